@@ -1,0 +1,1 @@
+"""Tools and tables, and the project files that hold them."""

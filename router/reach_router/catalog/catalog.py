@@ -1,0 +1,28 @@
+"""The checked, immutable set of tools and tables that routing reads."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from reach_router.catalog.tables import Meaning, Rule
+from reach_router.catalog.tool import Tool
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    """Iterates over its tools in order, and looks them up by id."""
+
+    by_id: Mapping[str, Tool]
+    meanings: Mapping[str, Sequence[Meaning]] = field(default_factory=dict)  # by tool id
+    rules: Sequence[Rule] = ()
+
+    def __iter__(self) -> Iterator[Tool]:
+        return iter(self.by_id.values())
+
+    def __len__(self) -> int:
+        return len(self.by_id)
+
+    def __contains__(self, tool: object) -> bool:
+        return (tool.id if isinstance(tool, Tool) else tool) in self.by_id
+
+    def __getitem__(self, tool_id: str) -> Tool:
+        return self.by_id[tool_id]

@@ -1,0 +1,55 @@
+"""Synonyms and sentence rules, as written in `rules/`."""
+
+from typing import Any, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from reach_router.catalog.tool import Entry
+
+
+def _listed(data: Any, one: str, many: str) -> Any:
+    """People write `phrase: x` and `phrases: x` for a list of one."""
+    if not isinstance(data, dict):
+        return data
+    data = {many if key == one and many not in data else key: value for key, value in data.items()}
+    if many in data and not isinstance(data[many], list | tuple):
+        data[many] = [data[many]]
+    return data
+
+
+class Synonym(Entry):
+    tool: str = "*"  # an id or a glob
+    parameter: str
+    value: Any
+    phrases: tuple[str, ...] = Field(min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_phrase(cls, data: Any) -> Any:
+        return _listed(data, "phrase", "phrases")
+
+
+class Meaning(NamedTuple):
+    """A synonym as it applies to one tool: `value` has the parameter's type and `phrase` is folded."""
+
+    parameter: str
+    value: Any
+    phrase: str
+
+
+class Rule(Entry):
+    tool: str
+    sentences: tuple[str, ...] = ()
+    regex: str | None = None
+    fixed: dict[str, Any] = Field(default_factory=dict, alias="set")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_sentence(cls, data: Any) -> Any:
+        return _listed(data, "sentence", "sentences")
+
+    @model_validator(mode="after")
+    def _has_a_pattern(self) -> Self:
+        if not self.sentences and not self.regex:
+            raise ValueError("a rule needs `sentences` or `regex`")
+        return self

@@ -1,0 +1,116 @@
+"""A tool, in every form that a project may write it."""
+
+import re
+from functools import cached_property
+from typing import Any, Literal
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
+
+from reach_router.catalog.schema import Parameter, flatten
+
+Effect = Literal["read", "idempotent", "write"]
+ConnectorType = Literal["sql", "python", "http", "mcp", "command", "file", "redis", "agent"]
+
+_ID = re.compile(r"[\w.:/@-]{1,200}")
+_ID_KEYS = ("tool", "name", "id")
+# Keys of the MCP and OpenAI formats that say nothing about routing or running.
+_FOREIGN_KEYS = ("annotations", "icons", "_meta", "strict", "cache_control")
+
+
+class Entry(BaseModel):
+    """Something written in a project file. An unknown key is a mistake."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", serialize_by_alias=True, coerce_numbers_to_str=True
+    )
+
+
+class Example(Entry):
+    """`arguments` is `None` where they are not labelled, and `{}` where the text states none."""
+
+    text: str = Field(pattern=r"\S")
+    arguments: dict[str, Any] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_text(cls, data: Any) -> Any:
+        return {"text": data} if isinstance(data, str | int | float) else data
+
+
+class Execution(Entry):
+    """Keys other than these belong to the connector."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: ConnectorType
+    auth: str | None = None
+    timeout_ms: PositiveInt | None = Field(default=None, alias="timeoutMs")
+    retry: Any = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class ResultShape(Entry):
+    fields: tuple[str, ...] | None = None
+    max_items: PositiveInt | None = Field(default=None, alias="maxItems")
+
+
+class Tool(Entry):
+    id: str = Field(validation_alias=AliasChoices(*_ID_KEYS), serialization_alias="tool")
+    description: str = Field(pattern=r"\S")
+    title: str | None = None
+    parameters: dict[str, Any] = Field(
+        default_factory=lambda: {"type": "object", "properties": {}},
+        validation_alias=AliasChoices("parameters", "inputSchema", "input_schema"),
+    )
+    examples: tuple[Example, ...] = ()
+    negative_examples: tuple[str, ...] = Field(default=(), alias="negativeExamples")
+    effect: Effect = "write"
+    execution: Execution | None = None
+    result: ResultShape = ResultShape()
+    output_schema: dict[str, Any] | None = Field(default=None, alias="outputSchema")
+    version: str | None = None
+    owner: str | None = None
+    tags: tuple[str, ...] = ()
+    pinned: bool = False
+    sensitive: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_format(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        data = dict(data)
+        if data.get("type") == "function":
+            del data["type"]
+            if isinstance(data.get("function"), dict):
+                data |= data.pop("function")
+        annotations = data.get("annotations")
+        if isinstance(annotations, dict) and annotations.get("readOnlyHint") is True:
+            data.setdefault("effect", "read")
+        if isinstance(data.get("execution"), dict) and set(data["execution"]) == {"taskSupport"}:
+            del data["execution"]  # MCP's key of the same name
+        return {key: value for key, value in data.items() if key not in _FOREIGN_KEYS and value is not None}
+
+    @field_validator("id")
+    @classmethod
+    def _usable_id(cls, name: str) -> str:
+        if not _ID.fullmatch(name):
+            raise ValueError(f"{name!r} must be 1 to 200 letters, digits or any of . _ - : / @")
+        return name
+
+    @field_validator("effect", mode="before")
+    @classmethod
+    def _any_case(cls, effect: Any) -> Any:
+        return effect.lower() if isinstance(effect, str) else effect
+
+    @property
+    def writes(self) -> bool:
+        return self.effect != "read"
+
+    @cached_property
+    def leaves(self) -> dict[str, Parameter]:
+        """The parameters that take a value, by dotted name."""
+        return {parameter.name: parameter for parameter in flatten(self.parameters)}

@@ -1,0 +1,108 @@
+"""What callers give and get: identities, decisions and results."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, Literal
+from uuid import uuid4
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Status = Literal["ready", "needs_input", "ambiguous", "no_match"]
+Stage = Literal["rule", "retrieval"]
+ErrorCode = Literal[
+    "not_routed", "unknown_tool", "invalid_arguments", "forbidden", "timeout", "network", "protocol",
+    "business", "outcome_unknown",
+]  # fmt: skip
+
+ADMIN = "admin"
+
+
+def new_request_id() -> str:
+    return uuid4().hex
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Caller(_Value):
+    """Who is asking. A caller that names no role has none."""
+
+    agent: str
+    tenant: str
+    roles: tuple[str, ...]
+    conversation: str | None
+
+    def __init__(
+        self,
+        agent: str = "local",
+        tenant: str = "default",
+        roles: Iterable[str] = (),
+        conversation: str | None = None,
+    ) -> None:
+        names = (roles,) if isinstance(roles, str) else tuple(roles)
+        super().__init__(agent=agent, tenant=tenant, roles=names, conversation=conversation)
+
+
+class Candidate(_Value):
+    tool: str
+    score: float
+
+
+class Issue(_Value):
+    """One doubt, and the words of the request that caused it."""
+
+    code: str
+    words: str
+    message: str
+    parameter: str | None = None
+    options: list[Any] = Field(default_factory=list)
+
+
+class Origin(_Value):
+    """Where an argument came from. `start` and `end` index the text that held it."""
+
+    words: str
+    start: int
+    end: int
+    source: str
+
+
+class Trace(_Value):
+    arguments: dict[str, Origin] = Field(default_factory=dict)
+    nearest_example: str | None = None
+    timings_ms: dict[str, float] = Field(default_factory=dict)
+
+
+class Decision(_Value):
+    status: Status
+    tool: str | None = None
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    confidence: float = 0.0
+    candidates: list[Candidate] = Field(default_factory=list)
+    missing: list[str] = Field(default_factory=list)
+    issues: list[Issue] = Field(default_factory=list)
+    question: str | None = None
+    options: list[Any] = Field(default_factory=list)
+    stage: Stage = "retrieval"
+    llm_calls: int = 0
+    text: str = ""
+    now: datetime | None = None
+    trace: Trace = Field(default_factory=Trace)
+    request_id: str = Field(default_factory=new_request_id)
+
+
+class Failure(_Value):
+    code: ErrorCode
+    message: str
+    retry_after: float | None = None
+
+
+class Result(_Value):
+    request_id: str
+    ok: bool
+    data: Any = None
+    error: Failure | None = None
+    total: int | None = None
+    truncated: bool = False
+    decision: Decision | None = None

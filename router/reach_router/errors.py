@@ -1,0 +1,50 @@
+"""The exception tree. A call that fails is a `Result`, not an exception."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+
+class ReachError(Exception):
+    """The base of every error that Reach raises on purpose."""
+
+
+class InputError(ReachError, ValueError):
+    """A request, argument or file that cannot be used as given."""
+
+
+class ModelError(ReachError):
+    """The encoder cannot be downloaded or loaded."""
+
+
+class StorageError(ReachError):
+    """The project's database cannot be opened or written."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    file: str
+    line: int | None
+    cause: str
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        return f"{place}: {self.cause}"
+
+
+class ProjectError(ReachError):
+    """Everything that is wrong with a project, one problem a line."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+def suggestion(wrong: object, known: Iterable[object]) -> str:
+    """A "did you mean" clause to append to a message, or nothing."""
+    by_spelling = {str(name).lower(): name for name in known}
+    close = get_close_matches(str(wrong).lower(), by_spelling, n=1, cutoff=0.6)
+    return f"; did you mean {by_spelling[close[0]]!r}?" if close else ""

@@ -1,0 +1,1 @@
+"""Measuring routing on labelled requests."""

@@ -1,0 +1,1 @@
+"""The one path on which a call runs."""

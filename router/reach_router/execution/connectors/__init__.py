@@ -1,0 +1,1 @@
+"""How a call reaches the system behind a tool."""

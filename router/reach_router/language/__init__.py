@@ -1,0 +1,1 @@
+"""Text, words and the per-language tables."""

@@ -1,0 +1,117 @@
+"""A request in normal form, with the way back to what was typed."""
+
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from reach_router.language.tables import Language
+
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
+_HAN = re.compile(f"[{HAN}]")
+_LETTER = rf"[^\W_{HAN}]"
+_TOKEN = re.compile(rf"[{HAN}]+|{_LETTER}+(?:(?:[_']|(?<=\d)[.,](?=\d)){_LETTER}+)*|\S")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+# The Chinese comma stays as it is: as "," it would join 100，200 into one number.
+_REPLACEMENTS = {"’": "'", "‐": "-", "‑": "-", "−": "-", "，": "，"}
+
+
+class Token(NamedTuple):
+    """A word or a mark, in lower case. Chinese is segmented into words."""
+
+    word: str
+    start: int
+    end: int
+
+
+class Text:
+    """Every offset inside Reach indexes `plain` and `lower`, which have the same length."""
+
+    def __init__(self, original: str) -> None:
+        self._starts: list[int] | None = None
+        self._ends: list[int] = []
+        if original.isascii():
+            self.original = self.plain = original
+            self.lower = original.lower()
+            return
+        # Lone surrogates cannot be encoded, stored or printed.
+        self.original = _SURROGATE.sub("\ufffd", original)
+        self._starts = []
+        pieces = []
+        for start, end in _clusters(self.original):
+            piece = _normalize(self.original[start:end])
+            pieces.append(piece)
+            self._starts += [start] * len(piece)
+            self._ends += [end] * len(piece)
+        self.plain = "".join(pieces)
+        self.lower = "".join(char.lower()[0] for char in self.plain)
+
+    def source(self, start: int, end: int) -> tuple[int, int]:
+        """The offsets in the original of a stretch of the normal form."""
+        if self._starts is None:
+            return start, end
+        if start >= end:
+            return 0, 0
+        return self._starts[start], self._ends[end - 1]
+
+    def words(self, start: int, end: int) -> str:
+        """A stretch as it was typed."""
+        first, last = self.source(start, end)
+        return self.original[first:last]
+
+    @cached_property
+    def language(self) -> Language:
+        """Chinese requests are full of Latin ids, so Han characters are weighed against whole words."""
+        han = len(_HAN.findall(self.plain))
+        return "zh" if han and han >= len(re.findall(r"\b[a-z]{2,}\b", self.plain, re.ASCII)) else "en"
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        tokens = []
+        for match in _TOKEN.finditer(self.lower):
+            if not is_han(match[0][0]):
+                tokens.append(Token(match[0], *match.span()))
+                continue
+            import rjieba  # its dictionary is slow to load, and English never needs it
+
+            start = match.start()
+            for word in rjieba.cut(match[0]):
+                tokens.append(Token(word, start, start + len(word)))
+                start += len(word)
+        return tokens
+
+    def token_range(self, start: int, end: int) -> range:
+        """The indices of the tokens that a stretch touches."""
+        first = bisect_right(self.tokens, start, key=lambda token: token.end)
+        return range(first, bisect_left(self.tokens, end, key=lambda token: token.start))
+
+
+def is_han(char: str) -> bool:
+    return _HAN.match(char) is not None
+
+
+def fold(phrase: str) -> str:
+    """A phrase as it would stand in `Text.lower`, with single spaces."""
+    return " ".join(Text(phrase).lower.split())
+
+
+def _clusters(original: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    for index in range(1, len(original)):
+        if not unicodedata.combining(original[index]):
+            yield start, index
+            start = index
+    yield start, len(original)
+
+
+def _normalize(cluster: str) -> str:
+    if cluster in _REPLACEMENTS:
+        return _REPLACEMENTS[cluster]
+    category = unicodedata.category(cluster[0])
+    if category == "Cf":  # invisible: zero-width spaces, direction marks
+        return cluster[1:]
+    if category == "No":  # NFKC would turn 10² into 102
+        return cluster
+    return unicodedata.normalize("NFKC", cluster)

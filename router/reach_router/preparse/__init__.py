@@ -1,0 +1,1 @@
+"""What can be read from a request before any tool is chosen."""

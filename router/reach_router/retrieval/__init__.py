@@ -1,0 +1,1 @@
+"""Which tool a request is for, and how sure that is."""

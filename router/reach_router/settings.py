@@ -1,0 +1,74 @@
+"""The settings of `reach.yaml`, each overridable as `REACH_SECTION__KEY`."""
+
+from typing import Any, Literal, get_args
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
+DateOrder = Literal["dmy", "mdy"]
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class EncoderSettings(_Section):
+    model: str = Field(default=DEFAULT_MODEL, min_length=1)
+    query_prompt: str | None = None
+    passage_prompt: str | None = None
+
+
+class RoutingSettings(_Section):
+    min_confidence: float = Field(default=0.0, ge=0, le=1)
+
+
+class Limits(_Section):
+    request_chars: PositiveInt = 8_000
+    tools: PositiveInt = 50_000
+    schema_depth: PositiveInt = 32
+    response_bytes: PositiveInt = 10_000_000
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        frozen=True, extra="forbid", env_prefix="REACH_", env_nested_delimiter="__", env_ignore_empty=True
+    )
+
+    timezone: str | None = None
+    week_start: Weekday = "monday"
+    date_order: DateOrder | None = None
+    encoder: EncoderSettings = EncoderSettings()
+    routing: RoutingSettings = RoutingSettings()
+    limits: Limits = Limits()
+
+    @field_validator("week_start", "date_order", mode="before")
+    @classmethod
+    def _any_case(cls, value: Any) -> Any:
+        return value.lower() if isinstance(value, str) else value
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is not None:
+            try:
+                ZoneInfo(name)
+            except (ZoneInfoNotFoundError, ValueError, OSError):
+                raise ValueError(f"{name!r} is not an IANA time zone, such as 'Asia/Shanghai'") from None
+        return name
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # The file's values arrive as keyword arguments, and the environment overrides them.
+        return env_settings, init_settings

@@ -1,6 +1,7 @@
 """Loading the encoder that the settings name."""
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -33,5 +34,5 @@ class OnnxEncoder:
 
 
 @cache
-def load_encoder(settings: EncoderSettings) -> Encoder:
+def load_encoder(settings: EncoderSettings, folder: Path | None = None) -> Encoder:
     return OnnxEncoder(settings.model)

@@ -1,0 +1,108 @@
+"""What can be wrong with a tool that has the right shape."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import jsonschema_rs
+from rapidfuzz.distance import DamerauLevenshtein
+
+from reach_router.catalog.files import Key
+from reach_router.catalog.schema import Schema, compile_schema, resolve, types_of
+from reach_router.catalog.tool import Tool
+from reach_router.errors import suggestion
+
+Fault = tuple[tuple[Key, ...], str]
+
+# Schemas and connectors may carry keys that Reach does not know, so only a near miss counts as a typo.
+_KEYWORDS = frozenset(
+    {"type", "properties", "required", "items", "enum", "description", "format", "pattern", "default"}
+    | {"minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "anyOf"}
+    | {"oneOf", "allOf", "additionalProperties", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
+)
+_EXECUTION_KEYS = frozenset({"url", "query", "seed", "function", "method", "auth", "timeoutMs", "retry"})
+_CONNECTOR_KEYS = {"sql": {"url", "query", "seed"}, "python": {"function"}}
+
+
+def tool_faults(tool: Tool, max_depth: int) -> list[Fault]:
+    faults = [(("parameters", *path), cause) for path, cause in _schema_faults(tool.parameters, max_depth)]
+    if not faults and types_of(resolve(tool.parameters, tool.parameters)) - {"object"}:
+        faults.append((("parameters", "type"), "the parameters must be of type 'object'"))
+    if not faults:
+        faults += _name_faults(tool)
+    if tool.output_schema is not None:
+        faults += [
+            (("outputSchema", *path), cause) for path, cause in _schema_faults(tool.output_schema, max_depth)
+        ]
+    if tool.execution is not None:
+        allowed = _CONNECTOR_KEYS.get(tool.execution.type)
+        for key in tool.execution.options:
+            if _is_typo(key, _EXECUTION_KEYS) or (allowed and key not in allowed):
+                faults.append(
+                    (("execution", key), f"unknown key {key!r}{suggestion(key, _EXECUTION_KEYS - {key})}")
+                )
+    return faults
+
+
+def parameter_names(tool: Tool) -> set[str]:
+    """Every leaf, and every object on the way to one."""
+    return {
+        ".".join(leaf.path[:end]) for leaf in tool.leaves.values() for end in range(1, len(leaf.path) + 1)
+    }
+
+
+def no_such_parameter(tool: Tool, name: str) -> str:
+    return f"{tool.id} has no parameter {name!r}{suggestion(name, tool.leaves)}"
+
+
+def _name_faults(tool: Tool) -> Iterator[Fault]:
+    names = parameter_names(tool)
+    for index, name in enumerate(tool.sensitive):
+        if name not in names:
+            yield ("sensitive", index), no_such_parameter(tool, name)
+    for index, example in enumerate(tool.examples):
+        for name in example.arguments or ():
+            if names and name not in names and not tool.parameters.get("additionalProperties"):
+                yield ("examples", index, "arguments", name), no_such_parameter(tool, name)
+
+
+def _schema_faults(schema: Schema, max_depth: int) -> Iterator[Fault]:
+    typos: list[Fault] = []
+    for depth, path, part in _subschemas(schema):
+        if depth > max_depth:
+            yield (), f"the schema is nested deeper than the limit of {max_depth} (limits.schema_depth)"
+            return
+        typos += [
+            ((*path, key), f"unknown schema keyword {key!r}{suggestion(key, _KEYWORDS)}")
+            for key in part
+            if _is_typo(str(key), _KEYWORDS)
+        ]
+    yield from typos
+    try:
+        compile_schema(schema)
+    except jsonschema_rs.ValidationError as error:
+        where = ".".join(map(str, error.instance_path)) or "its root"
+        yield tuple(error.instance_path), f"invalid schema at {where}: {error.message}"
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        yield (), f"invalid schema: {str(error).splitlines()[0]}"
+
+
+def _subschemas(root: Schema) -> Iterator[tuple[int, tuple[Key, ...], Schema]]:
+    pending: list[tuple[int, tuple[Key, ...], Any]] = [(0, (), root)]
+    while pending:
+        depth, path, schema = pending.pop()
+        if not isinstance(schema, dict):
+            continue
+        yield depth, path, schema
+        for key, inner in schema.items():
+            if key in ("properties", "patternProperties", "$defs", "definitions") and isinstance(inner, dict):
+                pending += [(depth + 1, (*path, key, name), part) for name, part in inner.items()]
+            elif key in ("anyOf", "oneOf", "allOf", "prefixItems") and isinstance(inner, list):
+                pending += [(depth + 1, (*path, key, index), part) for index, part in enumerate(inner)]
+            elif key in ("items", "additionalProperties", "not", "if", "then", "else", "contains"):
+                pending.append((depth + 1, (*path, key), inner))
+
+
+def _is_typo(key: str, known: Iterable[str]) -> bool:
+    return key not in known and any(
+        DamerauLevenshtein.distance(key.lower(), name.lower()) <= 1 for name in known
+    )

@@ -1,0 +1,182 @@
+"""A catalogue while it is being read: entries with their places, and what is wrong so far."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from fnmatch import filter as glob_filter
+from typing import Any
+
+from reach_router.catalog.catalog import Catalog
+from reach_router.catalog.checks import no_such_parameter, parameter_names, tool_faults
+from reach_router.catalog.entries import validate
+from reach_router.catalog.files import Key, Place
+from reach_router.catalog.schema import Parameter
+from reach_router.catalog.sentences import compile_regex, compile_sentence
+from reach_router.catalog.tables import Meaning, Rule, Synonym
+from reach_router.catalog.tool import Tool
+from reach_router.errors import Problem, ProjectError, suggestion
+from reach_router.language.text import fold
+from reach_router.settings import Limits
+
+
+@dataclass
+class Draft:
+    limits: Limits
+    tools: dict[str, tuple[Tool, Place]] = field(default_factory=dict)
+    synonyms: list[tuple[Synonym, Place]] = field(default_factory=list)
+    rules: list[tuple[Rule, Place]] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    # Tables that name a tool which could not be read are not at fault themselves.
+    broken_tools: set[str] = field(default_factory=set)
+    tools_incomplete: bool = False
+
+    def copy(self) -> "Draft":
+        return replace(self, tools=dict(self.tools), problems=[], broken_tools=set())
+
+    def add_tool(self, data: Any, place: Place) -> Tool | None:
+        if len(self.tools) >= self.limits.tools:
+            cause = f"more than the limit of {self.limits.tools:,} tools (limits.tools)"
+            raise ProjectError([*self.problems, Problem(place.document.name, None, cause)])
+        tool = validate(Tool, data, place, self.problems)
+        if tool is None:
+            written = data.get("function", data) if isinstance(data, dict) else None
+            if isinstance(written, dict):
+                self.broken_tools |= {str(written[key]) for key in ("tool", "name", "id") if key in written}
+            return None
+        if tool.id in self.tools:
+            self.problems.append(
+                place.problem(f"duplicate tool id {tool.id!r}, first at {self.tools[tool.id][1]}")
+            )
+            return None
+        self.tools[tool.id] = tool, place
+        for path, cause in tool_faults(tool, self.limits.schema_depth):
+            self.problems.append(place.at(*_as_written(path, data)).problem(f"{tool.id}: {cause}"))
+            if path[0] == "parameters":
+                self.broken_tools.add(tool.id)
+        return tool
+
+    def add_synonym(self, data: Any, place: Place) -> None:
+        if synonym := validate(Synonym, data, place, self.problems):
+            self.synonyms.append((synonym, place))
+
+    def add_rule(self, data: Any, place: Place) -> None:
+        if rule := validate(Rule, data, place, self.problems):
+            self.rules.append((rule, place))
+
+    def finish(self) -> Catalog:
+        """Check the tables against the tools, and raise for every problem found on the way."""
+        problems = list(self.problems)
+        meanings: dict[str, list[Meaning]] = defaultdict(list)
+        for synonym, place in self.synonyms:
+            problems += self._apply_synonym(synonym, place, meanings)
+        for rule, place in self.rules:
+            problems += self._rule_problems(rule, place, meanings)
+        if problems:
+            raise ProjectError(sorted(problems, key=lambda problem: (problem.file, problem.line or 0)))
+        by_id = {tool_id: tool for tool_id, (tool, _) in self.tools.items()}
+        return Catalog(by_id, dict(meanings), [rule for rule, _ in self.rules])
+
+    def _named(self, pattern: str) -> list[Tool] | None:
+        """The tools that an id or glob names, or `None` where that cannot be known."""
+        ids = [pattern] if pattern in self.tools else glob_filter(self.tools, pattern)
+        if glob_filter(self.broken_tools, pattern) or (self.tools_incomplete and pattern not in self.tools):
+            return None
+        return [self.tools[tool_id][0] for tool_id in ids]
+
+    def _no_such_tool(self, name: str, place: Place) -> Problem:
+        return place.at("tool").problem(f"there is no tool {name!r}{suggestion(name, self.tools)}")
+
+    def _apply_synonym(
+        self, synonym: Synonym, place: Place, meanings: dict[str, list[Meaning]]
+    ) -> list[Problem]:
+        tools = self._named(synonym.tool)
+        if not tools:
+            return [] if tools is None else [self._no_such_tool(synonym.tool, place)]
+        leaves = {
+            tool.id: tool.leaves[synonym.parameter] for tool in tools if synonym.parameter in tool.leaves
+        }
+        if not leaves:
+            hint = suggestion(synonym.parameter, (name for tool in tools for name in tool.leaves))
+            return [
+                place.at("parameter").problem(f"{synonym.tool} has no parameter {synonym.parameter!r}{hint}")
+            ]
+        phrases = [fold(phrase) for phrase in synonym.phrases]
+        if not all(phrases):
+            return [place.at("phrases").problem("a phrase is empty")]
+        # Under a glob, a value need only exist for some of the tools.
+        values = {tool_id: _typed(synonym.value, leaf) for tool_id, leaf in leaves.items()}
+        if all(value is None for value in values.values()):
+            return [place.at("value").problem(_no_such_value(synonym.value, next(iter(leaves.values()))))]
+        for tool_id, value in values.items():
+            if value is not None:
+                meanings[tool_id] += [Meaning(synonym.parameter, value, phrase) for phrase in phrases]
+        return []
+
+    def _rule_problems(
+        self, rule: Rule, place: Place, meanings: dict[str, list[Meaning]]
+    ) -> Iterator[Problem]:
+        if self._named(rule.tool) is None:
+            return
+        if rule.tool not in self.tools:
+            yield self._no_such_tool(rule.tool, place)
+            return
+        tool = self.tools[rule.tool][0]
+        sources = [
+            (place.at("sentences", n), text, compile_sentence) for n, text in enumerate(rule.sentences)
+        ]
+        if rule.regex:
+            sources.append((place.at("regex"), rule.regex, compile_regex))
+        for where, source, compile_pattern in sources:
+            try:
+                slots = set(compile_pattern(source).slots.values())
+            except ValueError as error:
+                yield where.problem(f"cannot read {source!r}: {error}")
+            else:
+                yield from (
+                    where.problem(no_such_parameter(tool, name)) for name in sorted(slots - set(tool.leaves))
+                )
+        for name, value in rule.fixed.items():
+            if name not in parameter_names(tool):
+                yield place.at("set", name).problem(no_such_parameter(tool, name))
+            elif name in tool.leaves and not _can_be_set(value, tool.leaves[name], meanings.get(tool.id, [])):
+                yield place.at("set", name).problem(_no_such_value(value, tool.leaves[name]))
+
+
+def _as_written(path: tuple[Key, ...], data: Any) -> tuple[Key, ...]:
+    """A path into a `Tool`, in the keys of the format that its file used."""
+    if not isinstance(data, dict):
+        return path
+    if isinstance(data.get("function"), dict) and path[0] not in data:
+        return ("function", *path)
+    if path[0] == "parameters":
+        return (
+            next((key for key in ("inputSchema", "input_schema") if key in data), "parameters"),
+            *path[1:],
+        )
+    return path
+
+
+def _typed(value: Any, leaf: Parameter) -> Any:
+    """A table's value in the parameter's own type and spelling, or `None`. CSV has only strings."""
+    written = value if isinstance(value, str) else json.dumps(value, default=str)
+    readings = [value, *(member for member in leaf.enum if str(member).lower() == written.lower())]
+    with suppress(ValueError):
+        readings.append(json.loads(written.lower()))
+    return next((reading for reading in (*readings, written) if leaf.accepts(reading)), None)
+
+
+def _can_be_set(value: Any, leaf: Parameter, meanings: list[Meaning]) -> bool:
+    if leaf.format in ("date", "date-time", "time"):  # words such as "today" are read with each request
+        return isinstance(value, str)
+    phrases = {meaning.phrase for meaning in meanings if meaning.parameter == leaf.name}
+    items = value if leaf.many and isinstance(value, list) else [value]
+    return all(_typed(item, leaf) is not None or fold(str(item)) in phrases for item in items)
+
+
+def _no_such_value(value: Any, leaf: Parameter) -> str:
+    hint = suggestion(value, leaf.enum) or (
+        f"; it takes {', '.join(map(str, leaf.enum))}" if leaf.enum else ""
+    )
+    return f"{value!r} is not a value of {leaf.name}{hint}"

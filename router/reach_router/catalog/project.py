@@ -1,0 +1,169 @@
+"""Reading a project's folder, or its equivalent in memory."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_settings import SettingsError
+
+from reach_router.catalog.csvfile import parse_rows
+from reach_router.catalog.draft import Draft
+from reach_router.catalog.entries import explain, unknown_key
+from reach_router.catalog.files import Document, Place, read_text
+from reach_router.errors import Problem, ProjectError
+from reach_router.settings import Settings
+
+SETTINGS_FILE = "reach.yaml"
+STATE_FOLDER = ".reach"
+
+_DOCUMENTS = (".yaml", ".yml", ".json")
+_SYNONYM_COLUMNS = {"tool": (), "parameter": (), "value": (), "phrase": ("phrases",)}
+_SINGLE_TOOL_KEYS = {"tool", "name", "id", "function", "description"}
+_PAGING_KEYS = ("nextCursor", "_meta")  # in a saved MCP tool list
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path | None
+    settings: Settings
+    draft: Draft
+
+    @property
+    def state(self) -> Path | None:
+        return self.folder / STATE_FOLDER if self.folder else None
+
+
+def read_project(path: str | os.PathLike[str]) -> Project:
+    """Problems are collected in the draft, and raised together when it is finished."""
+    folder = Path(path).expanduser().resolve()
+    if not (folder / "index").is_dir():
+        cause = "it has no index/ folder" if folder.is_dir() else "there is no such folder"
+        raise ProjectError(
+            [Problem(str(folder), None, f"not a Reach project: {cause} (`reach init DIR` makes one)")]
+        )
+    problems: list[Problem] = []
+    written, place = None, Place(Document(SETTINGS_FILE))
+    if (folder / SETTINGS_FILE).exists():
+        try:
+            written, place = _parse(folder / SETTINGS_FILE, SETTINGS_FILE)
+        except ProjectError as error:
+            problems += error.problems
+    settings = _settings(written, place, problems)
+    draft = Draft(settings.limits, problems=problems)
+    for file, name in _files(folder, "index", _DOCUMENTS):
+        try:
+            _add_tools(draft, *_parse(file, name))
+        except ProjectError as error:
+            if len(draft.tools) >= settings.limits.tools:
+                raise
+            problems += error.problems
+            draft.tools_incomplete = True
+    for file, name in _files(folder, "rules", (*_DOCUMENTS, ".csv")):
+        try:
+            if file.suffix.lower() == ".csv":
+                _add_synonym_rows(draft, read_text(file, name), name)
+            else:
+                _add_tables(draft, *_parse(file, name))
+        except ProjectError as error:
+            problems += error.problems
+    return Project(folder, settings, draft)
+
+
+def project_in_memory(
+    tools: Iterable[Any], synonyms: Iterable[Any], rules: Iterable[Any], written: Mapping[str, Any] | None
+) -> Project:
+    problems: list[Problem] = []
+    settings = _settings(written, Place(Document("settings")), problems)
+    draft = Draft(settings.limits, problems=problems)
+    adders: dict[str, tuple[Iterable[Any], Callable[[Any, Place], object]]] = {
+        "tools": (tools, draft.add_tool),
+        "synonyms": (synonyms, draft.add_synonym),
+        "rules": (rules, draft.add_rule),
+    }
+    for name, (entries, add) in adders.items():
+        for index, entry in enumerate(entries):
+            add(entry, Place(Document(f"{name}[{index}]")))
+    return Project(None, settings, draft)
+
+
+def _files(folder: Path, subfolder: str, suffixes: tuple[str, ...]) -> Iterator[tuple[Path, str]]:
+    for file in sorted((folder / subfolder).rglob("*")):
+        relative = file.relative_to(folder)
+        # Editors and spreadsheets leave lock and backup files under these names.
+        hidden = any(part.startswith((".", "~$")) for part in relative.parts)
+        if file.suffix.lower() in suffixes and not hidden and not file.is_dir():
+            yield file, relative.as_posix()
+
+
+def _parse(file: Path, name: str) -> tuple[Any, Place]:
+    document = Document(name, read_text(file, name))
+    return document.parse(), Place(document)
+
+
+def _settings(written: Any, place: Place, problems: list[Problem]) -> Settings:
+    if not isinstance(written, Mapping | None):
+        problems.append(place.problem("settings must be a mapping of keys to values"))
+        written = None
+    values = {str(key): value for key, value in (written or {}).items() if value is not None}
+    for key in [key for key in values if key not in Settings.model_fields]:
+        problems.append(place.at(key).problem(unknown_key(key, list(Settings.model_fields))))
+        del values[key]
+    try:
+        return Settings(**values)
+    except SettingsError as error:
+        problems.append(Problem("environment", None, str(error)))
+    except ValidationError as error:
+        for path, cause in explain(Settings, error):
+            variable = "REACH_" + "__".join(map(str, path)).upper()
+            from_environment = variable in map(str.upper, os.environ)
+            problems.append(
+                Problem(variable, None, cause) if from_environment else place.at(*path).problem(cause)
+            )
+    return Settings.model_construct()
+
+
+def _add_tools(draft: Draft, data: Any, place: Place) -> None:
+    if isinstance(data, dict) and data.keys() & _SINGLE_TOOL_KEYS and "tools" not in data:
+        draft.add_tool(data, place)
+        return
+    if isinstance(data, dict):
+        for key in data.keys() - {"tools", *_PAGING_KEYS}:
+            draft.problems.append(place.at(key).problem(unknown_key(key, ["tools"])))
+            draft.tools_incomplete |= "tools" not in data
+        data, place = data.get("tools"), place.at("tools")
+    for entry, where in _entries(draft, data, place, "tools"):
+        draft.add_tool(entry, where)
+
+
+def _add_tables(draft: Draft, data: Any, place: Place) -> None:
+    adders = {"synonyms": draft.add_synonym, "rules": draft.add_rule}
+    if not isinstance(data, dict | None):
+        draft.problems.append(place.problem("expected `synonyms:` or `rules:` at the top"))
+        return
+    for key, entries in (data or {}).items():
+        if key not in adders:
+            draft.problems.append(place.at(key).problem(unknown_key(key, list(adders))))
+            continue
+        for entry, where in _entries(draft, entries, place.at(key), key):
+            adders[key](entry, where)
+
+
+def _entries(draft: Draft, data: Any, place: Place, what: str) -> list[tuple[Any, Place]]:
+    if not isinstance(data, list | None):
+        draft.problems.append(place.problem(f"expected a list of {what}"))
+        return []
+    return [(entry, place.at(index)) for index, entry in enumerate(data or ())]
+
+
+def _add_synonym_rows(draft: Draft, text: str, name: str) -> None:
+    rows, problems = parse_rows(text, name, _SYNONYM_COLUMNS, list(_SYNONYM_COLUMNS))
+    draft.problems += problems
+    for line, row in rows:
+        place = Place(Document(name), line=line)
+        if empty := [column for column, cell in row.items() if not cell]:
+            draft.problems.append(place.problem(f"the row has no {' or '.join(empty)}"))
+        else:
+            draft.add_synonym(row, place)

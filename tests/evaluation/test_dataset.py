@@ -1,0 +1,82 @@
+from datetime import datetime
+
+import pytest
+
+from reach_router.errors import InputError
+from reach_router.evaluation.dataset import Case, read_dataset
+
+TOOLS = ("order.get", "order.cancel")
+CASES = [
+    Case(
+        text="show order 7", tool="order.get", arguments={"id": "7"}, now=datetime(2026, 3, 1), kind="plain"
+    ),
+    Case(text="取消订单", tool="order.cancel", arguments={}, missing=["id", "reason"]),
+    Case(text="any order", tool="order.get"),
+    Case(text="hello", tool=None),
+]
+JSON_LINES = """\ufeff{"text": "show order 7", "tool": "order.get", "arguments": {"id": "7"}, \
+"now": "2026-03-01", "kind": "plain", "note": "ignored"}\r
+{"text": "取消订单", "tool": "order.cancel", "arguments": {}, "missing": ["id", "reason"]}
+
+{"text": "any order", "tool": "order.get", "arguments": null, "missing": null}
+{"text": "hello", "tool": ""}
+"""
+CSV = """Requests of March
+
+Text;Tool;Arguments;Missing;Now;Kind
+show order 7;order.get;"{""id"": ""7""}";;2026-03-01 00:00;plain
+取消订单;order.cancel;{};id, reason;;
+any order; order.get
+hello;;;;;
+"""
+
+
+def read(folder, name, content):
+    (folder / name).write_text(content, encoding="utf-8")
+    return read_dataset(folder / name, TOOLS)
+
+
+@pytest.mark.parametrize(("name", "content"), [("cases.jsonl", JSON_LINES), ("cases.CSV", CSV)])
+def test_both_formats_give_the_same_cases(tmp_path, name, content):
+    assert read(tmp_path, name, content) == CASES
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ('{"text": "a", "tool": "order.cancle"}', "unknown tool 'order.cancle'; did you mean 'order.cancel'"),
+        ('{"text": "a", "tool": null', "not valid JSON"),
+        ('{"text": "a"}', "`tool`: Field required"),
+        ('{"text": " ", "tool": null}', "`text` is empty"),
+        ('{"text": "a", "tool": null, "now": "soon"}', "`now`"),
+        ('{"text": "a", "tool": null, "arguments": [1]}', "`arguments`"),
+        ('{"text": "a", "tool": null, "argument": {}}', "unknown key 'argument'; did you mean 'arguments'"),
+        ('"a"', "a row must be an object"),
+    ],
+)
+def test_a_bad_row_is_named_by_its_line(tmp_path, row, cause):
+    with pytest.raises(InputError, match=f"cases.jsonl:3: {cause}"):
+        read(tmp_path, "cases.jsonl", '{"text": "a", "tool": null}\n\n' + row)
+
+
+def test_a_bad_cell_is_named_by_its_line(tmp_path):
+    with pytest.raises(InputError, match=r"cases.csv:3: `arguments`: not valid JSON"):
+        read(tmp_path, "cases.csv", "text,tool,arguments\na,,\nb,order.get,{id: 7}\n")
+
+
+def test_many_bad_rows_are_counted_not_listed(tmp_path):
+    with pytest.raises(InputError, match=r":20: .*\nand 5 more bad rows$"):
+        read(tmp_path, "cases.jsonl", "nonsense\n" * 25)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [("\n", "no labelled requests"), ("[{}]", "one object a line")]
+)
+def test_a_file_of_no_rows_is_refused(tmp_path, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, "cases.jsonl", content)
+
+
+def test_an_absent_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"nowhere\.jsonl"):
+        read_dataset(tmp_path / "nowhere.jsonl", TOOLS)

@@ -1,20 +1,93 @@
-"""Find the dates of a request."""
+"""Choose among the phrases that the grammar finds, and name the doubt of each."""
 
-import re
-from datetime import date
+from typing import Any
 
 from reach_router.language.clock import Clock
+from reach_router.language.tables import LANGUAGES
 from reach_router.language.text import Text
-from reach_router.preparse.dates.period import Period, When
+from reach_router.preparse.dates import named  # noqa: F401  (registers its actions)
+from reach_router.preparse.dates.chart import Phrase, grammar, parse
+from reach_router.preparse.dates.meanings import ACTIONS, IMPOSSIBLE, Context, Mismatch
+from reach_router.preparse.dates.period import Doubt, Period, When
+from reach_router.preparse.dates.ranges import readings
+from reach_router.preparse.dates.tokens import scan, stands_alone
+
+# The symbols that are a date by themselves; among phrases of one length the earlier wins. The first part of
+# a CUED phrase is a word that shows it to be a date, and stays outside the span.
+_COMPLETE = ("VAGUE", "DAY", "PERIOD", "MOMENT", "TIME", "TIMES", "RANGE", "CUED")
 
 
 def find_dates(text: Text, clock: Clock) -> list[When]:
-    found = []
-    for match in re.finditer(r"\b\d{4}-\d\d-\d\d\b", text.lower, re.ASCII):
-        try:
-            day = date.fromisoformat(match[0])
-        except ValueError:
-            found.append(When(*match.span(), (), "invalid"))
-        else:
-            found.append(When(*match.span(), (Period(day, day),)))
+    """The dates, times and ranges of a request, in order and without overlap."""
+    tokens = scan(text.lower)
+    chart = parse(tokens, grammar(("en",) if text.lower.isascii() else LANGUAGES))
+    found: list[When] = []
+    taken = blocked = 0
+    for index, cell in enumerate(chart):
+        # A date inside a NOT_DATE phrase is none, but one that reaches beyond it stands.
+        for phrase in cell.get("NOT_DATE", ()):
+            blocked = max(blocked, phrase.end)
+        if index < taken or cell.keys().isdisjoint(_COMPLETE):
+            continue
+        phrases = [phrase for symbol in _COMPLETE for phrase in cell.get(symbol, ()) if phrase.end > blocked]
+        for phrase in sorted(phrases, key=lambda phrase: -phrase.end):
+            first = phrase.parts[0].end if phrase.symbol == "CUED" else index
+            if first > index and _reaches(chart[first], phrase.end + 1):
+                continue
+            start, end = tokens[first].start(), tokens[phrase.end - 1].end()
+            if stands_alone(text.plain, start, end) and (read := _read(phrase, clock)):
+                found.append(When(start, end, *read))
+                taken = phrase.end
+                break
     return found
+
+
+def _reaches(cell: dict[str, list[Phrase]], end: int) -> bool:
+    return any(phrase.end >= end for symbol in (*_COMPLETE, "NOT_DATE") for phrase in cell.get(symbol, ()))
+
+
+def _read(phrase: Phrase, clock: Clock) -> tuple[tuple[Period, ...], Doubt | None] | None:
+    """Where the first attempt had to guess, a second one guesses the other way."""
+    if phrase.symbol == "VAGUE":
+        return (), "vague"
+    context = Context(clock, day_first=clock.date_order == "dmy")
+    try:
+        periods = _attempt(phrase, context)
+        if "order" in context.guessed and clock.date_order is None:
+            others = _attempt(phrase, Context(clock, day_first=True))
+            if periods and others and periods != others:
+                return (_nearest(periods, context), _nearest(others, context)), "order"
+            periods = periods or others
+        if len(periods) > 1:
+            return periods, "direction"
+        if "meridiem" in context.guessed:
+            others = _attempt(phrase, Context(clock, context.day_first, other_half=True))
+            if periods and others and periods != others:
+                return (periods[0], others[0]), "meridiem"
+            periods = periods or others[:1]
+    except Mismatch:
+        return None
+    return periods, None if periods else "invalid"
+
+
+def _attempt(phrase: Phrase, context: Context) -> tuple[Period, ...]:
+    try:
+        meaning = _meaning(phrase, context)
+        return meaning if isinstance(meaning, tuple) else readings(context, meaning)
+    except IMPOSSIBLE:
+        return ()
+
+
+def _meaning(phrase: Phrase, context: Context) -> Any:
+    rule = phrase.rule
+    if rule is None or rule.action is None:
+        return phrase.value
+    parts = sorted(phrase.parts, key=lambda part: part.symbol not in rule.lead)
+    meanings = (_meaning(part, context) for part in parts)
+    return ACTIONS[rule.action](context, *(meaning for meaning in meanings if meaning is not None))
+
+
+def _nearest(periods: tuple[Period, ...], context: Context) -> Period:
+    return min(
+        periods, key=lambda period: abs((period.first or period.last or context.today) - context.today)
+    )

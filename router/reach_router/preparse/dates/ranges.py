@@ -1,0 +1,127 @@
+"""Actions for ranges, closed and open."""
+
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+
+from reach_router.preparse.dates.meanings import Context, Dates, Times, action, ends, fixed, require
+from reach_router.preparse.dates.period import Period
+from reach_router.preparse.dates.times import on_day, settle, time_of, time_range
+from reach_router.preparse.dates.units import HOUR, ONE_DAY
+
+_CYCLES = [None, "year", "month", "week"]  # from the most definite
+
+# An end that must wrap to the next year or month is believed if the range stays shorter than this:
+# 28 December to 3 January is a range, 7 March to 3 March a slip.
+_LONGEST_WRAP = {"year": timedelta(days=335), "month": timedelta(days=20), "week": timedelta(days=8)}
+
+
+@action
+def between(context: Context, first: Dates, last: Dates) -> Dates:
+    """The more definite end decides the year, month or week of the other."""
+
+    def forward(start: Period) -> Period:
+        day = ends(start)[0]
+        end = last.earliest(context, day)
+        if last.cycle == "week" and _reversed(start, end):  # Friday 5pm to Friday 9am
+            end = last.earliest(context, day + ONE_DAY)
+        return _join(context, start, end, last.cycle)
+
+    def backward(end: Period) -> Period:
+        return _join(context, first.latest(context, ends(end)[1]), end, first.cycle)
+
+    if _CYCLES.index(first.cycle) <= _CYCLES.index(last.cycle):
+        return first.map(forward, "range")
+    return last.map(backward, "range")
+
+
+@action
+def between_years(context: Context, first: Dates, last: Dates) -> Dates:
+    """Two bare numbers are years unless they are out of order, or round like prices."""
+    start, end = (ends(year.at(0))[0].year for year in (first, last))
+    require(start < end and bool(start % 50 or end % 50))
+    return between(context, first, last)
+
+
+@action
+def until_time(context: Context, first: Dates, last: Times) -> Dates:
+    """From 2pm tomorrow to 4pm."""
+
+    def extend(start: Period) -> Period:
+        if start.first_time is None:
+            raise ValueError("no time to start from")
+        seconds = start.first_time.hour * HOUR + start.first_time.minute * 60 + start.first_time.second
+        times = time_range(context, Times(seconds, seconds, zone=start.zone), last)
+        return on_day(ends(start)[0], times)
+
+    require(first.grain == "time")
+    return first.map(extend, "range")
+
+
+@action
+def since(context: Context, start: Dates | Times) -> Dates:
+    if isinstance(start, Times):
+        start = fixed(_last_time(context, start))
+    period = start.latest(context, context.today)
+    now = _now(context, period)
+    end = Period(now.date(), now.date(), None, now.time() if period.first_time else None)
+    return fixed(_join(context, period, end, None), "range")
+
+
+@action
+def beyond(context: Context, sign: int, limit: Dates | Times) -> tuple[Period, ...]:
+    """Before (-1) or after (1). A day is left out, a time is the limit itself."""
+    opened = []
+    for period in readings(context, limit):
+        day, moment = (period.last, period.last_time) if sign > 0 else (period.first, period.first_time)
+        if day and moment is None:
+            day += sign * ONE_DAY
+        open_range = Period(day, None, moment, None) if sign > 0 else Period(None, day, None, moment)
+        opened.append(replace(open_range, zone=period.zone))
+    return tuple(opened)
+
+
+@action
+def on_or_beyond(context: Context, sign: int, limit: Dates | Times) -> tuple[Period, ...]:
+    if sign > 0:
+        return tuple(replace(period, last=None, last_time=None) for period in readings(context, limit))
+    return tuple(replace(period, first=None, first_time=None) for period in readings(context, limit))
+
+
+def readings(context: Context, meaning: Dates | Times) -> tuple[Period, ...]:
+    if isinstance(meaning, Dates):
+        return meaning.readings(context)
+    times = settle(context, meaning)
+    return (Period(None, None, time_of(times.start), time_of(times.end), times.zone),)
+
+
+def _join(context: Context, start: Period, end: Period, cycle: str | None) -> Period:
+    first, last = ends(start)[0], ends(end)[1]
+    if _reversed(start, end):
+        raise ValueError("ends before it starts")
+    if cycle and _wraps(context, cycle, first, last) and ends(end)[0] - ends(start)[1] > _LONGEST_WRAP[cycle]:
+        raise ValueError("ends before it starts")
+    last_time = end.last_time
+    if start.zone and end.zone and last_time:
+        moment = datetime.combine(last, last_time, end.zone).astimezone(start.zone)
+        last, last_time = moment.date(), moment.time()
+    return Period(first, last, start.first_time, last_time, start.zone or end.zone)
+
+
+def _wraps(context: Context, cycle: str, first: date, last: date) -> bool:
+    return context.number_of(cycle, first) != context.number_of(cycle, last)
+
+
+def _reversed(start: Period, end: Period) -> bool:
+    first = datetime.combine(ends(start)[0], start.first_time or time.min, start.zone or end.zone)
+    return first > datetime.combine(ends(end)[1], end.last_time or time.max, end.zone or start.zone)
+
+
+def _now(context: Context, zoned: Period | Times) -> datetime:
+    now = context.clock.now.replace(microsecond=0)
+    return now.astimezone(zoned.zone) if zoned.zone else now
+
+
+def _last_time(context: Context, times: Times) -> Period:
+    """When the clock last showed a time."""
+    times, now = settle(context, times), _now(context, times)
+    return on_day(now.date() - ONE_DAY if time_of(times.start) > now.time() else now.date(), times)

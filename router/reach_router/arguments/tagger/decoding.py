@@ -1,0 +1,92 @@
+"""From the scores of stretches to probabilities, given that values do not overlap and are stated once."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from reach_router.arguments.tagger.model import stretches
+from reach_router.retrieval.encoding import Vectors
+
+_NEGLIGIBLE = -6.0  # in log odds
+_RIVALS = 8  # stretches kept for a parameter
+_ITEMS = 200  # and for an array
+_BEAM = 48
+
+
+class Choice(NamedTuple):
+    first: int
+    last: int
+    label: int
+
+
+def probabilities(scores: Vectors, length: int, arrays: Sequence[bool]) -> dict[Choice, float]:
+    """The share of the likely taggings, by weight, that hold each choice."""
+    # A tagging is its score, the units that it covers as bits, and its choices.
+    beam: list[tuple[float, int, tuple[Choice, ...]]] = [(0.0, 0, ())]
+    for rivals in _rivalries(_contenders(scores, length), arrays):
+        options = [(score, (2 << choice.last) - (1 << choice.first), choice) for score, choice in rivals]
+        beam += [
+            (total + score, covered | bits, (*chosen, choice))
+            for total, covered, chosen in beam
+            for score, bits, choice in options
+            if not covered & bits
+        ]
+        beam.sort(reverse=True)
+        del beam[_BEAM:]
+    weights = [math.exp(total - beam[0][0]) for total, _, _ in beam]
+    whole = sum(weights)
+    shares: dict[Choice, float] = defaultdict(float)
+    for weight, (_, _, chosen) in zip(weights, beam, strict=True):
+        for choice in chosen:
+            shares[choice] += weight / whole
+    return shares
+
+
+def _contenders(scores: Vectors, length: int) -> list[tuple[float, Choice]]:
+    """The choices that have a chance when only overlap is ruled out, the likeliest first.
+
+    A score alone does not tell: a stretch that swallows two values scores high, and loses to them.
+    """
+    kept = np.flatnonzero(scores.max(axis=1) > _NEGLIGIBLE)
+    scores = scores.take(kept, 0)
+    firsts, lasts = (units.take(kept) for units in stretches(length))
+    totals = np.logaddexp.reduce(scores, axis=1)
+    edges = list(zip(firsts.tolist(), (lasts + 1).tolist(), totals.tolist(), strict=True))
+    forward = _paths(edges, length)
+    mirrored = sorted((length - stop, length - first, total) for first, stop, total in edges)
+    backward = _paths(mirrored, length)[::-1]
+    chances = scores + (forward.take(firsts) + backward.take(lasts + 1) - forward[-1])[:, None]
+    rows, labels = np.nonzero(chances > _NEGLIGIBLE)
+    order = np.argsort(-chances[rows, labels], kind="stable")
+    rows, labels = rows.take(order), labels.take(order)
+    choices = map(Choice, firsts.take(rows).tolist(), lasts.take(rows).tolist(), labels.tolist())
+    return list(zip(scores[rows, labels].tolist(), choices, strict=True))
+
+
+def _paths(edges: list[tuple[int, int, float]], length: int) -> np.typing.NDArray[np.float64]:
+    """For each position, the log weight of all taggings up to it. `edges` come in order of their starts."""
+    arriving: list[list[float]] = [[] for _ in range(length + 1)]
+    weights = [0.0]
+    for first, stop, score in [*edges, (length, length, 0.0)]:
+        while len(weights) <= first:
+            ways = [weights[-1], *arriving[len(weights)]]
+            best = max(ways)
+            weights.append(best + math.log(sum([math.exp(way - best) for way in ways])))
+        arriving[stop].append(weights[first] + score)
+    return np.array(weights)
+
+
+def _rivalries(
+    contenders: list[tuple[float, Choice]], arrays: Sequence[bool]
+) -> list[list[tuple[float, Choice]]]:
+    """Groups of which a tagging holds one choice at most."""
+    by_label = defaultdict(list)
+    for contender in contenders:
+        by_label[contender[1].label].append(contender)
+    groups = []
+    for label, rivals in by_label.items():
+        groups += [[rival] for rival in rivals[:_ITEMS]] if arrays[label] else [rivals[:_RIVALS]]
+    return groups

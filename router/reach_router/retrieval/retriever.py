@@ -1,5 +1,7 @@
-"""Ranking the tools of one catalogue for a request."""
+"""Ranking the tools of one catalogue for a request, and deciding whether the first is good enough."""
 
+import re
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,52 +12,152 @@ import numpy as np
 from reach_router.catalog.catalog import Catalog
 from reach_router.decision import Candidate
 from reach_router.language.text import Text
-from reach_router.language.words import split_name
-from reach_router.progress import track
-from reach_router.retrieval.encoding import Encoder, Encoding, Vectors
+from reach_router.retrieval import scoring
+from reach_router.retrieval.building import Build, build_index
+from reach_router.retrieval.encoding import Encoder, Encoding
+from reach_router.retrieval.index import Evidence, Index
+from reach_router.retrieval.scoring import Scores
+from reach_router.retrieval.sources import sentences
+from reach_router.retrieval.spelling import Speller
+
+Verdict = Literal["match", "ambiguous", "no_match"]
+Fit = Callable[[str], float]
+
+_MOST_FITS = 4
+_MOST_RIVALS = 4
+# Shares of the leader's probability: a runner-up that ties with it, one too near for a write, one worth offering.
+_TIE, _TIE_OF_A_WRITE, _RIVAL = 0.9, 0.6, 0.2
+_LIKELY_IN_SCOPE = 0.4
+
+_OBJECTION_WEIGHT = 25.0
+_SAME_TEXT = 0.97
+
+_LONGEST_PART_BYTES = 200
+_PART_DISCOUNT = 0.8
+_CLAUSE_END = re.compile(r"(?<=,)\s|(?<=，)")
 
 
 @dataclass(frozen=True)
 class Ranking:
-    candidates: list[Candidate]
+    candidates: list[Candidate]  # each score is the probability that the tool is right
     confidence: float
-    verdict: Literal["match", "ambiguous", "no_match"]
-    rivals: list[str]
-    nearest_example: str | None
+    verdict: Verdict
+    rivals: list[str]  # the tools to offer when ambiguous, the first candidate among them
+    nearest_example: str | None  # of the first candidate
 
 
-@dataclass(frozen=True)
 class Retriever:
-    _encoder: Encoder
-    _tools: list[str]
-    _texts: list[str]
-    _starts: list[int]
-    _vectors: Vectors
+    """Immutable, so any number of threads may use one while the next is built."""
+
+    def __init__(self, catalog: Catalog, encoder: Encoder, build: Build | None) -> None:
+        self._ids = list(catalog.by_id)
+        self._encoder = encoder
+        self._build = build
+        profiles = build.profiles.values() if build else ()
+        self._speller = Speller(
+            word for profile in profiles for word in profile.lexicon.tobytes().decode().split()
+        )
 
     @classmethod
     def build(
         cls, catalog: Catalog, encoder: Encoder, cache_dir: Path | None, previous: "Retriever | None" = None
     ) -> Self:
-        texts: list[str] = []
-        starts = []
-        for tool in catalog:
-            starts.append(len(texts))
-            texts += [split_name(tool.id), tool.description, *(example.text for example in tool.examples)]
-        vectors = np.array([encoder.encode(text).vector for text in track(texts, "Encoding")])
-        return cls(encoder, list(catalog.by_id), texts, starts, vectors)
+        """Encodes only the texts that neither `previous` nor the cache has."""
+        earlier = previous._build if previous else None
+        return cls(
+            catalog, encoder, build_index(catalog, encoder, cache_dir, earlier) if len(catalog) else None
+        )
 
-    def rank(
-        self, text: Text, encoding: Encoding, top_n: int, fit: Callable[[str], float] | None = None
-    ) -> Ranking:
-        if not self._tools:
+    def rank(self, text: Text, encoding: Encoding, top_n: int, fit: Fit | None = None) -> Ranking:
+        """`encoding` is of `text.plain`. `fit` says, from -1 to 1, how well its values suit a tool's schema."""
+        if self._build is None:
             return Ranking([], 0.0, "no_match", [], None)
-        cosines = self._vectors @ encoding.vector
-        scores = np.maximum.reduceat(cosines, self._starts)
-        order = np.argsort(-scores, kind="stable")[:top_n]
-        candidates = [Candidate(tool=self._tools[tool], score=float(scores[tool])) for tool in order]
-        best = float(np.clip(scores.max(), 0, 1))
-        verdict: Literal["match", "no_match"] = "match" if best > 0.35 else "no_match"
-        return Ranking(candidates, best, verdict, [], self._texts[cosines.argmax()])
+        index = self._build.index
+        if mended := self._speller.mend(text, encoding):
+            text, encoding = Text(mended), self._encoder.encode(mended)
+        evidence = index.gather(text, encoding)
+        tools = evidence.shortlist[: len(evidence.sizes)].tolist()
+        objections = _OBJECTION_WEIGHT * np.array([_objection(index, evidence, tool) for tool in tools])
+        logits = scoring.choice_logits(evidence) - objections
+        fits = _ask_fits(fit, [self._ids[tool] for tool in tools], logits) if fit else np.zeros(len(tools))
+        shares = scoring.softmax(logits + scoring.FIT_IN_CHOICE * fits)
+        order = (-shares).argsort(kind="stable").tolist()
+        leader = order[0]
+
+        closeness = index.closeness_of_texts(evidence, tools[leader])
+        logit = scoring.scope_logit(evidence, leader, shares[leader], float(closeness.max()), len(self._ids))
+        in_scope = scoring.sigmoid(logit + scoring.FIT_IN_SCOPE * fits[leader] - objections[leader])
+        ranked = [(self._ids[tools[place]], in_scope * float(shares[place])) for place in order]
+        sources = self._build.sources[tools[leader]]
+        least = scoring.least_confidence(len(closeness), len(self._ids))
+        verdict, rivals = _judge(ranked, least, _TIE_OF_A_WRITE if sources.writes else _TIE)
+        examples = sources.examples
+        nearest = examples[closeness[-len(examples) :].argmax()].text if examples else None
+        return Ranking(
+            self._candidates(index, evidence, ranked, top_n), ranked[0][1], verdict, rivals, nearest
+        )
 
     def search(self, text: Text, top_n: int) -> list[Candidate]:
-        return self.rank(text, self._encoder.encode(text.plain), top_n).candidates
+        """A tool scores by the whole request or by the sentence that suits it best."""
+        best: dict[str, float] = {}
+        for part in dict.fromkeys([text.plain, *_parts(text.plain)]):
+            discount = 1.0 if part == text.plain else _PART_DISCOUNT
+            for candidate in self.rank(Text(part), self._encoder.encode(part), top_n).candidates:
+                best[candidate.tool] = max(best.get(candidate.tool, 0.0), discount * candidate.score)
+        ranked = sorted(best.items(), key=lambda pair: -pair[1])
+        return [Candidate(tool=tool, score=score) for tool, score in ranked[:top_n]]
+
+    def _candidates(
+        self, index: Index, evidence: Evidence, ranked: list[tuple[str, float]], top_n: int
+    ) -> list[Candidate]:
+        others = evidence.shortlist[len(ranked) : top_n].tolist()
+        if len(evidence.shortlist) < min(top_n, len(self._ids)):
+            others += index.beyond_shortlist(evidence)[: top_n - len(evidence.shortlist)].tolist()
+        # Tools that are no contenders have only an order, so their scores just fall from the last.
+        rest = [(self._ids[tool], ranked[-1][1] / place**2) for place, tool in enumerate(others, start=2)]
+        return [Candidate(tool=tool, score=score) for tool, score in ranked[:top_n] + rest]
+
+
+def _objection(index: Index, evidence: Evidence, tool: int) -> float:
+    """From 0 to 1: how much nearer the request is to one of the tool's negative examples than to its own texts."""
+    negatives = index.closeness_of_negatives(evidence, tool)
+    if not len(negatives):
+        return 0.0
+    against, own = float(negatives.max()), float(index.closeness_of_texts(evidence, tool).max())
+    if against > max(own, _SAME_TEXT):
+        return 1.0
+    # Any two requests on a subject are nearer to each other than to a description, so mere likeness is not enough.
+    return max(against - max(own, 0.3 + 0.2 * evidence.probe.fluency), 0.0)
+
+
+def _ask_fits(fit: Fit, tools: list[str], logits: Scores) -> Scores:
+    """Ask about the leader, and about those that a good fit could put ahead of it."""
+    fits = np.zeros(len(tools))
+    best = -np.inf
+    for asked, place in enumerate((-logits).argsort(kind="stable").tolist()):
+        if logits[place] + (scoring.FIT_IN_CHOICE if asked < _MOST_FITS else 0) < best:
+            break
+        fits[place] = fit(tools[place])
+        best = max(best, logits[place] + scoring.FIT_IN_CHOICE * fits[place])
+    return fits
+
+
+def _judge(ranked: list[tuple[str, float]], least: float, tie: float) -> tuple[Verdict, list[str]]:
+    confidence = ranked[0][1]
+    near = {tool: score for tool, score in ranked[:_MOST_RIVALS] if score >= _RIVAL * confidence}
+    tied = len(ranked) > 1 and ranked[1][1] >= tie * confidence
+    if confidence >= least and not tied:
+        return "match", []
+    if len(near) > 1 and (confidence >= least or sum(near.values()) >= _LIKELY_IN_SCOPE):
+        return "ambiguous", list(near)
+    return "no_match", []
+
+
+def _parts(text: str) -> list[str]:
+    """Sentences. One that is too long is cut at its commas, and failing that between words."""
+    parts = []
+    for sentence in sentences(text):
+        fits = len(sentence.encode()) <= _LONGEST_PART_BYTES
+        for clause in [sentence] if fits else filter(None, _CLAUSE_END.split(sentence)):
+            parts += textwrap.wrap(clause, _LONGEST_PART_BYTES * len(clause) // len(clause.encode()))
+    return parts

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from reach_router.catalog.tables import Meaning, Rule
 from reach_router.catalog.tool import Tool
@@ -14,6 +15,10 @@ class Catalog:
     by_id: Mapping[str, Tool]
     meanings: Mapping[str, Sequence[Meaning]] = field(default_factory=dict)  # by tool id
     rules: Sequence[Rule] = ()
+
+    @cached_property
+    def has_sensitive(self) -> bool:
+        return any(tool.sensitive for tool in self)
 
     def __iter__(self) -> Iterator[Tool]:
         return iter(self.by_id.values())

@@ -34,6 +34,11 @@ class Parameter:
     def many(self) -> bool:
         return self.array is not None
 
+    @property
+    def nullable(self) -> bool:
+        whole = self.array or self.schema
+        return not whole.get("type") or "null" in whole["type"] or bool(whole.get("nullable"))
+
     @cached_property
     def description(self) -> str:
         whole = self.array or self.schema
@@ -130,10 +135,10 @@ def _follow(reference: str, root: Schema) -> Any:
 
 
 def _unite(branches: list[Schema]) -> Schema:
+    united: Schema = {"nullable": any(branch.get("type") == "null" for branch in branches)}
     branches = [branch for branch in branches if branch.get("type") != "null"]
     if len(branches) <= 1:
-        return branches[0] if branches else {}
-    united: Schema = {}
+        return united | (branches[0] if branches else {})
     if all(types_of(branch) for branch in branches):
         united["type"] = sorted(frozenset().union(*map(types_of, branches)))
     if all("enum" in branch for branch in branches):
@@ -146,9 +151,10 @@ def _unite(branches: list[Schema]) -> Schema:
     return united
 
 
-def flatten(root: Schema) -> Iterator[Parameter]:
+def flatten(root: Schema, part: Schema | None = None) -> Iterator[Parameter]:
+    """The leaves of a schema, or of a part of it such as an array's items."""
     pending: deque[tuple[tuple[str, ...], Schema, bool, frozenset[int]]] = deque()
-    pending.append(((), resolve(root, root), True, frozenset()))
+    pending.append(((), part or resolve(root, root), True, frozenset()))
     count = 0
     while pending:
         path, parent, parent_required, ancestors = pending.popleft()

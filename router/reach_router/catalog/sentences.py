@@ -17,6 +17,8 @@ from reach_router.language.text import Text, is_han
 
 _MOST_PERMUTED = 5
 _MARKS = "[.,!?;:，。、]"
+# Beside an optional part that is left out, two spaces meet: the second then takes nothing.
+_SPACE = rf"(?:{_MARKS}?\s+|\b|^|$)"
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ def compile_sentence(sentence: str) -> Pattern:
         raise ValueError("a bracket is not closed, or holds nothing") from None
     slots: list[str] = []
     source = _translate(expression, slots)
+    if any(map(is_han, sentence)):  # Chinese is written with or without spaces
+        source = source.replace(_SPACE, rf"{_MARKS}?\s*")
     return Pattern(_compile(f"(?i){source}"), dict(enumerate(slots, start=1)))
 
 
@@ -88,8 +92,7 @@ def _translate(expression: Any, slots: list[str]) -> str:
 
 def _literal(char: str) -> str:
     if char.isspace():
-        # RE2's \b is ASCII: it holds between a Chinese character and a digit, and not inside a word.
-        return rf"(?:{_MARKS}?\s+|\b|^|$)"
+        return _SPACE
     if re.fullmatch(_MARKS, char):
         return rf"\s*{_MARKS}?\s*"
     return rf"\s*{char}\s*" if is_han(char) else str(re2.escape(char))

@@ -4,9 +4,10 @@ import re
 from functools import cached_property
 from typing import Any, Literal
 
+import jsonschema_rs
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
-from reach_router.catalog.schema import Parameter, flatten
+from reach_router.catalog.schema import Parameter, compile_schema, flatten
 
 Effect = Literal["read", "idempotent", "write"]
 ConnectorType = Literal["sql", "python", "http", "mcp", "command", "file", "redis", "agent"]
@@ -109,6 +110,10 @@ class Tool(Entry):
     @property
     def writes(self) -> bool:
         return self.effect != "read"
+
+    @cached_property
+    def validator(self) -> jsonschema_rs.Validator:
+        return compile_schema(self.parameters)
 
     @cached_property
     def leaves(self) -> dict[str, Parameter]:

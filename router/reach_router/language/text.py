@@ -13,6 +13,7 @@ HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 _HAN = re.compile(f"[{HAN}]")
 _LETTER = rf"[^\W_{HAN}]"
 _TOKEN = re.compile(rf"[{HAN}]+|{_LETTER}+(?:(?:[_']|(?<=\d)[.,](?=\d)){_LETTER}+)*|\S")
+_ODD_SPACE = re.compile(r"\s\s|[^\S \n]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # The Chinese comma stays as it is: as "," it would join 100，200 into one number.
 _REPLACEMENTS = {"’": "'", "‐": "-", "‑": "-", "−": "-", "，": "，"}
@@ -32,7 +33,7 @@ class Text:
     def __init__(self, original: str) -> None:
         self._starts: list[int] | None = None
         self._ends: list[int] = []
-        if original.isascii():
+        if original.isascii() and not _ODD_SPACE.search(original):
             self.original = self.plain = original
             self.lower = original.lower()
             return
@@ -98,9 +99,10 @@ def fold(phrase: str) -> str:
 
 
 def _clusters(original: str) -> Iterator[tuple[int, int]]:
+    """A character with its accents, or a run of white space."""
     start = 0
     for index in range(1, len(original)):
-        if not unicodedata.combining(original[index]):
+        if not unicodedata.combining(original[index]) and not original[index - 1 : index + 1].isspace():
             yield start, index
             start = index
     yield start, len(original)
@@ -109,6 +111,8 @@ def _clusters(original: str) -> Iterator[tuple[int, int]]:
 def _normalize(cluster: str) -> str:
     if cluster in _REPLACEMENTS:
         return _REPLACEMENTS[cluster]
+    if cluster.isspace():
+        return "\n" if "\n" in cluster else " "
     category = unicodedata.category(cluster[0])
     if category == "Cf":  # invisible: zero-width spaces, direction marks
         return cluster[1:]

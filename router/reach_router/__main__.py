@@ -1,0 +1,3 @@
+from reach_router.cli.main import main
+
+main()

@@ -1,0 +1,90 @@
+"""Binding requests to the tools of one catalogue."""
+
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+
+from reach_router.arguments.assignment import assign, shortlist
+from reach_router.arguments.binding import Binding, Habits
+from reach_router.arguments.guards.intent import intent_findings
+from reach_router.arguments.guards.reading import Reading
+from reach_router.arguments.guards.verbs import Action
+from reach_router.arguments.offers.offer import Offer
+from reach_router.arguments.profile import Profile
+from reach_router.arguments.scene import Scene
+from reach_router.arguments.scoring import collect_offers, shipped_weights
+from reach_router.arguments.semantics import Semantics
+from reach_router.arguments.slots import Slot
+from reach_router.arguments.offers.tagged import Tagged
+from reach_router.arguments.tagger import Taggers
+from reach_router.catalog.catalog import Catalog
+from reach_router.preparse.request import Request
+from reach_router.retrieval.encoding import Encoder, Encoding
+
+# No example excuses a write from the other guards.
+_HABITS_OF_WRITES = ("question", "no_action", "other_action")
+# A question stands in for the words that would name the slot.
+_ASKED_FOR = 4.0
+
+
+class Knowledge:
+    """What is known of one tool. Each part is worked out when it is first needed."""
+
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+
+    @cached_property
+    def action(self) -> Action:
+        return Action(self.profile)
+
+    @cached_property
+    def habits(self) -> Habits:
+        """The findings that the tool's own examples raise, and that are therefore ordinary for it."""
+        return frozenset(
+            (finding.code, finding.trigger)
+            for request, values in self.profile.lessons.studied
+            for finding in intent_findings(Reading(Scene(request, self.profile), self.action, values))
+            if not self.action.changes_things or finding.code in _HABITS_OF_WRITES
+        )
+
+
+class Binder:
+    def __init__(self, catalog: Catalog, encoder: Encoder, cache_dir: Path | None) -> None:
+        self._catalog = catalog
+        self._encoder = encoder
+        self._taggers = Taggers(catalog, encoder, cache_dir)
+        self._known: dict[str, Knowledge] = {}
+
+    def knowledge(self, tool_id: str) -> Knowledge:
+        if tool_id not in self._known:
+            profile = Profile(self._catalog[tool_id], self._catalog.meanings.get(tool_id, ()))
+            # Two threads may get here; both go on with whichever came first.
+            self._known.setdefault(tool_id, Knowledge(profile))
+        return self._known[tool_id]
+
+    def bind(self, tool_id: str, request: Request, encode: Callable[[], Encoding]) -> Binding:
+        scene, semantics, offers = self.offers(tool_id, request, encode)
+        offers = shortlist(offers, shipped_weights())
+        beam = assign(scene, offers, shipped_weights())
+        return Binding(scene, semantics, self.knowledge(tool_id).action, offers, beam)
+
+    def bind_only(self, tool_id: str, slots: list[Slot], answer: Request) -> Binding | None:
+        """Bind an answer to the slots that were asked about. `None` if it holds a doubt or another value."""
+        scene, semantics, offers = self.offers(tool_id, answer, cache(lambda: self._encoder.encode(answer.text.plain)))
+        asked = [offer for offer in offers if offer.values.keys() <= set(slots) and offer.source != "meaning"]
+        for offer in asked:
+            offer.score = _ASKED_FOR
+        asked = shortlist(asked, shipped_weights())
+        binding = Binding(scene, semantics, self.knowledge(tool_id).action, asked, assign(scene, asked, shipped_weights()))
+        stated = [*answer.values, *scene.terms]
+        whole = all(binding.reading.is_bound(part.start, part.end) for part in stated)
+        return binding if whole and not any(offer.doubt for offer in binding.best.offers) else None
+
+    def offers(
+        self, tool_id: str, request: Request, encode: Callable[[], Encoding]
+    ) -> tuple[Scene, Semantics, list[Offer]]:
+        profile = self.knowledge(tool_id).profile
+        scene = Scene(request, profile)
+        semantics = Semantics(profile, self._encoder, encode)
+        tagging = self._taggers.tag(tool_id, request.text, encode()) if profile.slots and profile.labelled else None
+        return scene, semantics, collect_offers(scene, semantics, Tagged(scene, tagging))

@@ -1,0 +1,122 @@
+"""A bound request, split into what it demands and what it only tells."""
+
+from bisect import bisect_left, bisect_right
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from reach_router.arguments.guards.verbs import Action, Verb
+from reach_router.arguments.scene import Scene
+from reach_router.language.lexicon import is_light, words
+from reach_router.preparse.request import Cue
+from reach_router.preparse.spans import mask
+
+
+class Finding(NamedTuple):
+    code: str
+    start: int
+    end: int
+    trigger: str = ""  # the cue; one that the tool's own examples use too may be ordinary for it
+    parameter: str | None = None
+    options: tuple[object, ...] = ()
+
+
+class Segment(NamedTuple):
+    start: int
+    end: int
+    talk: bool  # a greeting, a reason or background
+
+
+class Reading:
+    def __init__(self, scene: Scene, action: Action, bound: int) -> None:
+        self.scene = scene
+        self.request = scene.request
+        self.action = action
+        self.bound = bound  # the mask of the words that became arguments
+        self.strict = action.changes_things
+        self.verbs = action.verbs_in(scene.request, bound)
+        self.own_verbs = [verb for verb in self.verbs if verb.own]
+        self.cues = [cue for cue in scene.cues if not self.is_bound(cue.start, cue.end)]
+
+    def is_bound(self, start: int, end: int) -> bool:
+        return bool(self.bound & mask(start, end))
+
+    def phrase(self, cue: Cue | Verb) -> str:
+        return self.scene.text.lower[cue.start : cue.end]
+
+    def cues_in(self, start: int, end: int, *roles: str) -> list[Cue]:
+        first = bisect_left(self.cues, start, key=lambda cue: cue.start)
+        inside = self.cues[first : bisect_right(self.cues, end, key=lambda cue: cue.end)]
+        return [cue for cue in inside if not roles or not cue.value.isdisjoint(roles)]
+
+    def verbs_in(self, start: int, end: int) -> list[Verb]:
+        first = bisect_left(self.verbs, start, key=lambda verb: verb.start)
+        return self.verbs[first : bisect_left(self.verbs, end, key=lambda verb: verb.start)]
+
+    def weighty_words(self, start: int, end: int) -> list[str]:
+        """The words of a stretch that are no value, no courtesy and not light."""
+        skipped = sum(mask(cue.start, cue.end) for cue in self.cues_in(start, end, "courtesy")) | self.bound
+        return [
+            token.word
+            for token in self.request.tokens_in(start, end)
+            if start <= token.start and token.end <= end
+            if not skipped & mask(token.start, token.end) and not is_light(token.word)
+            if not self.request.value_at(token.start)
+        ]
+
+    def segment_at(self, position: int) -> Segment:
+        return self.segments[max(0, bisect_right(self.segments, position, key=lambda part: part.start) - 1)]
+
+    @cached_property
+    def segments(self) -> list[Segment]:
+        segments = []
+        for clause in self.request.clauses:
+            cuts, reason_from = [clause.start], clause.end
+            for cue in self.cues_in(clause.start, clause.end, "conjunction", "reason"):
+                if "reason" in cue.value and self._opens_reason(cue):
+                    reason_from = min(reason_from, cue.start)
+                    cuts.append(cue.start)
+                elif "conjunction" in cue.value and self._opens_clause(cue, clause.end):
+                    cuts.append(cue.start)
+            for start, end in pairwise([*cuts, clause.end]):
+                if start < end:
+                    segments.append(Segment(start, end, self._is_talk(start, end, start >= reason_from)))
+        return segments or [Segment(0, len(self.scene.text.lower), talk=False)]
+
+    def _next_word(self, position: int) -> str:
+        return next(self.request.words_in(position, position + 20), "")
+
+    def _opens_reason(self, cue: Cue) -> bool:
+        return self.phrase(cue) not in words("linking") | {"since"} or self._next_word(cue.end) in words("subject")
+
+    def _opens_clause(self, cue: Cue, clause_end: int) -> bool:
+        """The "and" of "A and B" may join two things or two clauses."""
+        verbs = self.verbs_in(cue.end, min(clause_end, cue.end + 20))
+        if self.phrase(cue) not in words("list_separator") or any(verb.commands for verb in verbs):
+            return True
+        return self._next_word(cue.end) in words("subject") - words("determiner")
+
+    def _is_talk(self, start: int, end: int, is_reason: bool) -> bool:
+        verbs = self.verbs_in(start, end)
+        if any(verb.own and not verb.past and not verb.noun and (verb.commands or not is_reason) for verb in verbs):
+            return False
+        if is_reason:
+            return True
+        found = [word for word in self.request.words_in(start, end) if word[0].isalnum()]
+        while found and found[0] in words("leading"):
+            found.pop(0)
+        if not found or any(verb.commands and verb.start <= start + len(found[0]) + 12 and self._leads(verb, start) for verb in verbs):
+            return not found
+        if not self.strict and (found[0] in words("asking") or self.cues_in(start, end, "inquiry")):
+            return False
+        wishes = any(word in words("wanting") - {"have", "be"} for word in found[1:3])
+        tells = found[0] in words("subject") or any(word in words("stating") or word.endswith("ed") for word in found[1:])
+        if self.is_bound(start, end) or self.request.values_in(start, end):
+            # Background may hold an argument, if the order stands elsewhere.
+            return tells and not wishes and any(verb.own and not start <= verb.start < end for verb in self.verbs)
+        if self.cues_in(start, end, "restriction", "negation_after") and not tells:
+            return False
+        return found[0] not in words("narrowing") and (self.strict or tells or bool(self.own_verbs or self.bound))
+
+    def _leads(self, verb: Verb, start: int) -> bool:
+        return not self.weighty_words(start, verb.start) or not verb.key.isascii()

@@ -1,0 +1,210 @@
+"""The verbs of a request, and which of them name a tool's own action."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from rapidfuzz.distance import OSA
+
+from reach_router.arguments.profile import Profile
+from reach_router.language.actions import action_kinds, chinese_verbs
+from reach_router.language.lexicon import is_function, is_light, words
+from reach_router.language.text import is_han
+from reach_router.language.words import split_name, stem, stems
+from reach_router.preparse.request import Request
+from reach_router.preparse.spans import mask
+
+_PARTICLE_REACH = 7  # tokens
+_OPPOSITES = (
+    ({"enable"}, {"disable", "cancel", "delete"}),
+    ({"create", "book", "buy", "assign"}, {"cancel", "delete", "undo"}),
+    ({"approve"}, {"reject"}),
+    ({"close"}, {"reopen"}),
+    ({"lend"}, {"return"}),
+)
+
+
+@dataclass(frozen=True)
+class Verb:
+    start: int
+    end: int
+    key: str  # its stem, and its particle if it has one
+    kinds: frozenset[str]
+    commands: bool  # stands where an order does
+    past: bool
+    noun: bool
+    own: bool = False
+    particle: int = 0  # the mask of a particle that stands apart
+
+
+class Action:
+    """What a tool does, from its name, its description and the verbs of its examples."""
+
+    def __init__(self, profile: Profile) -> None:
+        tool = profile.tool
+        self._profile = profile
+        head = stems(tool.description)[:1]
+        described = next(iter(_lexicon_verbs(Request.undated(tool.description), frozenset(head))), None)
+        described_kinds = described.kinds if described and (described.start == 0 or not head[0].isascii()) else frozenset()
+        named = _name_verb(tool.id, described_kinds)
+        named_kinds = action_kinds(named) if named else frozenset()
+        kinds = (described_kinds & named_kinds) or (described_kinds | named_kinds)
+        self.kinds = (kinds - {"read"} or kinds) if tool.writes else kinds | {"read"}
+        self.keys = {named} if named else set()
+        if described and described_kinds:
+            self.keys.add(described.key)
+        elif head and head[0].isascii() and not is_function(head[0]):
+            self.keys.add(head[0])
+        for request, values in profile.lessons.studied:
+            self._learn(request, values)
+
+    @property
+    def changes_things(self) -> bool:
+        """A tool that declares no effect counts as a write, though its own words may say that it only reads."""
+        return self._profile.tool.writes and self.kinds != {"read"}
+
+    def opposes(self, verb: Verb) -> bool:
+        return any(
+            (self.kinds & one and verb.kinds & other) or (self.kinds & other and verb.kinds & one)
+            for one, other in _OPPOSITES
+        )
+
+    def verbs_in(self, request: Request, values: int) -> list[Verb]:
+        """The verbs outside the mask of a request's values."""
+        verbs = [verb for verb in _lexicon_verbs(request, frozenset(self.keys)) if not values & mask(verb.start, verb.end)]
+        verbs = [replace(verb, own=verb.key in self.keys or bool(verb.kinds & self.kinds)) for verb in verbs]
+        if not any(verb.own for verb in verbs):
+            verbs += (verb for verb in self._disguised(request) if not values & mask(verb.start, verb.end))
+        return sorted(verbs, key=lambda verb: verb.start)
+
+    def _learn(self, request: Request, values: int) -> None:
+        verbs = self.verbs_in(request, values)
+        if any(verb.own and verb.commands for verb in verbs):
+            return
+        slot_words = {word for slot in self._profile.slots for word in slot.name_stems}
+        if request.text.language == "en":
+            first = next((token for token in request.tokens if not is_function(token.word)), None)
+            known = next((verb for verb in verbs if verb.commands), None)
+            if known:
+                self.keys.add(known.key)
+            elif first and first.word.isalpha() and not values & mask(first.start, first.end) and not is_light(first.word):
+                self.keys |= {stem(first.word)} - slot_words
+        elif not any(verb.own for verb in verbs):
+            self.keys |= {verb.key for verb in verbs[:1]} or set(_chinese_verb_words(request, values))
+
+    def _disguised(self, request: Request) -> Iterator[Verb]:
+        """The tool's verb with a typo, or glued to its neighbour by the segmenter."""
+        for index, token in enumerate(request.tokens):
+            if len(token.word) < 4 or not token.word.isascii() or action_kinds(request.stems[index]):
+                continue
+            if not is_light(token.word) and request.stems[index] not in self._profile.vocabulary:
+                spelled = {word for word in self._profile.spellings if stem(word) in self.keys}
+                if any(is_typo_of(token.word, word) for word in spelled):
+                    yield replace(_english_verb(request, index, token.word, self.kinds), own=True, past=False)
+        if not request.text.lower.isascii():
+            for hit in chinese_verbs().find(request.text.lower):
+                token = request.tokens_in(hit.start, hit.end)[0]
+                if hit.value & self.kinds and hit.end == token.end and token.word[:-1] in self._profile.vocabulary:
+                    yield replace(_chinese_verb(request, hit.start, hit.end, hit.value), own=True)
+
+
+def is_typo_of(written: str, word: str) -> bool:
+    if any(written.startswith(prefix) != word.startswith(prefix) for prefix in words("negating_prefix")):
+        return False
+    return written[0] == word[0] and OSA.distance(written, word) <= (1 if len(word) < 8 else 2)
+
+
+def _name_verb(tool_id: str, described: frozenset[str]) -> str | None:
+    """In `transfer.cancel` and `cancel_transfer` alike, the verb is cancel."""
+    verbs = [word for word in stems(split_name(tool_id.rpartition(".")[2])) if action_kinds(word)]
+    agreeing = [word for word in verbs if action_kinds(word) & described]
+    return next(iter(agreeing or verbs), None)
+
+
+def _lexicon_verbs(request: Request, extra: frozenset[str]) -> list[Verb]:
+    verbs = []
+    for index, word in enumerate(request.stems):
+        if word.isascii() and word.isalpha() and not request.value_at(request.tokens[index].start):
+            if verb := _with_particle(request, index):
+                verbs.append(verb)
+            elif action_kinds(word) or word in extra:
+                verbs.append(_english_verb(request, index, word, action_kinds(word)))
+    if not request.text.lower.isascii():
+        hits = [hit for hit in chinese_verbs().find(request.text.lower) if _stands_alone(request, hit.start, hit.end)]
+        verbs += (_chinese_verb(request, *hit) for hit in hits if not request.value_at(hit.start))
+        known = {hit.start for hit in hits}
+        verbs += (
+            _chinese_verb(request, token.start, token.end, frozenset())
+            for token in request.tokens
+            if token.word in extra and is_han(token.word[0]) and token.start not in known
+        )
+    return sorted(verbs, key=lambda verb: verb.start)
+
+
+def _with_particle(request: Request, index: int) -> Verb | None:
+    tokens, word = request.tokens, request.stems[index]
+    if is_function(tokens[index].word):
+        return None
+    clause_end = request.clause_at(tokens[index].start).end
+    for at in range(index + 1, min(len(tokens), index + _PARTICLE_REACH)):
+        if tokens[at].start >= clause_end:
+            break
+        if at > index + 1 and tokens[at].word not in words("particle"):
+            continue
+        kinds = action_kinds(word, request.stems[at])
+        trails = at + 1 == len(tokens) or (is_function(tokens[at + 1].word) and tokens[at + 1].word not in words("determiner"))
+        if kinds and (at == index + 1 or trails or word in words("separable")):
+            verb = _english_verb(request, index, f"{word} {request.stems[at]}", kinds)
+            return replace(verb, particle=mask(tokens[at].start, tokens[at].end))
+    return None
+
+
+def _english_verb(request: Request, index: int, key: str, kinds: frozenset[str]) -> Verb:
+    token = request.tokens[index]
+    clause = request.clause_at(token.start)
+    before = [other.word for other in request.tokens[max(0, index - 6) : index] if other.start >= clause.start]
+    previous = before[-1] if before else None
+    inflected = token.word != request.stems[index] and token.word.endswith(("ed", "ing", "s"))
+    polite = any(cue.end == token.start - 1 and "courtesy" in cue.value for cue in request.cues_near(token.start))
+    led = previous is None or previous in words("leading") or polite or not previous.isascii()
+    participle = token.word.endswith("ed") and inflected
+    told = previous in words("subject") and previous not in words("determiner") and token.word in words("past_form")
+    wanted = any(word in words("wanting") for word in before[:-1]) or previous in words("wanting") - {"have"}
+    return Verb(
+        token.start,
+        token.end,
+        key,
+        kinds,
+        commands=led and (not inflected or (polite and token.word.endswith("ing"))),
+        past=(participle or told) and not wanted,
+        noun=previous in words("determiner") or (inflected and token.word.endswith("s")),
+    )
+
+
+def _stands_alone(request: Request, start: int, end: int) -> bool:
+    """Whether a Chinese verb is a word of its own, and not a part of one such as 订单."""
+    tokens = request.tokens_in(start, end)
+    lower = request.text.lower
+    head, tail = lower[tokens[0].start : start], lower[end : tokens[-1].end]
+    return end - start > 1 or ((not head or is_light(head)) and (not tail or tail in words("verb_tail")))
+
+
+def _chinese_verb(request: Request, start: int, end: int, kinds: frozenset[str]) -> Verb:
+    lower = request.text.lower
+    clause = request.clause_at(start)
+    left, right = max(clause.start, start - 30), min(clause.end, end + 30)
+    before = list(request.words_in(left, start))
+    ordered = any(word in lower[left:right] for word in words("commanding"))
+    noun = lower[end : end + 1] in words("narrowing") or lower[start - 1 : start] in words("narrowing")
+    reported = any("report" in cue.value for cue in request.cues_near(start) if left <= cue.start < start)
+    past = reported or (lower[end : end + 1] in words("completed") and not ordered)
+    commands = not noun and not past and (ordered or all(map(is_light, before)) or before[-1] in words("leading"))
+    return Verb(start, end, lower[start:end], kinds, commands, past, noun)
+
+
+def _chinese_verb_words(request: Request, values: int) -> Iterator[str]:
+    import rjieba
+
+    for token in request.tokens:
+        if is_han(token.word[0]) and not values & mask(token.start, token.end) and not is_light(token.word):
+            if rjieba.tag(token.word)[0][1] == "v":
+                yield token.word

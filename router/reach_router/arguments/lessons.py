@@ -1,0 +1,81 @@
+"""What a tool's examples show: its ordinary words, and the words and shapes of each value."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from reach_router.arguments.slots import TEMPORAL, Slot
+from reach_router.arguments.terms import Terms
+from reach_router.catalog.schema import value_at
+from reach_router.catalog.tool import Example
+from reach_router.language.clock import Clock
+from reach_router.language.lexicon import is_function, words
+from reach_router.language.text import Text, fold
+from reach_router.language.words import stem
+from reach_router.preparse.request import Request
+from reach_router.preparse.spans import mask
+
+# Each costs a parse on the tool's first request. The tagger learns from all of them.
+_MOST_STUDIED = 60
+
+
+class Lessons:
+    def __init__(self, examples: tuple[Example, ...], slots: list[Slot], terms: Terms) -> None:
+        self.before: dict[str, set[Slot]] = defaultdict(set)
+        self.after: dict[str, set[Slot]] = defaultdict(set)
+        self.values: dict[Slot, list[str]] = defaultdict(list)
+        self.studied: list[tuple[Request, int]] = []  # each example, and the mask of its values
+        self.ignored_kinds: set[str] = set()  # of values that examples hold and bind to nothing
+        step = max(1, len(examples) // _MOST_STUDIED)
+        for example in examples[::step][:_MOST_STUDIED]:
+            self._study(example, slots, terms)
+        self.shapes = {slot: set(map(shape_of, values)) for slot, values in self.values.items()}
+
+    def _study(self, example: Example, slots: list[Slot], terms: Terms) -> None:
+        request = Request.undated(example.text)
+        covered = 0
+        for slot in slots:
+            labelled = value_at(example.arguments or {}, slot.parameter)
+            for value in labelled if isinstance(labelled, list) else [labelled]:
+                if value is not None and (place := next(_places(request, slot, value, terms), None)):
+                    covered |= mask(*place)
+                    self._note(request, slot, *place)
+        if example.arguments is not None or not slots:
+            self.ignored_kinds |= {span.kind for span in request.values if not covered & mask(span.start, span.end)}
+        self.studied.append((request, covered))
+
+    def _note(self, request: Request, slot: Slot, start: int, end: int) -> None:
+        self.values[slot].append(request.text.plain[start:end])
+        clause = request.clause_at(start)
+        sides = (
+            (self.before, request.tokens_in(clause.start, start)[::-1]),
+            (self.after, request.tokens_in(end, request.clause_at(end - 1).end)),
+        )
+        for learned, tokens in sides:
+            token = next((token for token in tokens if token.word not in words("linking")), None)
+            if token and not is_function(token.word) and not request.value_at(token.start):
+                word = request.text.lower[max(token.start, end) if token.end > end else token.start : token.end]
+                learned[stem(word)].add(slot)
+
+
+def shape_of(value: str) -> str:
+    """u_204 → a_9"""
+    return re.sub(r"[0-9]+", "9", re.sub(r"[A-Z]+", "A", re.sub(r"[a-z]+", "a", value)))
+
+
+def _places(request: Request, slot: Slot, value: Any, terms: Terms) -> Iterator[tuple[int, int]]:
+    lower = request.text.lower
+    for hit in terms.find(lower):
+        if any(term.slot is slot and term.value == value for term in hit.value):
+            yield hit.start, hit.end
+    if slot.kind == "number":
+        for span in request.spans:
+            if span.kind == "number" and span.value is not None and str(value) in (f"{span.value}", f"{span.value}.0"):
+                yield span.start, span.end
+    if isinstance(value, str) and (folded := fold(value)):
+        if match := re.search(rf"(?<![a-z0-9]){re.escape(folded)}(?![a-z0-9])", lower):
+            yield match.span()
+    if slot.kind in TEMPORAL:
+        yield from ((span.start, span.end) for span in request.spans if span.kind == "when")

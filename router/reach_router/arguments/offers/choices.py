@@ -1,0 +1,123 @@
+"""Enum values, declared synonyms and currencies: by their words, a typo of them, or their meaning."""
+
+from collections.abc import Iterator
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from reach_router.arguments.offers.offer import Offer, flags
+from reach_router.arguments.scene import Scene
+from reach_router.arguments.semantics import Semantics
+from reach_router.arguments.slots import truth_values
+from reach_router.language.lexicon import is_function, is_light, words
+from reach_router.language.text import Token
+from reach_router.language.words import stem, stems
+
+_SHORTEST_TYPO = 5
+_LEAST_SIMILARITY = 0.3
+
+
+def choice_offers(scene: Scene, semantics: Semantics) -> Iterator[Offer]:
+    yield from _declared(scene)
+    yield from _currencies(scene)
+    if any(slot.kind == "enum" for slot in scene.profile.slots):
+        taken = {index for hit in scene.terms for index in scene.text.token_range(hit.start, hit.end)}
+        for index, token in enumerate(scene.request.tokens):
+            if index not in taken and _may_name_a_value(scene, token):
+                yield from _typos(scene, index, semantics) or _by_meaning(scene, token, semantics)
+
+
+def _declared(scene: Scene) -> Iterator[Offer]:
+    for start, end, terms in scene.terms:
+        written = scene.text.plain[start:end]
+        phrase_stems = set(stems(written))
+        for slot, value, source in terms:
+            features = flags(
+                is_function(written.lower()) and written != value and "function_word",
+                len(written) == 1 and written.isalpha() and written.isascii() and "one_letter",
+                bool(phrase_stems) and phrase_stems <= scene.profile.own_stems and "tool_word",
+                bool(phrase_stems) and phrase_stems <= scene.profile.example_stems and "example_word",
+                slot.kind == "text" and _continues_name(scene, start, end) and "part_of_name",
+            )
+            offer = Offer({slot: value}, start, end, source, features)
+            truth = truth_values(slot.parameter)
+            if truth and (negation := scene.negation_before(start, reach=1)):
+                offer.values[slot] = truth[value != truth[True]]
+                offer.start = negation.start
+            yield offer
+
+
+def _continues_name(scene: Scene, start: int, end: int) -> bool:
+    plain = scene.text.plain
+    neighbours = scene.request.tokens_in(max(0, start - 2), start) + scene.request.tokens_in(end, end + 2)
+    return any(token.start and plain[token.start].isupper() for token in neighbours)
+
+
+def _currencies(scene: Scene) -> Iterator[Offer]:
+    for span in scene.request.spans:
+        # A project's own table decides what "$" means.
+        if span.kind != "currency" or any(
+            hit.value[0].source == "synonym" for hit in scene.terms_in(span.start, span.end)
+        ):
+            continue
+        for slot in scene.profile.slots:
+            listed = [value for value in slot.parameter.enum if str(value).upper() == span.value]
+            if listed or (slot.kind in ("text", "id") and slot.sort == "currency" and slot.parameter.accepts(span.value)):
+                features = flags(not span.weak and "with_amount", not listed and "not_enumerated")
+                yield Offer({slot: listed[0] if listed else span.value}, span.start, span.end, "currency", features)
+
+
+def _may_name_a_value(scene: Scene, token: Token) -> bool:
+    if len(token.word) < 3 or not token.word.isascii() or not token.word.isalpha() or is_light(token.word):
+        return False
+    known = stem(token.word) in scene.profile.own_stems or stem(token.word) in scene.profile.example_stems
+    return not known and scene.request.value_at(token.start) is None
+
+
+def _typos(scene: Scene, index: int, semantics: Semantics) -> list[Offer]:
+    """Never of a real word: "filed" is not "failed"."""
+    tokens = scene.request.tokens
+    if semantics.is_common_word(tokens[index]):
+        return []
+    phrases = scene.profile.terms.by_phrase
+    for first, last in ((index - 1, index + 1), (index - 1, index), (index, index + 1), (index, index)):
+        if first < 0 or last >= len(tokens):
+            continue
+        start, end = tokens[first].start, tokens[last].end
+        written = scene.text.lower[start:end]
+        if len(written) < _SHORTEST_TYPO - 1 or any(char.isdigit() for char in written):
+            continue
+        close = process.extract(written, phrases.keys(), scorer=OSA.distance, score_cutoff=1 if len(written) < 9 else 2)
+        found = {
+            (term.slot, str(term.value)): term
+            for phrase, _, _ in close
+            if len(phrase) >= _SHORTEST_TYPO and not _opposed(written, phrase) and phrase.count(" ") == written.count(" ")
+            for term in phrases[phrase]
+            if term.slot.kind == "enum"
+        }
+        if found and len({slot for slot, _ in found}) == len(found):
+            return [Offer({term.slot: term.value}, start, end, "typo") for term in found.values()]
+    return []
+
+
+def _opposed(one: str, other: str) -> bool:
+    return any(one.startswith(prefix) != other.startswith(prefix) for prefix in words("negating_prefix"))
+
+
+def _by_meaning(scene: Scene, token: Token, semantics: Semantics) -> Iterator[Offer]:
+    for slot in scene.profile.slots:
+        if slot.kind != "enum" or stem(token.word) in slot.name_stems:
+            continue
+        ranked = semantics.nearest_values(token, slot)
+        if len(ranked) < 2 or ranked[0][0] < _LEAST_SIMILARITY:
+            continue
+        (similarity, value), (second, _) = ranked[:2]
+        value_stems = stems(str(value).replace("_", " "))
+        if any(token.word.startswith(prefix + word) for prefix in words("negating_prefix") for word in value_stems):
+            continue
+        features = flags(
+            stem(token.word) in value_stems and "same_stem",
+            token.word.startswith(str(value).lower()) and "abbreviated",
+        )
+        features |= {"similarity": 10 * (similarity - 0.5), "lead": 10 * (similarity - second)}
+        yield Offer({slot: value}, token.start, token.end, "meaning", features)

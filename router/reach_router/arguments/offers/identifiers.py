@@ -1,0 +1,111 @@
+"""Ids, codes, addresses and literal structures: values that one token or a pair of brackets holds."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from reach_router.arguments.lessons import shape_of
+from reach_router.arguments.offers.offer import Doubt, Offer, flags
+from reach_router.arguments.scene import Scene
+from reach_router.arguments.slots import Slot
+from reach_router.language.lexicon import is_light
+from reach_router.language.text import is_han
+from reach_router.language.words import stem
+
+_IN_GROUPS = re.compile(r"(?:[A-Z]{2,3}|\+?\(?[0-9]{2,5}\)?)(?:[ -][0-9]{3,6})+")  # UA 482, 07700 900312
+_MOST_PARTS = 4  # of a pattern that holds spaces or marks, such as a phone number
+
+
+class _Piece(NamedTuple):
+    start: int
+    end: int
+    value: str
+    form: str
+
+
+def identifier_offers(scene: Scene, slots: list[Slot]) -> Iterator[Offer]:
+    pieces = list(_pieces(scene)) if slots else []
+    for slot in slots:
+        for piece in pieces:
+            if offer := _offer(scene, slot, piece):
+                yield offer
+    for span in scene.request.spans:
+        if span.kind == "json":
+            yield from _structures(scene, span.start, span.end, span.value)
+
+
+def in_accepted_case(slot: Slot, value: str) -> str | None:
+    """People type codes in any case, and a pattern says which is meant."""
+    return next(filter(slot.parameter.accepts, (value, value.upper(), value.lower())), None)
+
+
+def _pieces(scene: Scene) -> Iterator[_Piece]:
+    request, plain = scene.request, scene.text.plain
+    for span in request.spans:
+        outer = request.value_at(span.start)
+        in_date = outer is not None and outer.kind == "when"
+        if span.kind in ("email", "url", "quoted"):
+            yield _Piece(span.start, span.end, span.value, span.kind)
+        elif span.kind == "code":
+            measured = outer is not None and outer.kind == "number"
+            form = "date" if in_date else "quantity" if measured else "compound" if span.weak else "code"
+            yield _Piece(span.start, span.end, span.value, form)
+        elif span.kind == "number" and span.digits and not (outer and outer.kind == "code"):
+            form = "date" if in_date else "digits" if len(span.digits) > 2 else "few_digits"
+            yield _Piece(span.start, span.end, span.digits, form)
+    for index, token in enumerate(request.tokens):
+        written = plain[token.start : token.end]
+        if written.isalpha() and not is_han(written[0]) and not request.value_at(token.start):
+            if written.isupper() and len(written) > 1:
+                yield _Piece(token.start, token.end, written, "capitals")
+            elif not is_light(token.word) and stem(token.word) not in scene.profile.vocabulary:
+                yield _Piece(token.start, token.end, written, "word")
+        for last in request.tokens[index + 1 : index + 2 * _MOST_PARTS]:
+            joined = plain[token.start : last.end]
+            if any(map(str.isdigit, joined)) and last.word[-1].isalnum() and len(joined) <= 40:
+                yield _Piece(token.start, last.end, joined, "joined")
+
+
+def _offer(scene: Scene, slot: Slot, piece: _Piece) -> Offer | None:
+    parameter = slot.parameter
+    constrained = bool(parameter.pattern or parameter.format)
+    if piece.form == "joined" and not _joins_parts(scene, slot, piece):
+        return None
+    if (slot.sort in ("email", "url") or piece.form in ("email", "url")) and piece.form != slot.sort:
+        if not (constrained and parameter.accepts(piece.value)) and slot.sort != "identifier":
+            return None
+    value = in_accepted_case(slot, piece.value)
+    if value is None and piece.form not in ("code", "digits", "few_digits"):
+        return None
+    shapes = scene.profile.lessons.shapes.get(slot)
+    features = flags(
+        f"{piece.form}|{'constrained' if constrained else 'free'}",
+        value is None and "invalid",
+        value is not None and value != piece.value and "recased",
+        bool(shapes) and ("known_shape" if shape_of(value or piece.value) in (shapes or ()) else "new_shape"),
+        piece.form == "capitals" and (is_light(piece.value.lower()) or stem(piece.value.lower()) in scene.profile.vocabulary) and "known_word",
+        piece.form == "capitals" and scene.text.plain.isupper() and "all_capitals",
+    )
+    source = piece.form if piece.form in ("email", "url", "quoted") else "pattern" if constrained else "id"
+    return Offer({slot: value}, piece.start, piece.end, source, features, None if value else Doubt("invalid_value"))
+
+
+def _joins_parts(scene: Scene, slot: Slot, piece: _Piece) -> bool:
+    """Several tokens are one id only where a pattern or their grouping calls for it, and cut no value."""
+    touched = scene.request.values_in(piece.start, piece.end)
+    if any(span.start < piece.start or span.end > piece.end for span in touched):
+        return False
+    if any((span.start, span.end) == (piece.start, piece.end) for span in touched):
+        return False
+    if slot.parameter.pattern:
+        anchored = slot.parameter.pattern.startswith("^") and slot.parameter.pattern.endswith("$")
+        return anchored and slot.parameter.accepts(piece.value)
+    return bool(_IN_GROUPS.fullmatch(piece.value))
+
+
+def _structures(scene: Scene, start: int, end: int, value: Any) -> Iterator[Offer]:
+    for slot in scene.profile.slots:
+        items = value if slot.parameter.many and isinstance(value, list) else [value]
+        fits = (slot.parameter.many and isinstance(value, list)) or slot.kind == "structure"
+        if fits and all(map(slot.parameter.accepts, items)):
+            yield Offer({slot: value}, start, end, "json")

@@ -1,0 +1,109 @@
+"""A linear score for each offer: its own features and those of its context, times fitted weights."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib.resources import files
+
+from reach_router.arguments.offers.booleans import boolean_offers
+from reach_router.arguments.offers.choices import choice_offers
+from reach_router.arguments.offers.dates import date_offers
+from reach_router.arguments.offers.free_text import text_offers
+from reach_router.arguments.offers.identifiers import identifier_offers
+from reach_router.arguments.offers.numbers import number_offers
+from reach_router.arguments.offers.offer import Features, Offer, flags
+from reach_router.arguments.offers.tagged import Tagged
+from reach_router.arguments.scene import Scene, Surroundings
+from reach_router.arguments.semantics import Semantics
+from reach_router.arguments.slots import TEMPORAL, Slot
+
+Weights = Mapping[str, float]
+
+
+@cache
+def shipped_weights() -> Weights:
+    """Fitted by `eval/fit_binder.py`."""
+    weights: Weights = json.loads((files(__package__) / "weights.json").read_text(encoding="utf-8"))
+    return weights
+
+
+def score(features: Features, weights: Weights) -> float:
+    return math.fsum(weights.get(name, 0.0) * value for name, value in features.items())
+
+
+def collect_offers(scene: Scene, semantics: Semantics, tagged: Tagged) -> list[Offer]:
+    """Every offer, with all of its features."""
+    slots = [slot for slot in scene.profile.slots if not tagged.knows(slot)]
+    offers = [
+        *choice_offers(scene, semantics),
+        *boolean_offers(scene),
+        *number_offers(scene),
+        *date_offers(scene),
+        *identifier_offers(scene, [slot for slot in slots if slot.kind == "id"]),
+        *text_offers(scene, [slot for slot in slots if slot.kind == "text"]),
+    ]
+    offered = {(offer.slot, offer.start, offer.end) for offer in offers}
+    offers += (offer for offer in tagged.offers() if (offer.slot, offer.start, offer.end) not in offered)
+    for offer in offers:
+        if offer.source == "tagger" and tagged.knows(offer.slot):
+            offer.negation = scene.negation_before(offer.start, 0)
+            offer.correction = scene.correction_before(offer.start)
+        else:
+            _add_context(offer, scene, semantics)
+            tagged.weigh(offer)
+    return offers
+
+
+def _add_context(offer: Offer, scene: Scene, semantics: Semantics) -> None:
+    slot = offer.slot
+    family = "date" if slot.kind in TEMPORAL else slot.kind
+    around = scene.around(offer.start, offer.end)
+    offer.correction = around.correction
+    if slot.kind != "boolean":
+        offer.negation = around.negation or (scene.negation_before(offer.start, 1) if slot.kind == "enum" else None)
+    # Shared features learn from every kind of value; each family then adds its own correction.
+    shared = _links(around, slot) | _poles(around, offer, scene)
+    own = flags(
+        f"by_{offer.source}",
+        slot.parameter.required and "required",
+        slot.parameter.many and "many",
+        f"sort_{slot.sort}",
+        f"previous_{around.previous}",
+        f"following_{around.following}",
+        family in ("text", "number") and f"previous_{around.previous}|{slot.sort}",
+        bool(scene.profile.tool.examples) and "has_examples",
+        bool(scene.terms_in(offer.start, offer.end)) and family in ("text", "id") and offer.source != "description" and "holds_term",
+    )
+    rivals = sum(other.kind == slot.kind for other in scene.profile.slots) > 1
+    if scene.text.language == "en" and (family == "text" or (rivals and family != "date")):
+        own |= semantics.features(offer.start, offer.end, slot)
+    if not rivals:
+        own["only_of_its_kind"] = 1.0
+    features = {f"{family}.{name}": value for name, value in (shared | own).items()}
+    features |= {f"{offer.source if family == 'enum' else family}.{name}": value for name, value in offer.features.items()}
+    offer.features = features | shared
+
+
+def _links(around: Surroundings, slot: Slot) -> Features:
+    features: Features = {}
+    for side, mentions in (("before", around.before), ("after", around.after)):
+        for gap, links in mentions:
+            for link in links.get(slot, ()):
+                if link.startswith("learned") and not link.endswith(side):
+                    continue
+                sharing = sum(link in others for others in links.values())
+                features[f"{link}_{side}{gap}{'_shared' if sharing > 1 else ''}"] = 1.0
+            if slot not in links and gap == 0 and any(how - {"description"} for how in links.values()):
+                features[f"rival_{side}"] = 1.0
+    return features
+
+
+def _poles(around: Surroundings, offer: Offer, scene: Scene) -> Features:
+    slot = offer.slot
+    partner = scene.profile.partner(slot)
+    role = "both" if partner in offer.values else slot.pole or "plain"
+    features = flags(*(f"{pole}>{role}" for pole in around.poles))
+    if not around.poles and role != "plain":
+        features[f"uncued>{role}{'_paired' if partner else ''}"] = 1.0
+    return features

@@ -1,0 +1,34 @@
+"""The `reach` command."""
+
+import sys
+
+import typer
+
+from reach_router.cli.evaluate import evaluate
+from reach_router.cli.init import init
+from reach_router.cli.requests import ask, call, route
+from reach_router.errors import ReachError
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Turn a plain request into one validated tool call.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(route)
+app.command()(ask)
+app.command()(call)
+app.command("eval")(evaluate)
+app.command()(init)
+
+
+def main() -> None:
+    try:
+        app(prog_name="reach")
+    except ReachError as error:
+        for line in str(error).splitlines():
+            print(f"error: {line}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

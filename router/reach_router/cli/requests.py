@@ -1,0 +1,102 @@
+"""`reach route`, `reach ask` and `reach call`."""
+
+import json
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import reach_router
+from reach_router.cli.options import JsonOption, ProjectOption, RolesOption, caller_for, print_json
+from reach_router.cli.view import show_decision, show_result
+from reach_router.decision import Result
+from reach_router.errors import InputError
+
+TextArgument = Annotated[str, typer.Argument(metavar="TEXT", help="The request, in English or Chinese.")]
+NowOption = Annotated[
+    str | None, typer.Option("--now", metavar="ISO", help="Read dates as of this moment, not the present one.")
+]
+
+
+def route(
+    text: TextArgument,
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    roles: RolesOption = None,
+    now: NowOption = None,
+    top_n: Annotated[int, typer.Option("--top-n", help="How many candidates to list.")] = 5,
+    tool: Annotated[str | None, typer.Option("--tool", help="Only bind the arguments of this tool.")] = None,
+) -> None:
+    """Show what a request would call. Runs nothing."""
+    moment = _moment(now)
+    decision = reach_router.Router.load(project).route(text, now=moment, top_n=top_n, tool=tool, caller=caller_for(roles))
+    if as_json:
+        print_json(decision.model_dump(mode="json"))
+    else:
+        show_decision(decision)
+    raise typer.Exit(0 if decision.status == "ready" else 1)
+
+
+def ask(
+    text: TextArgument,
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    roles: RolesOption = None,
+    now: NowOption = None,
+) -> None:
+    """Route a request and run it. On a terminal, asks for what is missing."""
+    moment, caller = _moment(now), caller_for(roles)
+    router = reach_router.Router.load(project)
+    result = router.ask(text, now=moment, caller=caller)
+    while not as_json and result.decision:
+        show_decision(result.decision)
+        if not (result.decision.question and (answer := _answer())):
+            break
+        result = router.ask(answer, after=result.decision, caller=caller)
+    _finish(result, as_json)
+
+
+def call(
+    tool: Annotated[str, typer.Argument(metavar="TOOL", help="The tool's id.")],
+    arguments: Annotated[str, typer.Argument(metavar="[JSON]", help="Its arguments, as an object.")] = "{}",
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    roles: RolesOption = None,
+    now: NowOption = None,
+) -> None:
+    """Run a tool with the given arguments."""
+    try:
+        given = json.loads(arguments)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the arguments are not JSON: {error}") from None
+    if not isinstance(given, dict):
+        raise InputError('the arguments must be a JSON object, such as {"userId": 7}')
+    moment = _moment(now)
+    _finish(reach_router.Router.load(project).call(tool, given, now=moment, caller=caller_for(roles)), as_json)
+
+
+def _finish(result: Result, as_json: bool) -> None:
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        show_result(result)
+    raise typer.Exit(0 if result.ok else 1)
+
+
+def _answer() -> str:
+    """Nothing where no person is there, or where they give up."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        return ""
+    try:
+        return input("> ").strip()
+    except EOFError:
+        return ""
+
+
+def _moment(written: str | None) -> datetime | None:
+    try:
+        return None if written is None else datetime.fromisoformat(written)
+    except ValueError:
+        raise InputError(f"--now takes an ISO date or time, such as 2026-03-11T10:00, not {written!r}") from None

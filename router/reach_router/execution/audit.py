@@ -1,0 +1,84 @@
+"""The audit trail: a row for every `ask` and `call`, refusals included."""
+
+import re
+from copy import deepcopy
+from datetime import UTC, datetime
+from time import perf_counter
+from typing import Any
+
+from sqlalchemy import insert, update
+
+from reach_router.catalog.catalog import Catalog
+from reach_router.catalog.tool import Tool
+from reach_router.decision import Caller, Decision, Result
+from reach_router.storage.database import Database
+from reach_router.storage.tables import audit
+
+REDACTED = "[redacted]"
+
+
+class AuditEntry:
+    def __init__(
+        self, database: Database, catalog: Catalog, request_id: str, caller: Caller, decision: Decision | None
+    ) -> None:
+        self._database = database
+        self._started = perf_counter()
+        self._row_id: int | None = None
+        self._row: dict[str, Any] = {"request_id": request_id, "created_at": datetime.now(UTC), **caller.model_dump()}
+        if decision is not None:
+            self._row["text"] = _storable_text(catalog, decision)
+            self._row["tool"] = decision.tool
+            self._row["decision"] = decision.model_dump(include={"status", "stage", "confidence", "candidates", "missing"})
+            self._row["decision"]["issues"] = [issue.code for issue in decision.issues]
+
+    @property
+    def is_recorded(self) -> bool:
+        return self._row_id is not None
+
+    def note_call(self, name: str, tool: Tool | None = None, arguments: dict[str, Any] | None = None) -> None:
+        self._row["tool"] = name[:200].encode(errors="replace").decode()
+        if tool is not None and arguments is not None:
+            self._row |= {"version": tool.version, "arguments": _redacted(tool, arguments)}
+
+    def begin_write(self) -> None:
+        """A write is on record before it is sent. A row that stays `started` has an unknown outcome."""
+        with self._database.transaction(durable=True) as connection:
+            inserted = connection.execute(insert(audit).returning(audit.c.id), self._row | {"outcome": "started"})
+            self._row_id = inserted.scalar_one()
+
+    def finish(self, result: Result) -> None:
+        outcome = {
+            "outcome": "ok" if result.ok else "failed",
+            "error_code": result.error.code if result.error else None,
+            "duration_ms": round(1000 * (perf_counter() - self._started), 3),
+            "total": result.total,
+        }
+        with self._database.transaction() as connection:
+            if self._row_id is None:
+                connection.execute(insert(audit), self._row | outcome)
+            else:
+                connection.execute(update(audit).where(audit.c.id == self._row_id), outcome)
+
+
+def _redacted(tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
+    arguments = deepcopy(arguments) if tool.sensitive else arguments
+    for name in tool.sensitive:
+        *parents, key = [name] if name in arguments else name.split(".")
+        holder: Any = arguments
+        for parent in parents:
+            holder = holder.get(parent) if isinstance(holder, dict) else None
+        if isinstance(holder, dict) and key in holder:
+            holder[key] = REDACTED
+    return arguments
+
+
+def _storable_text(catalog: Catalog, decision: Decision) -> str | None:
+    if not catalog.has_sensitive:
+        return decision.text
+    if decision.status != "ready" or decision.tool is None:
+        return None  # which of its words are secret is not known
+    text = decision.text
+    for name, origin in decision.trace.arguments.items():
+        if origin.words and any(f"{name}.".startswith(f"{secret}.") for secret in catalog[decision.tool].sensitive):
+            text = re.sub(re.escape(origin.words), REDACTED, text, flags=re.IGNORECASE)
+    return text

@@ -1,0 +1,70 @@
+"""Values that their form gives away: quotations, addresses, codes and JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from reach_router.language.text import HAN, Text
+from reach_router.preparse.spans import Span
+
+# Every repetition is bounded or anchored at the start of a word, which keeps the scans linear.
+_QUOTE_PAIRS = ('""', "“”", "「」", "『』", "《》", "``")
+_QUOTED = re.compile(
+    "|".join(f"{left}([^{left}{right}]+){right}" for left, right in _QUOTE_PAIRS)
+    + r"|(?<![A-Za-z0-9])['‘]((?:[^'‘\n]|(?<=[A-Za-z])'(?=[A-Za-z])){1,500}?)'(?![A-Za-z0-9])"
+)
+_URL = re.compile(rf"(?<![a-z0-9])(?:[a-z][a-z0-9+]{{1,15}}://|www\.)[^\s<>\"'“”，。、{HAN}]+")
+_EMAIL = re.compile(r"(?<![a-z0-9._%+-])[a-z0-9][a-z0-9._%+'-]{0,63}@[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63})+")
+_CODE = re.compile(r"(?<![a-z0-9])(?:[~.]{0,2}/|\+)?[a-z0-9]+(?:(?:[-_./:]|__)[a-z0-9]+)*")
+_ABBREVIATION = re.compile(r"(?:[a-z]\.)+[a-z]|w/o|and/or")
+_BRACKET = re.compile(r"[\[\]{}]")
+_MOST_JSON_DEPTH = 32
+
+
+def find_quoted(text: Text) -> list[Span]:
+    """The span covers the quotation marks, and `figure` what is between them."""
+    spans = []
+    for match in _QUOTED.finditer(text.plain):
+        inner = match.span(match.lastindex or 0)
+        if value := text.words(*inner).strip():
+            spans.append(Span("quoted", *match.span(), value, figure=inner))
+    return spans
+
+
+def find_addresses(text: Text) -> Iterator[Span]:
+    if "://" in text.lower or "www." in text.lower:
+        for match in _URL.finditer(text.lower):
+            url = match[0].rstrip(".,;:!?")
+            end = match.start() + len(url if "(" in url else url.rstrip(")].,"))
+            yield Span("url", match.start(), end, text.plain[match.start() : end])
+    if "@" in text.lower:
+        for match in _EMAIL.finditer(text.lower):
+            yield Span("email", *match.span(), text.plain[match.start() : match.end()])
+
+
+def find_codes(text: Text) -> Iterator[Span]:
+    """Ids, paths and slugs. One with no digit may be an ordinary word, such as "follow-up"."""
+    for match in _CODE.finditer(text.lower):
+        word = match[0]
+        if not word.isalpha() and not word.isdigit() and not _ABBREVIATION.fullmatch(word):
+            weak = not any(char.isdigit() or char == "_" for char in word)
+            yield Span("code", *match.span(), text.plain[match.start() : match.end()], weak=weak)
+
+
+def find_json(text: Text) -> Iterator[Span]:
+    depth = deepest = start = 0
+    for match in _BRACKET.finditer(text.plain):
+        if match[0] in "[{":
+            if depth == 0:
+                start, deepest = match.start(), 0
+            depth += 1
+            deepest = max(deepest, depth)
+        elif depth:
+            depth -= 1
+            if depth == 0 and deepest <= _MOST_JSON_DEPTH:
+                try:
+                    value = json.loads(text.plain[start : match.end()].replace("'", '"'))
+                    json.dumps(value, allow_nan=False)
+                except ValueError:
+                    continue
+                yield Span("json", start, match.end(), value)

@@ -1,0 +1,30 @@
+"""A stretch of a request that holds a value."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from reach_router.language.units import Unit
+
+SpanKind = Literal["number", "when", "currency", "email", "url", "code", "quoted", "json"]
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    kind: SpanKind
+    start: int
+    end: int
+    value: Any  # for a number that is no single value (两三个), None
+    units: tuple[Unit, ...] = ()
+    figure: tuple[int, int] | None = None  # of a number: the part without its unit
+    digits: str | None = None  # of a number that could be an id: as written, leading zeros included
+    ordinal: bool = False
+    weak: bool = False  # may be no value at all, as "one" in "the red one"
+
+    def overlaps(self, start: int, end: int) -> bool:
+        return self.start < end and start < self.end
+
+
+def mask(start: int, end: int) -> int:
+    """A stretch as a set of bits, so that overlap is one `&`."""
+    start = max(0, start)
+    return ((1 << (end - start)) - 1) << start

@@ -1,0 +1,114 @@
+"""The way of a request: rules, then retrieval, then binding."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from time import perf_counter
+from typing import Any
+
+from reach_router.arguments.binding import Binding
+from reach_router.arguments.guards.intent import REFUSALS
+from reach_router.arguments.issues import make_issue
+from reach_router.arguments.rule_slots import rule_arguments
+from reach_router.decision import Candidate, Decision, Origin, Trace
+from reach_router.language.clock import Clock
+from reach_router.language.text import Text
+from reach_router.preparse.request import Request
+from reach_router.retrieval.encoding import Encoding
+from reach_router.routing.questions import ask_which_tool, conclude
+from reach_router.routing.snapshot import Snapshot
+
+
+class Pipeline:
+    """One request on its way through one snapshot."""
+
+    def __init__(self, snapshot: Snapshot, text: str, clock: Clock) -> None:
+        self._snapshot = snapshot
+        self.request = Request(Text(text), clock)
+        self._timings: dict[str, float] = {}
+        self._bindings: dict[str, Binding] = {}
+
+    def decide(self, top_n: int, tool_id: str | None = None) -> Decision:
+        with self._timed("rules"):
+            decision = self._by_rule(tool_id)
+        if decision is None and tool_id is not None:
+            decision = self._bound(tool_id, confidence=1.0, candidates=[Candidate(tool=tool_id, score=1.0)])
+        decision = decision or self._by_retrieval(top_n)
+        decision.trace.timings_ms.update(self._timings)
+        return decision
+
+    def binding(self, tool_id: str) -> Binding:
+        if tool_id not in self._bindings:
+            self._bindings[tool_id] = self._snapshot.binder.bind(tool_id, self.request, lambda: self._encoding)
+        return self._bindings[tool_id]
+
+    @cached_property
+    def _encoding(self) -> Encoding:
+        return self._snapshot.encoder.encode(self.request.text.plain)
+
+    def _by_rule(self, only_tool: str | None) -> Decision | None:
+        text = self.request.text
+        for match in self._snapshot.rules.matches(text):
+            tool_id = match.rule.tool
+            if only_tool not in (None, tool_id):
+                continue
+            profile = self._snapshot.binder.knowledge(tool_id).profile
+            arguments = rule_arguments(profile, match, self.request)
+            if arguments is None:
+                continue
+            origins = {name: Origin(words="", start=0, end=0, source="rule") for name in match.rule.fixed}
+            for name, stretch in match.slots.items():
+                start, end = text.source(*stretch)
+                origins[name] = Origin(words=text.original[start:end], start=start, end=end, source="rule")
+            draft = self._decision(
+                tool=tool_id,
+                arguments=arguments,
+                confidence=1.0,
+                candidates=[Candidate(tool=tool_id, score=1.0)],
+                stage="rule",
+                trace=Trace(arguments=origins),
+            )
+            return conclude(draft, profile, text.language)
+        return None
+
+    def _by_retrieval(self, top_n: int) -> Decision:
+        text = self.request.text
+        with self._timed("encode"):
+            encoding = self._encoding
+        with self._timed("retrieve"):
+            ranking = self._snapshot.retriever.rank(text, encoding, top_n, self._fit)
+        found = {"confidence": ranking.confidence, "candidates": ranking.candidates}
+        if ranking.verdict == "no_match" or ranking.confidence < self._snapshot.settings.routing.min_confidence:
+            return self._decision(**found, trace=Trace(nearest_example=ranking.nearest_example))
+        decision = self._bound(ranking.candidates[0].tool, ranking.nearest_example, **found)
+        # A negated request stays refused, whichever of its rivals was meant.
+        if ranking.verdict == "ambiguous" and decision.status != "no_match":
+            draft = self._decision(**found, trace=Trace(nearest_example=ranking.nearest_example))
+            return ask_which_tool(draft, [self._snapshot.catalog[rival] for rival in ranking.rivals], text.language)
+        return decision
+
+    def _fit(self, tool_id: str) -> float:
+        return self.binding(tool_id).fit() if self._snapshot.catalog[tool_id].leaves else 0.0
+
+    def _bound(self, tool_id: str, nearest_example: str | None = None, **found: Any) -> Decision:
+        with self._timed("bind"):
+            knowledge = self._snapshot.binder.knowledge(tool_id)
+            binding = self.binding(tool_id)
+            issues = binding.issues(lambda: knowledge.habits)
+            if any(issue.code in REFUSALS for issue in issues):
+                return self._decision(**found, issues=issues, trace=Trace(nearest_example=nearest_example))
+            trace = Trace(arguments=binding.origins, nearest_example=nearest_example)
+            draft = self._decision(**found, tool=tool_id, arguments=binding.arguments, issues=issues, trace=trace)
+            return conclude(draft, knowledge.profile, self.request.text.language)
+
+    def refuse(self, code: str) -> Decision:
+        return self._decision(issues=[make_issue(code, self.request.text.language)])
+
+    def _decision(self, **fields: Any) -> Decision:
+        return Decision(status="no_match", text=self.request.text.original, now=self.request.clock.now, **fields)
+
+    @contextmanager
+    def _timed(self, stage: str) -> Iterator[None]:
+        start = perf_counter()
+        yield
+        self._timings[stage] = round(1000 * (perf_counter() - start), 3)

@@ -1,0 +1,42 @@
+"""Everything that routing reads. A change builds the next snapshot, and never touches this one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from reach_router.arguments.binder import Binder
+from reach_router.catalog.catalog import Catalog
+from reach_router.catalog.export import export_names
+from reach_router.preparse.rules import Rules
+from reach_router.retrieval.encoding import Encoder
+from reach_router.retrieval.retriever import Retriever
+from reach_router.settings import Settings
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    catalog: Catalog
+    settings: Settings
+    encoder: Encoder
+    rules: Rules
+    retriever: Retriever
+    binder: Binder
+
+    @classmethod
+    def build(
+        cls, catalog: Catalog, settings: Settings, encoder: Encoder, cache_dir: Path | None, previous: Self | None
+    ) -> Self:
+        reusable = previous.retriever if previous and previous.encoder is encoder else None
+        retriever = Retriever.build(catalog, encoder, cache_dir, reusable)
+        return cls(catalog, settings, encoder, Rules(catalog.rules), retriever, Binder(catalog, encoder, cache_dir))
+
+    @cached_property
+    def exported_names(self) -> dict[str, str]:
+        return export_names(self.catalog.by_id)
+
+    def tool_id(self, name: str) -> str | None:
+        """The tool that an id or an exported name stands for."""
+        if name in self.catalog:
+            return name
+        return next((tool_id for tool_id, exported in self.exported_names.items() if exported == name), None)

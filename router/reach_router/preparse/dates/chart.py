@@ -95,8 +95,11 @@ def parse(tokens: list[re.Match[str]], root: Node) -> Chart:
     chart: Chart = [{}] * len(tokens) + [{"END": []}]
     for index in range(len(tokens) - 1, -1, -1):
         word, shape = tokens[index][0], tokens[index].lastgroup
-        found = [Phrase(shape, index + 1, word) if shape else Phrase(word, index + 1)]
-        chart[index] = cell = {}
+        found = [Phrase(word, index + 1)]
+        if shape:
+            found.append(Phrase(shape, index + 1, word))
+        cell: dict[str, list[Phrase]] = {}
+        chart[index] = cell
         for phrase in found:  # grows as rules complete
             cell.setdefault(phrase.symbol, []).append(phrase)
             if node := root.following.get(phrase.symbol):

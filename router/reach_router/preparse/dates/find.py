@@ -1,12 +1,13 @@
 """Choose among the phrases that the grammar finds, and name the doubt of each."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from reach_router.language.clock import Clock
 from reach_router.language.tables import LANGUAGES
 from reach_router.language.text import Text
-from reach_router.preparse.dates import named  # noqa: F401  (registers its actions)
-from reach_router.preparse.dates.chart import Phrase, grammar, parse
+from reach_router.preparse.dates import parts  # noqa: F401 - importing registers its actions
+from reach_router.preparse.dates.chart import Chart, Phrase, grammar, parse
 from reach_router.preparse.dates.meanings import ACTIONS, IMPOSSIBLE, Context, Mismatch
 from reach_router.preparse.dates.period import Doubt, Period, When
 from reach_router.preparse.dates.ranges import readings
@@ -14,7 +15,7 @@ from reach_router.preparse.dates.tokens import scan, stands_alone
 
 # The symbols that are a date by themselves; among phrases of one length the earlier wins. The first part of
 # a CUED phrase is a word that shows it to be a date, and stays outside the span.
-_COMPLETE = ("VAGUE", "DAY", "PERIOD", "MOMENT", "TIME", "TIMES", "RANGE", "CUED")
+_COMPLETE = ("VAGUE", "PERIOD", "DAY", "MOMENT", "TIME", "TIMES", "RANGE", "CUED")
 
 
 def find_dates(text: Text, clock: Clock) -> list[When]:
@@ -27,13 +28,13 @@ def find_dates(text: Text, clock: Clock) -> list[When]:
         # A date inside a NOT_DATE phrase is none, but one that reaches beyond it stands.
         for phrase in cell.get("NOT_DATE", ()):
             blocked = max(blocked, phrase.end)
-        if index < taken or cell.keys().isdisjoint(_COMPLETE):
+        if index < taken:
             continue
-        phrases = [phrase for symbol in _COMPLETE for phrase in cell.get(symbol, ()) if phrase.end > blocked]
-        for phrase in sorted(phrases, key=lambda phrase: -phrase.end):
-            first = phrase.parts[0].end if phrase.symbol == "CUED" else index
-            if first > index and _reaches(chart[first], phrase.end + 1):
-                continue
+        if "WHOLE_WORD" in cell:
+            taken = cell["WHOLE_WORD"][0].end
+        if cell.keys().isdisjoint(_COMPLETE):
+            continue
+        for first, phrase in _candidates(chart, index, blocked):
             start, end = tokens[first].start(), tokens[phrase.end - 1].end()
             if stands_alone(text.plain, start, end) and (read := _read(phrase, clock)):
                 found.append(When(start, end, *read))
@@ -42,8 +43,19 @@ def find_dates(text: Text, clock: Clock) -> list[When]:
     return found
 
 
-def _reaches(cell: dict[str, list[Phrase]], end: int) -> bool:
-    return any(phrase.end >= end for symbol in (*_COMPLETE, "NOT_DATE") for phrase in cell.get(symbol, ()))
+def _candidates(chart: Chart, index: int, blocked: int) -> Iterator[tuple[int, Phrase]]:
+    """The phrases at a token, longest first, each with the first token of its span."""
+    phrases = [phrase for symbol in _COMPLETE for phrase in chart[index].get(symbol, ())]
+    for phrase in sorted(phrases, key=lambda phrase: -phrase.end):
+        if phrase.end <= blocked or "WHOLE_WORD" in chart[phrase.end - 1]:
+            continue
+        if phrase.symbol != "CUED":
+            yield index, phrase
+            continue
+        first = phrase.parts[0].end
+        longer = any(rival.end > phrase.end for symbol in _COMPLETE for rival in chart[first].get(symbol, ()))
+        if not longer and all(rival.end < phrase.end for rival in chart[first].get("NOT_DATE", ())):
+            yield first, phrase
 
 
 def _read(phrase: Phrase, clock: Clock) -> tuple[tuple[Period, ...], Doubt | None] | None:
@@ -82,8 +94,8 @@ def _meaning(phrase: Phrase, context: Context) -> Any:
     rule = phrase.rule
     if rule is None or rule.action is None:
         return phrase.value
-    parts = sorted(phrase.parts, key=lambda part: part.symbol not in rule.lead)
-    meanings = (_meaning(part, context) for part in parts)
+    ordered = sorted(phrase.parts, key=lambda part: part.symbol not in rule.lead)
+    meanings = (_meaning(part, context) for part in ordered)
     return ACTIONS[rule.action](context, *(meaning for meaning in meanings if meaning is not None))
 
 

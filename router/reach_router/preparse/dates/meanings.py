@@ -61,6 +61,7 @@ class Dates:
     grain: str = "day"
     cycle: str | None = None
     part: Times | None = None  # the part of the day that it names
+    side: int = 0  # it stands for the start (-1) or the end (1) of a period
 
     def map(self, change: Callable[[Period], Period], grain: str = "day") -> "Dates":
         return Dates(lambda number: change(self.at(number)), grain, self.cycle)
@@ -77,7 +78,12 @@ class Dates:
         return self._first(context, day, -1, lambda period: ends(period)[0] <= day)
 
     def readings(self, context: Context) -> tuple[Period, ...]:
-        return tuple(dict.fromkeys(pick(context, context.today) for pick in (self.latest, self.earliest)))
+        """The latest occurrence up to today and the earliest from today on, once if they are the same."""
+        today = context.today
+        past, coming = self.latest(context, today), self.earliest(context, today)
+        if self.grain == "days":  # on a Wednesday, "Monday to Friday" may well be next week's
+            coming = self._first(context, today, 1, lambda period: ends(period)[0] >= today)
+        return (past,) if past == coming else (past, coming)
 
     def _first(self, context: Context, day: date, step: int, fits: Callable[[Period], bool]) -> Period:
         if self.cycle is None:

@@ -11,7 +11,8 @@ from reach_router.preparse.dates.period import Period
 from reach_router.preparse.dates.units import MONTHS, ONE_DAY, easter, weekday_from
 
 # Four digits with only a weak cue are a year when they are this close to the present.
-_YEARS_BACK, _YEARS_AHEAD = 25, 10
+_YEARS_BACK, YEARS_AHEAD = 25, 10
+_SHORT_YEARS_AWAY = 3
 
 
 @action
@@ -34,6 +35,18 @@ def slashed(context: Context, digits: str) -> Dates:
 
 
 @action
+def plain_slashed(context: Context, digits: str) -> Dates:
+    """With no cue, 3/5 may as well be a fraction or a score, but 3/25 is a date."""
+    require(max(_fields(digits)) > 12)
+    return slashed(context, digits)
+
+
+@action
+def packed_day(_: Context, digits: str) -> Dates:
+    return fixed(one_day(date.fromisoformat(digits)))
+
+
+@action
 def month_day(_: Context, month: int, day: int) -> Dates:
     require(1 <= month <= 12 and 1 <= day <= 39)  # March 32 is a slip, March 50 something else
     return Dates(lambda year: one_day(date(year, month, day)), cycle="year")
@@ -48,6 +61,13 @@ def dotted_month_day(context: Context, digits: str) -> Dates:
 def day_of_month(_: Context, day: int) -> Dates:
     require(1 <= day <= 31)
     return Dates(lambda month: one_day(date(month // 12, month % 12 + 1, day)), cycle="month")
+
+
+@action
+def late_day(context: Context, digits: str) -> Dates:
+    """Too large for an hour: Friday 23."""
+    require(int(digits) > 12)
+    return day_of_month(context, int(digits))
 
 
 @action
@@ -79,7 +99,6 @@ def quarter(context: Context, number: int) -> Dates:
     return part_of_year(context, number, "quarter")
 
 
-@action
 def part_of_year(context: Context, number: int, unit: str) -> Dates:
     count = 12 // MONTHS[unit]
     require(1 <= number <= count)
@@ -112,8 +131,16 @@ def year(context: Context, number: int) -> Dates:
 
 @action
 def near_year(context: Context, named: Dates) -> Dates:
-    require(-_YEARS_BACK <= ends(named.at(0))[0].year - context.today.year <= _YEARS_AHEAD)
+    require(-_YEARS_BACK <= ends(named.at(0))[0].year - context.today.year <= YEARS_AHEAD)
     return named
+
+
+@action
+def recent_year(context: Context, digits: str) -> Dates:
+    """08年 and 25年 name years, but 10年 is a length."""
+    number = short_year(context, digits)
+    require(len(digits) == 2 and (digits[0] == "0" or abs(number - context.today.year) <= _SHORT_YEARS_AWAY))
+    return year(context, number)
 
 
 @action
@@ -125,6 +152,24 @@ def year_month(context: Context, named: Dates, digits: str) -> Dates:
 def decade(context: Context, number: int) -> Dates:
     require(number % 10 == 0)
     return fixed(context.numbered("decade", number // 10), "decade")
+
+
+@action
+def century(context: Context, number: int) -> Dates:
+    return fixed(context.numbered("century", number - 1), "century")
+
+
+@action
+def century_decade(context: Context, named: Dates, number: int) -> Dates:
+    require(named.grain == "century")
+    return decade(context, ends(named.at(0))[0].year + number)
+
+
+@action
+def first_quarters(context: Context, count: int) -> Dates:
+    return quarter(context, count).map(
+        lambda last: replace(last, first=ends(last)[0].replace(month=1)), "range"
+    )
 
 
 @action
@@ -144,10 +189,7 @@ def holiday(context: Context, rule: str) -> Dates:
 @action
 def within(context: Context, inner: Dates, outer: Dates) -> Dates:
     """The occurrence that lies in a period: March of next year, Tuesday next week, the 5th of May."""
-    cycle = inner.cycle
-    if outer.grain == "weekend":
-        outer = outer.map(lambda period: period, "week")
-    require(cycle == outer.grain)
+    require(inner.cycle == outer.grain)
     return outer.map(
         lambda period: inner.at(context.number_of(outer.grain, ends(period)[0])),
         inner.grain,
@@ -158,7 +200,7 @@ def within(context: Context, inner: Dates, outer: Dates) -> Dates:
 def with_weekday(context: Context, dates: Dates, day: int) -> Dates:
     """A weekday beside a date settles its year or month, and must not contradict it."""
     readings = [period for period in dates.readings(context) if ends(period)[0].weekday() == day]
-    if not readings and dates.cycle is None:
+    if not readings:
         raise ValueError("that date is another weekday")
     return dates.pin(readings[0]) if len(readings) == 1 else dates
 

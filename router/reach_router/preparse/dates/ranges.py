@@ -4,9 +4,11 @@ from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 
 from reach_router.preparse.dates.meanings import Context, Dates, Times, action, ends, fixed, require
+from reach_router.preparse.dates.named import YEARS_AHEAD
 from reach_router.preparse.dates.period import Period
-from reach_router.preparse.dates.times import on_day, settle, time_of, time_range
-from reach_router.preparse.dates.units import HOUR, ONE_DAY
+from reach_router.preparse.dates.relative import away, day_from_now
+from reach_router.preparse.dates.times import at_time, on_day, settle, time_of, time_range
+from reach_router.preparse.dates.units import HOUR, ONE_DAY, Length
 
 _CYCLES = [None, "year", "month", "week"]  # from the most definite
 
@@ -18,6 +20,8 @@ _LONGEST_WRAP = {"year": timedelta(days=335), "month": timedelta(days=20), "week
 @action
 def between(context: Context, first: Dates, last: Dates) -> Dates:
     """The more definite end decides the year, month or week of the other."""
+    if first.grain == "now" and last.grain != "time":
+        first = day_from_now(context, 0)
 
     def forward(start: Period) -> Period:
         day = ends(start)[0]
@@ -29,16 +33,17 @@ def between(context: Context, first: Dates, last: Dates) -> Dates:
     def backward(end: Period) -> Period:
         return _join(context, first.latest(context, ends(end)[1]), end, first.cycle)
 
+    grain = "days" if first.grain in ("day", "time") else "range"
     if _CYCLES.index(first.cycle) <= _CYCLES.index(last.cycle):
-        return first.map(forward, "range")
-    return last.map(backward, "range")
+        return first.map(forward, grain)
+    return last.map(backward, grain)
 
 
 @action
 def between_years(context: Context, first: Dates, last: Dates) -> Dates:
-    """Two bare numbers are years unless they are out of order, or round like prices."""
+    """Two bare numbers are years unless they are out of order, far ahead, or round like prices."""
     start, end = (ends(year.at(0))[0].year for year in (first, last))
-    require(start < end and bool(start % 50 or end % 50))
+    require(start < end <= context.today.year + YEARS_AHEAD and bool(start % 50 or end % 50))
     return between(context, first, last)
 
 
@@ -47,14 +52,30 @@ def until_time(context: Context, first: Dates, last: Times) -> Dates:
     """From 2pm tomorrow to 4pm."""
 
     def extend(start: Period) -> Period:
-        if start.first_time is None:
-            raise ValueError("no time to start from")
+        assert start.first_time is not None
         seconds = start.first_time.hour * HOUR + start.first_time.minute * 60 + start.first_time.second
         times = time_range(context, Times(seconds, seconds, zone=start.zone), last)
         return on_day(ends(start)[0], times)
 
-    require(first.grain == "time")
+    require(first.grain in ("time", "now"))
     return first.map(extend, "range")
+
+
+@action
+def from_time(context: Context, first: Times, last: Dates) -> Dates:
+    """From 2pm until tomorrow at 4."""
+    return between(context, at_time(context, day_from_now(context, 0), first), last)
+
+
+@action
+def two_days(context: Context, first: int, last: int) -> Dates:
+    require(last == first + 1)
+    return between(context, day_from_now(context, first), day_from_now(context, last))
+
+
+@action
+def farther_than(context: Context, sign: int, length: Length) -> tuple[Period, ...]:
+    return beyond(context, sign, away(context, sign, length))
 
 
 @action
@@ -70,6 +91,8 @@ def since(context: Context, start: Dates | Times) -> Dates:
 @action
 def beyond(context: Context, sign: int, limit: Dates | Times) -> tuple[Period, ...]:
     """Before (-1) or after (1). A day is left out, a time is the limit itself."""
+    if isinstance(limit, Dates) and limit.side == -sign:  # before the end of May includes its last day
+        return on_or_beyond(context, sign, limit)
     opened = []
     for period in readings(context, limit):
         day, moment = (period.last, period.last_time) if sign > 0 else (period.first, period.first_time)

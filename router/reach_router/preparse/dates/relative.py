@@ -1,14 +1,13 @@
-"""Actions for dates that are counted from today or from other dates, and for parts of periods."""
+"""Actions for dates that are counted from today or from other dates."""
 
 from calendar import SATURDAY
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
+from reach_router.preparse.dates import amounts
 from reach_router.preparse.dates.meanings import Context, Dates, action, ends, fixed, one_day, require
 from reach_router.preparse.dates.period import Period
 from reach_router.preparse.dates.units import DAYS, MONTHS, ONE_DAY, Length, weekday_from
-
-_LAST = -1  # as an ordinal
 
 
 @action
@@ -68,9 +67,11 @@ def ahead(context: Context, length: Length) -> Dates:
 
 
 @action
-def away_from(_: Context, sign: int, length: Length, dates: Dates) -> Dates:
+def away_from(context: Context, sign: int, length: Length, dates: Dates) -> Dates:
     """Two days before Christmas, a week from Friday."""
     require(not length.seconds)
+    if dates.cycle == "week":
+        dates = dates.pin((dates.earliest if sign > 0 else dates.latest)(context, context.today))
     return dates.map(lambda period: one_day(length.move(ends(period)[sign > 0], sign)))
 
 
@@ -79,6 +80,31 @@ def weekday_away(context: Context, weekday: Dates, dates: Dates) -> Dates:
     """Friday, two weeks from now."""
     require(dates.grain == "day")
     return dates.map(lambda period: weekday.at(context.number_of("week", ends(period)[0])))
+
+
+@action
+def weekdays_away(context: Context, count: int, weekday: int, sign: int) -> Dates:
+    """Two Fridays ago."""
+    closest = weekday_from(context.today + timedelta(days=1 if sign > 0 else -7), weekday)
+    return fixed(one_day(closest + timedelta(weeks=sign * (count - 1))))
+
+
+@action
+def holiday_weekend(_: Context, holiday: Dates) -> Dates:
+    """The closest weekend, stretched to a holiday that falls beside it."""
+
+    def around(period: Period) -> Period:
+        day = ends(period)[0]
+        saturday = weekday_from(day - timedelta(days=3), SATURDAY)
+        return Period(min(day, saturday), max(day, saturday + ONE_DAY))
+
+    return holiday.map(around, "weekend")
+
+
+@action
+def work_week(context: Context, steps: int) -> Dates:
+    monday = weekday_from(ends(unit_from_now(context, steps, "week").at(0))[0], 0)
+    return fixed(Period(monday, monday + timedelta(days=4)), "range")
 
 
 @action
@@ -108,16 +134,21 @@ def unit_around(context: Context, unit: str, dates: Dates) -> Dates:
 def unit_starting(_: Context, length: Length, sign: int, dates: Dates) -> Dates:
     """The week that starts (1) or ends (-1) on a day."""
     require(not length.seconds)
-    return dates.map(lambda period: _reach(ends(period)[0], sign, length), "range")
+    return dates.map(lambda period: reach(ends(period)[0], sign, length), "range")
 
 
 @action
 def rolling(context: Context, sign: int, length: Length) -> Dates:
     """The past or the next so many days, of which today is one."""
     if not length.seconds:
-        return fixed(_reach(context.today, sign, length), "range")
+        return fixed(reach(context.today, sign, length), "range")
     first, last = (_moment_away(context, 0, length), _moment_away(context, sign, length))[::sign]
     return fixed(Period(first.date(), last.date(), first.time(), last.time()), "range")
+
+
+@action
+def rolling_count(context: Context, count: int, sign: int, unit: str) -> Dates:
+    return rolling(context, sign, amounts.length(context, count, unit))
 
 
 @action
@@ -134,92 +165,6 @@ def either_way(context: Context, length: Length) -> tuple[Period, Period]:
 
 
 @action
-def edge(_: Context, side: int, dates: Dates) -> Dates:
-    """The first (-1) or last (1) day of a period."""
-    return dates.map(lambda period: one_day(ends(period)[side > 0]))
-
-
-@action
-def edge_length(_: Context, side: int, length: Length, dates: Dates) -> Dates:
-    """The first (-1) or last (1) ten days of a period."""
-    require(not length.seconds and dates.grain != "day")
-    return dates.map(lambda period: _reach(ends(period)[side > 0], -side, length), "range")
-
-
-@action
-def third(_: Context, which: int, dates: Dates) -> Dates:
-    """Early (0), mid (1) or late (2). A month divides after its 10th and its 20th."""
-    require(dates.grain not in ("day", "weekend"))
-
-    def divide(period: Period) -> Period:
-        first, last = ends(period)
-        if dates.grain in MONTHS and MONTHS[dates.grain] > 1:
-            step = Length(months=MONTHS[dates.grain] // 3)
-        else:
-            step = Length(days=10 if dates.grain == "month" else max(((last - first).days + 1) // 3, 1))
-        for _ in range(which):
-            first = step.move(first, 1)
-        return Period(first, last if which == 2 else step.move(first, 1) - ONE_DAY)
-
-    return dates.map(divide, "range")
-
-
-@action
-def nth_unit(context: Context, number: int, unit: str, dates: Dates) -> Dates:
-    """The second week of May. A week belongs to the period that holds most of it."""
-    require(unit != dates.grain != "day" and (number > 0 or number == _LAST))
-    require(unit in DAYS or unit in MONTHS or unit == "workday")
-    if unit == "half" and dates.grain == "month":
-        require(number <= 2)
-        return dates.map(lambda period: _half_month(period, number), "range")
-
-    def pick(period: Period) -> Period:
-        first, last = ends(period)
-        if unit == "workday":
-            origin, sign = (last + ONE_DAY, -1) if number == _LAST else (first - ONE_DAY, 1)
-            return _inside(one_day(Length(workdays=abs(number)).move(origin, sign)), period)
-        margin = timedelta(days=3 if unit == "week" else 0)
-        low, high = context.number_of(unit, first + margin), context.number_of(unit, last - margin)
-        return _inside(context.numbered(unit, high if number == _LAST else low + number - 1), period)
-
-    return dates.map(pick, "day" if unit == "workday" else unit)
-
-
-@action
-def nth_weekday(_: Context, number: int, weekday: int, dates: Dates) -> Dates:
-    require(dates.grain != "day" and (number > 0 or number == _LAST))
-
-    def pick(period: Period) -> Period:
-        first, last = ends(period)
-        origin = last - timedelta(days=6) if number == _LAST else first + timedelta(weeks=number - 1)
-        return _inside(one_day(weekday_from(origin, weekday)), period)
-
-    return dates.map(pick)
-
-
-@action
-def nth_weekend(context: Context, number: int, dates: Dates) -> Dates:
-    saturday = nth_weekday(context, number, SATURDAY, dates)
-    return saturday.map(lambda day: replace(day, last=ends(day)[0] + ONE_DAY), "weekend")
-
-
-@action
-def until_today(context: Context, dates: Dates) -> Dates:
-    """Year to date."""
-    first = ends(dates.latest(context, context.today))[0]
-    require(first <= context.today)
-    return fixed(Period(first, context.today), "range")
-
-
-@action
-def from_today(context: Context, dates: Dates) -> Dates:
-    """The rest of the month."""
-    first, last = ends(dates.earliest(context, context.today))
-    require(first <= context.today <= last)
-    return fixed(Period(context.today, last), "range")
-
-
-@action
 def same_day(context: Context, dates: Dates) -> Dates:
     """This day last year."""
     require(dates.cycle is None and (dates.grain in MONTHS or dates.grain == "week"))
@@ -230,7 +175,7 @@ def same_day(context: Context, dates: Dates) -> Dates:
     return fixed(one_day(unit.move(context.today, steps)))
 
 
-def _reach(origin: date, sign: int, length: Length) -> Period:
+def reach(origin: date, sign: int, length: Length) -> Period:
     """A length of days that starts (1) or ends (-1) with a day."""
     if length.workdays:
         other = length.move(origin - sign * ONE_DAY, sign)
@@ -246,14 +191,3 @@ def _moment_away(context: Context, sign: int, length: Length) -> datetime:
     moved = datetime.combine(length.move(now.date(), sign), now.timetz())
     # Hours pass in UTC, whatever daylight saving does to the wall clock.
     return (moved.astimezone(UTC) + timedelta(seconds=sign * length.seconds)).astimezone(now.tzinfo)
-
-
-def _half_month(period: Period, number: int) -> Period:
-    first, last = ends(period)
-    return Period(first, first.replace(day=15)) if number == 1 else Period(first.replace(day=16), last)
-
-
-def _inside(part: Period, whole: Period) -> Period:
-    if ends(part)[0] > ends(whole)[1]:
-        raise ValueError("the period is too short")
-    return part

@@ -6,6 +6,7 @@ from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from reach_router.preparse.dates.meanings import Context, Dates, Mismatch, Times, action, ends, fixed, require
+from reach_router.preparse.dates.named import within
 from reach_router.preparse.dates.period import Period
 from reach_router.preparse.dates.relative import day_from_now
 from reach_router.preparse.dates.units import DAY, HOUR
@@ -42,6 +43,18 @@ def around_hour(_: Context, minutes: int, sign: int, times: Times) -> Times:
     require(0 < minutes < 60)
     seconds = (times.start + sign * minutes * 60) % DAY
     return replace(times, start=seconds, end=seconds)
+
+
+@action
+def short_of_hour(context: Context, minutes: int, times: Times) -> Times:
+    return around_hour(context, minutes, -1, times)
+
+
+@action
+def plain_hour(_: Context, times: Times) -> Times:
+    """At 3 and at 17.30 are times, but at 20 is likelier a price or a level."""
+    require(not times.settled or times.start % HOUR > 0)
+    return times
 
 
 @action
@@ -98,6 +111,21 @@ def day_part(_: Context, dates: Dates, part: Times) -> Dates:
 
 
 @action
+def weekday_part(context: Context, weekday: Dates, part: Times, week: Dates) -> Dates:
+    return day_part(context, within(context, weekday, week), part)
+
+
+@action
+def day_beyond(context: Context, dates: Dates, sign: int, limit: Times) -> Dates:
+    """What is left of a day before (-1) or after (1) a time."""
+    if dates.part and not limit.settled:
+        limit = in_part(context, limit, dates.part)
+    limit = settle(context, limit)
+    start, end = (limit.end, max(limit.end, DAY - 1)) if sign > 0 else (0, limit.start)
+    return at_time(context, dates, Times(start, end, zone=limit.zone))
+
+
+@action
 def relative_day_part(context: Context, steps: int, part: Times) -> Dates:
     return day_part(context, day_from_now(context, steps), part)
 
@@ -116,7 +144,7 @@ def whole_part(context: Context, dates: Dates) -> Dates:
 @action
 def now(context: Context) -> Dates:
     moment = context.clock.now.time().replace(microsecond=0)
-    return fixed(Period(context.today, context.today, moment, moment), "time")
+    return fixed(Period(context.today, context.today, moment, moment), "now")
 
 
 @action
@@ -127,7 +155,7 @@ def timestamp(_: Context, written: str) -> Dates:
 
 @action
 def zone(context: Context, name: str) -> tzinfo:
-    """An IANA name, or `ABBREVIATION MINUTES`. IST and CST mean the clock's own zone where that is its name."""
+    """An IANA name, or `ABBREVIATION MINUTES`. CST is the clock's own zone where that is its name."""
     abbreviation, _, minutes = name.partition(" ")
     if not minutes:
         return UTC if name == "UTC" else ZoneInfo(name)
@@ -152,7 +180,7 @@ def offset_zone(_: Context, sign: int, digits: str) -> tzinfo:
 @action
 def in_zone(_: Context, meaning: Times | Dates, zone: tzinfo) -> Times | Dates:
     if isinstance(meaning, Times):
-        return replace(meaning, zone=zone)
+        return replace(meaning, zone=zone, settled=meaning.settled or zone is UTC)
     return meaning.map(lambda period: replace(period, zone=zone), meaning.grain)
 
 

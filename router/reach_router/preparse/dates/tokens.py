@@ -9,16 +9,18 @@ _TOKEN = re.compile(
     rf"""
       (?P<ADDRESS> https?://[!-~]+ | @[\w.-]+ )
     | (?P<ZONE_NAME> (?:{_AREAS}) (?:/[a-z_]+(?:-[a-z_]+)*){{1,2}} )
-    | [a-z][a-z0-9_]*
+    | (?<=\d)[a-z]+ | [a-z][a-z0-9_]*
     | (?=\d) (?:
           (?P<TIMESTAMP> \d{{4}}-\d\d-\d\d (?: t\d\d:\d\d (?::\d\d(?:\.\d+)?)? | [ ]\d\d:\d\d:\d\d(?:\.\d+)? )
                          (?: z | [+-]\d\d:?\d\d(?![\d:]) | \+\d\d(?![\d:]) )? )
         | (?P<YEAR_FIRST> [12]\d{{3}} (?: -\d\d?- | /\d\d?/ | \.\d\d?\. ) \d\d? (?!\d) )
-        | (?P<YEAR_LAST> \d\d? (?: -\d\d?- | /\d\d?/ | \.\d\d?\. ) [12]\d{{3}} (?!\d)
+        | (?P<YEAR_LAST> \d\d? (?: -\d\d?- | /\d\d?/ | \.\d\d?\. ) (?:19|2[01])\d\d (?!\d)
                        | \d\d?/\d\d?/\d\d (?!\d) )
+        | (?P<SHORT_YEAR_LAST> \d\d? (?: -\d\d- | \.\d\d\. ) \d\d (?!\d) )
+        | (?P<PACKED_DAY> (?:19|20)\d\d [01]\d [0-3]\d (?!\d) )
         | (?P<CLOCK> \d\d?:\d\d (?::\d\d)? (?!\d) )
         | (?P<SLASHED> \d\d?/\d\d? (?!\d) )
-        | (?P<DECIMAL> \d{{1,6}}\.\d{{1,2}} (?!\d) )
+        | (?P<DECIMAL> \d{{1,4}}\.\d{{1,2}} (?!\d) )
         | (?P<THOUSANDS> \d{{1,3}} (?:,\d{{3}}){{1,2}} (?!\d) )
         | (?P<SMALL> \d\d? (?!\d) )
         | (?P<YEAR_DIGITS> (?:1[789]|2[01])\d\d (?!\d) )
@@ -48,7 +50,7 @@ _JOINED_AFTER = re.compile(
 
 
 def scan(lower: str) -> list[re.Match[str]]:
-    """Chinese is read by the character. Letters keep the digits that follow them, as in MAY2026."""
+    """Chinese is read by the character. MAY2026 is one word, while 5MAY2026 is three."""
     return list(_TOKEN.finditer(lower))
 
 
@@ -61,4 +63,4 @@ def stands_alone(plain: str, start: int, end: int) -> bool:
     if _JOINED_BEFORE.match((before + plain[start : start + 16]).lower(), len(before)):
         return False
     after = plain[end - 1 : end + 72]
-    return after[1:2] == "." and after[2:3].isupper() or not _JOINED_AFTER.match(after.lower(), 1)
+    return (after[1:2] == "." and after[2:3].isupper()) or not _JOINED_AFTER.match(after.lower(), 1)

@@ -10,7 +10,7 @@ HOUR = 3600
 DAY = 24 * HOUR
 SECONDS = {"second": 1, "minute": 60, "hour": HOUR}
 DAYS = {"day": 1, "week": 7, "fortnight": 14}
-MONTHS = {"month": 1, "quarter": 3, "half": 6, "year": 12, "decade": 120}
+MONTHS = {"month": 1, "quarter": 3, "half": 6, "year": 12, "decade": 120, "century": 1200}
 ONE_DAY = timedelta(days=1)
 
 
@@ -28,7 +28,7 @@ class Length:
         year, month = divmod(day.year * 12 + day.month - 1 + sign * self.months, 12)
         day = date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
         day += timedelta(days=sign * self.days)
-        if self.workdays:
+        if self.workdays and sign:
             weeks, rest = divmod(self.workdays - 1, 5)
             day += timedelta(weeks=sign * weeks)
             for _ in range(rest + 1):

@@ -65,7 +65,8 @@ NOT_DATES = """
 user 2025; order 20260214; MAY2026; may I; march them; sat; sun cream; 1/2 cup; version 1.2.3; 2000 units
 between 50 and 100; between 1900 and 2000 dollars; from 10 to 20; for 3 days; ORD-2026-01-05; april@x.com
 report-2026-01-05.csv; 192.168.1.10; 24/7 support; on the 5th floor; at 5 locations; as soon as possible
-this may be late; 十分; 一点; 快一点; 3号仓库; 5号线; 三天; 三点建议; 提前三天; 用户2025年龄; 中山路5号; 最近的门店
+this may be late; 十分; 一点; 快一点; 3号仓库; 5号线; 三天; 三点建议; 提前三天
+用户2025年龄; 中山路5号; 最近的门店
 """
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from reach_router.arguments.tagger.model import stretches
 from reach_router.retrieval.encoding import Vectors
 
-_NEGLIGIBLE = -6.0  # in log odds
+_NEGLIGIBLE = -5.5  # in log odds
 _RIVALS = 8  # stretches kept for a parameter
 _ITEMS = 200  # and for an array
-_BEAM = 48
+_BEAM = 32
 
 
 class Choice(NamedTuple):
@@ -68,15 +68,18 @@ def _contenders(scores: Vectors, length: int) -> list[tuple[float, Choice]]:
 
 def _paths(edges: list[tuple[int, int, float]], length: int) -> np.typing.NDArray[np.float64]:
     """For each position, the log weight of all taggings up to it. `edges` come in order of their starts."""
-    arriving: list[list[float]] = [[] for _ in range(length + 1)]
-    weights = [0.0]
-    for first, stop, score in [*edges, (length, length, 0.0)]:
-        while len(weights) <= first:
-            ways = [weights[-1], *arriving[len(weights)]]
-            best = max(ways)
-            weights.append(best + math.log(sum([math.exp(way - best) for way in ways])))
-        arriving[stop].append(weights[first] + score)
+    weights = [0.0] + [-math.inf] * length
+    reached = 0
+    for first, stop, score in [*edges, (length, length, -math.inf)]:
+        while reached < first:  # a unit may be no value
+            reached += 1
+            weights[reached] = _log_sum(weights[reached - 1], weights[reached])
+        weights[stop] = _log_sum(weights[first] + score, weights[stop])
     return np.array(weights)
+
+
+def _log_sum(one: float, other: float) -> float:
+    return (one if one > other else other) + math.log1p(math.exp(-abs(one - other)))
 
 
 def _rivalries(

@@ -24,8 +24,10 @@ FEATURE_PRIOR: dict[str, dict[str, float]] = {
     "break": {"inside": -1.0},
     "continues": {"first": -2.5},
     "is continued": {"last": -1.5},
-    "opens quote": {"first": 1.0},
-    "closes quote": {"last": 1.0},
+    "opens quote": {"first": 3.5, "inside": -2.0},
+    "closes quote": {"last": 3.5, "inside": -2.0},
+    "part:nr": {"inside": 1.0},  # the segmenter's tags for the names of people
+    "part:ns": {"inside": 1.0},  # and of places
     "capital": {"before": -1.0, "first": 0.5, "inside": 1.5, "after": -1.0},
     "digit": {"before": -0.5, "inside": 1.0, "after": -1.0},
 }
@@ -41,7 +43,7 @@ CUE_PRIOR: dict[str, dict[str, float]] = {
     "in the description": {"inside": -0.3},
 }
 PHRASE_PRIOR = {"known": 0.0, "declared": 6.0}
-STRETCH_PRIOR = -3.5
+STRETCH_PRIOR = -2.5
 
 _SCHEMA = frozenset({-1})  # as a source: it is no example, so it is never left out
 

@@ -33,10 +33,11 @@ from reach_router.catalog.tool import Tool
 from reach_router.progress import track
 from reach_router.retrieval.encoding import Encoder, Vectors
 
-_PENALTY = 0.2
-_VECTOR_SCALE = 3.0
-_SHARED_SCALE = 1.0
+_PENALTY = 0.15  # of squared weights. A block with a larger scale pays less
+_VECTOR_SCALE = 4.0
+_SHARED_SCALE = 0.7
 _ROLE_SCALE = np.array([0.5, 1, 1, 1, 1, 1, 0.5], np.float32)[:, None]
+_TEMPERATURE = 1.2  # as fitted, the model is a little too sure of new requests
 _ENOUGH_EXAMPLES = 300  # with more, swapped values add nothing but time
 
 _WIDTHS = np.arange(1, WIDEST + 1)
@@ -73,7 +74,8 @@ def fit(tool: Tool, meanings: Sequence[Meaning], encoder: Encoder) -> Model:
         for sample in track(samples, f"Reading the examples of {tool.id}")
     ]
     problem = _Problem(samples, vectors, parameters, evidence)
-    weights = problem.weights(minimize(problem.objective, problem.size))
+    fitted = problem.weights(minimize(problem.objective, problem.size))
+    weights = _Weights(*(block / _TEMPERATURE for block in fitted))
     support_by_name = {name: support[name] for name in parameters}
     return Model(parameters, support_by_name, values, *problem.compile(weights))
 

@@ -18,8 +18,11 @@ Phrase = tuple[str, ...]
 # Chinese is tagged by character, since the segmenter often cuts names wrongly. Its cuts are features.
 _UNIT = re.compile(rf"[{HAN}]|[^\W{HAN}]+|\S")
 _COMPOUND = re.compile(rf"(?<![^\W{HAN}])[^\W{HAN}]++(?:(?:[-./:@+]|'(?!s\b))[^\W{HAN}]++)+")
+_HAN_RUN = re.compile(f"[{HAN}]+")
 _BREAKS = frozenset(",.;:!?，。、")
 _MARK_FEATURES = ("mark", "break")
+
+_HAN_SCALE = 0.5  # the vector of a character says less than that of a word
 
 MARGIN = 2  # places on either side of a framed text
 # The units that stand for the two ends of a text.
@@ -47,8 +50,8 @@ class Sentence:
         self.units = tuple(text.lower[start:end] for start, end in spans)
         self.features = [list(_own_features(text.plain[start:end])) for start, end in spans]
         self._add_capitals()
-        if not text.plain.isascii():
-            self._add_chinese_words()
+        if runs := list(_HAN_RUN.finditer(text.plain)):
+            self._add_chinese(runs)
         for match in _COMPOUND.finditer(text.lower):
             self._join(*match.span())
         for quoted in self._quotes:
@@ -87,11 +90,14 @@ class Sentence:
     def vectors(self, encoding: Encoding) -> Vectors:
         """For each unit, the direction of the word pieces that it overlaps."""
         pieces = np.array(encoding.offsets, dtype=np.intp).reshape(-1, 2)
-        sums = np.zeros((len(pieces) + 1, encoding.token_vectors.shape[1]), np.float32)
-        np.cumsum(encoding.token_vectors, axis=0, out=sums[1:])
-        vectors = sums[pieces[:, 0].searchsorted(self.ends)]
-        vectors -= sums[pieces[:, 1].searchsorted(self.starts, "right")]
-        vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-6)[:, None]
+        firsts = pieces[:, 1].searchsorted(self.starts, "right").tolist()
+        stops = pieces[:, 0].searchsorted(self.ends).tolist()
+        vectors = np.zeros((len(self), encoding.token_vectors.shape[1]), np.float32)
+        for index, (first, stop) in enumerate(zip(firsts, stops, strict=True)):
+            covered = encoding.token_vectors[first:stop]
+            vectors[index] = covered if len(covered) == 1 else covered.sum(axis=0)
+        scales = np.array([_HAN_SCALE if "shape:H" in own else 1 for own in self.features], np.float32)
+        vectors *= (scales / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-6))[:, None]
         return vectors
 
     def _add_capitals(self) -> None:
@@ -101,15 +107,28 @@ class Sentence:
             if capital and self.units[index] != "i" and self.units[index - 1] not in ".!?":
                 self.features[index].append("capital")
 
-    def _add_chinese_words(self) -> None:
-        framed = (_OPENING, *self.units, _CLOSING)
-        for token in self.text.tokens:
-            if not is_han(token.word[0]):
-                continue
-            shared = [f"stem:{token.word}", *_word_classes(token.word)]
-            for index in self._join(token.start, token.end):
-                before, unit, after = framed[index : index + 3]
-                self.features[index] += [*shared, f"after:{before}{unit}", f"before:{unit}{after}"]
+    def _add_chinese(self, runs: list[re.Match[str]]) -> None:
+        for run in runs:
+            self._add_chinese_words(run.start(), run[0])
+        for unit, features in zip(self.units, self.features, strict=True):
+            if unit.isascii() and unit.isalpha():
+                features.append("latin among han")
+
+    def _add_chinese_words(self, start: int, run: str) -> None:
+        import rjieba  # its dictionary is slow to load, and English never needs it
+
+        for word, part in rjieba.tag(run):
+            shared = [f"stem:{word}", f"part:{part}", f"part of speech:{part[:1]}", *_word_classes(word)]
+            joined = self._join(start, start + len(word))
+            for index in joined:
+                unit = self.units[index]
+                self.features[index] += [
+                    *shared,
+                    f"place:{part} {index == joined[0]} {index == joined[-1]}",
+                    f"after:{self.units[index - 1] if index else _OPENING}{unit}",
+                    f"before:{unit}{self.units[index + 1] if index + 1 < len(self) else _CLOSING}",
+                ]
+            start += len(word)
 
     def _join(self, start: int, end: int) -> range:
         """Note that a stretch is one thing, which a value seldom cuts and whose marks part nothing."""

@@ -17,7 +17,7 @@ from reach_router.language.text import Text
 from reach_router.retrieval.encoding import Encoder, Encoding
 from reach_router.retrieval.store import Store, digest
 
-_METHOD = 1  # raise it when a change to this package would change a fitted model
+_METHOD = 2  # raise it when a change to this package would change a fitted model
 _LEAST_PROBABILITY = 0.05
 
 

@@ -43,6 +43,11 @@ class ProjectError(ReachError):
         return "\n".join(map(str, self.problems))
 
 
+def no_such_tool(name: object, known: Iterable[str]) -> str:
+    shown = str(name)[:200]
+    return f"there is no tool {shown!r}{suggestion(shown, known)}"
+
+
 def suggestion(wrong: object, known: Iterable[object]) -> str:
     """A "did you mean" clause to append to a message, or nothing."""
     by_spelling = {str(name).lower(): name for name in known}

@@ -16,7 +16,7 @@ from reach_router.catalog.schema import Parameter
 from reach_router.catalog.sentences import compile_regex, compile_sentence
 from reach_router.catalog.tables import Meaning, Rule, Synonym
 from reach_router.catalog.tool import Tool
-from reach_router.errors import Problem, ProjectError, suggestion
+from reach_router.errors import Problem, ProjectError, no_such_tool, suggestion
 from reach_router.language.text import fold
 from reach_router.settings import Limits
 
@@ -86,7 +86,7 @@ class Draft:
         return [self.tools[tool_id][0] for tool_id in ids]
 
     def _no_such_tool(self, name: str, place: Place) -> Problem:
-        return place.at("tool").problem(f"there is no tool {name!r}{suggestion(name, self.tools)}")
+        return place.at("tool").problem(no_such_tool(name, self.tools))
 
     def _apply_synonym(
         self, synonym: Synonym, place: Place, meanings: dict[str, list[Meaning]]

@@ -1,6 +1,7 @@
 """Validating what was written, with each mistake explained at its place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from typing import Any, TypeVar, get_args
 
 from pydantic import AliasChoices, BaseModel, ValidationError
@@ -15,6 +16,11 @@ UNENFORCED = {
     "policy": "`policy` tables are not enforced by this version, so they are refused",
     "approval": "`approval` is not enforced by this version, so it is refused",
 }
+
+
+def detached(entry: Any) -> Any:
+    """A copy that the caller's later changes cannot reach. A `Tool` is immutable already."""
+    return deepcopy(dict(entry)) if isinstance(entry, Mapping) else entry
 
 
 def validate(model: type[Model], data: Any, place: Place, problems: list[Problem]) -> Model | None:

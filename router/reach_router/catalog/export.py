@@ -1,6 +1,7 @@
 """Tools in the forms that LLM providers take."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from copy import deepcopy
 from hashlib import sha256
@@ -16,11 +17,9 @@ _FITS = re.compile(rf"[A-Za-z_][A-Za-z0-9_-]{{0,{_LONGEST_NAME - 1}}}")
 
 
 def export_names(tool_ids: Collection[str]) -> dict[str, str]:
-    """`order.query` → `order_query`. A digest is added where that alone would be too long or could be another's."""
+    """`order.query` → `order_query`. A digest is added where that is too long or could be another's."""
     plain = {tool_id: re.sub(r"[^A-Za-z0-9_-]", "_", tool_id) for tool_id in tool_ids}
-    claims: dict[str, int] = {}
-    for name in plain.values():
-        claims[name] = claims.get(name, 0) + 1
+    claims = Counter(plain.values())
     names = {}
     for tool_id, name in plain.items():
         if _FITS.fullmatch(name) and (name == tool_id or (claims[name] == 1 and tool_id.isascii())):
@@ -33,7 +32,7 @@ def export_names(tool_ids: Collection[str]) -> dict[str, str]:
 
 
 def export(tool: Tool, name: str, form: ToolFormat) -> dict[str, Any]:
-    schema = {"type": "object", **deepcopy(tool.parameters)}
+    schema = {"type": "object", "properties": {}, **deepcopy(tool.parameters)}
     described = {"name": name, "description": tool.description}
     if form == "openai":
         return {"type": "function", "function": described | {"parameters": schema}}

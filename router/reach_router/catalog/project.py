@@ -11,7 +11,7 @@ from pydantic_settings import SettingsError
 
 from reach_router.catalog.csvfile import parse_rows
 from reach_router.catalog.draft import Draft
-from reach_router.catalog.entries import explain, unknown_key
+from reach_router.catalog.entries import detached, explain, unknown_key
 from reach_router.catalog.files import Document, Place, read_text
 from reach_router.errors import Problem, ProjectError
 from reach_router.settings import Settings
@@ -51,6 +51,10 @@ def read_project(path: str | os.PathLike[str]) -> Project:
             written, place = _parse(folder / SETTINGS_FILE, SETTINGS_FILE)
         except ProjectError as error:
             problems += error.problems
+    elif (folder / "reach.yml").exists():
+        problems.append(
+            Problem("reach.yml", None, f"settings are read from {SETTINGS_FILE}; rename the file")
+        )
     settings = _settings(written, place, problems)
     draft = Draft(settings.limits, problems=problems)
     for file, name in _files(folder, "index", _DOCUMENTS):
@@ -85,7 +89,7 @@ def project_in_memory(
     }
     for name, (entries, add) in adders.items():
         for index, entry in enumerate(entries):
-            add(entry, Place(Document(f"{name}[{index}]")))
+            add(detached(entry), Place(Document(f"{name}[{index}]")))
     return Project(None, settings, draft)
 
 

@@ -21,7 +21,9 @@ def init(
     """Write a small working project."""
     target = folder or project
     files = {
-        path.relative_to(_STARTER).as_posix(): path.read_bytes() for path in sorted(_STARTER.rglob("*")) if path.is_file()
+        path.relative_to(_STARTER).as_posix(): path.read_bytes()
+        for path in sorted(_STARTER.rglob("*"))
+        if path.is_file()
     }
     if taken := [name for name in ("index", *files) if (target / name).exists()]:
         raise InputError(f"{target / taken[0]} exists already; nothing was written")

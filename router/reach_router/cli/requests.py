@@ -16,7 +16,8 @@ from reach_router.errors import InputError
 
 TextArgument = Annotated[str, typer.Argument(metavar="TEXT", help="The request, in English or Chinese.")]
 NowOption = Annotated[
-    str | None, typer.Option("--now", metavar="ISO", help="Read dates as of this moment, not the present one.")
+    str | None,
+    typer.Option("--now", metavar="ISO", help="Read dates as of this moment, not the present one."),
 ]
 
 
@@ -31,7 +32,9 @@ def route(
 ) -> None:
     """Show what a request would call. Runs nothing."""
     moment = _moment(now)
-    decision = reach_router.Router.load(project).route(text, now=moment, top_n=top_n, tool=tool, caller=caller_for(roles))
+    decision = reach_router.Router.load(project).route(
+        text, now=moment, top_n=top_n, tool=tool, caller=caller_for(roles)
+    )
     if as_json:
         print_json(decision.model_dump(mode="json"))
     else:
@@ -74,7 +77,9 @@ def call(
     if not isinstance(given, dict):
         raise InputError('the arguments must be a JSON object, such as {"userId": 7}')
     moment = _moment(now)
-    _finish(reach_router.Router.load(project).call(tool, given, now=moment, caller=caller_for(roles)), as_json)
+    _finish(
+        reach_router.Router.load(project).call(tool, given, now=moment, caller=caller_for(roles)), as_json
+    )
 
 
 def _finish(result: Result, as_json: bool) -> None:
@@ -99,4 +104,6 @@ def _moment(written: str | None) -> datetime | None:
     try:
         return None if written is None else datetime.fromisoformat(written)
     except ValueError:
-        raise InputError(f"--now takes an ISO date or time, such as 2026-03-11T10:00, not {written!r}") from None
+        raise InputError(
+            f"--now takes an ISO date or time, such as 2026-03-11T10:00, not {written!r}"
+        ) from None

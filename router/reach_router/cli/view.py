@@ -28,7 +28,9 @@ def show_decision(decision: Decision) -> None:
         for key in [name] if name in value else name.split("."):
             value = value.get(key, {})
         source = f"“{origin.words}” ({origin.source})" if origin.words else f"({origin.source})"
-        grid.add_row(_text(name), _text(json.dumps(value, ensure_ascii=False), "cyan"), _text(f"← {source}", "dim"))
+        grid.add_row(
+            _text(name), _text(json.dumps(value, ensure_ascii=False), "cyan"), _text(f"← {source}", "dim")
+        )
     for name in decision.missing:
         grid.add_row(_text(name), _text("missing", "yellow"))
     if grid.rows:
@@ -67,7 +69,18 @@ def _table(rows: list[dict[str, Any]]) -> Table:
         table.add_column(_text(column), overflow="fold")
     for row in rows:
         cells = (row.get(column) for column in columns)
-        table.add_row(*(_text("" if cell is None else cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)) for cell in cells))
+        table.add_row(
+            *(
+                _text(
+                    ""
+                    if cell is None
+                    else cell
+                    if isinstance(cell, str)
+                    else json.dumps(cell, ensure_ascii=False)
+                )
+                for cell in cells
+            )
+        )
     return table
 
 

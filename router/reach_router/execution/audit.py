@@ -1,12 +1,11 @@
 """The audit trail: a row for every `ask` and `call`, refusals included."""
 
 import re
-from copy import deepcopy
 from datetime import UTC, datetime
 from time import perf_counter
 from typing import Any
 
-from sqlalchemy import insert, update
+from sqlalchemy import delete, func, insert, select, update
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tool import Tool
@@ -15,6 +14,7 @@ from reach_router.storage.database import Database
 from reach_router.storage.tables import audit
 
 REDACTED = "[redacted]"
+ROWS_KEPT_IN_MEMORY = 10_000
 
 
 class AuditEntry:
@@ -24,11 +24,17 @@ class AuditEntry:
         self._database = database
         self._started = perf_counter()
         self._row_id: int | None = None
-        self._row: dict[str, Any] = {"request_id": request_id, "created_at": datetime.now(UTC), **caller.model_dump()}
+        self._row: dict[str, Any] = {
+            "request_id": request_id,
+            "created_at": datetime.now(UTC),
+            **caller.model_dump(),
+        }
         if decision is not None:
             self._row["text"] = _storable_text(catalog, decision)
             self._row["tool"] = decision.tool
-            self._row["decision"] = decision.model_dump(include={"status", "stage", "confidence", "candidates", "missing"})
+            self._row["decision"] = decision.model_dump(
+                include={"status", "stage", "confidence", "candidates", "missing"}
+            )
             self._row["decision"]["issues"] = [issue.code for issue in decision.issues]
 
     @property
@@ -43,7 +49,9 @@ class AuditEntry:
     def begin_write(self) -> None:
         """A write is on record before it is sent. A row that stays `started` has an unknown outcome."""
         with self._database.transaction(durable=True) as connection:
-            inserted = connection.execute(insert(audit).returning(audit.c.id), self._row | {"outcome": "started"})
+            inserted = connection.execute(
+                insert(audit).returning(audit.c.id), self._row | {"outcome": "started"}
+            )
             self._row_id = inserted.scalar_one()
 
     def finish(self, result: Result) -> None:
@@ -58,18 +66,22 @@ class AuditEntry:
                 connection.execute(insert(audit), self._row | outcome)
             else:
                 connection.execute(update(audit).where(audit.c.id == self._row_id), outcome)
+            if self._database.in_memory:
+                newest = select(func.max(audit.c.id)).scalar_subquery()
+                connection.execute(delete(audit).where(audit.c.id <= newest - ROWS_KEPT_IN_MEMORY))
 
 
-def _redacted(tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
-    arguments = deepcopy(arguments) if tool.sensitive else arguments
-    for name in tool.sensitive:
-        *parents, key = [name] if name in arguments else name.split(".")
-        holder: Any = arguments
-        for parent in parents:
-            holder = holder.get(parent) if isinstance(holder, dict) else None
-        if isinstance(holder, dict) and key in holder:
-            holder[key] = REDACTED
-    return arguments
+def _redacted(tool: Tool, value: Any, name: str = "") -> Any:
+    """Only declared parameters are kept, since a secret may come under a misspelt or misplaced key."""
+    if not tool.sensitive:
+        return value
+    if name in tool.sensitive:
+        return REDACTED
+    if name in tool.leaves:
+        return value
+    if not isinstance(value, dict):
+        return REDACTED
+    return {key: _redacted(tool, inner, f"{name}.{key}" if name else key) for key, inner in value.items()}
 
 
 def _storable_text(catalog: Catalog, decision: Decision) -> str | None:
@@ -79,6 +91,8 @@ def _storable_text(catalog: Catalog, decision: Decision) -> str | None:
         return None  # which of its words are secret is not known
     text = decision.text
     for name, origin in decision.trace.arguments.items():
-        if origin.words and any(f"{name}.".startswith(f"{secret}.") for secret in catalog[decision.tool].sensitive):
+        if origin.words and any(
+            f"{name}.".startswith(f"{secret}.") for secret in catalog[decision.tool].sensitive
+        ):
             text = re.sub(re.escape(origin.words), REDACTED, text, flags=re.IGNORECASE)
     return text

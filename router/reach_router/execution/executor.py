@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from copy import deepcopy
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from reach_router.arguments.validation import check, reversed_ranges
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tool import Tool
 from reach_router.decision import ADMIN, Caller, Decision, Failure, Result, new_request_id
-from reach_router.errors import StorageError, suggestion
+from reach_router.errors import StorageError, no_such_tool
 from reach_router.execution.audit import AuditEntry
 from reach_router.execution.connectors.base import Call, CallFailed, Connector
 from reach_router.execution.connectors.python import run_python
@@ -42,7 +42,12 @@ class Executor:
     limits: Limits
 
     def execute(
-        self, tool_id: str | None, arguments: Any, caller: Caller, clock: Clock, decision: Decision | None = None
+        self,
+        tool_id: str | None,
+        arguments: Any,
+        caller: Caller,
+        clock: Clock,
+        decision: Decision | None = None,
     ) -> Result:
         request_id = decision.request_id if decision else new_request_id()
         entry = AuditEntry(self.database, self.catalog, request_id, caller, decision)
@@ -50,7 +55,9 @@ class Executor:
             tool = self._permitted_tool(tool_id, caller, decision, entry)
             arguments = self._valid_arguments(tool, arguments, clock, entry)
             data, total, truncated = project(self._run(tool, arguments, entry), tool.result)
-            result = Result(request_id=request_id, ok=True, data=data, total=total, truncated=truncated, decision=decision)
+            result = Result(
+                request_id=request_id, ok=True, data=data, total=total, truncated=truncated, decision=decision
+            )
         except CallFailed as failure:
             error = Failure(code=failure.code, message=str(failure).encode(errors="replace").decode())
             result = Result(request_id=request_id, ok=False, error=error, decision=decision)
@@ -63,7 +70,9 @@ class Executor:
             logger.exception("the outcome of request %s could not be recorded", request_id)
         return result
 
-    def _permitted_tool(self, tool_id: str | None, caller: Caller, decision: Decision | None, entry: AuditEntry) -> Tool:
+    def _permitted_tool(
+        self, tool_id: str | None, caller: Caller, decision: Decision | None, entry: AuditEntry
+    ) -> Tool:
         if tool_id is not None:
             entry.note_call(tool_id)
         if ADMIN not in caller.roles:
@@ -72,15 +81,15 @@ class Executor:
             reason = decision.question or " ".join(issue.message for issue in decision.issues)
             raise CallFailed("not_routed", reason or "no tool fits the request")
         if tool_id is None or tool_id not in self.catalog:
-            raise CallFailed("unknown_tool", f"there is no tool {str(tool_id)[:200]!r}{suggestion(str(tool_id)[:200], self.catalog.by_id)}")
+            raise CallFailed("unknown_tool", no_such_tool(tool_id, self.catalog.by_id))
         return self.catalog[tool_id]
 
     def _valid_arguments(self, tool: Tool, given: Any, clock: Clock, entry: AuditEntry) -> dict[str, Any]:
-        if not isinstance(given, dict):
+        if not isinstance(given, Mapping):
             raise CallFailed("invalid_arguments", "the arguments must be a JSON object")
         profile = self.profile_of(tool.id)
         try:
-            plain = json.loads(to_json(given), parse_constant=_refuse_constant)
+            plain = json.loads(to_json(dict(given)), parse_constant=_refuse_constant)
         except (PydanticSerializationError, ValueError, RecursionError) as error:
             raise CallFailed("invalid_arguments", f"the arguments are not JSON values: {error}") from error
         arguments = normalize(profile, plain, clock)
@@ -88,7 +97,9 @@ class Executor:
         missing, errors = check(profile, arguments, hidden=bool(tool.sensitive))
         faults = [f"{name} is required" for name in missing]
         faults += [f"{name}: {message}" if name else message for name, message in errors]
-        faults += [f"{high.name} is less than {low.name}" for low, high in reversed_ranges(profile, arguments)]
+        faults += [
+            f"{high.name} is less than {low.name}" for low, high in reversed_ranges(profile, arguments)
+        ]
         if faults:
             raise CallFailed("invalid_arguments", "; ".join(faults))
         return _with_defaults(tool, arguments)
@@ -98,7 +109,10 @@ class Executor:
         if execution is None:
             raise CallFailed("protocol", f"{tool.id} has no `execution`, so it can be routed but not run")
         if execution.type not in _CONNECTORS:
-            raise CallFailed("protocol", f"this version has no {execution.type!r} connector; it has {' and '.join(_CONNECTORS)}")
+            raise CallFailed(
+                "protocol",
+                f"this version has no {execution.type!r} connector; it has {' and '.join(_CONNECTORS)}",
+            )
         if execution.auth:
             raise CallFailed("protocol", f"the credential {execution.auth!r} is not configured")
         call = Call(tool, arguments, self.folder, self.limits)
@@ -146,6 +160,7 @@ def _within_time(connector: Connector, call: Call, timeout_ms: int | None) -> An
     try:
         return future.result(timeout_ms / 1000)
     except TimeoutError:
+        call.abandoned.set()
         late = f"{call.tool.id} did not answer within {timeout_ms} ms"
         if call.tool.writes:
             raise CallFailed("outcome_unknown", f"{late}, and may still take effect") from None

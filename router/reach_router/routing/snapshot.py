@@ -25,11 +25,18 @@ class Snapshot:
 
     @classmethod
     def build(
-        cls, catalog: Catalog, settings: Settings, encoder: Encoder, cache_dir: Path | None, previous: Self | None
+        cls,
+        catalog: Catalog,
+        settings: Settings,
+        encoder: Encoder,
+        cache_dir: Path | None,
+        previous: Self | None,
     ) -> Self:
         reusable = previous.retriever if previous and previous.encoder is encoder else None
         retriever = Retriever.build(catalog, encoder, cache_dir, reusable)
-        return cls(catalog, settings, encoder, Rules(catalog.rules), retriever, Binder(catalog, encoder, cache_dir))
+        return cls(
+            catalog, settings, encoder, Rules(catalog.rules), retriever, Binder(catalog, encoder, cache_dir)
+        )
 
     @cached_property
     def exported_names(self) -> dict[str, str]:
@@ -39,4 +46,8 @@ class Snapshot:
         """The tool that an id or an exported name stands for."""
         if name in self.catalog:
             return name
-        return next((tool_id for tool_id, exported in self.exported_names.items() if exported == name), None)
+        return self._ids_by_exported_name.get(name)
+
+    @cached_property
+    def _ids_by_exported_name(self) -> dict[str, str]:
+        return {name: tool_id for tool_id, name in self.exported_names.items()}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from threading import Lock
+from weakref import finalize
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, StaticPool, create_engine, inspect
@@ -28,6 +29,11 @@ class Database:
             poolclass=StaticPool,
             connect_args={"check_same_thread": False, "timeout": 30},
         )
+        finalize(self, self._engine.dispose)
+
+    @property
+    def in_memory(self) -> bool:
+        return self._path is None
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[Connection]:
@@ -43,16 +49,14 @@ class Database:
             cause = getattr(error, "orig", None) or error
             raise StorageError(f"the database {self._path} cannot be used: {cause}") from error
 
-    def close(self) -> None:
-        with self._lock:
-            self._engine.dispose()
-            self._ready = False
-
     def _prepare(self) -> None:
         if self._path:
             self._path.parent.mkdir(parents=True, exist_ok=True)
         # Another process may be creating the same file.
-        with FileLock(f"{self._path}.lock") if self._path else nullcontext(), self._engine.begin() as connection:
+        with (
+            FileLock(f"{self._path}.lock") if self._path else nullcontext(),
+            self._engine.begin() as connection,
+        ):
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             if _revision(connection) != REVISION:
                 self._migrate(connection)
@@ -69,7 +73,9 @@ class Database:
             with _MIGRATING:
                 command.upgrade(settings, "head")
         except util.CommandError:
-            raise StorageError(f"the database {self._path} was written by a newer Reach; upgrade Reach") from None
+            raise StorageError(
+                f"the database {self._path} was written by a newer Reach; upgrade Reach"
+            ) from None
 
 
 def _revision(connection: Connection) -> str | None:

@@ -11,8 +11,9 @@ from reach_router.storage.tables import registrations
 
 
 def registered(database: Database) -> dict[str, dict[str, Any]]:
+    """In the order that they were added, so that a restart gives the same catalogue."""
     with database.transaction() as connection:
-        rows = connection.execute(select(registrations).order_by(registrations.c.tool))
+        rows = connection.execute(select(registrations).order_by(registrations.c.registered_at))
         return {row.tool: row.definition for row in rows}
 
 
@@ -20,7 +21,9 @@ def save(database: Database, tool: Tool) -> None:
     definition = tool.model_dump(mode="json", exclude_defaults=True)
     with database.transaction(durable=True) as connection:
         connection.execute(delete(registrations).where(registrations.c.tool == tool.id))
-        connection.execute(insert(registrations).values(tool=tool.id, definition=definition, registered_at=datetime.now(UTC)))
+        connection.execute(
+            insert(registrations).values(tool=tool.id, definition=definition, registered_at=datetime.now(UTC))
+        )
 
 
 def remove(database: Database, tool_id: str) -> None:

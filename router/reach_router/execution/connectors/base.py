@@ -1,8 +1,9 @@
 """What every connector is given, and how it fails."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from reach_router.catalog.tool import Tool
@@ -22,6 +23,7 @@ class Call:
     arguments: dict[str, Any]
     folder: Path  # against which paths and modules resolve
     limits: Limits
+    abandoned: Event = field(default_factory=Event)  # set once nobody waits for the reply
 
     def option(self, key: str) -> str:
         assert self.tool.execution is not None

@@ -20,11 +20,11 @@ from reach_router.execution.connectors.base import Call, CallFailed
 def run_python(call: Call) -> Any:
     function = _load(call)
     try:
-        if inspect.iscoroutinefunction(function):
+        value = function(**call.arguments)
+        if inspect.iscoroutine(value):
             # The caller's thread may be running a loop already.
             with ThreadPoolExecutor(1) as pool:
-                return pool.submit(asyncio.run, function(**call.arguments)).result()
-        value = function(**call.arguments)
+                value = pool.submit(asyncio.run, value).result()
         return list(value) if isinstance(value, Iterator) else value
     except (Exception, SystemExit) as error:
         detail = "" if call.tool.sensitive else f": {error}"
@@ -37,7 +37,9 @@ def _load(call: Call) -> Callable[..., Any]:
     if not module_name or not attribute:
         raise CallFailed("protocol", f"execution.function must be 'module:name', not {reference!r}")
     try:
-        function: Callable[..., Any] = reduce(getattr, attribute.split("."), _module(module_name, call.folder))
+        function: Callable[..., Any] = reduce(
+            getattr, attribute.split("."), _module(module_name, call.folder)
+        )
     except Exception as error:
         raise CallFailed("protocol", f"cannot load {reference}: {type(error).__name__}: {error}") from error
     return function

@@ -14,6 +14,8 @@ from sqlalchemy.exc import ArgumentError, IntegrityError, SQLAlchemyError
 from reach_router.catalog.schema import value_at
 from reach_router.execution.connectors.base import Call, CallFailed
 
+_STEPS_BETWEEN_CHECKS = 100_000
+
 
 def run_sql(call: Call) -> Any:
     statement = text(call.option("query"))
@@ -31,12 +33,16 @@ def run_sql(call: Call) -> Any:
             values[name] = _scalar(value)
     try:
         with _engine(_database_file(call), read_only=not call.tool.writes).begin() as connection:
+            driver: Any = connection.connection.driver_connection
+            driver.set_progress_handler(call.abandoned.is_set, _STEPS_BETWEEN_CHECKS)
             return _rows(connection.execute(statement, values), call)
     except IntegrityError as error:
         raise CallFailed("business", str(error.orig)) from error
     except (SQLAlchemyError, OverflowError) as error:
         # SQLAlchemy's own message would quote the parameters.
-        raise CallFailed("protocol", f"the query of {call.tool.id} failed: {getattr(error, 'orig', error)}") from error
+        raise CallFailed(
+            "protocol", f"the query of {call.tool.id} failed: {getattr(error, 'orig', error)}"
+        ) from error
 
 
 def _scalar(value: Any) -> Any:
@@ -59,7 +65,9 @@ def _rows(result: CursorResult[Any], call: Call) -> Any:
 @lru_cache(maxsize=64)
 def _engine(path: Path, *, read_only: bool) -> Engine:
     location = f"{path.as_uri()}?mode={'ro' if read_only else 'rw'}"
-    return create_engine(URL.create("sqlite"), creator=lambda: sqlite3.connect(location, uri=True), poolclass=NullPool)
+    return create_engine(
+        URL.create("sqlite"), creator=lambda: sqlite3.connect(location, uri=True), poolclass=NullPool
+    )
 
 
 def _database_file(call: Call) -> Path:

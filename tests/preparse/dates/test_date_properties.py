@@ -32,6 +32,7 @@ SHAPES = {
     "THOUSANDS": ["1,000", "999,999,999"],
     "SMALL": ["0", "1", "2", "3", "05", "12", "15", "31", "99"],
     "YEAR_DIGITS": ["2025", "2030", "1700"],
+    "CAPITALISED": ["Smith"],
     "DIGITS": ["100", "930", "99999", "999999999"],
 }
 ENTRIES = [entry for language in LANGUAGES for entry in entries(language)]
@@ -146,7 +147,7 @@ def test_both_languages_agree(clock):
 @pytest.mark.parametrize("piece", ["1 ", "1-", "3 days and ", "May 1 to ", "一", "1月1日到", "下午三点"])
 def test_the_work_grows_with_the_length(piece):
     def phrases(repeats):
-        chart = parse(scan(piece.lower() * repeats), grammar(LANGUAGES))
+        chart = parse(scan(piece.lower() * repeats), piece * repeats, grammar(LANGUAGES))
         return sum(len(found) for cell in chart for found in cell.values())
 
     assert phrases(400) < 4.2 * phrases(100)

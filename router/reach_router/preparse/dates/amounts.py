@@ -51,6 +51,20 @@ def short_year(context: Context, digits: str | int) -> int:
 
 
 @action
+def unpadded(_: Context, digits: str) -> int:
+    """Nobody pads a count, so 07年以后 is after 2007."""
+    require(digits[0] != "0")
+    return int(digits)
+
+
+@action
+def old_year(context: Context, digits: str) -> int:
+    """Two digits that cannot be a day, even by a slip: March 98."""
+    require(int(digits) >= 40)
+    return short_year(context, digits)
+
+
+@action
 def spelled_short_year(context: Context, tens: int, ones: int) -> int:
     return short_year(context, tens * 10 + ones)
 

@@ -7,7 +7,8 @@ A table has three kinds of entry, each a list of patterns that make a SYMBOL:
 - `[rules.SYMBOL]` `action = [...]` mean what the action makes of the meanings of their parts.
 
 A pattern is a row of words and symbols. `a|b` is either, `a?` is optional, and `A^` hands its meaning to the
-action first. At the end, `>A` must follow and `!A` must not. END is the end of the request.
+action first. At the end, `>A` must follow and `!A` must not. END is the end of the request, and
+CAPITALISED any word that was typed with a capital and then small letters.
 
 No symbol may contain itself, so that phrases are bounded and parsing takes linear time.
 """
@@ -90,7 +91,7 @@ def entries(language: Language) -> Iterator[tuple[str, str | None, Value, list[s
             yield symbol, action, None, patterns
 
 
-def parse(tokens: list[re.Match[str]], root: Node) -> Chart:
+def parse(tokens: list[re.Match[str]], plain: str, root: Node) -> Chart:
     """Works from the right, so all that can follow a phrase is known by the time it is found."""
     chart: Chart = [{}] * len(tokens) + [{"END": []}]
     for index in range(len(tokens) - 1, -1, -1):
@@ -98,6 +99,8 @@ def parse(tokens: list[re.Match[str]], root: Node) -> Chart:
         found = [Phrase(word, index + 1)]
         if shape:
             found.append(Phrase(shape, index + 1, word))
+        elif len(word) > 1 and plain[slice(*tokens[index].span())].istitle():
+            found.append(Phrase("CAPITALISED", index + 1))
         cell: dict[str, list[Phrase]] = {}
         chart[index] = cell
         for phrase in found:  # grows as rules complete

@@ -11,7 +11,7 @@ from reach_router.preparse.dates.chart import Chart, Phrase, grammar, parse
 from reach_router.preparse.dates.meanings import ACTIONS, IMPOSSIBLE, Context, Mismatch
 from reach_router.preparse.dates.period import Doubt, Period, When
 from reach_router.preparse.dates.ranges import readings
-from reach_router.preparse.dates.tokens import scan, stands_alone
+from reach_router.preparse.dates.tokens import scan, simplified, stands_alone
 
 # The symbols that are a date by themselves; among phrases of one length the earlier wins. The first part of
 # a CUED phrase is a word that shows it to be a date, and stays outside the span.
@@ -20,8 +20,9 @@ _COMPLETE = ("VAGUE", "PERIOD", "DAY", "MOMENT", "TIME", "TIMES", "RANGE", "CUED
 
 def find_dates(text: Text, clock: Clock) -> list[When]:
     """The dates, times and ranges of a request, in order and without overlap."""
-    tokens = scan(text.lower)
-    chart = parse(tokens, grammar(("en",) if text.lower.isascii() else LANGUAGES))
+    english = text.lower.isascii()
+    tokens = scan(text.lower if english else simplified(text.lower))
+    chart = parse(tokens, text.plain, grammar(("en",) if english else LANGUAGES))
     found: list[When] = []
     taken = blocked = 0
     for index, cell in enumerate(chart):

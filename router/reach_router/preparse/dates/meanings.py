@@ -51,6 +51,7 @@ class Times:
     settled: bool = True  # false while it may be twelve hours later
     zone: tzinfo | None = None
     window: int | None = None  # a part of the day: where the twelve hours that it can qualify begin
+    presumed: bool = False  # not settled, yet taken as written unless other words say otherwise
 
 
 @dataclass(frozen=True)

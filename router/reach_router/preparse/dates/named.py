@@ -16,20 +16,20 @@ _SHORT_YEARS_AWAY = 3
 
 
 @action
-def year_first(_: Context, digits: str) -> Dates:
-    return fixed(one_day(date(*_fields(digits))))
+def year_first(_: Context, *digits: str) -> Dates:
+    return fixed(one_day(date(*_fields(*digits))))
 
 
 @action
-def year_last(context: Context, digits: str) -> Dates:
-    first, second, year = _fields(digits)
+def year_last(context: Context, *digits: str) -> Dates:
+    first, second, year = _fields(*digits)
     month, day = _month_and_day(context, first, second)
     return fixed(one_day(date(year if year >= 100 else short_year(context, year), month, day)))
 
 
 @action
-def slashed(context: Context, digits: str) -> Dates:
-    first, second = _fields(digits)
+def slashed(context: Context, *digits: str) -> Dates:
+    first, second = _fields(*digits)
     require(1 <= min(first, second) <= 12 and max(first, second) <= 31)
     return month_day(context, *_month_and_day(context, first, second))
 
@@ -144,6 +144,13 @@ def recent_year(context: Context, digits: str) -> Dates:
 
 
 @action
+def dotted_year_month(context: Context, digits: str) -> Dates:
+    """2025.12, which is an amount unless that year is near."""
+    number, month_number = _fields(digits)
+    return within(context, month(context, month_number), near_year(context, year(context, number)))
+
+
+@action
 def year_month(context: Context, named: Dates, digits: str) -> Dates:
     return within(context, month(context, int(digits)), named)
 
@@ -205,6 +212,17 @@ def with_weekday(context: Context, dates: Dates, day: int) -> Dates:
     return dates.pin(readings[0]) if len(readings) == 1 else dates
 
 
+@action
+def beside_its_date(context: Context, named: Dates, dates: Dates) -> Dates:
+    """Next Friday the 20th. People differ on which Friday is next, so the number decides."""
+    day = ends(named.at(0))[0]
+    for offset in (0, -1, 1):
+        near = day + timedelta(weeks=offset)
+        if dates.earliest(context, near) == one_day(near):
+            return fixed(one_day(near))
+    raise ValueError("that date is another weekday")
+
+
 def _month_and_day(context: Context, first: int, second: int) -> tuple[int, int]:
     """The order of the attempt holds unless only the other can be a date."""
     if max(first, second) > 12:
@@ -213,5 +231,5 @@ def _month_and_day(context: Context, first: int, second: int) -> tuple[int, int]
     return (second, first) if context.day_first else (first, second)
 
 
-def _fields(digits: str) -> list[int]:
-    return [int(field) for field in re.split(r"\D", digits)]
+def _fields(*digits: str) -> list[int]:
+    return [int(field) for group in digits for field in re.split(r"\D", group)]

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from reach_router.preparse.dates.meanings import Context, Dates, action, ends, fixed, one_day, require
 from reach_router.preparse.dates.period import Period
-from reach_router.preparse.dates.relative import reach
+from reach_router.preparse.dates.relative import reach, this_unit
 from reach_router.preparse.dates.units import DAYS, MONTHS, ONE_DAY, Length, weekday_from
 
 _LAST = -1  # as an ordinal
@@ -27,13 +27,14 @@ def edge_length(_: Context, side: int, length: Length, dates: Dates) -> Dates:
 
 @action
 def third(_: Context, which: int, dates: Dates) -> Dates:
-    """Early (0), mid (1) or late (2). A month divides after its 10th and its 20th."""
+    """The first (0), middle (1) or last (2) third. A month divides after its 10th and its 20th."""
     require(dates.grain not in ("day", "weekend"))
 
     def divide(period: Period) -> Period:
         first, last = ends(period)
         if dates.grain in MONTHS and MONTHS[dates.grain] > 1:
-            step = Length(months=MONTHS[dates.grain] // 3)
+            months = MONTHS[dates.grain] // 3
+            step = Length(months=months - months % 12 if months > 12 else months)
         else:
             step = Length(days=10 if dates.grain == "month" else max(((last - first).days + 1) // 3, 1))
         for _ in range(which):
@@ -44,13 +45,40 @@ def third(_: Context, which: int, dates: Dates) -> Dates:
 
 
 @action
+def early_or_late(_: Context, side: int, dates: Dates) -> Dates:
+    """The first (-1) or second (1) half. A month divides after its 15th."""
+    require(dates.grain not in ("day", "weekend"))
+
+    def divide(period: Period) -> Period:
+        first, last = ends(period)
+        months = MONTHS.get(dates.grain, 0)
+        if months:
+            half = Length(months=months // 2, days=months % 2 * 15)
+        else:
+            half = Length(days=max(((last - first).days + 1) // 2, 1))
+        middle = half.move(first, 1)
+        return Period(first, middle - ONE_DAY) if side < 0 else Period(middle, last)
+
+    return dates.map(divide, "range")
+
+
+@action
+def earlier_or_later(context: Context, side: int, dates: Dates) -> Dates:
+    """Today divides the period that holds it; any other divides in half."""
+    first, last = ends(dates.latest(context, context.today))
+    if first <= context.today <= last:
+        return (until_today if side < 0 else from_today)(context, dates)
+    return early_or_late(context, side, dates)
+
+
+@action
 def nth_unit(context: Context, number: int, unit: str, dates: Dates) -> Dates:
     """The second week of May. A week belongs to the period that holds most of it."""
     require(unit != dates.grain != "day" and (number > 0 or number == _LAST))
     require(unit in DAYS or unit in MONTHS or unit == "workday")
     if unit == "half" and dates.grain == "month":
         require(number <= 2)
-        return dates.map(lambda period: _half_month(period, number), "range")
+        return early_or_late(context, -1 if number == 1 else 1, dates)
 
     def pick(period: Period) -> Period:
         first, last = ends(period)
@@ -62,6 +90,16 @@ def nth_unit(context: Context, number: int, unit: str, dates: Dates) -> Dates:
         return _inside(context.numbered(unit, high if number == _LAST else low + number - 1), period)
 
     return dates.map(pick, "day" if unit == "workday" else unit)
+
+
+@action
+def part_of_this_month(context: Context, which: int) -> Dates:
+    return third(context, which, this_unit(context, "month"))
+
+
+@action
+def half_of_this_month(context: Context, number: int, unit: str) -> Dates:
+    return nth_unit(context, number, unit, this_unit(context, "month"))
 
 
 @action
@@ -96,11 +134,6 @@ def from_today(context: Context, dates: Dates) -> Dates:
     first, last = ends(dates.earliest(context, context.today))
     require(first <= context.today <= last)
     return fixed(Period(context.today, last), "range")
-
-
-def _half_month(period: Period, number: int) -> Period:
-    first, last = ends(period)
-    return Period(first, first.replace(day=15)) if number == 1 else Period(first.replace(day=16), last)
 
 
 def _inside(part: Period, whole: Period) -> Period:

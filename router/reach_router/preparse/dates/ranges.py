@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 from reach_router.preparse.dates.meanings import Context, Dates, Times, action, ends, fixed, require
 from reach_router.preparse.dates.named import YEARS_AHEAD
 from reach_router.preparse.dates.period import Period
-from reach_router.preparse.dates.relative import away, day_from_now
+from reach_router.preparse.dates.relative import away, away_from, day_from_now
 from reach_router.preparse.dates.times import at_time, on_day, settle, time_of, time_range
 from reach_router.preparse.dates.units import HOUR, ONE_DAY, Length
 
@@ -76,6 +76,25 @@ def two_days(context: Context, first: int, last: int) -> Dates:
 @action
 def farther_than(context: Context, sign: int, length: Length) -> tuple[Period, ...]:
     return beyond(context, sign, away(context, sign, length))
+
+
+@action
+def farther_from(context: Context, sign: int, length: Length, dates: Dates) -> tuple[Period, ...]:
+    """More than two weeks before Christmas."""
+    return beyond(context, sign, away_from(context, sign, length, dates))
+
+
+@action
+def closer_to(context: Context, sign: int, length: Length, dates: Dates) -> Dates:
+    """Within three days after Christmas."""
+    require(not length.seconds)
+
+    def stretch(period: Period) -> Period:
+        day = ends(period)[sign > 0]
+        first, last = sorted((day, length.move(day, sign)))
+        return Period(first, last)
+
+    return dates.map(stretch, "range")
 
 
 @action

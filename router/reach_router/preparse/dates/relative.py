@@ -138,6 +138,26 @@ def unit_starting(_: Context, length: Length, sign: int, dates: Dates) -> Dates:
 
 
 @action
+def lasting(context: Context, length: Length, dates: Dates) -> Dates:
+    """From Friday for three days."""
+    require(dates.grain == "day")
+    return unit_starting(context, length, 1, dates)
+
+
+@action
+def nights_from(_: Context, count: int, dates: Dates) -> Dates:
+    """A stay ends on the morning after its last night."""
+    require(dates.grain == "day")
+    return dates.map(lambda period: replace(period, last=ends(period)[0] + timedelta(days=count)), "range")
+
+
+@action
+def week_on(context: Context, dates: Dates) -> Dates:
+    """Tuesday week: a week after Tuesday."""
+    return away_from(context, 1, Length(days=7), dates)
+
+
+@action
 def rolling(context: Context, sign: int, length: Length) -> Dates:
     """The past or the next so many days, of which today is one."""
     if not length.seconds:

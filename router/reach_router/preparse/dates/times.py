@@ -24,11 +24,13 @@ def hour_minute(_: Context, hour: int, minute: int = 0, second: int = 0) -> Time
 
 @action
 def clock(context: Context, digits: str) -> Times:
-    """A leading zero, or seconds, mark the 24-hour clock."""
+    """A leading zero, or seconds, mark the 24-hour clock. So does 12:30, until "am" follows."""
     fields = [int(field) for field in digits.replace(".", ":").split(":")]
     require(digits[-2].isdigit())  # 3.30 may be a time, 3.5 is not
     times = hour_minute(context, *fields)
-    return replace(times, settled=True) if digits[0] == "0" or len(fields) == 3 else times
+    if digits[0] == "0" or len(fields) == 3:
+        return replace(times, settled=True)
+    return replace(times, presumed=fields[0] == 12)
 
 
 @action
@@ -86,7 +88,7 @@ def time_range(_: Context, first: Times, last: Times) -> Times:
     gap = _gap(first.start, last.end, DAY if last.settled else HALF_DAY)
     if gap > HALF_DAY and first.start // HALF_DAY == last.end // HALF_DAY:
         raise ValueError("ends before it starts")  # 5pm to 3pm, unlike a night from 10pm to 2am
-    return Times(first.start, first.start + gap, first.settled, zone)
+    return Times(first.start, first.start + gap, first.settled, zone, presumed=first.presumed)
 
 
 @action
@@ -186,7 +188,7 @@ def in_zone(_: Context, meaning: Times | Dates, zone: tzinfo) -> Times | Dates:
 
 def settle(context: Context, times: Times) -> Times:
     """Choose between am and pm, and note that it was a guess."""
-    if times.settled:
+    if times.settled or times.presumed:
         return times
     context.guessed.add("meridiem")
     start = times.start % HALF_DAY

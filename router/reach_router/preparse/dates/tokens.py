@@ -1,6 +1,9 @@
 """A request cut into the pieces that the date grammar reads."""
 
 import re
+from functools import cache
+
+from reach_router.language.tables import table
 
 _AREAS = "africa|america|antarctica|asia|atlantic|australia|europe|indian|pacific"
 
@@ -9,14 +12,14 @@ _TOKEN = re.compile(
     rf"""
       (?P<ADDRESS> https?://[!-~]+ | @[\w.-]+ )
     | (?P<ZONE_NAME> (?:{_AREAS}) (?:/[a-z_]+(?:-[a-z_]+)*){{1,2}} )
-    | (?<=\d)[a-z]+ | [a-z][a-z0-9_]*
+    | (?<=\d)[a-z]+ | (?<=\d{{4}}-)w(?=\d\d) | [a-z][a-z0-9_]*
     | (?=\d) (?:
           (?P<TIMESTAMP> \d{{4}}-\d\d-\d\d (?: t\d\d:\d\d (?::\d\d(?:\.\d+)?)? | [ ]\d\d:\d\d:\d\d(?:\.\d+)? )
                          (?: z | [+-]\d\d:?\d\d(?![\d:]) | \+\d\d(?![\d:]) )? )
         | (?P<YEAR_FIRST> [12]\d{{3}} (?: -\d\d?- | /\d\d?/ | \.\d\d?\. ) \d\d? (?!\d) )
         | (?P<YEAR_LAST> \d\d? (?: -\d\d?- | /\d\d?/ | \.\d\d?\. ) (?:19|2[01])\d\d (?!\d)
                        | \d\d?/\d\d?/\d\d (?!\d) )
-        | (?P<SHORT_YEAR_LAST> \d\d? (?: -\d\d- | \.\d\d\. ) \d\d (?!\d) )
+        | (?P<SHORT_YEAR_LAST> \d\d? (?: -\d\d?- | \.\d\d\. ) \d\d (?!\d) )
         | (?P<PACKED_DAY> (?:19|20)\d\d [01]\d [0-3]\d (?!\d) )
         | (?P<CLOCK> \d\d?:\d\d (?::\d\d)? (?!\d) )
         | (?P<SLASHED> \d\d?/\d\d? (?!\d) )
@@ -54,6 +57,11 @@ def scan(lower: str) -> list[re.Match[str]]:
     return list(_TOKEN.finditer(lower))
 
 
+def simplified(lower: str) -> str:
+    """The Chinese table is written in simplified characters only."""
+    return lower.translate(_simplifications())
+
+
 def stands_alone(plain: str, start: int, end: int) -> bool:
     """Whether a stretch is free of the characters around it.
 
@@ -64,3 +72,9 @@ def stands_alone(plain: str, start: int, end: int) -> bool:
         return False
     after = plain[end - 1 : end + 72]
     return (after[1:2] == "." and after[2:3].isupper()) or not _JOINED_AFTER.match(after.lower(), 1)
+
+
+@cache
+def _simplifications() -> dict[int, int]:
+    script = table("dates", "zh")["script"]
+    return str.maketrans(script["traditional"], script["simplified"])

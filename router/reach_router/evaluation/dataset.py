@@ -60,10 +60,22 @@ class Case(BaseModel):
                     raise ValueError(f"unknown key {key!r}{suggestion(key, absent)}")
         return row
 
-    @field_validator("tool", "kind", "now", mode="before")
+    @field_validator("tool", "kind", mode="before")
     @classmethod
     def _blank_is_none(cls, value: Any) -> Any:
         return value.strip() or None if isinstance(value, str) else value
+
+    @field_validator("now", mode="before")
+    @classmethod
+    def _from_iso(cls, value: Any) -> Any:
+        """Pydantic would read a spreadsheet's day number as seconds since 1970."""
+        if isinstance(value, datetime):
+            return value
+        written = "" if value is None else str(value).strip()
+        try:
+            return datetime.fromisoformat(written) if written else None
+        except ValueError:
+            raise ValueError(f"{value!r} is not an ISO date or time, such as 2026-03-11T10:00") from None
 
     @field_validator("arguments", mode="before")
     @classmethod

@@ -15,6 +15,7 @@ Columns = Mapping[str, Sequence[str]]
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 30
+_MARKDOWN_FENCE = "```"  # left by copying a table out of a chat
 
 
 def read_rows(path: Path, columns: Columns, required: Collection[str]) -> Rows:
@@ -96,5 +97,5 @@ def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
         except csv.Error:
             yield line, []
         else:
-            if any(cells):
+            if any(cells) and cells != [_MARKDOWN_FENCE]:
                 yield line, cells

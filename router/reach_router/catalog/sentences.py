@@ -33,7 +33,7 @@ def regex_options() -> Any:
     return options
 
 
-def compile_sentence(sentence: str) -> Pattern:
+def compile_sentence(sentence: str, /) -> Pattern:
     from hassil import parse_sentence
     from hassil.parser import ParseError
 
@@ -50,7 +50,7 @@ def compile_sentence(sentence: str) -> Pattern:
     return Pattern(_compile(f"(?i){source}"), dict(enumerate(slots, start=1)))
 
 
-def compile_regex(source: str) -> Pattern:
+def compile_regex(source: str, /) -> Pattern:
     regex = _compile(f"(?i){source}")
     return Pattern(regex, {group: name for name, group in regex.groupindex.items()})
 

@@ -1,5 +1,6 @@
 """The `reach` command."""
 
+import io
 import sys
 
 import typer
@@ -26,6 +27,8 @@ app.command()(init)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # the locale's, as on a Windows pipe, may have no Chinese
     try:
         app(prog_name="reach")
     except ReachError as error:

@@ -5,11 +5,11 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
 from hashlib import sha256
 from importlib import import_module, invalidate_caches
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -37,9 +37,7 @@ def _load(call: Call) -> Callable[..., Any]:
     if not module_name or not attribute:
         raise CallFailed("protocol", f"execution.function must be 'module:name', not {reference!r}")
     try:
-        function: Callable[..., Any] = reduce(
-            getattr, attribute.split("."), _module(module_name, call.folder)
-        )
+        function: Callable[..., Any] = attrgetter(attribute)(_module(module_name, call.folder))
     except Exception as error:
         raise CallFailed("protocol", f"cannot load {reference}: {type(error).__name__}: {error}") from error
     return function

@@ -1,0 +1,81 @@
+import json
+
+import pytest
+
+from reach_router import Caller, Router, StorageError
+from reach_router.execution import audit
+
+TEXT = {"type": "string"}
+SECRET = "hunter2-9911"
+
+
+def test_every_ask_and_call_leaves_a_row_and_routing_none(shop_folder, audit_rows):
+    router = Router.load(shop_folder)
+    router.route("show order 880123")
+    assert not (shop_folder / ".reach/reach.db").exists()
+    results = [
+        router.ask("show order 880123"),
+        router.ask("how tall is a giraffe"),
+        router.call("absent"),
+        router.call("order.get", {"orderId": "x"}),
+        router.call("order.cancel", {"orderId": 880123}, caller=Caller("bot", "acme", ["guest"], "c1")),
+    ]
+    rows = audit_rows(shop_folder)
+    codes = [None, "not_routed", "unknown_tool", "invalid_arguments", "forbidden"]
+    assert [result.error and result.error.code for result in results] == codes
+    assert [row["error_code"] for row in rows] == codes
+    assert [row["request_id"] for row in rows] == [result.request_id for result in results]
+    assert (rows[0]["text"], rows[0]["outcome"], rows[0]["total"]) == ("show order 880123", "ok", 1)
+    assert json.loads(rows[0]["arguments"]) == {"orderId": "880123"}
+    who = [rows[-1][key] for key in ("agent", "tenant", "roles", "conversation", "tool")]
+    assert who == ["bot", "acme", '["guest"]', "c1", "order.cancel"]
+    assert router.call("order.get", {"orderId": 880123}).data[0]["status"] == "paid"
+
+
+def test_a_write_is_on_record_before_it_runs(project, audit_rows):
+    code = """
+import contextlib, pathlib, sqlite3
+def run():
+    with contextlib.closing(sqlite3.connect(pathlib.Path(__file__).parent / ".reach/reach.db")) as database:
+        return database.execute("SELECT outcome FROM audit").fetchall()
+"""
+    assert project(code, effect="write").call("job").data == [["started"]]
+    assert [row["outcome"] for row in audit_rows()] == ["ok"]
+
+
+def test_a_write_that_cannot_be_recorded_does_not_run(project, tmp_path):
+    router = project("def run(): open(__file__ + '.ran', 'w').close()", effect="write")
+    (tmp_path / ".reach/reach.db").write_text("not a database" * 100)
+    with pytest.raises(StorageError, match=r"reach\.db"):
+        router.call("job")
+    assert not (tmp_path / "jobs.py.ran").exists()
+
+
+def test_sensitive_values_stay_out(project, audit_rows):
+    router = project(
+        "def run(**given): raise ValueError(given)",
+        {
+            "user": TEXT,
+            "password": TEXT | {"minLength": 3},
+            "card": {"type": "object", "properties": {"pin": TEXT}},
+        },
+        sensitive=["password", "card.pin"],
+        description="Log in with a password",
+        examples=[{"text": 'log in with password "abc123"', "arguments": {"password": "abc123"}}],
+    )
+    given = [{"password": SECRET}, {"pasword": SECRET}, {"card": {"pin": SECRET}}, {"card": SECRET}]
+    results = [router.call("job", {"user": "mira"} | arguments) for arguments in given]
+    results += [router.ask(f'log in with password "{SECRET}"'), router.ask(f"giraffe {SECRET}")]
+    rows = audit_rows()
+    assert json.loads(rows[0]["arguments"]) == {"user": "mira", "password": "[redacted]"}
+    assert rows[4]["text"].startswith("log in with password")
+    assert SECRET not in str(rows) + str([result.error for result in results[:5]])
+
+
+def test_a_trail_in_memory_stays_small(monkeypatch):
+    monkeypatch.setattr(audit, "ROWS_KEPT_IN_MEMORY", 2)
+    router = Router()
+    for name in "abcd":
+        router.call(name)
+    with router._live.database.transaction() as connection:
+        assert connection.exec_driver_sql("SELECT tool FROM audit").scalars().all() == ["c", "d"]

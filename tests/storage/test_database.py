@@ -1,0 +1,58 @@
+import subprocess
+import sys
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from reach_router import StorageError
+from reach_router.storage.database import Database
+from reach_router.storage.tables import REVISION, metadata
+
+TOOL = """
+tool: ticket
+description: Open a ticket
+execution: {type: sql, url: "sqlite:///.reach/shop.db", seed: seed.sql, query: INSERT INTO tickets VALUES (1)}
+"""
+# Says when its imports are done, and waits to be told, so that the processes really start together.
+FIRST_USE = """
+import sys
+import alembic.command, reach_router.execution.executor
+from reach_router import Router
+router = Router.load(sys.argv[1])
+print(flush=True)
+sys.stdin.read()
+assert router.call("ticket").ok
+"""
+
+
+def test_the_migrations_make_the_tables_that_the_code_uses(tmp_path):
+    with Database(tmp_path / "reach.db").transaction() as connection:
+        context = MigrationContext.configure(connection)
+        assert compare_metadata(context, metadata) == []
+        assert context.get_current_revision() == REVISION
+
+
+def test_a_database_of_a_newer_version_is_refused(tmp_path):
+    with Database(tmp_path / "reach.db").transaction() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(StorageError, match="newer Reach"), Database(tmp_path / "reach.db").transaction():
+        pass
+
+
+def test_two_processes_on_first_use(tmp_path):
+    (tmp_path / "index").mkdir()
+    (tmp_path / "index/ticket.yaml").write_text(TOOL)
+    (tmp_path / "seed.sql").write_text("CREATE TABLE tickets (id)")
+    command = [sys.executable, "-c", FIRST_USE, tmp_path]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes) as first, subprocess.Popen(command, **pipes) as second:
+        for process in (first, second):
+            process.stdout.readline()
+        for process in (first, second):
+            process.stdin.close()
+    assert (first.returncode, second.returncode) == (0, 0)
+    with Database(tmp_path / ".reach/reach.db").transaction() as connection:
+        assert connection.exec_driver_sql("SELECT outcome FROM audit").scalars().all() == ["ok", "ok"]
+    with Database(tmp_path / ".reach/shop.db").transaction() as connection:
+        assert connection.exec_driver_sql("SELECT count(*) FROM tickets").scalar() == 2

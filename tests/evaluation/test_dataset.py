@@ -49,7 +49,7 @@ def test_both_formats_give_the_same_cases(tmp_path, name, content):
         ('{"text": "a"}', "`tool`: Field required"),
         ('{"text": " ", "tool": null}', "`text` is empty"),
         ('{"text": "a", "tool": null, "now": "soon"}', "`now`"),
-        ('{"text": "a", "tool": null, "now": "46092.5"}', "not an ISO date"),
+        ('{"text": "a", "tool": null, "now": "46092.5"}', "`now`: .* is not an ISO date"),
         ('{"text": "a", "tool": null, "arguments": [1]}', "`arguments`"),
         ('{"text": "a", "tool": null, "argument": {}}', "unknown key 'argument'; did you mean 'arguments'"),
         ('"a"', "a row must be an object"),

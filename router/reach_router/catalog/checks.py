@@ -19,6 +19,8 @@ _KEYWORDS = frozenset(
     | {"minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "anyOf"}
     | {"oneOf", "allOf", "additionalProperties", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 )
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_ALL_TYPES = f"; the types are {', '.join(_TYPES)}"
 _EXECUTION_KEYS = frozenset({"url", "query", "seed", "function", "method", "auth", "timeoutMs", "retry"})
 _CONNECTOR_KEYS = {"sql": {"url", "query", "seed"}, "python": {"function"}}
 
@@ -81,7 +83,10 @@ def _schema_faults(schema: Schema, max_depth: int) -> Iterator[Fault]:
         compile_schema(schema)
     except jsonschema_rs.ValidationError as error:
         where = ".".join(map(str, error.instance_path)) or "its root"
-        yield tuple(error.instance_path), f"invalid schema at {where}: {error.message}"
+        cause = error.message
+        if error.instance_path[-1:] == ["type"] and error.kind.name == "anyOf":  # its message lists no types
+            cause = f"{error.instance!r} is no type{suggestion(error.instance, _TYPES) or _ALL_TYPES}"
+        yield tuple(error.instance_path), f"invalid schema at {where}: {cause}"
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         yield (), f"invalid schema: {str(error).splitlines()[0]}"
 

@@ -41,7 +41,7 @@ class Discriminants:
 
 
 def _common_variation(vectors: Vectors, sizes: Indices, means: Vectors) -> Vectors:
-    """Linear discriminant analysis, with the shared covariance shrunk toward a sphere and kept in low rank."""
+    """Linear discriminant analysis: the shared covariance, shrunk toward a sphere and kept in low rank."""
     count, width = vectors.shape
     if count < width:
         _, singular, directions = np.linalg.svd(vectors - means.repeat(sizes, axis=0), full_matrices=False)

@@ -114,7 +114,7 @@ def _load_with_torch(source: str | Path, settings: EncoderSettings) -> Encoder:
 
 
 def _revision(model: str) -> str:
-    """The name with the commit that was downloaded. A name without an owner is one of sentence-transformers'."""
+    """The name and the downloaded commit. A name without an owner may be one of sentence-transformers'."""
     owned = model if "/" in model else f"sentence-transformers/{model}"
     config = _cached(owned, "modules.json") or _cached(model, "config.json")
     return f"{model}@{config.parent.name if config else ''}"

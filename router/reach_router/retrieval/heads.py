@@ -1,4 +1,4 @@
-"""Kernel ridge regression from texts to tools: once by meaning and wording together, once by wording alone."""
+"""Kernel ridge regression from texts to tools: by meaning and wording together, and by wording alone."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

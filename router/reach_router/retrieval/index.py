@@ -6,8 +6,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from reach_router.language.tables import Language
+from reach_router.language.tables import LANGUAGES, Language
 from reach_router.language.text import Text
+from reach_router.retrieval.actions import Agreement, ToolActions, compare
 from reach_router.retrieval.discriminants import Discriminants
 from reach_router.retrieval.encoding import Encoding, Vectors
 from reach_router.retrieval.heads import MOST_EXACT_TEXTS, ExactHead, LocalHead, Probe, closeness, fit_exactly
@@ -15,7 +16,7 @@ from reach_router.retrieval.postings import Indices, Postings
 from reach_router.retrieval.profile import PIECE_SCALE, Profile
 from reach_router.retrieval.reader import Baseline
 from reach_router.retrieval.store import Store
-from reach_router.retrieval.wording import READ, Wording, opposites, read_wording
+from reach_router.retrieval.wording import Wording, read_wording
 
 # docs/ranking.md says what each one means.
 SIGNALS = (
@@ -23,7 +24,7 @@ SIGNALS = (
     "linear_head", "whitened", "distance",
     "request_explained", "tool_mentioned",
     "schema", "spread", "constant",
-    "same_action", "foreign_action", "other_action", "opposite_action", "only_asks",
+    *Agreement._fields,
 )  # fmt: skip
 
 _MOST_CONTENDERS = 10
@@ -35,10 +36,9 @@ _CONTENDING_MARGIN = 0.45
 class Evidence:
     probe: Probe
     wording: Wording
-    length: int  # in word pieces
     shortlist: Indices  # tools, best first by a rough score. The first few are the contenders.
     signals: Vectors  # a row for each contender, a column for each of `SIGNALS`
-    sizes: Indices  # how many texts each contender has
+    sizes: list[int]  # how many texts each contender has
 
 
 class Index:
@@ -53,8 +53,10 @@ class Index:
         self._vectors = np.concatenate([profile.vectors for profile in profiles], dtype=np.float32)
         self._centres = np.array([profile.centre for profile in profiles])
         self._schemas = np.array([profile.schema for profile in profiles])
-        self._traits = np.array([(profile.spread[0], 1) for profile in profiles], dtype=np.float32)
-        self._actions = [profile.actions.tolist() for profile in profiles]
+        self._spreads = dict(
+            zip(LANGUAGES, np.array([profile.spreads for profile in profiles]).T, strict=True)
+        )
+        self._actions = [ToolActions(*profile.actions.tolist()) for profile in profiles]
         self._terms = Postings([profile.terms for profile in profiles])
         self._words = Postings([profile.words for profile in profiles])
         self._spellings = Postings([profile.spellings for profile in profiles])
@@ -87,24 +89,27 @@ class Index:
 
         tools, joint, by_wording = self._head.vote(probe)
         meaning = joint + np.vecdot(self._centres[tools], vector)
-        rough = (
-            (0.1 + 0.5 * fluency) * meaning + (0.6 - 0.4 * fluency) * by_wording + probe.suggested[tools] / 4
-        )
+        # Only the contenders are worth the dearer signals, and a rough blend is enough to find them.
+        rough = (0.1 + 0.5 * fluency) * meaning + (0.6 - 0.4 * fluency) * by_wording
+        rough += 0.25 * probe.suggested[tools]
         order = (-rough).argsort(kind="stable")
         close = np.count_nonzero(rough[order[:_MOST_CONTENDERS]] > rough[order[0]] - _CONTENDING_MARGIN)
         places = order[: max(close, _FEWEST_CONTENDERS)]
         contenders = tools[places]
         numbers = contenders.tolist()
 
+        agreements = [compare(wording.actions, wording.commands, self._actions[tool]) for tool in numbers]
         columns = [
-            joint[places], by_wording[places], by_words[contenders], by_spelling[contenders], coverage[contenders],
+            joint[places], by_wording[places],
+            by_words[contenders], by_spelling[contenders], coverage[contenders],
             *self._discriminants.compare(vector, contenders),
             *_align(encoding, wording, [self._profiles[tool] for tool in numbers]),
-            np.vecdot(self._schemas[contenders], vector), *self._traits[contenders].T,
-            *zip(*(_compare_actions(wording, *self._actions[tool]) for tool in numbers), strict=True),
+            np.vecdot(self._schemas[contenders], vector),
+            self._spreads[text.language][contenders], [1] * len(numbers),
+            *zip(*agreements, strict=True),
         ]  # fmt: skip
         signals = np.array(columns, dtype=np.float32).T
-        return Evidence(probe, wording, len(encoding.offsets), tools[order], signals, self._sizes[contenders])
+        return Evidence(probe, wording, tools[order], signals, self._sizes[contenders].tolist())
 
     def closeness_of_texts(self, evidence: Evidence, tool: int) -> Vectors:
         """To the tool's name, descriptions and examples."""
@@ -140,12 +145,3 @@ def _align(encoding: Encoding, wording: Wording, profiles: list[Profile]) -> Seq
     best = np.maximum.reduceat(cosines, starts)
     shares = np.concatenate([profile.piece_shares for profile in profiles])
     return best @ weights / weights.sum(), np.add.reduceat(shares * cosines.max(axis=1), starts)
-
-
-def _compare_actions(request: Wording, named: int, shown: int, changes: int) -> tuple[bool, ...]:
-    asked = request.commands or request.actions
-    commanded = request.commands & ~READ
-    same = bool((asked & ~READ or asked) & named)
-    foreign = bool(commanded) and not commanded & shown
-    opposite = foreign and bool(commanded & opposites(named))
-    return same, foreign, foreign and bool(changes or named), opposite, asked == READ and bool(changes)

@@ -44,7 +44,9 @@ class Lookup:
 def ranges(starts: Indices, sizes: Indices) -> Indices:
     """`range(start, start + size)` for each pair, end to end."""
     ends = sizes.cumsum()
-    return np.arange(ends[-1] if len(ends) else 0) + (starts - ends + sizes).repeat(sizes)
+    places: Indices = (starts - ends + sizes).repeat(sizes)
+    places += np.arange(len(places))
+    return places
 
 
 class Postings:
@@ -59,7 +61,9 @@ class Postings:
         frequency = np.diff(self._posting_starts, append=len(terms))
         # The last column stands for every unknown term.
         self._vocabulary = np.append(terms[self._posting_starts], np.iinfo(np.int64).max)
-        self._rarity = (np.log((1 + self._count) / (1 + np.append(frequency, 0))) + 1).astype(np.float32)
+        self._rarity = np.sqrt(np.log((1 + self._count) / (1 + np.append(frequency, 0))) + 1).astype(
+            np.float32
+        )
         self._posting_sizes = np.where(frequency > _COMMON, 0, frequency)
 
         self._columns = np.empty(len(terms), dtype=np.int32)
@@ -107,7 +111,7 @@ class Postings:
         return matrix @ matrix.T
 
     def _shared(self, request: Lookup) -> tuple[NDArray[np.int32], Vectors, Vectors]:
-        """For each use of one of the request's terms: the row, its weight there, and its weight in the request."""
+        """For each use of one of the request's terms: the row, and the weight there and in the request."""
         sizes = self._posting_sizes[request.columns]
         found = ranges(self._posting_starts[request.columns], sizes)
         return self._posting_rows[found], self._posting_weights[found], request.weights.repeat(sizes)

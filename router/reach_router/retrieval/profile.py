@@ -11,7 +11,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from reach_router.language.tables import LANGUAGES, Language
 from reach_router.language.text import Text
+from reach_router.retrieval.actions import READ
 from reach_router.retrieval.encoding import Encoding, Vectors
 from reach_router.retrieval.postings import Indices, Rows
 from reach_router.retrieval.reader import Reader
@@ -19,7 +21,7 @@ from reach_router.retrieval.sources import Source, Sources
 from reach_router.retrieval.spelling import WORD
 from reach_router.retrieval.store import Arrays
 from reach_router.retrieval.windows import unit
-from reach_router.retrieval.wording import READ, Terms, Wording, read_wording
+from reach_router.retrieval.wording import Terms, Wording, read_wording
 
 PIECE_SCALE = 254  # no component of a unit token vector is far beyond a half
 
@@ -30,6 +32,7 @@ _SCHEMA_WEIGHT = 0.5
 
 class Reading(NamedTuple):
     lower: str
+    language: Language
     encoding: Encoding
     wording: Wording
 
@@ -45,14 +48,14 @@ class Profile:
     spellings: Rows
     pieces: NDArray[np.int8]  # the mean token vector of each of its commonest word pieces
     piece_shares: Vectors  # each piece's share of all its texts
-    actions: Indices  # bits: its own, those of any of its texts, and whether it changes something
+    actions: Indices  # the fields of `ToolActions`
     lexicon: NDArray[np.uint8]  # its words as they are spelt, between spaces
-    spread: Vectors  # the usual cosine of one text with the centre of the others
+    spreads: Vectors  # by language: the usual cosine of one text with the centre of the others
     negative_vectors: Vectors
     negative_terms: Rows
 
     def pack(self) -> Arrays:
-        arrays = {}
+        arrays: dict[str, NDArray[Any]] = {}
         for name, value in vars(self).items():
             parts = vars(value) if isinstance(value, Rows) else {"": value}
             arrays |= {f"{name}.{part}": array for part, array in parts.items()}
@@ -77,7 +80,9 @@ def read(source: Source, reader: Reader) -> Reading:
         if value in text.lower
         for match in re.finditer(rf"(?<![a-z]){re.escape(value)}(?![a-z])", text.lower)
     ]
-    return Reading(text.lower, reader.read(source, text.language), read_wording(text.lower, spans))
+    return Reading(
+        text.lower, text.language, reader.read(source, text.language), read_wording(text.lower, spans)
+    )
 
 
 def build_profile(sources: Sources, readings: list[Reading]) -> Profile:
@@ -86,7 +91,6 @@ def build_profile(sources: Sources, readings: list[Reading]) -> Profile:
     positives, negatives = rest[: len(sources.positives)], rest[len(sources.positives) :]
     own = positives[: 1 + len(sources.descriptions)]
     vectors = np.array([reading.encoding.vector for reading in positives])
-    total = vectors.sum(axis=0)
     vocabulary = read_wording(Text(sources.vocabulary).lower)
     written = " ".join([sources.vocabulary.lower(), *(reading.lower for reading in positives)])
     pieces, shares = _pieces(positives, schema)
@@ -94,7 +98,7 @@ def build_profile(sources: Sources, readings: list[Reading]) -> Profile:
         vectors=vectors.astype(np.float16),
         terms=Rows.of([reading.wording.terms for reading in positives]),
         cells=_cluster(vectors),
-        centre=unit(total),
+        centre=unit(vectors.sum(axis=0)),
         schema=schema.encoding.vector,
         words=_merge([reading.wording.words for reading in positives], vocabulary.words),
         spellings=_merge([reading.wording.spellings for reading in positives], vocabulary.spellings),
@@ -102,7 +106,7 @@ def build_profile(sources: Sources, readings: list[Reading]) -> Profile:
         piece_shares=shares,
         actions=_actions(own, positives, sources.writes),
         lexicon=np.frombuffer(" ".join(sorted(set(WORD.findall(written)))).encode(), dtype=np.uint8),
-        spread=np.vecdot(vectors, unit(total - vectors)).mean(keepdims=True),
+        spreads=_spreads(vectors, [reading.language for reading in positives]),
         negative_vectors=np.array([reading.encoding.vector for reading in negatives], dtype=np.float32),
         negative_terms=Rows.of([reading.wording.terms for reading in negatives]),
     )
@@ -113,6 +117,14 @@ def _actions(own: list[Reading], positives: list[Reading], writes: bool) -> Indi
     named = name.actions | reduce(or_, (wording.commands for wording in descriptions))
     shown = reduce(or_, (reading.wording.actions for reading in positives))
     return np.array([named, shown, writes or (named and not named & READ)], dtype=np.int64)
+
+
+def _spreads(vectors: Vectors, languages: list[Language]) -> Vectors:
+    spreads = []
+    for language in LANGUAGES:
+        group = vectors[np.array(languages) == language] if languages.count(language) > 1 else vectors
+        spreads.append(np.vecdot(group, unit(group.sum(axis=0) - group)).mean())
+    return np.array(spreads)
 
 
 def _merge(rows: list[Terms], schema: Terms) -> Rows:
@@ -146,7 +158,7 @@ def _pieces(positives: list[Reading], schema: Reading) -> tuple[NDArray[np.int8]
 
 
 def _cluster(vectors: Vectors) -> Indices:
-    """Halve each group across its widest direction until all are small, so that one centre can stand for each."""
+    """Halve groups across their widest direction until each is small enough for a centre to stand for."""
     cells = np.zeros(len(vectors), dtype=np.int64)
     groups, count = [np.arange(len(vectors))], 0
     while groups:

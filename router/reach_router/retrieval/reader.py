@@ -22,7 +22,7 @@ _FORMAT = 1
 
 @dataclass(frozen=True)
 class Baseline:
-    """Where an encoder puts any text of one language. Measured from there, unrelated texts have a cosine near 0."""
+    """Where an encoder puts any text of one language. From there, unrelated texts have a cosine near 0."""
 
     sentence: Vectors
     token: Vectors

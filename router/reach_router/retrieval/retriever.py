@@ -4,10 +4,9 @@ import re
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import Literal, Self
-
-import numpy as np
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.decision import Candidate
@@ -16,7 +15,6 @@ from reach_router.retrieval import scoring
 from reach_router.retrieval.building import Build, build_index
 from reach_router.retrieval.encoding import Encoder, Encoding
 from reach_router.retrieval.index import Evidence, Index
-from reach_router.retrieval.scoring import Scores
 from reach_router.retrieval.sources import sentences
 from reach_router.retrieval.spelling import Speller
 
@@ -24,10 +22,14 @@ Verdict = Literal["match", "ambiguous", "no_match"]
 Fit = Callable[[str], float]
 
 _MOST_FITS = 4
+_NEAR_LOGITS = 0.5
+
+# A runner-up ties when it has this share of the leader's probability, or this much of its own.
+_TIE = (0.95, 0.35)
+_TIE_OF_A_WRITE = (0.65, 0.3)
 _MOST_RIVALS = 4
-# Shares of the leader's probability: a runner-up that ties with it, one too near for a write, one worth offering.
-_TIE, _TIE_OF_A_WRITE, _RIVAL = 0.9, 0.6, 0.2
-_LIKELY_IN_SCOPE = 0.4
+_RIVAL_SHARE = 0.2
+_RIVALS_TOGETHER = 0.35
 
 _OBJECTION_WEIGHT = 25.0
 _SAME_TEXT = 0.97
@@ -69,7 +71,7 @@ class Retriever:
         )
 
     def rank(self, text: Text, encoding: Encoding, top_n: int, fit: Fit | None = None) -> Ranking:
-        """`encoding` is of `text.plain`. `fit` says, from -1 to 1, how well its values suit a tool's schema."""
+        """`encoding` is of `text.plain`. `fit` says how well its values suit a tool, from -1 to 1."""
         if self._build is None:
             return Ranking([], 0.0, "no_match", [], None)
         index = self._build.index
@@ -77,25 +79,26 @@ class Retriever:
             text, encoding = Text(mended), self._encoder.encode(mended)
         evidence = index.gather(text, encoding)
         tools = evidence.shortlist[: len(evidence.sizes)].tolist()
-        objections = _OBJECTION_WEIGHT * np.array([_objection(index, evidence, tool) for tool in tools])
-        logits = scoring.choice_logits(evidence) - objections
-        fits = _ask_fits(fit, [self._ids[tool] for tool in tools], logits) if fit else np.zeros(len(tools))
-        shares = scoring.softmax(logits + scoring.FIT_IN_CHOICE * fits)
-        order = (-shares).argsort(kind="stable").tolist()
+        ids = [self._ids[tool] for tool in tools]
+        objections = [_OBJECTION_WEIGHT * _objection(index, evidence, tool) for tool in tools]
+        logits, fits = _weigh_fits(fit, ids, (scoring.choice_logits(evidence) - objections).tolist())
+        shares = scoring.softmax(logits)
+        order = _best_first(logits)
         leader = order[0]
 
         closeness = index.closeness_of_texts(evidence, tools[leader])
-        logit = scoring.scope_logit(evidence, leader, shares[leader], float(closeness.max()), len(self._ids))
-        in_scope = scoring.sigmoid(logit + scoring.FIT_IN_SCOPE * fits[leader] - objections[leader])
-        ranked = [(self._ids[tools[place]], in_scope * float(shares[place])) for place in order]
+        extra = scoring.FIT_IN_SCOPE * fits[leader] - objections[leader]
+        in_scope = scoring.in_scope(
+            evidence, leader, shares[leader], float(closeness.max()), len(self._ids), extra
+        )
+        ranked = [(ids[place], in_scope * shares[place]) for place in order]
         sources = self._build.sources[tools[leader]]
         least = scoring.least_confidence(len(closeness), len(self._ids))
-        verdict, rivals = _judge(ranked, least, _TIE_OF_A_WRITE if sources.writes else _TIE)
+        verdict, rivals = _judge(ranked, least, sources.writes)
         examples = sources.examples
         nearest = examples[closeness[-len(examples) :].argmax()].text if examples else None
-        return Ranking(
-            self._candidates(index, evidence, ranked, top_n), ranked[0][1], verdict, rivals, nearest
-        )
+        candidates = self._candidates(index, evidence, ranked, top_n)
+        return Ranking(candidates, ranked[0][1], verdict, rivals, nearest)
 
     def search(self, text: Text, top_n: int) -> list[Candidate]:
         """A tool scores by the whole request or by the sentence that suits it best."""
@@ -119,37 +122,43 @@ class Retriever:
 
 
 def _objection(index: Index, evidence: Evidence, tool: int) -> float:
-    """From 0 to 1: how much nearer the request is to one of the tool's negative examples than to its own texts."""
+    """From 0 to 1: how much nearer the request is to a negative example than to the tool's own texts."""
     negatives = index.closeness_of_negatives(evidence, tool)
     if not len(negatives):
         return 0.0
     against, own = float(negatives.max()), float(index.closeness_of_texts(evidence, tool).max())
     if against > max(own, _SAME_TEXT):
         return 1.0
-    # Any two requests on a subject are nearer to each other than to a description, so mere likeness is not enough.
+    # Any two requests on a subject are nearer to each other than to a description, hence the floor.
     return max(against - max(own, 0.3 + 0.2 * evidence.probe.fluency), 0.0)
 
 
-def _ask_fits(fit: Fit, tools: list[str], logits: Scores) -> Scores:
-    """Ask about the leader, and about those that a good fit could put ahead of it."""
-    fits = np.zeros(len(tools))
-    best = -np.inf
-    for asked, place in enumerate((-logits).argsort(kind="stable").tolist()):
-        if logits[place] + (scoring.FIT_IN_CHOICE if asked < _MOST_FITS else 0) < best:
+def _best_first(scores: list[float]) -> list[int]:
+    return sorted(range(len(scores)), key=lambda place: -scores[place])
+
+
+def _weigh_fits(fit: Fit | None, tools: list[str], logits: list[float]) -> tuple[list[float], list[float]]:
+    """The new logits and the fits. Only the leader is asked about, and those that a fit could bring level."""
+    fits = [0.0] * len(tools)
+    best = -inf
+    for asked, place in enumerate(_best_first(logits)):
+        reach = scoring.FIT_IN_CHOICE + _NEAR_LOGITS if asked < _MOST_FITS else 0
+        if fit is None or logits[place] + reach < best:
             break
         fits[place] = fit(tools[place])
         best = max(best, logits[place] + scoring.FIT_IN_CHOICE * fits[place])
-    return fits
+    return [logit + scoring.FIT_IN_CHOICE * fit for logit, fit in zip(logits, fits, strict=True)], fits
 
 
-def _judge(ranked: list[tuple[str, float]], least: float, tie: float) -> tuple[Verdict, list[str]]:
+def _judge(ranked: list[tuple[str, float]], least: float, writes: bool) -> tuple[Verdict, list[str]]:
     confidence = ranked[0][1]
-    near = {tool: score for tool, score in ranked[:_MOST_RIVALS] if score >= _RIVAL * confidence}
-    tied = len(ranked) > 1 and ranked[1][1] >= tie * confidence
+    tie_share, too_likely = _TIE_OF_A_WRITE if writes else _TIE
+    tied = len(ranked) > 1 and ranked[1][1] >= min(tie_share * confidence, too_likely)
     if confidence >= least and not tied:
         return "match", []
-    if len(near) > 1 and (confidence >= least or sum(near.values()) >= _LIKELY_IN_SCOPE):
-        return "ambiguous", list(near)
+    rivals = {tool: score for tool, score in ranked[:_MOST_RIVALS] if score >= _RIVAL_SHARE * confidence}
+    if len(rivals) > 1 and sum(rivals.values()) >= _RIVALS_TOGETHER:
+        return "ambiguous", list(rivals)
     return "no_match", []
 
 

@@ -1,4 +1,4 @@
-"""The cache: arrays by key, in one SQLite file for each encoder. Nothing that goes wrong here fails a build."""
+"""The cache: arrays by key, in an SQLite file for each encoder. No trouble with it fails a build."""
 
 import json
 import sqlite3

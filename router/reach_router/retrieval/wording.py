@@ -3,22 +3,20 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 
-from reach_router.language.tables import LANGUAGES, table
-from reach_router.language.text import HAN, is_han
+from reach_router.language.text import is_han
 from reach_router.language.words import stem
+from reach_router.retrieval.actions import FILLER, READ, UNIT, find_phrases
 from reach_router.retrieval.encoding import Vectors
 
 Terms = dict[int, float]
 
-# Chinese goes by characters and their pairs, which needs no dictionary and no spaces.
-_UNIT = re.compile(rf"[{HAN}]|[^\W_{HAN}]+(?:(?:'|[-_.:/,](?=\d))[^\W_{HAN}]+)*|[%$€£¥@#]")
 _QUOTED = re.compile(r'"[^"]{1,200}"|“[^“”]{1,200}”|「[^「」]{1,200}」')
 _CLAUSE_BREAK = re.compile(r"[,.;:!?](?!\d)|[，。\n—]| - ")
 _DIGITS = re.compile(r"\d+")
@@ -30,24 +28,7 @@ _VALUE_WEIGHT = 0.55
 _QUOTED_WEIGHT = 0.2
 _MARK_WEIGHT = 0.3
 _PAIR_WEIGHT = 0.8
-_FILLER = -1
-_EDGE = 1
-
-ACTIONS = tuple(table("retrieval", "en")["actions"])
-READ = 1 << ACTIONS.index("read")
-_MODIFIER_MARKS = frozenset(
-    mark for language in LANGUAGES for mark in table("retrieval", language)["modifier_marks"]
-)
-_OPPOSITES = [
-    ("remove", "create"), ("remove", "acquire"), ("remove", "update"), ("remove", "approve"), ("remove", "enable"),
-    ("remove", "send"), ("remove", "move"), ("disable", "enable"), ("disable", "create"), ("reject", "approve"),
-]  # fmt: skip
-
-
-@cache
-def opposites(actions: int) -> int:
-    bits = [(1 << ACTIONS.index(one), 1 << ACTIONS.index(other)) for one, other in _OPPOSITES]
-    return sum({other for pair in bits for one, other in (pair, pair[::-1]) if one & actions})
+_EDGE = 3  # the term for either end of a text. Those of actions have a single bit.
 
 
 @dataclass(frozen=True)
@@ -55,7 +36,7 @@ class Wording:
     words: Terms  # stems, Chinese characters and their pairs, and actions
     terms: Terms  # the same, and pairs of words
     spellings: Terms  # runs of letters, which survive typos and compounds
-    actions: int  # a bit for each of `ACTIONS`
+    actions: int  # a bit for each action that it names
     commands: int  # those that it asks for outright
     emphasis: Vectors  # the weight of each character of the text
 
@@ -69,7 +50,7 @@ class _Unit(NamedTuple):
 
 def read_wording(lower: str, values: Iterable[tuple[int, int]] = ()) -> Wording:
     """`values` are stretches known to be arguments. Like quotations, they say little about the action."""
-    matches = list(_UNIT.finditer(lower))
+    matches = list(UNIT.finditer(lower))
     surfaces = [match[0] for match in matches]
     units = [_unit(surface) for surface in surfaces]
     weights = [unit.weight for unit in units]
@@ -80,20 +61,22 @@ def read_wording(lower: str, values: Iterable[tuple[int, int]] = ()) -> Wording:
             surfaces[index], weights[index] = "", muted[match.start()]
 
     words: Terms = {}
-    actions = commands = opening = 0  # only filler has come between a clause's start and `opening`
-    for start, end, kind in _phrases(surfaces):
-        opens = start == opening or bool(
-            _CLAUSE_BREAK.search(lower, matches[start - 1].start(), matches[start].start())
+    actions = commands = 0
+    opening = 0  # the unit before which its clause has had only filler
+    for start, end, action in find_phrases(surfaces):
+        opens = start == opening or _CLAUSE_BREAK.search(
+            lower, matches[start - 1].start(), matches[start].start()
         )
-        if kind == _FILLER:
+        if action in (FILLER, READ):
             weights[start:end] = [_FILLER_WEIGHT] * (end - start)
+        if action == FILLER:
             opening = end if opens else opening
-        elif not _MODIFIER_MARKS.intersection(surfaces[end : end + 1]):
-            actions |= 1 << kind
-            # A Chinese verb may stand anywhere, but a lone character may be part of any word.
-            if opens or (units[start].han and end - start > 1):
-                commands |= 1 << kind
-            words[_EDGE + 1 + kind] = _FILLER_WEIGHT if 1 << kind == READ else 1.0
+            continue
+        actions |= action
+        # A Chinese verb may stand anywhere, but a lone character may be part of any word.
+        if opens or (units[start].han and end - start > 1):
+            commands |= action
+        words[action] = _FILLER_WEIGHT if action == READ else 1.0
 
     spellings: Terms = {}
     emphasis = [_MARK_WEIGHT] * len(lower)
@@ -111,7 +94,9 @@ def read_wording(lower: str, values: Iterable[tuple[int, int]] = ()) -> Wording:
         pair = first.term * 0x7FFF_FFED + second.term  # within 63 bits
         weight = _PAIR_WEIGHT * (first_weight * second_weight) ** 0.5
         (words if first.han and second.han else pairs)[pair] = weight
-    return Wording(words, words | pairs, spellings, actions, commands, np.array(emphasis, dtype=np.float32))
+    # Small words tell one phrasing from another, but say nothing about what a tool is for.
+    subject = {term: weight**2.5 for term, weight in words.items()}
+    return Wording(subject, words | pairs, spellings, actions, commands, np.array(emphasis, dtype=np.float32))
 
 
 @lru_cache(maxsize=32_768)
@@ -129,33 +114,3 @@ def _unit(surface: str) -> _Unit:
     padded = f" {surface[:_LONGEST_SPELLING]} "
     runs = (padded[start : start + size] for size in (3, 4) for start in range(len(padded) - size + 1))
     return _Unit(crc32(stem(surface).encode()), 1.0, False, tuple(crc32(run.encode()) for run in runs))
-
-
-def _phrases(surfaces: list[str]) -> Iterable[tuple[int, int, int]]:
-    """The start, end and kind of each phrase of the tables, longest first and without overlaps."""
-    known = _known_phrases()
-    end = 0
-    for start, surface in enumerate(surfaces):
-        if start < end:
-            continue
-        for phrase, kind in known.get(surface, ()):
-            if surfaces[start : start + len(phrase)] == phrase:
-                end = start + len(phrase)
-                yield start, end, kind
-                break
-
-
-@cache
-def _known_phrases() -> dict[str, list[tuple[list[str], int]]]:
-    by_first: dict[str, list[tuple[list[str], int]]] = {}
-    for language in LANGUAGES:
-        words = table("retrieval", language)
-        kinds = {_FILLER: words["filler"]} | {
-            ACTIONS.index(name): ways for name, ways in words["actions"].items()
-        }
-        for kind, phrases in kinds.items():
-            for phrase in phrases:
-                first, *rest = _UNIT.findall(phrase)
-                for form in (first,) if kind == _FILLER else (first, f"{first}s", f"{first}es"):
-                    by_first.setdefault(form, []).append(([form, *rest], kind))
-    return {first: sorted(found, key=lambda entry: -len(entry[0])) for first, found in by_first.items()}

@@ -79,3 +79,16 @@ def test_a_trail_in_memory_stays_small(monkeypatch):
         router.call(name)
     with router._live.database.transaction() as connection:
         assert connection.exec_driver_sql("SELECT tool FROM audit").scalars().all() == ["c", "d"]
+
+
+def test_a_secret_that_an_answer_replaced_stays_out(project, audit_rows):
+    router = project(
+        "def run(pin): return 'in'",
+        {"pin": {"type": "string", "pattern": "^[0-9]{6}$"}},
+        sensitive=["pin"],
+        description="Check a pin",
+        examples=[{"text": "check pin 123456", "arguments": {"pin": "123456"}}],
+    )
+    result = router.ask("what about 918273", after=router.route("check pin 554433"))
+    assert (result.ok, result.decision.arguments) == (True, {"pin": "918273"})
+    assert "554433" not in str(audit_rows()[0]["text"])

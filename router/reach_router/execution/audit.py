@@ -89,10 +89,10 @@ def _storable_text(catalog: Catalog, decision: Decision) -> str | None:
         return decision.text
     if decision.status != "ready" or decision.tool is None:
         return None  # which of its words are secret is not known
-    text = decision.text
+    text, secrets = decision.text, catalog[decision.tool].sensitive
     for name, origin in decision.trace.arguments.items():
-        if origin.words and any(
-            f"{name}.".startswith(f"{secret}.") for secret in catalog[decision.tool].sensitive
-        ):
+        if origin.words and any(f"{name}.".startswith(f"{secret}.") for secret in secrets):
+            if decision.text[origin.start : origin.end] != origin.words:
+                return None  # it came in a later answer, and the text may hold the secret that it replaced
             text = re.sub(re.escape(origin.words), REDACTED, text, flags=re.IGNORECASE)
     return text

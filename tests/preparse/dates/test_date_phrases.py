@@ -31,7 +31,8 @@ last week; 上周 = 03-02..03-08
 this weekend; 这个周末 = 03-14..03-15
 last month; 上个月 = 02-01..02-28
 past 7 days; 用户12345[最近一周]的订单 = 03-05..03-11
-next 7 days; 未来七天 = 03-11..03-17
+next 7 days; 未来七天; 之后7天 = 03-12..03-18
+within the next 7 days; within the next week; 未来七天内 = 03-11..03-18
 past 3 hours = 03-11 07:20..03-11 10:20
 in 2 hours; 两小时后 = 03-11 12:20
 Q3 2025; 去年第三季度 = 2025-07-01..2025-09-30
@@ -58,6 +59,57 @@ tonight at 8; 今晚八点 = 03-11 20:00
 tomorrow at midnight; 明天晚上12点 = 03-13 00:00
 3pm EST = 15:00 UTC-05:00
 北京时间明天下午3点; tomorrow 3pm Asia/Shanghai = 03-12 15:00 Asia/Shanghai
+2025\\12\\25; 12 - 25 - 2025; 2025 / 12 / 25; on [25 12 2025]; on [2025 12 25]; Dec25, 2025 = 2025-12-25
+25th Dec 25; born [25-12-25]; 2025年12月廿五日; 去年聖誕節 = 2025-12-25
+March 5, 98; 九八年三月五日 = 1998-03-05
+April of 87; April 87 = 1987-04-01..1987-04-30
+in [nineteen oh five]; in [nineteen hundred and five]; 公元1905年 = 1905-01-01..1905-12-31
+in [2025.12] = 2025-12-01..2025-12-31
+1Q25 = 2025-01-01..2025-03-31
+2025-W23; week no. 23 of 2025 = 2025-06-02..2025-06-08
+07年以后 = 2008-01-01..
+the nineties; the nineteen nineties; '90s; 上世紀90年代 = 1990-01-01..1999-12-31
+the thirties; the 30s; 三十年代 = 1930-01-01..1939-12-31
+the early 90s; 90年代初 = 1990-01-01..1994-12-31
+mid-1990s; 90年代中期 = 1993-01-01..1995-12-31
+the 17th century; 十七世纪 = 1600-01-01..1699-12-31
+from the 15th to the 17th century = 1400-01-01..1699-12-31
+early March; first half of March; 上半月 = 03-01..03-15
+late March 2026; 下半月 = 03-16..03-31
+mid March; 中旬 = 03-11..03-20
+earlier last month = 02-01..02-15
+earlier this year; 今年早些时候 = 01-01..03-11
+later this month; remaining days of this month; 本月晚些时候 = 03-11..03-31
+the previous three quarters; 过去三个季度 = 2025-04-01..2025-12-31
+the coming quarter = 04-01..06-30
+上个半年 = 2025-07-01..2025-12-31
+year end 2025 = 2025-12-31
+3rd Tuesday next month = 04-21
+tomorrow week; a dozen days after March 7, 2026; 明天之后的第七天 = 03-19
+next Friday the 20th; this Friday the 20th; next Friday 3/20; this 3/20; 周五（3月20日） = 03-20
+next Friday the 21st = invalid:
+两周后的周五 = 03-27
+Mon-Fri next week; 下周一至五; 下禮拜一到下禮拜五 = 03-16..03-20
+from 4 to 22 this month; between 4-22 this month = 03-04..03-22
+from tomorrow for 3 days; for 3 days, from tomorrow; 3 days starting tomorrow; 明天起三天 = 03-12..03-14
+for 3 nights from tomorrow; within 3 days after tomorrow; 明天起住三晚; 明天之后三天内 = 03-12..03-15
+[tomorrow] for 3 days; end of tomorrow; [tomorrow] and after my shift = 03-12
+w/c 2 March 2026 = 03-02..03-08
+more than 2 weeks before today = ..02-24
+2026年3月和5月间 = 03-01..05-31
+3/25/2026-4/2/2026; 25/3/2026-2/4/2026 = 03-25..04-02
+Easter Saturday 2026 = 04-04
+双11; Veterans Day = direction: 2025-11-11 | 11-11
+5 days before new year 2027 = 12-27
+[Monday] 3rd floor = direction: 03-09 | 03-16
+[March] 3rd floor = 03-01..03-31
+[in June] Apple grew; [the June] Newsletter; [June] Sales = direction: 2025-06-01..2025-06-30 | 06-01..06-30
+at [12:30]; 12:30 pm; call John [12:30] = 12:30
+12:30 am = 00:30
+09:30 = 09:30
+10:30 = meridiem: 10:30 | 22:30
+John [3:15pm] = 15:15
+Diwali; Eid al-Fitr; 中秋節; 民国108年5月 = vague:
 recently; a while ago; every Monday; 最近; 前几天; 春节 = vague:
 """
 
@@ -66,6 +118,9 @@ user 2025; order 20260214; MAY2026; may I; march them; sat; sun cream; 1/2 cup; 
 between 50 and 100; between 1900 and 2000 dollars; from 10 to 20; for 3 days; ORD-2026-01-05; april@x.com
 report-2026-01-05.csv; 192.168.1.10; 24/7 support; on the 5th floor; at 5 locations; as soon as possible
 this may be late; 十分; 一点; 快一点; 3号仓库; 5号线; 三天; 三点建议; 提前三天
+June Friday; call Summer March; April May; invite June Smith; Dr. Friday; 21st Century Fox; happy new year
+John 3:16; Romans 8:28-30; 1:25000; scale 1:25; a 1:10 ratio; 3rd floor; the 2nd derivative; the 2nd to last
+the 3rd in line; MARCH15; use dec20; 10 to 20 items; in 1200.50; 三五年; in 0.01 weeks
 用户2025年龄; 中山路5号; 最近的门店
 """
 

@@ -33,6 +33,7 @@ SHAPES = {
     "SMALL": ["0", "1", "2", "3", "05", "12", "15", "31", "99"],
     "YEAR_DIGITS": ["2025", "2030", "1700"],
     "CAPITALISED": ["Smith"],
+    "GLUED_WORD": ["flash"],
     "DIGITS": ["100", "930", "99999", "999999999"],
 }
 ENTRIES = [entry for language in LANGUAGES for entry in entries(language)]

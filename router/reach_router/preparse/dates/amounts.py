@@ -51,6 +51,12 @@ def short_year(context: Context, digits: str | int) -> int:
 
 
 @action
+def short_decade(context: Context, digits: str | int) -> int:
+    """The thirties are the latest that have begun."""
+    return context.today.year - (context.today.year - int(digits)) % 100
+
+
+@action
 def unpadded(_: Context, digits: str) -> int:
     """Nobody pads a count, so 07年以后 is after 2007."""
     require(digits[0] != "0")
@@ -71,7 +77,12 @@ def spelled_short_year(context: Context, tens: int, ones: int) -> int:
 
 @action
 def length(_: Context, count: float, unit: str) -> Length:
-    require(count > 0)
+    rounded = _rounded(count, unit)
+    require(rounded != Length())
+    return rounded
+
+
+def _rounded(count: float, unit: str) -> Length:
     if unit in SECONDS:
         return Length(seconds=round(count * SECONDS[unit]))
     if unit in MONTHS:

@@ -95,11 +95,12 @@ def parse(tokens: list[re.Match[str]], plain: str, root: Node) -> Chart:
     """Works from the right, so all that can follow a phrase is known by the time it is found."""
     chart: Chart = [{}] * len(tokens) + [{"END": []}]
     for index in range(len(tokens) - 1, -1, -1):
-        word, shape = tokens[index][0], tokens[index].lastgroup
+        token = tokens[index]
+        word, shape = token[0], token.lastgroup
         found = [Phrase(word, index + 1)]
         if shape:
             found.append(Phrase(shape, index + 1, word))
-        elif len(word) > 1 and plain[slice(*tokens[index].span())].istitle():
+        elif len(word) > 1 and plain[token.start() : token.end()].istitle():
             found.append(Phrase("CAPITALISED", index + 1))
         cell: dict[str, list[Phrase]] = {}
         chart[index] = cell

@@ -68,9 +68,12 @@ def _read(phrase: Phrase, clock: Clock) -> tuple[tuple[Period, ...], Doubt | Non
         periods = _attempt(phrase, context)
         if "order" in context.guessed and clock.date_order is None:
             others = _attempt(phrase, Context(clock, day_first=True))
-            if periods and others and periods != others:
+            if len(context.shown_day_first) == 1:  # in 3/25-4/2 one end shows the order of the other
+                periods = others if True in context.shown_day_first else periods
+            elif periods and others and periods != others:
                 return (_nearest(periods, context), _nearest(others, context)), "order"
-            periods = periods or others
+            else:
+                periods = periods or others
         if len(periods) > 1:
             return periods, "direction"
         if "meridiem" in context.guessed:

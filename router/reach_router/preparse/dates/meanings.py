@@ -30,6 +30,7 @@ class Context:
     day_first: bool = False
     other_half: bool = False  # take the less likely half of the day
     guessed: set[Doubt] = field(default_factory=set)
+    shown_day_first: set[bool] = field(default_factory=set)  # the orders of dates that have only one
 
     @property
     def today(self) -> date:

@@ -226,6 +226,7 @@ def beside_its_date(context: Context, named: Dates, dates: Dates) -> Dates:
 def _month_and_day(context: Context, first: int, second: int) -> tuple[int, int]:
     """The order of the attempt holds unless only the other can be a date."""
     if max(first, second) > 12:
+        context.shown_day_first.add(first > second)
         return min(first, second), max(first, second)
     context.guessed.add("order")
     return (second, first) if context.day_first else (first, second)

@@ -159,11 +159,26 @@ def week_on(context: Context, dates: Dates) -> Dates:
 
 @action
 def rolling(context: Context, sign: int, length: Length) -> Dates:
-    """The past or the next so many days, of which today is one."""
+    """The past so many days end today, and the next so many start tomorrow."""
     if not length.seconds:
-        return fixed(reach(context.today, sign, length), "range")
+        return fixed(reach(context.today + ONE_DAY if sign > 0 else context.today, sign, length), "range")
     first, last = (_moment_away(context, 0, length), _moment_away(context, sign, length))[::sign]
     return fixed(Period(first.date(), last.date(), first.time(), last.time()), "range")
+
+
+@action
+def stretch(context: Context, sign: int, length: Length) -> Dates:
+    """Within the past or the next so many days: today counts either way."""
+    period = rolling(context, sign, length).at(0)
+    return fixed(replace(period, first=context.today) if sign > 0 else period, "range")
+
+
+@action
+def whole_quarters(context: Context, sign: int, count: int = 1) -> Dates:
+    """Quarters are those of the calendar, so the current one is left out."""
+    require(count > 0)
+    first, last = (unit_from_now(context, steps, "quarter").at(0) for steps in sorted((sign, sign * count)))
+    return fixed(Period(first.first, last.last), "range")
 
 
 @action
@@ -179,9 +194,7 @@ def trailing(context: Context, length: Length) -> Dates:
 @action
 def either_way(context: Context, length: Length) -> tuple[Period, Period]:
     """Within three days: the last three, or up to three days from now."""
-    limit = away(context, 1, length).at(0)
-    coming = replace(rolling(context, 1, length).at(0), last=limit.last)
-    return rolling(context, -1, length).at(0), coming
+    return stretch(context, -1, length).at(0), stretch(context, 1, length).at(0)
 
 
 @action

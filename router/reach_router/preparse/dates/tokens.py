@@ -12,7 +12,7 @@ _TOKEN = re.compile(
     rf"""
       (?P<ADDRESS> https?://[!-~]+ | @[\w.-]+ )
     | (?P<ZONE_NAME> (?:{_AREAS}) (?:/[a-z_]+(?:-[a-z_]+)*){{1,2}} )
-    | (?<=\d)[a-z]+ | (?<=\d{{4}}-)w(?=\d\d) | [a-z][a-z0-9_]*
+    | (?<=\d)[a-z]+ | (?<=\d{{4}}-)w(?=\d\d) | (?P<GLUED_WORD> [a-z]{{3,9}}+ (?=\d\d?\b) ) | [a-z][a-z0-9_]*
     | (?=\d) (?:
           (?P<TIMESTAMP> \d{{4}}-\d\d-\d\d (?: t\d\d:\d\d (?::\d\d(?:\.\d+)?)? | [ ]\d\d:\d\d:\d\d(?:\.\d+)? )
                          (?: z | [+-]\d\d:?\d\d(?![\d:]) | \+\d\d(?![\d:]) )? )
@@ -53,7 +53,7 @@ _JOINED_AFTER = re.compile(
 
 
 def scan(lower: str) -> list[re.Match[str]]:
-    """Chinese is read by the character. MAY2026 is one word, while 5MAY2026 is three."""
+    """Chinese is read by the character. MAY2026 is one word, while Dec31 is two and 5MAY2026 three."""
     return list(_TOKEN.finditer(lower))
 
 

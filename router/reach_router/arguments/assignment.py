@@ -66,7 +66,9 @@ def shortlist(offers: Iterable[Offer], weights: Weights) -> list[Offer]:
         offer
         for group in by_slots.values()
         for offer in heapq.nlargest(
-            _OFFERS_A_LIST if group[0].slot.parameter.many else _OFFERS_A_SLOT, group, key=lambda offer: offer.score
+            _OFFERS_A_LIST if group[0].slot.parameter.many else _OFFERS_A_SLOT,
+            group,
+            key=lambda offer: offer.score,
         )
     ]
 
@@ -78,15 +80,30 @@ def value_odds(beam: list[Assignment]) -> dict[Slot, list[tuple[float, Any]]]:
     odds: dict[Slot, dict[str, tuple[float, Any]]] = defaultdict(dict)
     for mass, state in zip(masses, beam, strict=True):
         for slot, value in state.values().items():
-            known, first_spelling = odds[slot].get(str(value).lower(), (0.0, value))
-            odds[slot][str(value).lower()] = known + mass / total, first_spelling
+            known, first_spelling = odds[slot].get(gist(value), (0.0, value))
+            odds[slot][gist(value)] = known + mass / total, first_spelling
     return {slot: sorted(found.values(), key=lambda pair: -pair[0]) for slot, found in odds.items()}
 
 
+def gist(value: Any) -> str:
+    """Values that differ only in case or an article are no cause for a question."""
+    first, _, rest = str(value).lower().partition(" ")
+    return rest if rest and first in words("article") else str(value).lower()
+
+
 def _extend(scene: Scene, state: Assignment, offer: Offer, weights: Weights) -> Iterator[Assignment]:
-    holders = [held for held in state.offers if held.slot_bits & offer.slot_bits] if state.filled & offer.slot_bits else []
+    holders = (
+        [held for held in state.offers if held.slot_bits & offer.slot_bits]
+        if state.filled & offer.slot_bits
+        else []
+    )
     moves: list[tuple[Features, Offer | None]] = []
-    if holders and offer.correction and holders[-1].end <= offer.correction.start and len(holders[-1].values) <= len(offer.values):
+    if (
+        holders
+        and offer.correction
+        and holders[-1].end <= offer.correction.start
+        and len(holders[-1].values) <= len(offer.values)
+    ):
         moves.append((_replacing(state, holders[-1], offer), holders[-1]))
     if offer.negation is None:
         if not holders:
@@ -96,7 +113,9 @@ def _extend(scene: Scene, state: Assignment, offer: Offer, weights: Weights) -> 
     for features, struck in moves:
         yield Assignment(
             state.score + offer.score + score(features, weights),
-            (*(held for held in state.offers if held is not struck), offer) if struck else (*state.offers, offer),
+            (*(held for held in state.offers if held is not struck), offer)
+            if struck
+            else (*state.offers, offer),
             (*state.struck, struck) if struck else state.struck,
             (*state.moves, features),
             state.occupied | offer.occupies,
@@ -124,7 +143,11 @@ def _following(state: Assignment, offer: Offer) -> Features:
         first, second = earlier.values[earlier.slot], offer.values[slot]
         if earlier.slot.pole and slot.pole and earlier.slot.pole != slot.pole and first is not None:
             features |= flags(first == second and "same_at_both_ends")
-    if state.offers and offer.start - state.offers[-1].end <= 1 and "text" in (slot.kind, state.offers[-1].slot.kind):
+    if (
+        state.offers
+        and offer.start - state.offers[-1].end <= 1
+        and "text" in (slot.kind, state.offers[-1].slot.kind)
+    ):
         features[f"adjoins_{state.offers[-1].slot.kind}_{slot.kind}"] = 1.0
     return features
 
@@ -135,5 +158,13 @@ def _appending(scene: Scene, earlier: Offer, offer: Offer) -> Features:
         between = list(scene.request.words_in(earlier.end, offer.start))
         separated = any(word in words("list_separator") for word in between)
         plain = all(word in words("list_separator") or is_light(word) for word in between)
-        link = "separated" if separated and plain else "near" if separated else "adjacent" if not between else "far"
+        link = (
+            "separated"
+            if separated and plain
+            else "near"
+            if separated
+            else "adjacent"
+            if not between
+            else "far"
+        )
     return flags(f"appends_{link}", f"{offer.slot.kind}.appends_{link}")

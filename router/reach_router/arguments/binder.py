@@ -10,12 +10,13 @@ from reach_router.arguments.guards.intent import intent_findings
 from reach_router.arguments.guards.reading import Reading
 from reach_router.arguments.guards.verbs import Action
 from reach_router.arguments.offers.offer import Offer
+from reach_router.arguments.offers.tagged import Tagged
+from reach_router.arguments.probe import probe_for
 from reach_router.arguments.profile import Profile
 from reach_router.arguments.scene import Scene
 from reach_router.arguments.scoring import collect_offers, shipped_weights
 from reach_router.arguments.semantics import Semantics
 from reach_router.arguments.slots import Slot
-from reach_router.arguments.offers.tagged import Tagged
 from reach_router.arguments.tagger import Taggers
 from reach_router.catalog.catalog import Catalog
 from reach_router.preparse.request import Request
@@ -63,28 +64,38 @@ class Binder:
         return self._known[tool_id]
 
     def bind(self, tool_id: str, request: Request, encode: Callable[[], Encoding]) -> Binding:
-        scene, semantics, offers = self.offers(tool_id, request, encode)
-        offers = shortlist(offers, shipped_weights())
-        beam = assign(scene, offers, shipped_weights())
-        return Binding(scene, semantics, self.knowledge(tool_id).action, offers, beam)
+        scene, semantics = self.look(tool_id, request, encode)
+        return self._choose(scene, semantics, self.offers(scene, semantics, encode))
 
     def bind_only(self, tool_id: str, slots: list[Slot], answer: Request) -> Binding | None:
         """Bind an answer to the slots that were asked about. `None` if it holds a doubt or another value."""
-        scene, semantics, offers = self.offers(tool_id, answer, cache(lambda: self._encoder.encode(answer.text.plain)))
-        asked = [offer for offer in offers if offer.values.keys() <= set(slots) and offer.source != "meaning"]
+        encode = cache(lambda: self._encoder.encode(answer.text.plain))
+        scene, semantics = self.look(tool_id, answer, encode)
+        asked = [
+            offer
+            for offer in self.offers(scene, semantics, encode)
+            if offer.values.keys() <= set(slots) and offer.source != "meaning"
+        ]
         for offer in asked:
             offer.score = _ASKED_FOR
-        asked = shortlist(asked, shipped_weights())
-        binding = Binding(scene, semantics, self.knowledge(tool_id).action, asked, assign(scene, asked, shipped_weights()))
-        stated = [*answer.values, *scene.terms]
-        whole = all(binding.reading.is_bound(part.start, part.end) for part in stated)
+        binding = self._choose(scene, semantics, asked)
+        whole = all(binding.reading.is_bound(part.start, part.end) for part in (*answer.values, *scene.terms))
         return binding if whole and not any(offer.doubt for offer in binding.best.offers) else None
 
-    def offers(
-        self, tool_id: str, request: Request, encode: Callable[[], Encoding]
-    ) -> tuple[Scene, Semantics, list[Offer]]:
+    def look(self, tool_id: str, request: Request, encode: Callable[[], Encoding]) -> tuple[Scene, Semantics]:
         profile = self.knowledge(tool_id).profile
-        scene = Scene(request, profile)
-        semantics = Semantics(profile, self._encoder, encode)
-        tagging = self._taggers.tag(tool_id, request.text, encode()) if profile.slots and profile.labelled else None
-        return scene, semantics, collect_offers(scene, semantics, Tagged(scene, tagging))
+        probe = probe_for(self._encoder) if profile.slots and request.text.language == "en" else None
+        return Scene(request, profile), Semantics(profile, self._encoder, encode, probe)
+
+    def offers(self, scene: Scene, semantics: Semantics, encode: Callable[[], Encoding]) -> list[Offer]:
+        profile = scene.profile
+        if not profile.slots:
+            return []
+        tagging = self._taggers.tag(profile.tool.id, scene.text, encode()) if profile.labelled else None
+        return collect_offers(scene, semantics, Tagged(scene, tagging))
+
+    def _choose(self, scene: Scene, semantics: Semantics, offers: list[Offer]) -> Binding:
+        weights = shipped_weights(probed=semantics.probe is not None) if offers else {}
+        offers = shortlist(offers, weights)
+        action = self.knowledge(scene.profile.tool.id).action
+        return Binding(scene, semantics, action, offers, assign(scene, offers, weights))

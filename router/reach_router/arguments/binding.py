@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
-from reach_router.arguments.assignment import Assignment, value_odds
+from reach_router.arguments.assignment import Assignment, gist, value_odds
 from reach_router.arguments.guards.intent import REFUSALS, intent_findings
 from reach_router.arguments.guards.leftovers import value_findings, word_findings
 from reach_router.arguments.guards.reading import Finding, Reading
@@ -40,7 +40,9 @@ class Binding:
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return nest({slot.parameter: self.values[slot] for slot in self.scene.profile.slots if slot in self.values})
+        return nest(
+            {slot.parameter: self.values[slot] for slot in self.scene.profile.slots if slot in self.values}
+        )
 
     @property
     def origins(self) -> dict[str, Origin]:
@@ -56,26 +58,39 @@ class Binding:
     def reading(self) -> Reading:
         bound = 0
         for offer in (*self.best.offers, *self.best.struck):
-            bound |= offer.occupies if offer.source == "number" else offer.occupies | mask(offer.start, offer.end)
-        return Reading(self.scene, self._action, bound)
+            bound |= (
+                offer.occupies if offer.source == "number" else offer.occupies | mask(offer.start, offer.end)
+            )
+        return Reading(self.scene, self._action, bound, len(self.values))
 
     def fit(self) -> float:
         """From -1 to 1: how far the request's values and verbs speak for this tool."""
         reading, request = self.reading, self.scene.request
         sure = [offer for offer in self.best.offers if offer.doubt is None]
-        evidence = sum(0.1 if offer.slot.kind == "text" else 0.2 if offer.slot.kind == "number" else 0.3 for offer in sure)
+        evidence = sum(
+            0.1 if offer.slot.kind == "text" else 0.2 if offer.slot.kind == "number" else 0.3
+            for offer in sure
+        )
         left = sum(not reading.is_bound(span.start, span.end) for span in request.values)
-        lacking = sum(slot.parameter.required and not self.best.filled & slot.bit for slot in self.scene.profile.slots)
+        lacking = sum(
+            slot.parameter.required and not self.best.filled & slot.bit for slot in self.scene.profile.slots
+        )
         ordered = [verb for verb in reading.verbs if verb.commands and verb.kinds]
         agreement = 0.0
         if any(verb.own for verb in ordered):
             agreement = 0.3 if reading.strict else 0.1
         elif ordered and (reading.strict or not any("read" in verb.kinds for verb in ordered)):
             agreement = -0.3
-        return max(-1.0, min(1.0, min(evidence, 0.7) + agreement - 0.3 * min(left, 2) - 0.25 * min(lacking, 2)))
+        return max(
+            -1.0, min(1.0, min(evidence, 0.7) + agreement - 0.3 * min(left, 2) - 0.25 * min(lacking, 2))
+        )
 
     def issues(self, habits: Callable[[], Habits]) -> list[Issue]:
-        findings = [finding for finding in intent_findings(self.reading) if (finding.code, finding.trigger) not in habits()]
+        findings = [
+            finding
+            for finding in intent_findings(self.reading)
+            if (finding.code, finding.trigger) not in habits()
+        ]
         if refusals := [finding for finding in findings if finding.code in REFUSALS]:
             return [self._issue(refusals[0])]
         explained = 0
@@ -83,32 +98,53 @@ class Binding:
         # One stretch is reported once, by the most telling guard.
         for finding in (*findings, *self._doubts(), *value_findings(self.reading, self.best, self._offers)):
             stretch = 0 if finding.code == "no_action" else mask(finding.start, finding.end)
-            if (not explained & stretch or finding.parameter):
-                if not any(other.code == finding.code and other.parameter == finding.parameter and explained & stretch for other in kept[-_MOST_ISSUES:]):
+            if not explained & stretch or finding.parameter:
+                if not any(
+                    other.code == finding.code
+                    and other.parameter == finding.parameter
+                    and explained & stretch
+                    for other in kept[-_MOST_ISSUES:]
+                ):
                     kept.append(finding)
                     explained |= stretch
-        kept += word_findings(self.reading, explained | self.reading.bound, self._semantics)
-        return [self._issue(finding) for finding in kept[:_MOST_ISSUES]] + [
-            self._issue(finding) for finding in self._uncertainties() if not explained & mask(finding.start, finding.end)
+        uncertain = [
+            finding for finding in self._uncertainties() if not explained & mask(finding.start, finding.end)
         ]
+        for part in (*self.best.offers, *self.best.struck, *uncertain):
+            explained |= mask(part.start, part.end)
+        kept += uncertain
+        kept += word_findings(self.reading, explained | self.reading.bound, self._semantics)
+        return [self._issue(finding) for finding in kept[:_MOST_ISSUES]]
 
     def _doubts(self) -> Iterator[Finding]:
         for offer in self.best.offers:
             if offer.doubt:
-                yield Finding(offer.doubt.code, offer.start, offer.end, "", offer.slot.name, offer.doubt.options)
+                yield Finding(
+                    offer.doubt.code, offer.start, offer.end, "", offer.slot.name, offer.doubt.options
+                )
 
     def _uncertainties(self) -> Iterator[Finding]:
         sure = _SURE[self.reading.strict]
         for slot, odds in value_odds(self._beam).items():
             offer = self._likeliest_offer(slot)
             if slot in self.values:
-                probability = next(p for p, value in odds if str(value).lower() == str(self.values[slot]).lower())
-                doubtful = probability < sure or (self.reading.strict and offer.source == "meaning")
+                probability = next(p for p, value in odds if gist(value) == gist(self.values[slot]))
+                doubtful = probability < sure or (self.reading.strict and self._is_shaky(offer))
             else:
                 doubtful = not slot.parameter.required and 1 - sum(p for p, _ in odds) < sure
             if doubtful:
                 options = tuple(value for p, value in odds[:_MOST_OPTIONS] if p > 0.1 or value is odds[0][1])
                 yield Finding("uncertain_value", offer.start, offer.end, "", slot.name, options)
+
+    def _is_shaky(self, offer: Offer) -> bool:
+        """Readings that a write never takes on their odds alone."""
+        poles = self.scene.around(offer.start, offer.end).poles
+        opposite = {"from": "to0", "to": "from0"}.get(offer.slot.pole or "")
+        contrary = opposite in poles and f"{offer.slot.pole}0" not in poles and len(offer.values) == 1
+        guessed = offer.source == "flag" or (offer.source == "tagger" and offer.slot.kind == "enum")
+        return (
+            contrary and (offer.slot.pole == "to" or self.scene.profile.partner(offer.slot) is not None)
+        ) or (guessed and self.reading.segment_at(offer.start).talk)
 
     def _likeliest_offer(self, slot: Slot) -> Offer:
         return next(offer for state in self._beam for offer in state.offers if slot in offer.values)

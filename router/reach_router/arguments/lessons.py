@@ -3,16 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import Any
 
 from reach_router.arguments.slots import TEMPORAL, Slot
 from reach_router.arguments.terms import Terms
 from reach_router.catalog.schema import value_at
 from reach_router.catalog.tool import Example
-from reach_router.language.clock import Clock
 from reach_router.language.lexicon import is_function, words
-from reach_router.language.text import Text, fold
+from reach_router.language.text import fold
 from reach_router.language.words import stem
 from reach_router.preparse.request import Request
 from reach_router.preparse.spans import mask
@@ -43,7 +41,9 @@ class Lessons:
                     covered |= mask(*place)
                     self._note(request, slot, *place)
         if example.arguments is not None or not slots:
-            self.ignored_kinds |= {span.kind for span in request.values if not covered & mask(span.start, span.end)}
+            self.ignored_kinds |= {
+                span.kind for span in request.values if not covered & mask(span.start, span.end)
+            }
         self.studied.append((request, covered))
 
     def _note(self, request: Request, slot: Slot, start: int, end: int) -> None:
@@ -56,7 +56,9 @@ class Lessons:
         for learned, tokens in sides:
             token = next((token for token in tokens if token.word not in words("linking")), None)
             if token and not is_function(token.word) and not request.value_at(token.start):
-                word = request.text.lower[max(token.start, end) if token.end > end else token.start : token.end]
+                word = request.text.lower[
+                    max(token.start, end) if token.end > end else token.start : token.end
+                ]
                 learned[stem(word)].add(slot)
 
 
@@ -72,7 +74,11 @@ def _places(request: Request, slot: Slot, value: Any, terms: Terms) -> Iterator[
             yield hit.start, hit.end
     if slot.kind == "number":
         for span in request.spans:
-            if span.kind == "number" and span.value is not None and str(value) in (f"{span.value}", f"{span.value}.0"):
+            if (
+                span.kind == "number"
+                and span.value is not None
+                and str(value) in (f"{span.value}", f"{span.value}.0")
+            ):
                 yield span.start, span.end
     if isinstance(value, str) and (folded := fold(value)):
         if match := re.search(rf"(?<![a-z0-9]){re.escape(folded)}(?![a-z0-9])", lower):

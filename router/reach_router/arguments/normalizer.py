@@ -34,7 +34,9 @@ def normalize_value(profile: Profile, slot: Slot, value: Any, clock: Clock) -> A
     return [_normalize_item(profile, slot, item, clock) for item in items]
 
 
-def _normalize_object(profile: Profile, slots: list[Slot], arguments: dict[str, Any], clock: Clock) -> dict[str, Any]:
+def _normalize_object(
+    profile: Profile, slots: list[Slot], arguments: dict[str, Any], clock: Clock
+) -> dict[str, Any]:
     result = dict(arguments)
     for slot in slots:
         *parents, key = slot.parameter.path
@@ -74,7 +76,10 @@ def _normalize_item(profile: Profile, slot: Slot, value: Any, clock: Clock) -> A
     elif isinstance(value, Decimal):
         value = float(value)
     if isinstance(value, dict) and slot.parameter.schema.get("properties"):
-        inner = [slot_for(leaf, index) for index, leaf in enumerate(flatten(slot.parameter.root, slot.parameter.schema))]
+        inner = [
+            slot_for(leaf, index)
+            for index, leaf in enumerate(flatten(slot.parameter.root, slot.parameter.schema))
+        ]
         return _normalize_object(profile, inner, value, clock)
     if not isinstance(value, str | int | float):
         return value
@@ -103,7 +108,13 @@ def _read(profile: Profile, slot: Slot, value: str | int | float, clock: Clock) 
     written = str(value).strip()
     if truth := truth_values(slot.parameter):
         answer = fold(written)
-        return truth[True] if answer in words("yes") | {"1", "on"} else truth[False] if answer in words("no") | {"0", "off"} else None
+        return (
+            truth[True]
+            if answer in words("yes") | {"1", "on"}
+            else truth[False]
+            if answer in words("no") | {"0", "off"}
+            else None
+        )
     if isinstance(value, bool):
         return None
     if slot.kind == "id":
@@ -116,7 +127,12 @@ def _read(profile: Profile, slot: Slot, value: str | int | float, clock: Clock) 
         span = _sole_span(written, "number", clock)
         number, fit = number_for(span, slot) if span else (None, "")
         # A currency or unit that the tool knows nothing of would be lost.
-        return number if span and (not span.units or fit in ("same", "converted") or span.units[0].dimension == "percent") else None
+        return (
+            number
+            if span
+            and (not span.units or fit in ("same", "converted") or span.units[0].dimension == "percent")
+            else None
+        )
     return _temporal(profile, slot, written, clock) if slot.kind in TEMPORAL else None
 
 
@@ -144,4 +160,6 @@ def _temporal(profile: Profile, slot: Slot, written: str, clock: Clock) -> str |
 def _sole_span(written: str, kind: str, clock: Clock) -> Span | None:
     request = Request(Text(written), clock)
     whole = (0, len(request.text.plain))
-    return next((span for span in request.spans if span.kind == kind and (span.start, span.end) == whole), None)
+    return next(
+        (span for span in request.spans if span.kind == kind and (span.start, span.end) == whole), None
+    )

@@ -95,16 +95,26 @@ class Profile:
     @cached_property
     def spellings(self) -> frozenset[str]:
         """The English words of the tool and its examples, against which typos are read."""
-        texts = [Text(f"{split_name(self.tool.id)} {self.tool.description}"), *(r.text for r, _ in self.lessons.studied)]
+        texts = [
+            Text(f"{split_name(self.tool.id)} {self.tool.description}"),
+            *(r.text for r, _ in self.lessons.studied),
+        ]
         texts += [Text(f"{split_name(slot.name)} {slot.parameter.description}") for slot in self.slots]
-        found = {token.word for text in texts for token in text.tokens if token.word.isascii() and token.word.isalpha()}
+        found = {
+            token.word
+            for text in texts
+            for token in text.tokens
+            if token.word.isascii() and token.word.isalpha()
+        }
         return frozenset(word for word in found if stem(word) in self.vocabulary)
 
     @cached_property
     def direction(self) -> dict[Slot, str | None]:
         """Whether a slot's dates lie behind or ahead, by its own words or else the tool's."""
         return {
-            slot: _direction(slot.name_stems) or _direction(slot.description_stems) or _direction(self.own_stems)
+            slot: _direction(slot.name_stems)
+            or _direction(slot.description_stems)
+            or _direction(self.own_stems)
             for slot in self.slots
         }
 

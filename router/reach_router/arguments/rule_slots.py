@@ -22,14 +22,36 @@ def rule_arguments(profile: Profile, match: RuleMatch, request: Request) -> dict
     values = {}
     for name, (start, end) in match.slots.items():
         slot = profile.by_name[name]
-        quoted = next((span for span in request.spans if span.kind == "quoted" and (span.start, span.end) == (start, end)), None) if not request.text.plain[start].isalnum() else None
+        quoted = (
+            next(
+                (
+                    span
+                    for span in request.spans
+                    if span.kind == "quoted" and (span.start, span.end) == (start, end)
+                ),
+                None,
+            )
+            if not request.text.plain[start].isalnum()
+            else None
+        )
         written = quoted.value if quoted else request.text.words(start, end).strip()
-        value = normalize_value(profile, slot, written.removeprefix("#") if slot.kind in ("id", "number") else written, request.clock)
+        value = normalize_value(
+            profile,
+            slot,
+            written.removeprefix("#") if slot.kind in ("id", "number") else written,
+            request.clock,
+        )
         items = value if slot.parameter.many else [value]
-        if not all(map(slot.parameter.accepts, items)) or (not quoted and _says_more(slot, items, request, start, end)):
+        if not all(map(slot.parameter.accepts, items)) or (
+            not quoted and _says_more(slot, items, request, start, end)
+        ):
             return None
         values[slot.parameter] = value
-    fixed = {profile.by_name[name].parameter: value for name, value in match.rule.fixed.items() if name in profile.by_name}
+    fixed = {
+        profile.by_name[name].parameter: value
+        for name, value in match.rule.fixed.items()
+        if name in profile.by_name
+    }
     objects = {name: value for name, value in match.rule.fixed.items() if name not in profile.by_name}
     arguments = nest(fixed | values)
     for name, value in objects.items():
@@ -42,7 +64,10 @@ def _says_more(slot: Slot, items: list[Any], request: Request, start: int, end: 
     """Any string validates as a string, so "12 and delete them" needs a closer look."""
     if slot.kind == "id":
         loose = not slot.parameter.pattern and slot.sort != "phone"
-        return loose and any(not item or " " in item or "，" in item or is_function(item.lower()) or _mixes_scripts(item) for item in map(str, items))
+        return loose and any(
+            not item or " " in item or "，" in item or is_function(item.lower()) or _mixes_scripts(item)
+            for item in map(str, items)
+        )
     if slot.kind != "text":
         return False
     for cue in request.cues:

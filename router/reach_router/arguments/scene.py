@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from reach_router.arguments.profile import Links, Profile
 from reach_router.arguments.terms import Term
@@ -63,7 +64,9 @@ class Scene:
             if word in links and word.isascii()
         ]
         if not self.text.lower.isascii():
-            found = sorted([*found, *self.profile.chinese_links.find(self.text.lower)], key=lambda hit: hit.start)
+            found = sorted(
+                [*found, *self.profile.chinese_links.find(self.text.lower)], key=lambda hit: hit.start
+            )
         return found
 
     def around(self, start: int, end: int) -> Surroundings:
@@ -73,7 +76,9 @@ class Scene:
 
     def gap(self, start: int, end: int) -> int:
         """How many words that matter stand in a stretch."""
-        return sum(word not in words("linking") and word not in "\"'“”" for word in self.request.words_in(start, end))
+        return sum(
+            word not in words("linking") and word not in "\"'“”" for word in self.request.words_in(start, end)
+        )
 
     def negation_before(self, start: int, reach: int) -> Cue | None:
         """A negation with at most `reach` words between that neither name a slot nor are function words."""
@@ -82,9 +87,15 @@ class Scene:
             if cue.value & {"conjunction", "reason"}:
                 break
             if "negation" in cue.value:
-                linked = [self.profile.links.get(stem(word), {}) for word in self.request.words_in(cue.end, start)]
+                linked = [
+                    self.profile.links.get(stem(word), {}) for word in self.request.words_in(cue.end, start)
+                ]
                 # In "without history, order 5" the negation has found its object already.
-                spent = any(slot.kind == "boolean" and "name" in how for links in linked for slot, how in links.items())
+                spent = any(
+                    slot.kind == "boolean" and "name" in how
+                    for links in linked
+                    for slot, how in links.items()
+                )
                 between = [
                     word
                     for word, links in zip(self.request.words_in(cue.end, start), linked, strict=True)
@@ -106,7 +117,9 @@ class Scene:
     def _is_free(self, start: int, end: int) -> bool:
         for span in self.request.values_in(start, end):
             whole = start <= span.start and span.end <= end
-            is_unit = span.kind == "number" and span.figure and (end <= span.figure[0] or start >= span.figure[1])
+            is_unit = (
+                span.kind == "number" and span.figure and (end <= span.figure[0] or start >= span.figure[1])
+            )
             if not (whole or is_unit or (span.kind == "quoted" and span.figure == (start, end))):
                 return False
         return True
@@ -151,18 +164,28 @@ class Scene:
             if gap <= 1:
                 # In "max 5 min 2", the second cue is not the 5's.
                 opens_next = cue.value & set(_POLES) and self.request.values_in(cue.end, cue.end + 2)
-                poles += [f"{pole}_after" for pole in _POLES if f"{pole}_after" in cue.value and not opens_next]
+                poles += [
+                    f"{pole}_after" for pole in _POLES if f"{pole}_after" in cue.value and not opens_next
+                ]
                 poles += [f"precedes_to{gap}"] if "to" in cue.value else []
-        return poles + self._range_ends(start, end)
+        return [*poles, self._range_ends[start]] if start in self._range_ends else poles
 
-    def _range_ends(self, start: int, end: int) -> list[str]:
-        numbers = [span for span in self.request.spans_near(start, _REACH) if span.kind == "number"]
-        ends = []
-        for low, high in zip(numbers, numbers[1:], strict=False):
+    @cached_property
+    def _range_ends(self) -> dict[int, str]:
+        """By where they start, the numbers of "50-100" and "between 50 and 100"."""
+        request = self.request
+        numbers = [
+            span
+            for span in request.spans
+            if span.kind == "number"
+            and ((outer := request.value_at(span.start)) is None or outer.kind != "when")
+        ]
+        ends = {}
+        for low, high in pairwise(numbers):
             link = self.text.lower[low.end : high.start].strip()
-            opened = any("between" in cue.value for cue in self.cues_in(max(0, low.start - 12), low.start))
+            opened = any("between" in cue.value for cue in self.cues_in(low.start - _REACH // 2, low.start))
             if link in section("cues")["range_link"] or (opened and link in words("list_separator")):
-                ends += ["range_low"] * low.overlaps(start, end) + ["range_high"] * high.overlaps(start, end)
+                ends |= {low.start: "range_low", high.start: "range_high"}
         return ends
 
     def correction_before(self, start: int) -> Cue | None:
@@ -171,10 +194,12 @@ class Scene:
         for cue in reversed(self.cues_in(left, start)):
             if "correction" not in cue.value:
                 continue
-            opens = all(map(is_function, self.request.words_in(self.request.clause_at(cue.start).start, cue.start)))
+            opens = all(
+                map(is_function, self.request.words_in(self.request.clause_at(cue.start).start, cue.start))
+            )
             closes = self.request.clause_at(cue.start).end <= cue.end
             unmistakable = "withdrawal" in cue.value or cue.end - cue.start > 5
-            if "negation" in cue.value and not closes or not (opens or closes or unmistakable):
+            if ("negation" in cue.value and not closes) or not (opens or closes or unmistakable):
                 continue
             between = [word for word in self.request.words_in(cue.end, start) if not is_light(word)]
             return cue if len(between) <= 3 and not self.request.values_in(cue.end, start) else None
@@ -183,4 +208,6 @@ class Scene:
     @staticmethod
     def _function_word(neighbours: list[str]) -> str:
         word = next((word for word in neighbours if word not in words("article")), None)
-        return "edge" if word is None else word if is_function(word) else "light" if is_light(word) else "word"
+        return (
+            "edge" if word is None else word if is_function(word) else "light" if is_light(word) else "word"
+        )

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 
@@ -22,10 +22,14 @@ Weights = Mapping[str, float]
 
 
 @cache
-def shipped_weights() -> Weights:
-    """Fitted by `eval/fit_binder.py`."""
-    weights: Weights = json.loads((files(__package__) / "weights.json").read_text(encoding="utf-8"))
+def shipped_weights(*, probed: bool) -> Weights:
+    """Fitted by `eval/fit_binder.py`, with the probe's features and without."""
+    weights: Weights = json.loads((files(__package__) / weights_file(probed)).read_text(encoding="utf-8"))
     return weights
+
+
+def weights_file(probed: bool) -> str:
+    return "weights_probed.json" if probed else "weights.json"
 
 
 def score(features: Features, weights: Weights) -> float:
@@ -61,7 +65,9 @@ def _add_context(offer: Offer, scene: Scene, semantics: Semantics) -> None:
     around = scene.around(offer.start, offer.end)
     offer.correction = around.correction
     if slot.kind != "boolean":
-        offer.negation = around.negation or (scene.negation_before(offer.start, 1) if slot.kind == "enum" else None)
+        offer.negation = around.negation or (
+            scene.negation_before(offer.start, 1) if slot.kind == "enum" else None
+        )
     # Shared features learn from every kind of value; each family then adds its own correction.
     shared = _links(around, slot) | _poles(around, offer, scene)
     own = flags(
@@ -73,15 +79,23 @@ def _add_context(offer: Offer, scene: Scene, semantics: Semantics) -> None:
         f"following_{around.following}",
         family in ("text", "number") and f"previous_{around.previous}|{slot.sort}",
         bool(scene.profile.tool.examples) and "has_examples",
-        bool(scene.terms_in(offer.start, offer.end)) and family in ("text", "id") and offer.source != "description" and "holds_term",
+        bool(scene.terms_in(offer.start, offer.end))
+        and family in ("text", "id")
+        and offer.source != "description"
+        and "holds_term",
     )
     rivals = sum(other.kind == slot.kind for other in scene.profile.slots) > 1
     if scene.text.language == "en" and (family == "text" or (rivals and family != "date")):
         own |= semantics.features(offer.start, offer.end, slot)
+    if family in ("text", "number", "id") or offer.source == "meaning":
+        own |= semantics.probed(offer.start, offer.end, slot)
     if not rivals:
         own["only_of_its_kind"] = 1.0
     features = {f"{family}.{name}": value for name, value in (shared | own).items()}
-    features |= {f"{offer.source if family == 'enum' else family}.{name}": value for name, value in offer.features.items()}
+    features |= {
+        f"{offer.source if family == 'enum' else family}.{name}": value
+        for name, value in offer.features.items()
+    }
     offer.features = features | shared
 
 
@@ -104,6 +118,8 @@ def _poles(around: Surroundings, offer: Offer, scene: Scene) -> Features:
     partner = scene.profile.partner(slot)
     role = "both" if partner in offer.values else slot.pole or "plain"
     features = flags(*(f"{pole}>{role}" for pole in around.poles))
+    if partner and any(pole.startswith(role) for pole in around.poles):
+        features["cued_paired"] = 1.0
     if not around.poles and role != "plain":
         features[f"uncued>{role}{'_paired' if partner else ''}"] = 1.0
     return features

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from reach_router.arguments.probe import Probe
 from reach_router.arguments.profile import Profile
 from reach_router.arguments.slots import Slot
 from reach_router.language.lexicon import section
@@ -15,7 +16,9 @@ from reach_router.language.words import split_name
 from reach_router.retrieval.encoding import Encoder, Encoding, Vectors
 
 _CONTEXT_PIECES = 3
-_MOST_VALUES = 60  # an enum larger than this is a list of codes or names, which have no meaning to match
+_MOST_PASSES = 12
+_WORTH_A_PASS = 0.3
+_MOST_PHRASES = 80  # an enum larger than this is a list of codes or names, which have no meaning to match
 _SCALE = 10  # cosines differ by hundredths, and the other features by ones
 
 
@@ -25,22 +28,36 @@ def phrase_vector(encoder: Encoder, phrase: str) -> Vectors:
 
 
 class Semantics:
-    def __init__(self, profile: Profile, encoder: Encoder, encode: Callable[[], Encoding]) -> None:
+    def __init__(
+        self, profile: Profile, encoder: Encoder, encode: Callable[[], Encoding], probe: Probe | None
+    ) -> None:
         self._profile = profile
         self._encoder = encoder
         self._encode = encode
+        self._passes = 0
+        self.probe = probe
 
     def is_common_word(self, token: Token) -> bool:
         """The encoder's vocabulary serves as a dictionary: it holds common words whole."""
-        return len(self._pieces(token.start, token.end)) == 1
+        return len(self.pieces(token.start, token.end)) == 1
 
     def nearest_values(self, token: Token, slot: Slot) -> list[tuple[float, Any]]:
-        values = slot.parameter.enum
-        if len(values) > _MOST_VALUES or not (pieces := self._pieces(token.start, token.end)):
+        """An enum's values by their nearness to a word, or nothing where none comes near."""
+        phrases = self._profile.terms.phrases_of(slot)
+        if not 0 < len(phrases) <= _MOST_PHRASES or not (pieces := self.pieces(token.start, token.end)):
             return []
-        word = _unit(self._vectors[pieces.start : pieces.stop].sum(axis=0))
-        cosines = [float(word @ phrase_vector(self._encoder, split_name(str(value)) or str(value))) for value in values]
-        return sorted(zip(cosines, values, strict=True), key=lambda pair: -pair[0])
+        vectors = np.stack([phrase_vector(self._encoder, phrase) for phrase in phrases])
+        # The word on its own tells more, but costs a pass, so its vector in the sentence screens it first.
+        if (
+            vectors @ _unit(self.piece_vectors[pieces.start : pieces.stop].sum(axis=0))
+        ).max() < _WORTH_A_PASS or self._passes >= _MOST_PASSES:
+            return []
+        self._passes += 1
+        nearest: dict[str, tuple[float, Any]] = {}
+        cosines = (vectors @ phrase_vector(self._encoder, token.word)).tolist()
+        for cosine, value in sorted(zip(cosines, phrases.values(), strict=True), key=lambda pair: -pair[0]):
+            nearest.setdefault(str(value), (cosine, value))
+        return list(nearest.values())
 
     def nearest_of(self, token: Token, phrases: list[str]) -> float:
         """The greatest cosine between a word on its own and any of some phrases."""
@@ -48,7 +65,7 @@ class Semantics:
         return max((float(word @ phrase_vector(self._encoder, phrase)) for phrase in phrases), default=0.0)
 
     def features(self, start: int, end: int, slot: Slot) -> dict[str, float]:
-        pieces = self._pieces(start, end)
+        pieces = self.pieces(start, end)
         if not pieces:
             return {}
         described, sampled = self._affinities
@@ -65,21 +82,50 @@ class Semantics:
             "least_like_samples": min(like),
         }
 
+    def probed(self, start: int, end: int, slot: Slot) -> dict[str, float]:
+        pieces = self.pieces(start, end)
+        if self.probe is None or not pieces:
+            return {}
+        odds = self._log_odds[slot.index]
+        inside = [holds for _, holds, _ in odds[pieces.start : pieces.stop]]
+        beside = [odds[at][1] for at in (pieces.start - 1, pieces.stop) if 0 <= at < len(odds)]
+        return {
+            "probe_starts": odds[pieces.start][0],
+            "probe_ends": odds[pieces.stop - 1][2],
+            "probe_holds": sum(inside) / len(inside),
+            "probe_holds_least": min(inside),
+            "probe_beside": max([-3.0, *beside]) + 3,
+        }
+
+    @cached_property
+    def slot_vectors(self) -> Vectors:
+        return np.stack([phrase_vector(self._encoder, _described(slot)) for slot in self._profile.slots])
+
+    @cached_property
+    def _log_odds(self) -> list[list[list[float]]]:
+        assert self.probe is not None
+        odds: list[list[list[float]]] = (
+            self.probe.log_odds(self.piece_vectors, self.slot_vectors).clip(-8, 4).tolist()
+        )
+        return odds
+
     @cached_property
     def _encoding(self) -> Encoding:
         return self._encode()
 
     @cached_property
-    def _vectors(self) -> Vectors:
+    def piece_vectors(self) -> Vectors:
         return _unit(self._encoding.token_vectors)
 
     @cached_property
     def _affinities(self) -> tuple[list[list[float]], list[list[float]]]:
         """For each slot and piece: nearness to the slot's description, and to values of its sort."""
-        slots = self._profile.slots
+        samples = np.stack(
+            [phrase_vector(self._encoder, self._sampled(slot)) for slot in self._profile.slots]
+        )
         tables = []
-        for phrases in ([_described(slot) for slot in slots], [self._sampled(slot) for slot in slots]):
-            cosines = np.stack([phrase_vector(self._encoder, phrase) for phrase in phrases]) @ self._vectors.T
+        for vectors in (self.slot_vectors, samples):
+            cosines = vectors @ self.piece_vectors.T
             # Every piece leans toward its sentence, so only what sets it apart counts.
             tables.append(_SCALE * (cosines - cosines.mean(axis=1, keepdims=True)))
         described, sampled = tables
@@ -90,7 +136,7 @@ class Semantics:
         samples += section("concepts", "samples").get(slot.sort, [])
         return ", ".join(sample for sample in samples if sample.isascii()) or split_name(slot.name)
 
-    def _pieces(self, start: int, end: int) -> range:
+    def pieces(self, start: int, end: int) -> range:
         offsets = self._encoding.offsets
         first = bisect_right(offsets, start, key=lambda offset: offset[1])
         return range(first, bisect_left(offsets, end, key=lambda offset: offset[0]))

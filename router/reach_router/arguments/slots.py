@@ -21,10 +21,10 @@ TEMPORAL = ("date", "date-time", "time")
 _SORTS = (
     "email", "url", "phone", "currency", "file", "identifier", "year", "month", "date", "time", "percent",
     "prose", "place", "category", "title", "organization", "person", "money", "limit", "people", "count",
-    "duration", "language",
+    "duration", "language", "unit", "name",
 )  # fmt: skip
 _NUMERIC_SORTS = {"identifier", "year", "month", "percent", "money", "limit", "people", "count", "duration"}
-_TEXT_SORTS = set(_SORTS) - {"limit", "people", "count"}
+_TEXT_SORTS = set(_SORTS) - {"limit", "people", "count", "duration"}
 _FORMAT_SORTS = {"email": "email", "idn-email": "email", "uri": "url", "url": "url", "iri": "url"}
 _LAYOUT = re.compile(r"yyyy([-/.])mm\1dd|(?:dd([-/.])mm|mm([-/.])dd)[-/.]yyyy|yyyy-mm|hh:mm(?::ss)?")
 _LAYOUT_CODES = (("hh:mm", "%H:%M"), (":ss", ":%S"), ("yyyy", "%Y"), ("mm", "%m"), ("dd", "%d"))
@@ -54,13 +54,18 @@ class Slot:
         return 1 << self.index
 
     @property
-    def wants_fraction(self) -> bool:
-        """Whether 5% is 0.05 here."""
+    def wants_fraction(self) -> bool | None:
+        """Whether 5% is 0.05 here. `None` where the schema does not say."""
         if "maximum" in self.parameter.schema:
             return bool(self.parameter.schema["maximum"] <= 1)
         described = self.parameter.description.lower()
         hints = section("concepts", "hints")["fraction"]
-        return any(re.search(rf"{re.escape(hint)}(?!0)", described) for hint in hints)
+        if any(re.search(rf"{re.escape(hint)}(?!0)", described) for hint in hints):
+            return True
+        says_percent = any(
+            word in f"{self.name.lower()} {described}" for word in section("units", "units")["percent"]
+        )
+        return False if says_percent or "number" not in self.parameter.types else None
 
 
 def slot_for(parameter: Parameter, index: int) -> Slot:
@@ -126,7 +131,11 @@ def _kind(parameter: Parameter, layout: str | None) -> Kind:
     if truth_values(parameter) and len(types) == 1:
         return "boolean"
     if parameter.enum:
-        return "number" if all(re.fullmatch(r"-?\d+(\.\d+)?", str(value)) for value in parameter.enum) else "enum"
+        return (
+            "number"
+            if all(re.fullmatch(r"-?\d+(\.\d+)?", str(value)) for value in parameter.enum)
+            else "enum"
+        )
     if parameter.format in TEMPORAL:
         return parameter.format
     if types & {"integer", "number"}:
@@ -163,16 +172,23 @@ def _sort(parameter: Parameter, kind: Kind, name_stems: tuple[str, ...], head_st
         # "order_number" is an id, and "number_of_rooms" a count. A "key" may be either, or musical.
         if position < len(name_stems) - 1 or (len(name_stems) == 1 and name_stems != ("id",)):
             found -= {"identifier"}
-        if found == {"place"} and any("email" in concepts_of(word) for word in (*name_stems, *head_stems[:4])):
+        found -= {"name"}  # says less than any other word
+        if found == {"place"} and any(
+            "email" in concepts_of(word) for word in (*name_stems, *head_stems[:4])
+        ):
             return "email"
         if found:
             return min(found, key=_SORTS.index)
     for word in head_stems[:6]:
         if word in map(stem, section("concepts", "hints")["identifier"]) and "or" not in head_stems:
             return "identifier"
-        if found := concepts_of(word) & allowed - {"identifier", "prose", "phone", "url"}:
+        if found := concepts_of(word) & allowed - {"identifier", "prose", "phone", "url", "name"}:
             return min(found, key=_SORTS.index)
-    return "other"
+    return (
+        "name"
+        if kind != "number" and any("name" in concepts_of(word) for word in (*name_stems, *head_stems))
+        else "other"
+    )
 
 
 def _pole(name_words: list[str], head: str, kind: Kind) -> str | None:
@@ -195,7 +211,12 @@ def _pole(name_words: list[str], head: str, kind: Kind) -> str | None:
 def _unit(name_words: list[str], described: str) -> Unit | None:
     known = units_by_word()
     for word in reversed(name_words):
-        if word in known and len(word) > 1 and word not in poles_by_word() and word not in ("year", "month", "day"):
+        if (
+            word in known
+            and len(word) > 1
+            and word not in poles_by_word()
+            and word not in ("year", "month", "day")
+        ):
             return known[word][-1]
     for match in _unit_in_description().finditer(described):
         return known[match["introduced"] or match["alone"]][-1]
@@ -218,7 +239,9 @@ def _listed(parameter: Parameter) -> tuple[str, ...]:
     description = parameter.description
     values = _QUOTED_VALUE.findall(description)
     openers = "|".join(map(re.escape, sorted(section("concepts", "hints")["listing"], key=len, reverse=True)))
-    if not values and (match := re.search(rf"(?:(?<![a-z])(?:{openers})(?![a-z])|:)[,: ]*([^.;()]+)", description, re.I)):
+    if not values and (
+        match := re.search(rf"(?:(?<![a-z])(?:{openers})(?![a-z])|:)[,: ]*([^.;()]+)", description, re.I)
+    ):
         values = re.split(r"\s*(?:[,，、/]|\bor\b|\band\b|\betc\b)\s*", match[1])
     examples = parameter.schema.get("examples")
     values += [*(examples if isinstance(examples, list) else ()), parameter.schema.get("default")]

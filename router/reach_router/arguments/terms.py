@@ -44,6 +44,11 @@ class Terms:
                 for phrase in section("concepts", "values").get(fold(str(value)), ()):
                     if not any(term.slot is slot for term in self.by_phrase.get(phrase, ())):
                         self._add(phrase, Term(slot, value, "lexicon"))
+        self._plain: dict[Slot, dict[str, Any]] = defaultdict(dict)
+        for phrase, terms in self.by_phrase.items():
+            if "-" not in phrase and "_" not in phrase:
+                for term in terms:
+                    self._plain[term.slot][phrase] = term.value
         # Plurals come last, so that they never hide a phrase that was declared.
         for phrase, terms in list(self.by_phrase.items()):
             if phrase.isascii() and len(phrase) > 2 and phrase[-1].isalpha():
@@ -52,6 +57,14 @@ class Terms:
 
     def find(self, lower: str) -> list[Hit[list[Term]]]:
         return leftmost_longest(self._phrases.find_all(lower))
+
+    def phrases_of(self, slot: Slot, *, english: bool = True) -> dict[str, Any]:
+        """Each phrase for a value of a slot, in one spelling."""
+        return {
+            phrase: value
+            for phrase, value in self._plain.get(slot, {}).items()
+            if phrase.isascii() == english
+        }
 
     def _add(self, phrase: str, term: Term) -> None:
         for written in dict.fromkeys([phrase, phrase.replace(" ", "-"), phrase.replace("-", " ")]):

@@ -23,7 +23,11 @@ def check(profile: Profile, arguments: dict[str, Any], *, hidden: bool = False) 
         path = [str(step) for step in error.instance_path]
         if error.kind.name == "required":
             name = ".".join([*path, error.kind.as_dict()["property"]])
-            inner = [leaf for leaf in profile.tool.leaves.values() if leaf.required and leaf.name.startswith(f"{name}.")]
+            inner = [
+                leaf
+                for leaf in profile.tool.leaves.values()
+                if leaf.required and leaf.name.startswith(f"{name}.")
+            ]
             missing += [leaf.name for leaf in inner] or [name]
         elif len(errors) < _MOST_ERRORS:
             message = f"fails the schema's {error.kind.name!r}" if hidden else error.message[:200]

@@ -46,7 +46,11 @@ PERCENT = Unit("percent", "percent", 1)
 @cache
 def units_by_word() -> dict[str, tuple[Unit, ...]]:
     """A word may name several: pounds are money or mass."""
-    units = {name: Unit(name, dimension, size) for dimension, sizes in _FACTORS.items() for name, size in sizes.items()}
+    units = {
+        name: Unit(name, dimension, size)
+        for dimension, sizes in _FACTORS.items()
+        for name, size in sizes.items()
+    }
     found: dict[str, tuple[Unit, ...]] = {}
     for name, words in (section("units", "currencies") | section("units", "units")).items():
         for word in words:

@@ -17,6 +17,10 @@ _URL = re.compile(rf"(?<![a-z0-9])(?:[a-z][a-z0-9+]{{1,15}}://|www\.)[^\s<>\"'â€
 _EMAIL = re.compile(r"(?<![a-z0-9._%+-])[a-z0-9][a-z0-9._%+'-]{0,63}@[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63})+")
 _CODE = re.compile(r"(?<![a-z0-9])(?:[~.]{0,2}/|\+)?[a-z0-9]+(?:(?:[-_./:]|__)[a-z0-9]+)*")
 _ABBREVIATION = re.compile(r"(?:[a-z]\.)+[a-z]|w/o|and/or")
+_TERM = r"\(?(?:[0-9.]{0,12}(?:[a-z]{2,4}\([^()]{1,20}\)|[a-z])|[0-9]{1,12}(?:\.[0-9]{1,6})?)\)?"
+_FORMULA = re.compile(rf"(?<![a-z0-9.^*/]){_TERM}(?: ?(?:\*\*|[-+*/^]) ?{_TERM}){{1,40}}(?![a-z0-9])")
+_PLAIN_NUMBER = r"-?(?:0|[1-9][0-9]{0,15})(?:\.[0-9]{1,15})?"
+_TUPLE = re.compile(rf"\({_PLAIN_NUMBER}(?:, ?{_PLAIN_NUMBER}){{1,20}}\)")
 _BRACKET = re.compile(r"[\[\]{}]")
 _MOST_JSON_DEPTH = 32
 
@@ -49,6 +53,19 @@ def find_codes(text: Text) -> Iterator[Span]:
         if not word.isalpha() and not word.isdigit() and not _ABBREVIATION.fullmatch(word):
             weak = not any(char.isdigit() or char == "_" for char in word)
             yield Span("code", *match.span(), text.plain[match.start() : match.end()], weak=weak)
+
+
+def find_formulas(text: Text) -> Iterator[Span]:
+    if "^" in text.lower or "*" in text.lower:
+        for match in _FORMULA.finditer(text.lower):
+            if ("^" in match[0] or "*" in match[0]) and re.search("[a-z]", match[0]):
+                yield Span("code", *match.span(), text.plain[match.start() : match.end()])
+
+
+def find_tuples(text: Text) -> Iterator[Span]:
+    """(2, -3) may be one list, or a number for each of two parameters."""
+    for match in _TUPLE.finditer(text.lower):
+        yield Span("json", *match.span(), json.loads(f"[{match[0][1:-1]}]"))
 
 
 def find_json(text: Text) -> Iterator[Span]:

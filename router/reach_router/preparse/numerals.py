@@ -104,7 +104,9 @@ def _in_chinese(text: Text) -> Iterator[Numeral]:
             yield Numeral(*match.span(), Decimal("0.5"), needs_time_unit=True)
         elif len(written) == 1:
             counted = text.lower[match.end() : match.end() + 1] in tuple(words["measures"])
-            yield Numeral(*match.span(), _read_chinese(written), weak=not counted or _read_chinese(written) == 1)
+            yield Numeral(
+                *match.span(), _read_chinese(written), weak=not counted or _read_chinese(written) == 1
+            )
         elif all(char in words["digits"] for char in written):
             # 两三 is "two or three"; a longer run is an id read out.
             spelled = "".join(str(_read_chinese(char)) for char in written)

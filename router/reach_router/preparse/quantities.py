@@ -48,7 +48,9 @@ def _patterns() -> _Patterns:
         unit=re.compile(
             rf"[ -]?{zh['classifier']}??(?P<word>{any_of(units_by_word())}|{zh['discount']})(?!(?<=[a-z])[a-z'])"
         ),
-        tenths=re.compile(rf"([1-9{zh['digits']}])(?:[{zh['tenths']}]|(?![0-9{zh['digits']}{zh['powers']}{zh['measures']}]))"),
+        tenths=re.compile(
+            rf"([1-9{zh['digits']}])(?:[{zh['tenths']}]|(?![0-9{zh['digits']}{zh['powers']}{zh['measures']}]))"
+        ),
         currencies=Phrases(currencies),
     )
 
@@ -71,7 +73,9 @@ def find_currencies(text: Text, quantities: list[Span]) -> Iterator[Span]:
     beside = set()
     for span in quantities:
         if span.figure and span.units and span.units[0].currency:
-            start, end = (span.figure[1], span.end) if span.start == span.figure[0] else (span.start, span.figure[0])
+            start, end = (
+                (span.figure[1], span.end) if span.start == span.figure[0] else (span.start, span.figure[0])
+            )
             if start < end:
                 beside |= set(range(span.start, span.end))
                 yield Span("currency", start, end, span.units[0].currency)
@@ -84,7 +88,9 @@ def _quantity(lower: str, numeral: Numeral, earliest: int) -> Span | None:
     patterns = _patterns()
     before = patterns.before.search(lower, max(earliest, numeral.start - _LOOK_BACK), numeral.start)
     assert before is not None  # it can match nothing
-    units = units_by_word()[before["currency"]] if before["currency"] else (PERCENT,) if before["percent"] else ()
+    units = (
+        units_by_word()[before["currency"]] if before["currency"] else (PERCENT,) if before["percent"] else ()
+    )
     value, end = _scaled(lower, numeral, money=bool(before["currency"]))
     suffix = patterns.ordinal.match(lower, end) if numeral.digits else None
     end = suffix.end() if suffix else end
@@ -98,7 +104,9 @@ def _quantity(lower: str, numeral: Numeral, earliest: int) -> Span | None:
         units, end = units_by_word()[unit["word"]], unit.end()
         if value is not None and (half := patterns.half.match(lower, end)):
             value, end = value + _HALF, half.end()
-        elif value is not None and units[0].currency == "CNY" and (tenths := patterns.tenths.match(lower, end)):
+        elif (
+            value is not None and units[0].currency == "CNY" and (tenths := patterns.tenths.match(lower, end))
+        ):
             digit = table("numbers", "zh")["digit_values"].get(tenths[1]) or tenths[1]
             value, end = value + Decimal(digit if str(digit).isdigit() else 0) / 10, tenths.end()
     if numeral.needs_time_unit and not (units and units[0].dimension in DURATIONS):
@@ -108,7 +116,7 @@ def _quantity(lower: str, numeral: Numeral, earliest: int) -> Span | None:
     if value is not None and before["minus"]:
         value = -value
     bare = (start, end) == (numeral.start, numeral.end)
-    weak = numeral.weak and (numeral.needs_time_unit or not units)
+    weak = numeral.weak and value == numeral.value and (numeral.needs_time_unit or not units)
     return Span("number", start, end, value, units, figure, numeral.digits if bare else None, ordinal, weak)
 
 
@@ -151,6 +159,11 @@ def _share_units(lower: str, spans: list[Span]) -> Iterator[Span]:
     """In "2 to 3 hours" the unit belongs to both numbers."""
     links = {*table("cues", "en")["range_link"], *table("cues", "zh")["range_link"]}
     for span, following in zip(spans, [*spans[1:], None], strict=False):
-        shares = following and following.units and not span.units and lower[span.end : following.start].strip() in links
+        shares = (
+            following
+            and following.units
+            and not span.units
+            and lower[span.end : following.start].strip() in links
+        )
         close = following and span.value and following.value and span.value < following.value
         yield replace(span, units=following.units) if following and shares and close else span

@@ -13,7 +13,14 @@ from reach_router.language.phrases import Hit, leftmost_longest
 from reach_router.language.text import Text, Token, is_han
 from reach_router.language.words import stem
 from reach_router.preparse.dates import find_dates
-from reach_router.preparse.literals import find_addresses, find_codes, find_json, find_quoted
+from reach_router.preparse.literals import (
+    find_addresses,
+    find_codes,
+    find_formulas,
+    find_json,
+    find_quoted,
+    find_tuples,
+)
 from reach_router.preparse.quantities import find_currencies, find_quantities
 from reach_router.preparse.spans import Span
 
@@ -79,6 +86,18 @@ class Request:
         whens = [Span("when", when.start, when.end, when) for when in find_dates(text, self.clock)]
         whens = list(filter(usable, whens))
         numbers = list(filter(usable, find_quantities(text)))
+        # m/s^2 is a unit, and no formula.
+        in_units = {
+            at
+            for span in numbers
+            if span.figure and span.end - span.figure[1] > 3
+            for at in range(span.figure[1], span.end)
+        }
+        enclosed += take(
+            [span for span in find_formulas(text) if free(span) and span.end - 1 not in in_units]
+        )
+        enclosed += filter(free, find_tuples(text))
+        numbers = list(filter(usable, numbers))
         codes = list(filter(usable, find_codes(text)))
         numbers = _outside_codes(numbers, codes, text)
         currencies = [span for span in find_currencies(text, numbers) if free(span)]
@@ -99,10 +118,6 @@ class Request:
     def values_in(self, start: int, end: int) -> list[Span]:
         first = bisect_right(self.values, start, key=lambda span: span.end)
         return self.values[first : bisect_left(self.values, end, key=lambda span: span.start)]
-
-    def spans_near(self, position: int, reach: int) -> list[Span]:
-        first = bisect_left(self.spans, position - reach, key=lambda span: span.start)
-        return self.spans[first : bisect_right(self.spans, position + reach, key=lambda span: span.start)]
 
     @cached_property
     def cues(self) -> list[Cue]:
@@ -140,7 +155,9 @@ class Request:
     def _outside_values(self, hit: Cue) -> bool:
         inside = self.values_in(hit.start, hit.end)
         # "10-20" is a code until binding says otherwise, and its dash may yet link a range.
-        return all(span.kind == "code" and "range_link" in hit.value and hit.end - hit.start == 1 for span in inside)
+        return all(
+            span.kind == "code" and "range_link" in hit.value and hit.end - hit.start == 1 for span in inside
+        )
 
     def _by_segmentation(self, cue: Cue) -> Cue:
         if cue.end - cue.start > 1 or not is_han(self.text.lower[cue.start]):

@@ -18,7 +18,19 @@ from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.questions import Topic, conclude, next_topic
 from reach_router.routing.snapshot import Snapshot
 
-_HEDGES = frozenset({"negation", "prohibition", "condition", "alternative", "supposition", "approximation", "approximation_after", "min", "max"})
+_HEDGES = frozenset(
+    {
+        "negation",
+        "prohibition",
+        "condition",
+        "alternative",
+        "supposition",
+        "approximation",
+        "approximation_after",
+        "min",
+        "max",
+    }
+)
 _MARKS = " .,!?;:，。、#"
 
 
@@ -78,7 +90,11 @@ class Dialogue:
         numeric = any(str(option).replace(".", "").isdigit() for option in options)
         for span in numbers:
             rest = (token.word for token in self._request.tokens if not span.overlaps(token.start, token.end))
-            if (span.ordinal or not numeric) and span.value in range(1, len(options) + 1) and all(map(is_light, rest)):
+            if (
+                (span.ordinal or not numeric)
+                and span.value in range(1, len(options) + 1)
+                and all(map(is_light, rest))
+            ):
                 return None if self._hedged() else int(span.value) - 1
         return None
 
@@ -91,8 +107,15 @@ class Dialogue:
         chosen = None if picked is None else self._earlier.options[picked]
         if chosen is None and not self._hedged():
             said = {word for word in stems(self._said)}
-            own = {tool_id: self._snapshot.binder.knowledge(tool_id).profile.own_stems & said for tool_id in options}
-            leaders = [tool_id for tool_id in options if all(own[tool_id] > own[other] for other in options if other != tool_id)]
+            own = {
+                tool_id: self._snapshot.binder.knowledge(tool_id).profile.own_stems & said
+                for tool_id in options
+            }
+            leaders = [
+                tool_id
+                for tool_id in options
+                if all(own[tool_id] > own[other] for other in options if other != tool_id)
+            ]
             chosen = leaders[0] if leaders and not self._request.values else None
         if chosen in options:
             return Pipeline(self._snapshot, self._earlier.text, self._clock).decide(self._top_n, chosen)
@@ -115,19 +138,27 @@ class Dialogue:
     def _values_for(self, slot: Slot, issue: Issue | None, profile: Profile) -> dict[Slot, Any] | None:
         options = issue.options if issue and issue.options else self._earlier.options
         picked = 0 if issue and len(issue.options) == 1 and self._says("yes") else self._picked(options)
-        if slot.kind in TEMPORAL and (ends := self._range_for(slot, profile, None if picked is None else options[picked])):
+        if slot.kind in TEMPORAL and (
+            ends := self._range_for(slot, profile, None if picked is None else options[picked])
+        ):
             return ends
         if picked is not None:
             return {slot: normalize_value(profile, slot, options[picked], self._clock)}
         if slot.kind != "boolean" and (self._says("no") or self._says("yes")):
             return None
         if slot.kind == "text":
-            quoted = [span.value for span in self._request.spans if span.kind == "quoted" and span.end - span.start >= len(self._said)]
+            quoted = [
+                span.value
+                for span in self._request.spans
+                if span.kind == "quoted" and span.end - span.start >= len(self._said)
+            ]
             written = quoted[0] if quoted else self._request.text.original.strip()
             prose = slot.sort in ("prose", "title") or quoted
             value = normalize_value(profile, slot, written if prose else written.strip(_MARKS), self._clock)
             return {slot: value} if prose or not self._hedged() else None
-        if slot.kind == "boolean" or (not self._hedged() and (slot.kind != "id" or self._said.isascii() and " " not in self._said)):
+        if slot.kind == "boolean" or (
+            not self._hedged() and (slot.kind != "id" or (self._said.isascii() and " " not in self._said))
+        ):
             start = self._request.text.lower.find(self._said)
             written = self._request.text.words(start, start + len(self._said)) if start >= 0 else self._said
             value = normalize_value(profile, slot, written, self._clock)
@@ -141,16 +172,25 @@ class Dialogue:
         if partner is None or partner.name in self._earlier.trace.arguments or slot.pole != "from":
             return None
         written = self._request.text.original if option is None else str(option)
-        is_range = any(span.kind == "when" and any(p.first != p.last for p in span.value.readings) for span in Request(Text(written), self._clock).spans)
+        is_range = any(
+            span.kind == "when" and any(p.first != p.last for p in span.value.readings)
+            for span in Request(Text(written), self._clock).spans
+        )
         if option is None and not is_range:
             return None
-        binding = self._snapshot.binder.bind_only(profile.tool.id, [slot, partner], Request(Text(written), self._clock))
+        binding = self._snapshot.binder.bind_only(
+            profile.tool.id, [slot, partner], Request(Text(written), self._clock)
+        )
         return binding.values if binding and binding.values.keys() == {slot, partner} else None
 
     def _bound_for(self, slot: Slot, profile: Profile) -> dict[Slot, Any] | None:
         """An answer in a sentence: "it's 731906", "50 euros", 深圳仓."""
         # An amount and its currency are one answer.
-        beside = [other for other in profile.slots if other.sort == "currency" and other is not slot and slot.kind == "number"]
+        beside = [
+            other
+            for other in profile.slots
+            if other.sort == "currency" and other is not slot and slot.kind == "number"
+        ]
         binding = self._snapshot.binder.bind_only(profile.tool.id, [slot, *beside[:1]], self._request)
         return binding.values if binding and slot in binding.values and not self._hedged() else None
 
@@ -159,13 +199,22 @@ class Dialogue:
         binding = self._pipeline.binding(profile.tool.id)
         reading = binding.reading
         length = len(self._request.text.lower)
-        cued = any(cue.start == 0 or cue.end >= len(self._request.text.lower.rstrip(_MARKS)) for cue in reading.cues_in(0, length, "follow_up"))
+        cued = any(
+            cue.start == 0 or cue.end >= len(self._request.text.lower.rstrip(_MARKS))
+            for cue in reading.cues_in(0, length, "follow_up")
+        )
         cue_words = {word for cue in reading.cues for word in self._request.words_in(cue.start, cue.end)}
         unbound = [word for word in reading.weighty_words(0, length) if word not in cue_words]
         names_slots = all(set(stems(word)) <= profile.links.keys() for word in unbound)
         knows_words = all(set(stems(word)) <= profile.vocabulary for word in unbound)
         commands = any(verb.commands for verb in reading.verbs)
-        if not binding.best.offers or not (knows_words if cued else names_slots and not commands and not set(stems(" ".join(unbound))) & set(stems(split_name(profile.tool.id)))):
+        if not binding.best.offers or not (
+            knows_words
+            if cued
+            else names_slots
+            and not commands
+            and not set(stems(" ".join(unbound))) & set(stems(split_name(profile.tool.id)))
+        ):
             return None
         issues = binding.issues(lambda: knowledge.habits)
         if any(issue.code in REFUSALS or issue.code == "other_action" for issue in issues):
@@ -193,7 +242,9 @@ class Dialogue:
                 traced.pop(slot.name, None)
             else:
                 holder[slot.parameter.path[-1]] = value
-                traced[slot.name] = (origins or {}).get(slot.name) or Origin(words=answer, start=0, end=len(answer), source="answer")
+                traced[slot.name] = (origins or {}).get(slot.name) or Origin(
+                    words=answer, start=0, end=len(answer), source="answer"
+                )
         update = {
             "arguments": arguments,
             "issues": [issue for issue in earlier.issues if issue not in settled] + (raised or []),

@@ -18,6 +18,9 @@ from reach_router.retrieval.encoding import Encoding
 from reach_router.routing.questions import ask_which_tool, conclude
 from reach_router.routing.snapshot import Snapshot
 
+# A longer text holds values for any tool, and binding it to each contender would only cost time.
+_LONGEST_FITTED = 1_000
+
 
 class Pipeline:
     """One request on its way through one snapshot."""
@@ -39,7 +42,9 @@ class Pipeline:
 
     def binding(self, tool_id: str) -> Binding:
         if tool_id not in self._bindings:
-            self._bindings[tool_id] = self._snapshot.binder.bind(tool_id, self.request, lambda: self._encoding)
+            self._bindings[tool_id] = self._snapshot.binder.bind(
+                tool_id, self.request, lambda: self._encoding
+            )
         return self._bindings[tool_id]
 
     @cached_property
@@ -78,17 +83,23 @@ class Pipeline:
         with self._timed("retrieve"):
             ranking = self._snapshot.retriever.rank(text, encoding, top_n, self._fit)
         found = {"confidence": ranking.confidence, "candidates": ranking.candidates}
-        if ranking.verdict == "no_match" or ranking.confidence < self._snapshot.settings.routing.min_confidence:
+        if (
+            ranking.verdict == "no_match"
+            or ranking.confidence < self._snapshot.settings.routing.min_confidence
+        ):
             return self._decision(**found, trace=Trace(nearest_example=ranking.nearest_example))
         decision = self._bound(ranking.candidates[0].tool, ranking.nearest_example, **found)
         # A negated request stays refused, whichever of its rivals was meant.
         if ranking.verdict == "ambiguous" and decision.status != "no_match":
             draft = self._decision(**found, trace=Trace(nearest_example=ranking.nearest_example))
-            return ask_which_tool(draft, [self._snapshot.catalog[rival] for rival in ranking.rivals], text.language)
+            return ask_which_tool(
+                draft, [self._snapshot.catalog[rival] for rival in ranking.rivals], text.language
+            )
         return decision
 
     def _fit(self, tool_id: str) -> float:
-        return self.binding(tool_id).fit() if self._snapshot.catalog[tool_id].leaves else 0.0
+        telling = self._snapshot.catalog[tool_id].leaves and len(self.request.text.plain) <= _LONGEST_FITTED
+        return self.binding(tool_id).fit() if telling else 0.0
 
     def _bound(self, tool_id: str, nearest_example: str | None = None, **found: Any) -> Decision:
         with self._timed("bind"):
@@ -98,14 +109,18 @@ class Pipeline:
             if any(issue.code in REFUSALS for issue in issues):
                 return self._decision(**found, issues=issues, trace=Trace(nearest_example=nearest_example))
             trace = Trace(arguments=binding.origins, nearest_example=nearest_example)
-            draft = self._decision(**found, tool=tool_id, arguments=binding.arguments, issues=issues, trace=trace)
+            draft = self._decision(
+                **found, tool=tool_id, arguments=binding.arguments, issues=issues, trace=trace
+            )
             return conclude(draft, knowledge.profile, self.request.text.language)
 
     def refuse(self, code: str) -> Decision:
         return self._decision(issues=[make_issue(code, self.request.text.language)])
 
     def _decision(self, **fields: Any) -> Decision:
-        return Decision(status="no_match", text=self.request.text.original, now=self.request.clock.now, **fields)
+        return Decision(
+            status="no_match", text=self.request.text.original, now=self.request.clock.now, **fields
+        )
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:

@@ -36,9 +36,19 @@ def conclude(draft: Decision, profile: Profile, language: Language) -> Decision:
         words = draft.trace.arguments[name].words if name in draft.trace.arguments else ""
         issues.append(make_issue("invalid_arguments", language, words=words, parameter=name, detail=detail))
     for low, high in reversed_ranges(profile, draft.arguments):
-        origins = [draft.trace.arguments[slot.name].words for slot in (low, high) if slot.name in draft.trace.arguments]
+        origins = [
+            draft.trace.arguments[slot.name].words
+            for slot in (low, high)
+            if slot.name in draft.trace.arguments
+        ]
         issues.append(make_issue("reversed_range", language, words=" … ".join(origins), parameter=high.name))
-    update: dict[str, Any] = {"status": "ready", "missing": missing, "issues": issues, "question": None, "options": []}
+    update: dict[str, Any] = {
+        "status": "ready",
+        "missing": missing,
+        "issues": issues,
+        "question": None,
+        "options": [],
+    }
     if topic := next_topic(missing, issues):
         update["status"] = "needs_input"
         update["question"], update["options"] = _question(topic, draft, profile, language)
@@ -78,9 +88,13 @@ def _question(topic: Topic, draft: Decision, profile: Profile, language: Languag
     if slot := profile.by_name.get(topic.parameter):
         options = options or slot.parameter.enum or list((truth_values(slot.parameter) or {}).values())
         description = _described(slot.parameter.description, language)
-    shown = phrases["separator"].join(map(str, options[:_MOST_OPTIONS_SHOWN])) + "…" * (len(options) > _MOST_OPTIONS_SHOWN)
+    shown = phrases["separator"].join(map(str, options[:_MOST_OPTIONS_SHOWN])) + "…" * (
+        len(options) > _MOST_OPTIONS_SHOWN
+    )
     template = phrases["choice" if options else "value"]
-    return lead + template.format(parameter=topic.parameter, description=description or " " * (language == "zh"), options=shown), options
+    return lead + template.format(
+        parameter=topic.parameter, description=description or " " * (language == "zh"), options=shown
+    ), options
 
 
 def _described(description: str, language: Language) -> str:

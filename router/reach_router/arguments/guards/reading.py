@@ -8,6 +8,7 @@ from typing import NamedTuple
 from reach_router.arguments.guards.verbs import Action, Verb
 from reach_router.arguments.scene import Scene
 from reach_router.language.lexicon import is_light, words
+from reach_router.language.words import stem
 from reach_router.preparse.request import Cue
 from reach_router.preparse.spans import mask
 
@@ -28,11 +29,12 @@ class Segment(NamedTuple):
 
 
 class Reading:
-    def __init__(self, scene: Scene, action: Action, bound: int) -> None:
+    def __init__(self, scene: Scene, action: Action, bound: int, arguments: int = 0) -> None:
         self.scene = scene
         self.request = scene.request
         self.action = action
         self.bound = bound  # the mask of the words that became arguments
+        self.arguments = arguments  # how many
         self.strict = action.changes_things
         self.verbs = action.verbs_in(scene.request, bound)
         self.own_verbs = [verb for verb in self.verbs if verb.own]
@@ -87,7 +89,9 @@ class Reading:
         return next(self.request.words_in(position, position + 20), "")
 
     def _opens_reason(self, cue: Cue) -> bool:
-        return self.phrase(cue) not in words("linking") | {"since"} or self._next_word(cue.end) in words("subject")
+        return self.phrase(cue) not in words("linking") | {"since"} or self._next_word(cue.end) in words(
+            "subject"
+        )
 
     def _opens_clause(self, cue: Cue, clause_end: int) -> bool:
         """The "and" of "A and B" may join two things or two clauses."""
@@ -98,25 +102,50 @@ class Reading:
 
     def _is_talk(self, start: int, end: int, is_reason: bool) -> bool:
         verbs = self.verbs_in(start, end)
-        if any(verb.own and not verb.past and not verb.noun and (verb.commands or not is_reason) for verb in verbs):
+        if any(
+            verb.own and not verb.past and not verb.noun and (verb.commands or not is_reason)
+            for verb in verbs
+        ):
             return False
         if is_reason:
             return True
         found = [word for word in self.request.words_in(start, end) if word[0].isalnum()]
         while found and found[0] in words("leading"):
             found.pop(0)
-        if not found or any(verb.commands and verb.start <= start + len(found[0]) + 12 and self._leads(verb, start) for verb in verbs):
+        if not found or any(
+            verb.commands and verb.start <= start + len(found[0]) + 12 and self._leads(verb, start)
+            for verb in verbs
+        ):
             return not found
         if not self.strict and (found[0] in words("asking") or self.cues_in(start, end, "inquiry")):
             return False
-        wishes = any(word in words("wanting") - {"have", "be"} for word in found[1:3])
-        tells = found[0] in words("subject") or any(word in words("stating") or word.endswith("ed") for word in found[1:])
+        wishes = any(word in words("wanting") - {"have", "be"} for word in found[1:3]) and not self.cues_in(
+            start, end, "negation"
+        )
+        tells = (
+            found[0] in words("subject")
+            or any(word in words("stating") or word.endswith(("ed", "n't")) for word in found[1:])
+            or found[0].endswith("'s")
+        )
         if self.is_bound(start, end) or self.request.values_in(start, end):
             # Background may hold an argument, if the order stands elsewhere.
-            return tells and not wishes and any(verb.own and not start <= verb.start < end for verb in self.verbs)
-        if self.cues_in(start, end, "restriction", "negation_after") and not tells:
+            return (
+                tells
+                and not wishes
+                and any(verb.own and not start <= verb.start < end for verb in self.verbs)
+            )
+        names_slot = any(self._names_flag(word) for word in found)
+        if not tells and (names_slot or self.cues_in(start, end, "restriction", "negation_after")):
             return False
-        return found[0] not in words("narrowing") and (self.strict or tells or bool(self.own_verbs or self.bound))
+        return found[0] not in words("narrowing") and (
+            self.strict or tells or bool(self.own_verbs or self.bound)
+        )
+
+    def _names_flag(self, word: str) -> bool:
+        links = self.scene.profile.links.get(stem(word), {})
+        return not is_light(word) and any(
+            slot.kind == "boolean" and how & {"name", "concept"} for slot, how in links.items()
+        )
 
     def _leads(self, verb: Verb, start: int) -> bool:
         return not self.weighty_words(start, verb.start) or not verb.key.isascii()

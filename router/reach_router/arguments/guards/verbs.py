@@ -13,7 +13,7 @@ from reach_router.language.words import split_name, stem, stems
 from reach_router.preparse.request import Request
 from reach_router.preparse.spans import mask
 
-_PARTICLE_REACH = 7  # tokens
+_PARTICLE_REACH = 10  # tokens
 _OPPOSITES = (
     ({"enable"}, {"disable", "cancel", "delete"}),
     ({"create", "book", "buy", "assign"}, {"cancel", "delete", "undo"}),
@@ -44,7 +44,9 @@ class Action:
         self._profile = profile
         head = stems(tool.description)[:1]
         described = next(iter(_lexicon_verbs(Request.undated(tool.description), frozenset(head))), None)
-        described_kinds = described.kinds if described and (described.start == 0 or not head[0].isascii()) else frozenset()
+        described_kinds = (
+            described.kinds if described and (described.start == 0 or not head[0].isascii()) else frozenset()
+        )
         named = _name_verb(tool.id, described_kinds)
         named_kinds = action_kinds(named) if named else frozenset()
         kinds = (described_kinds & named_kinds) or (described_kinds | named_kinds)
@@ -62,6 +64,10 @@ class Action:
         """A tool that declares no effect counts as a write, though its own words may say that it only reads."""
         return self._profile.tool.writes and self.kinds != {"read"}
 
+    @property
+    def destroys(self) -> bool:
+        return not self.kinds.isdisjoint({"cancel", "delete", "disable", "reject", "close", "undo", "reset"})
+
     def opposes(self, verb: Verb) -> bool:
         return any(
             (self.kinds & one and verb.kinds & other) or (self.kinds & other and verb.kinds & one)
@@ -70,7 +76,11 @@ class Action:
 
     def verbs_in(self, request: Request, values: int) -> list[Verb]:
         """The verbs outside the mask of a request's values."""
-        verbs = [verb for verb in _lexicon_verbs(request, frozenset(self.keys)) if not values & mask(verb.start, verb.end)]
+        verbs = [
+            verb
+            for verb in _lexicon_verbs(request, frozenset(self.keys))
+            if not values & mask(verb.start, verb.end)
+        ]
         verbs = [replace(verb, own=verb.key in self.keys or bool(verb.kinds & self.kinds)) for verb in verbs]
         if not any(verb.own for verb in verbs):
             verbs += (verb for verb in self._disguised(request) if not values & mask(verb.start, verb.end))
@@ -86,7 +96,13 @@ class Action:
             known = next((verb for verb in verbs if verb.commands), None)
             if known:
                 self.keys.add(known.key)
-            elif first and first.word.isalpha() and not values & mask(first.start, first.end) and not is_light(first.word):
+            elif (
+                self._profile.tool.writes
+                and first
+                and first.word.isalpha()
+                and not values & mask(first.start, first.end)
+                and not is_light(first.word)
+            ):
                 self.keys |= {stem(first.word)} - slot_words
         elif not any(verb.own for verb in verbs):
             self.keys |= {verb.key for verb in verbs[:1]} or set(_chinese_verb_words(request, values))
@@ -103,7 +119,11 @@ class Action:
         if not request.text.lower.isascii():
             for hit in chinese_verbs().find(request.text.lower):
                 token = request.tokens_in(hit.start, hit.end)[0]
-                if hit.value & self.kinds and hit.end == token.end and token.word[:-1] in self._profile.vocabulary:
+                if (
+                    hit.value & self.kinds
+                    and hit.end == token.end
+                    and token.word[:-1] in self._profile.vocabulary
+                ):
                     yield replace(_chinese_verb(request, hit.start, hit.end, hit.value), own=True)
 
 
@@ -129,7 +149,11 @@ def _lexicon_verbs(request: Request, extra: frozenset[str]) -> list[Verb]:
             elif action_kinds(word) or word in extra:
                 verbs.append(_english_verb(request, index, word, action_kinds(word)))
     if not request.text.lower.isascii():
-        hits = [hit for hit in chinese_verbs().find(request.text.lower) if _stands_alone(request, hit.start, hit.end)]
+        hits = [
+            hit
+            for hit in chinese_verbs().find(request.text.lower)
+            if _stands_alone(request, hit.start, hit.end)
+        ]
         verbs += (_chinese_verb(request, *hit) for hit in hits if not request.value_at(hit.start))
         known = {hit.start for hit in hits}
         verbs += (
@@ -151,7 +175,9 @@ def _with_particle(request: Request, index: int) -> Verb | None:
         if at > index + 1 and tokens[at].word not in words("particle"):
             continue
         kinds = action_kinds(word, request.stems[at])
-        trails = at + 1 == len(tokens) or (is_function(tokens[at + 1].word) and tokens[at + 1].word not in words("determiner"))
+        trails = at + 1 == len(tokens) or (
+            is_function(tokens[at + 1].word) and tokens[at + 1].word not in words("determiner")
+        )
         if kinds and (at == index + 1 or trails or word in words("separable")):
             verb = _english_verb(request, index, f"{word} {request.stems[at]}", kinds)
             return replace(verb, particle=mask(tokens[at].start, tokens[at].end))
@@ -161,13 +187,21 @@ def _with_particle(request: Request, index: int) -> Verb | None:
 def _english_verb(request: Request, index: int, key: str, kinds: frozenset[str]) -> Verb:
     token = request.tokens[index]
     clause = request.clause_at(token.start)
-    before = [other.word for other in request.tokens[max(0, index - 6) : index] if other.start >= clause.start]
+    before = [
+        other.word for other in request.tokens[max(0, index - 6) : index] if other.start >= clause.start
+    ]
     previous = before[-1] if before else None
     inflected = token.word != request.stems[index] and token.word.endswith(("ed", "ing", "s"))
-    polite = any(cue.end == token.start - 1 and "courtesy" in cue.value for cue in request.cues_near(token.start))
+    polite = any(
+        cue.end == token.start - 1 and "courtesy" in cue.value for cue in request.cues_near(token.start)
+    )
     led = previous is None or previous in words("leading") or polite or not previous.isascii()
     participle = token.word.endswith("ed") and inflected
-    told = previous in words("subject") and previous not in words("determiner") and token.word in words("past_form")
+    told = (
+        previous in words("subject")
+        and previous not in words("determiner")
+        and token.word in words("past_form")
+    )
     wanted = any(word in words("wanting") for word in before[:-1]) or previous in words("wanting") - {"have"}
     return Verb(
         token.start,
@@ -197,7 +231,9 @@ def _chinese_verb(request: Request, start: int, end: int, kinds: frozenset[str])
     noun = lower[end : end + 1] in words("narrowing") or lower[start - 1 : start] in words("narrowing")
     reported = any("report" in cue.value for cue in request.cues_near(start) if left <= cue.start < start)
     past = reported or (lower[end : end + 1] in words("completed") and not ordered)
-    commands = not noun and not past and (ordered or all(map(is_light, before)) or before[-1] in words("leading"))
+    commands = (
+        not noun and not past and (ordered or all(map(is_light, before)) or before[-1] in words("leading"))
+    )
     return Verb(start, end, lower[start:end], kinds, commands, past, noun)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from reach_router.arguments.offers.offer import Doubt, Offer, flags
 from reach_router.arguments.scene import Scene
 from reach_router.arguments.slots import Slot, truth_values
-from reach_router.language.lexicon import is_light, section
+from reach_router.language.actions import action_kinds
+from reach_router.language.lexicon import concepts_of, is_light, section
 from reach_router.language.words import stem
 
 _MOST_WORDS_AFTER_NEGATION = 3
@@ -24,11 +25,26 @@ def _mentions(scene: Scene, slot: Slot) -> Iterator[Offer]:
     reversing = {stem(word) for word in marks["reversing"]}
     keys = [word for word in slot.name_stems if word not in {*reversing, *map(stem, marks["marking"])}]
     reversed_sense = bool(reversing.intersection(slot.name_stems))
+    # `notifyCustomer` is switched by "notify", and not by every mention of a customer.
+    verb = keys[0] if keys and action_kinds(keys[0]) else None
     for start, end, links in scene.mentions:
         written = scene.text.lower[start:end]
         how = links.get(slot, set()) & {"name", "concept", "description"}
         word = stem(written)
-        if not how or is_light(written) or scene.request.value_at(start) or (word in slot.name_stems and word not in keys):
+        if (
+            not how
+            or (is_light(written) and not verb)
+            or scene.request.value_at(start)
+            or scene.terms_in(start, end)
+            or (word in slot.name_stems and word not in keys)
+        ):
+            continue
+        if (
+            verb
+            and word != verb
+            and not concepts_of(word) & concepts_of(verb)
+            and not action_kinds(word) & action_kinds(verb)
+        ):
             continue
         before = scene.negation_before(start, _MOST_WORDS_AFTER_NEGATION)
         after = scene.negation_after(end)
@@ -48,4 +64,6 @@ def _mentions(scene: Scene, slot: Slot) -> Iterator[Offer]:
         offer.start, offer.end = first, last
         if (before and after) or (before and scene.negation_before(before.start, 1)):
             offer.values[slot], offer.doubt = None, Doubt("uncertain_value", tuple(truth.values()))
+        elif scene.profile.tool.writes and how == {"description"}:
+            offer.doubt = Doubt("uncertain_value", (offer.values[slot],))
         yield offer

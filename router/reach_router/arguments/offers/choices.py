@@ -1,20 +1,24 @@
 """Enum values, declared synonyms and currencies: by their words, a typo of them, or their meaning."""
 
+import re
 from collections.abc import Iterator
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from reach_router.arguments.offers.offer import Offer, flags
+from reach_router.arguments.offers.offer import Doubt, Offer, flags
 from reach_router.arguments.scene import Scene
 from reach_router.arguments.semantics import Semantics
-from reach_router.arguments.slots import truth_values
+from reach_router.arguments.slots import Slot, truth_values
 from reach_router.language.lexicon import is_function, is_light, words
 from reach_router.language.text import Token
 from reach_router.language.words import stem, stems
 
 _SHORTEST_TYPO = 5
-_LEAST_SIMILARITY = 0.3
+_LEAST_SIMILARITY = 0.45
+_SURE_SIMILARITY = 0.65
+# Paris is near Berlin, and as near Shanghai: a word must single one value out.
+_LEAST_LEAD = 0.12
 
 
 def choice_offers(scene: Scene, semantics: Semantics) -> Iterator[Offer]:
@@ -62,9 +66,21 @@ def _currencies(scene: Scene) -> Iterator[Offer]:
             continue
         for slot in scene.profile.slots:
             listed = [value for value in slot.parameter.enum if str(value).upper() == span.value]
-            if listed or (slot.kind in ("text", "id") and slot.sort == "currency" and slot.parameter.accepts(span.value)):
+            if listed or (
+                slot.sort == "currency" and _takes_a_code(slot) and slot.parameter.accepts(span.value)
+            ):
                 features = flags(not span.weak and "with_amount", not listed and "not_enumerated")
-                yield Offer({slot: listed[0] if listed else span.value}, span.start, span.end, "currency", features)
+                yield Offer(
+                    {slot: listed[0] if listed else span.value}, span.start, span.end, "currency", features
+                )
+
+
+def _takes_a_code(slot: Slot) -> bool:
+    """Otherwise the request's own wording stays."""
+    shows_code = any(
+        word.isupper() and len(word) == 3 for word in re.findall(r"[A-Za-z]+", slot.parameter.description)
+    )
+    return bool(slot.parameter.pattern) or shows_code or "code" in (*slot.name_stems, *slot.description_stems)
 
 
 def _may_name_a_value(scene: Scene, token: Token) -> bool:
@@ -87,11 +103,15 @@ def _typos(scene: Scene, index: int, semantics: Semantics) -> list[Offer]:
         written = scene.text.lower[start:end]
         if len(written) < _SHORTEST_TYPO - 1 or any(char.isdigit() for char in written):
             continue
-        close = process.extract(written, phrases.keys(), scorer=OSA.distance, score_cutoff=1 if len(written) < 9 else 2)
+        close = process.extract(
+            written, phrases.keys(), scorer=OSA.distance, score_cutoff=1 if len(written) < 9 else 2
+        )
         found = {
             (term.slot, str(term.value)): term
             for phrase, _, _ in close
-            if len(phrase) >= _SHORTEST_TYPO and not _opposed(written, phrase) and phrase.count(" ") == written.count(" ")
+            if len(phrase) >= _SHORTEST_TYPO
+            and not _opposed(written, phrase)
+            and phrase.count(" ") == written.count(" ")
             for term in phrases[phrase]
             if term.slot.kind == "enum"
         }
@@ -106,18 +126,28 @@ def _opposed(one: str, other: str) -> bool:
 
 def _by_meaning(scene: Scene, token: Token, semantics: Semantics) -> Iterator[Offer]:
     for slot in scene.profile.slots:
-        if slot.kind != "enum" or stem(token.word) in slot.name_stems:
+        if (
+            slot.kind != "enum"
+            or stem(token.word) in slot.name_stems
+            or slot.sort in ("place", "person", "currency", "language")
+        ):
             continue
         ranked = semantics.nearest_values(token, slot)
-        if len(ranked) < 2 or ranked[0][0] < _LEAST_SIMILARITY:
+        if len(ranked) < 2 or ranked[0][0] < max(_LEAST_SIMILARITY, ranked[1][0] + _LEAST_LEAD):
             continue
         (similarity, value), (second, _) = ranked[:2]
         value_stems = stems(str(value).replace("_", " "))
-        if any(token.word.startswith(prefix + word) for prefix in words("negating_prefix") for word in value_stems):
+        if any(
+            token.word.startswith(prefix + word)
+            for prefix in words("negating_prefix")
+            for word in value_stems
+        ):
             continue
         features = flags(
             stem(token.word) in value_stems and "same_stem",
             token.word.startswith(str(value).lower()) and "abbreviated",
         )
         features |= {"similarity": 10 * (similarity - 0.5), "lead": 10 * (similarity - second)}
-        yield Offer({slot: value}, token.start, token.end, "meaning", features)
+        sure = similarity >= _SURE_SIMILARITY and not scene.profile.tool.writes
+        doubt = None if sure else Doubt("uncertain_value", (value,))
+        yield Offer({slot: value}, token.start, token.end, "meaning", features, doubt)

@@ -55,7 +55,9 @@ def read_period(period: Period, slot: Slot, clock: Clock, *, paired: bool) -> tu
         return None, "incomplete_date"
     single = one_day if slot.kind == "date" else period.first_time == period.last_time and one_day
     whole_month = slot.layout == "%Y-%m" and period.last and day and period.last.replace(day=1) == day
-    open_ended = period.first is None if high else slot.pole in LOW_POLES and period.last in (None, clock.now.date())
+    open_ended = (
+        period.first is None if high else slot.pole in LOW_POLES and period.last in (None, clock.now.date())
+    )
     if not (paired or single or whole_month or open_ended or (high and (one_day or slot.kind == "date"))):
         return None, "incomplete_date"
     return value, None
@@ -86,8 +88,12 @@ def _groups(scene: Scene, slots: list[Slot]) -> Iterator[tuple[Slot, ...]]:
     yield from ((slot,) for slot in slots)
     ranges = [pair for pair in scene.profile.pairs if pair[0].kind in TEMPORAL]
     yield from ranges
-    days = [(slot,) for slot in slots if slot.kind == "date"] + [pair for pair in ranges if pair[0].kind == "date"]
-    hours = [(slot,) for slot in slots if slot.kind == "time"] + [pair for pair in ranges if pair[0].kind == "time"]
+    days = [(slot,) for slot in slots if slot.kind == "date"] + [
+        pair for pair in ranges if pair[0].kind == "date"
+    ]
+    hours = [(slot,) for slot in slots if slot.kind == "time"] + [
+        pair for pair in ranges if pair[0].kind == "time"
+    ]
     yield from (day + hour for day in days for hour in hours)
 
 
@@ -95,7 +101,11 @@ def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Of
     when: When = span.value
     if not when.readings:
         doubt = Doubt("invalid_value" if when.doubt == "invalid" else "incomplete_date")
-        return Offer({group[0]: None}, span.start, span.end, "date", flags("unreadable"), doubt) if len(group) == 1 else None
+        return (
+            Offer({group[0]: None}, span.start, span.end, "date", flags("unreadable"), doubt)
+            if len(group) == 1
+            else None
+        )
     readings = _narrow(scene, when, group[0])
     period = readings[0]
     timed = period.first_time is not None or period.last_time is not None
@@ -106,8 +116,12 @@ def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Of
     if assumes_today and not alone:
         return None
     partner = scene.profile.partner(group[0])
-    open_end = period.last is None and period.last_time is None or period.first is None and period.first_time is None
-    if open_end and (partner in group or (group[0].pole in HIGH_POLES) != (period.first is period.first_time is None)):
+    open_end = (period.last is None and period.last_time is None) or (
+        period.first is None and period.first_time is None
+    )
+    if open_end and (
+        partner in group or (group[0].pole in HIGH_POLES) != (period.first is period.first_time is None)
+    ):
         return None
     one_day = period.first == period.last and dated
     if partner and partner not in group and not open_end:
@@ -119,13 +133,25 @@ def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Of
     values, code = options[0]
     if code is None and timed and all(slot.kind == "date" for slot in group):
         code = "unbound_time"
-    if assumes_today and scene.profile.tool.writes and (period.first_time or time.max) < scene.request.clock.now.time():
+    if (
+        assumes_today
+        and scene.profile.tool.writes
+        and (period.first_time or time.max) < scene.request.clock.now.time()
+    ):
         values, code = dict.fromkeys(values), "incomplete_date"  # that hour is over: is tomorrow meant?
     doubt = Doubt(code) if code else None
     if code is None and len({str(option) for option in options}) > 1:
         doubt = Doubt("ambiguous_date", tuple(_label(option) for option, _ in options))
         values = dict.fromkeys(values)
-    shape = "open" if open_end else "point" if timed and period.first_time == period.last_time else "day" if one_day else "range"
+    shape = (
+        "open"
+        if open_end
+        else "point"
+        if timed and period.first_time == period.last_time
+        else "day"
+        if one_day
+        else "range"
+    )
     features = flags(
         f"{shape}|{'pair' if partner in group else 'half' if partner else 'lone'}",
         code,

@@ -46,8 +46,12 @@ def _slot_features(scene: Scene, slot: Slot, start: int, end: int, value: str) -
         inside[-1] in slot.name_stems and "ends_with_own_name",
         set(inside) <= {*slot.name_stems, *slot.description_stems} and "only_own_words",
         value in seen and "seen_in_examples",
-        bool(slot.listed) and value.isascii() and f"case_{'like' if value[0].isupper() == slot.listed[0][0].isupper() else 'unlike'}_listed",
-        "," in value and any("," in example for example in (*seen, slot.parameter.description.partition("e.g")[2])) and "comma_expected",
+        bool(slot.listed)
+        and value.isascii()
+        and f"case_{'like' if value[0].isupper() == slot.listed[0][0].isupper() else 'unlike'}_listed",
+        "," in value
+        and any("," in example for example in (*seen, slot.parameter.description.partition("e.g")[2]))
+        and "comma_expected",
     )
 
 
@@ -57,7 +61,10 @@ class _Runs:
         self._request = scene.request
         self._tokens = scene.request.tokens
         self._values = [scene.request.value_at(token.start) for token in self._tokens]
-        self._capital = [scene.text.plain[token.start].isupper() and token.word[:2] not in ("i", "i'") for token in self._tokens]
+        self._capital = [
+            scene.text.plain[token.start].isupper() and token.word[:2] not in ("i", "i'")
+            for token in self._tokens
+        ]
         self._classes = [self._class_of(index) for index in range(len(self._tokens))]
 
     def candidates(self) -> Iterator[tuple[int, int]]:
@@ -73,9 +80,24 @@ class _Runs:
         content = [kind for kind in classes if kind not in _PLAIN]
         language = "zh" if is_han(self._tokens[first].word[0]) else "en"
         value = self._values[first]
-        whole_value = value is not None and (value.start, value.end) == (self._tokens[first].start, self._tokens[last].end)
+        whole_value = value is not None and (value.start, value.end) == (
+            self._tokens[first].start,
+            self._tokens[last].end,
+        )
         count = last - first + 1
+        cuts_date = any(
+            0 < at < len(self._values) and self._values[at] and self._values[at] is self._values[at - 1]
+            for at in (first, last + 1)
+        )
         features = flags(
+            cuts_date and "cuts_date",
+            count > 2
+            and self._tokens[last - 1].word == ","
+            and f"ends_after_comma_{min(len(self._tokens[last].word), 3)}",
+            last + 2 < len(self._tokens)
+            and self._continues(last + 1)
+            and self._tokens[last + 1].word == ","
+            and f"stops_at_comma_{min(len(self._tokens[last + 2].word), 3)}",
             f"{language}_length_{count if count < 5 else 5 if count <= _MOST_WORDS else 'long'}",
             f"{language}_opens_{before}_{classes[0]}",
             f"{language}_closes_{classes[-1]}_{after}",
@@ -88,11 +110,19 @@ class _Runs:
             language == "zh" and count == 1 and len(self._tokens[first].word) == 1 and "one_character",
             not any(self._capital[1:]) and "request_uncapitalized",
             *(f"holds_{kind}" for kind in set(classes[1:-1])),
-            *(f"holds_word_{token.word}" for token in self._tokens[first + 1 : last] if is_function(token.word)),
+            *(
+                f"holds_word_{token.word}"
+                for token in self._tokens[first + 1 : last]
+                if is_function(token.word)
+            ),
         )
         if language == "zh":
             tags = self._tags
-            features |= flags(f"first_tag_{tags[first]}", f"last_tag_{tags[last]}", first > 0 and f"tag_before_{tags[first - 1]}")
+            features |= flags(
+                f"first_tag_{tags[first]}",
+                f"last_tag_{tags[last]}",
+                first > 0 and f"tag_before_{tags[first - 1]}",
+            )
         return features
 
     @cached_property
@@ -139,7 +169,11 @@ class _Runs:
         return value is not None and value.kind != "when" and value is self._values[index - 1]
 
     def _short_ends(self, first: int) -> Iterator[int]:
-        if self._classes[first] in ("function", "mark") and not self._capital[first] and not self._opens_path(first):
+        if (
+            self._classes[first] in ("function", "mark")
+            and not self._capital[first]
+            and not self._opens_path(first)
+        ):
             return
         count = 0
         for last in range(first, min(len(self._tokens), first + 3 * _MOST_WORDS)):
@@ -163,7 +197,10 @@ class _Runs:
             return self._tokens[index - 1].end == self._tokens[index].start
         if word == ",":
             return self._class_at(index - 1) == self._class_at(index + 1) == "name"
-        return word in _JOINING_MARKS and self._request.clause_at(self._tokens[index].start).end > self._tokens[index].start
+        return (
+            word in _JOINING_MARKS
+            and self._request.clause_at(self._tokens[index].start).end > self._tokens[index].start
+        )
 
     def _prose_ends(self, first: int) -> Iterator[int]:
         """Prose follows a word that introduces it, and runs to the end of a clause."""
@@ -172,7 +209,10 @@ class _Runs:
         for last in range(first, min(len(self._tokens), first + _MOST_PROSE_WORDS)):
             if self._is_quoted(last):
                 return
-            if self._classes[last] != "mark" and self._request.clause_at(self._tokens[last].start).end <= self._tokens[last].end + 1:
+            if (
+                self._classes[last] != "mark"
+                and self._request.clause_at(self._tokens[last].start).end <= self._tokens[last].end + 1
+            ):
                 if self._class_at(last + 1) in ("mark", "edge"):
                     yield last
                 if self._ends_sentence(last):

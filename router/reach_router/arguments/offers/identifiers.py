@@ -83,11 +83,15 @@ def _offer(scene: Scene, slot: Slot, piece: _Piece) -> Offer | None:
         value is None and "invalid",
         value is not None and value != piece.value and "recased",
         bool(shapes) and ("known_shape" if shape_of(value or piece.value) in (shapes or ()) else "new_shape"),
-        piece.form == "capitals" and (is_light(piece.value.lower()) or stem(piece.value.lower()) in scene.profile.vocabulary) and "known_word",
+        piece.form == "capitals"
+        and (is_light(piece.value.lower()) or stem(piece.value.lower()) in scene.profile.vocabulary)
+        and "known_word",
         piece.form == "capitals" and scene.text.plain.isupper() and "all_capitals",
     )
     source = piece.form if piece.form in ("email", "url", "quoted") else "pattern" if constrained else "id"
-    return Offer({slot: value}, piece.start, piece.end, source, features, None if value else Doubt("invalid_value"))
+    return Offer(
+        {slot: value}, piece.start, piece.end, source, features, None if value else Doubt("invalid_value")
+    )
 
 
 def _joins_parts(scene: Scene, slot: Slot, piece: _Piece) -> bool:

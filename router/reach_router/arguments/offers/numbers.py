@@ -7,9 +7,16 @@ from typing import Any
 from reach_router.arguments.offers.offer import Doubt, Features, Offer, flags
 from reach_router.arguments.scene import Scene
 from reach_router.arguments.slots import Slot
-from reach_router.language.units import DURATIONS, Unit
+from reach_router.language.units import DURATIONS, PERCENT, Unit
+from reach_router.language.words import stem
 from reach_router.preparse.spans import Span, mask
 
+_NEVER_MEASURED = {
+    "percent": ("money", "count", "people", "limit", "identifier", "year", "duration"),
+    "money": ("percent", "people", "limit", "identifier", "year", "duration"),
+    "time": ("money", "percent", "people", "identifier"),
+    "months": ("money", "percent", "people", "identifier"),
+}
 _YEARS = range(1000, 2200)
 
 
@@ -25,13 +32,15 @@ def number_offers(scene: Scene) -> Iterator[Offer]:
             continue
         for slot in slots:
             if inside != "when" or span.units or slot.sort == "year" or slot.pole:
-                yield _offer(span, slot, inside)
+                yield _offer(scene, span, slot, inside)
         for low, high in scene.profile.pairs:
             if low.kind == "number" and low.pole == "min" and not inside:
-                offer = _offer(span, low, inside)
+                offer = _offer(scene, span, low, inside)
                 offer.features["both_ends"] = 1.0
                 values = {low: offer.values[low], high: offer.values[low]}
-                yield Offer(values, offer.start, offer.end, "number", offer.features, offer.doubt, offer.occupies)
+                yield Offer(
+                    values, offer.start, offer.end, "number", offer.features, offer.doubt, offer.occupies
+                )
 
 
 def number_for(span: Span, slot: Slot) -> tuple[Any, str]:
@@ -62,15 +71,19 @@ def _unit_fit(span: Span, slot: Slot, unit: Unit | None) -> str:
     dimension = span.units[0].dimension
     if slot.unit is None:
         expected = {"money": ("money",), "percent": ("percent",), "duration": DURATIONS}.get(slot.sort, ())
-        if slot.sort == "money" and dimension in DURATIONS:
+        if dimension not in expected and slot.sort in _NEVER_MEASURED.get(dimension, ()):
             return "clash"
-        return "expected" if dimension in expected else f"unstated_{'time' if dimension in DURATIONS else dimension}"
+        return (
+            "expected"
+            if dimension in expected
+            else f"unstated_{'time' if dimension in DURATIONS else dimension}"
+        )
     if unit is None or (unit.currency and slot.unit.currency and unit != slot.unit):
         return "clash"
     return "same" if unit == slot.unit else "converted"
 
 
-def _offer(span: Span, slot: Slot, inside: str | None) -> Offer:
+def _offer(scene: Scene, span: Span, slot: Slot, inside: str | None) -> Offer:
     assert span.figure is not None
     value, fit = number_for(span, slot)
     valid = value is not None and slot.parameter.accepts(value)
@@ -90,9 +103,33 @@ def _offer(span: Span, slot: Slot, inside: str | None) -> Offer:
         bool(slot.parameter.enum) and "enumerated",
     )
     doubt = None if valid else Doubt("unit_mismatch" if fit == "clash" else "invalid_value")
+    if (
+        valid
+        and scene.profile.tool.writes
+        and fit.startswith("unstated")
+        and not _unit_is_usual(scene, span, slot)
+    ):
+        doubt = Doubt("uncertain_value", (value,))
+    unscaled = (
+        span.units == (PERCENT,) and slot.wants_fraction is None and slot not in scene.profile.lessons.values
+    )
+    if valid and unscaled and value:
+        doubt = Doubt("uncertain_value", (float(f"{value / 100:.15g}"), value))
+        value = doubt.options[0]
     # A currency stays free for a slot of its own.
     occupies = mask(*span.figure)
     return Offer({slot: value if valid else None}, span.start, span.end, "number", features, doubt, occupies)
+
+
+def _unit_is_usual(scene: Scene, span: Span, slot: Slot) -> bool:
+    """Where a schema names no unit, the tool's examples or description may."""
+    if span.units[0].currency and slot.sort in ("money", "other"):
+        return True
+    assert span.figure is not None
+    unit = scene.text.lower[span.figure[1] : span.end].strip(" -")
+    return stem(unit) in scene.profile.vocabulary or any(
+        value.lower().endswith(unit) for value in scene.profile.lessons.values.get(slot, ())
+    )
 
 
 def _looks_like_year(span: Span) -> bool:
@@ -104,4 +141,6 @@ def _size(span: Span) -> str:
         return "fractional"
     if _looks_like_year(span):
         return "yearlike"
-    return "long_digits" if span.digits and len(span.digits) > 4 else "small" if span.value <= 12 else "medium"
+    return (
+        "long_digits" if span.digits and len(span.digits) > 4 else "small" if span.value <= 12 else "medium"
+    )

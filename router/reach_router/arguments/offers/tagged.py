@@ -26,7 +26,12 @@ class Tagged:
 
     def knows(self, slot: Slot) -> bool:
         """Whether the tagger alone finds this slot's values."""
-        return slot.kind in ("text", "id") and not slot.parameter.pattern and self._scene.profile.labelled >= _ENOUGH_EXAMPLES and (slot.name in self._support or not slot.parameter.required)
+        return (
+            slot.kind in ("text", "id")
+            and not slot.parameter.pattern
+            and self._scene.profile.labelled >= _ENOUGH_EXAMPLES
+            and (slot.name in self._support or not slot.parameter.required)
+        )
 
     def offers(self) -> Iterator[Offer]:
         scene = self._scene
@@ -36,7 +41,11 @@ class Tagged:
             absent = max(_LEAST_CHANCE, 1 - sum(proposal.probability for proposal in proposals))
             for proposal in proposals if alone or slot.kind in ("text", "enum") else ():
                 start, end = proposal.start, proposal.end
-                if not alone and slot.kind == "enum" and (proposal.value is None or scene.terms_in(start, end)):
+                if (
+                    not alone
+                    and slot.kind == "enum"
+                    and (proposal.value is None or scene.terms_in(start, end))
+                ):
                     continue
                 quoted = scene.request.value_at(start)
                 if quoted and quoted.kind == "quoted" and quoted.figure and not alone:
@@ -59,7 +68,11 @@ class Tagged:
         chance = sum(
             proposal.probability
             for proposal in self._proposals[slot.name]
-            if ((proposal.start, proposal.end) == (offer.start, offer.end) if exact else offer.start < proposal.end and proposal.start < offer.end)
+            if (
+                (proposal.start, proposal.end) == (offer.start, offer.end)
+                if exact
+                else offer.start < proposal.end and proposal.start < offer.end
+            )
         )
         trust = min(3.0, max(1.0, self._support[slot.name] / _ENOUGH_EXAMPLES * 2))
         offer.features[f"{slot.kind}.tagged"] = trust * min(1.0, chance)

@@ -1,0 +1,125 @@
+from datetime import datetime
+
+import pytest
+
+from reach_router import Decision, Router
+
+NOW = datetime.fromisoformat("2026-03-11T10:00:00+08:00")
+
+
+def talk(router, first, *answers):
+    decision = router.route(first, now=NOW)
+    for answer in answers:
+        # As an agent would keep it between turns.
+        decision = router.resume(Decision.model_validate_json(decision.model_dump_json()), answer)
+    return decision
+
+
+def test_the_question_is_in_the_language_of_the_request_and_lists_the_options(shop):
+    english, chinese = talk(shop, "cancel the order"), talk(shop, "从上海仓调30件MUG-101")
+    assert (english.status, english.missing) == ("needs_input", ["orderId"])
+    assert english.question == "What is orderId (Order number, digits only)?"
+    assert chinese.question.startswith("请选择 toWarehouse")
+    assert chinese.options == ["shanghai", "shenzhen", "chengdu", "berlin"]
+
+
+@pytest.mark.parametrize(
+    ("turns", "arguments"),
+    [
+        (["cancel the order", "731906"], {"orderId": "731906"}),
+        (["cancel the order", "it's #731906, thanks"], {"orderId": "731906"}),
+        (
+            ["refund an order", "408817", "fifty euros"],
+            {"orderId": "408817", "amount": 50, "currency": "EUR"},
+        ),
+        (
+            ["从上海仓调30件MUG-101", "深圳"],
+            {"sku": "MUG-101", "quantity": 30, "fromWarehouse": "shanghai", "toWarehouse": "shenzhen"},
+        ),
+        (["open a ticket", "Can't log in or pay"], {"subject": "Can't log in or pay"}),
+        (["check the stock", "PEN-12 and CAP-31"], {"skus": ["PEN-12", "CAP-31"]}),
+        (["cancel order 731906 or 731907", "731907"], {"orderId": "731907"}),
+        (["cancel order 731906 or 731907", "the second one"], {"orderId": "731907"}),
+        (["cancel order 731906 if it has not shipped", "yes"], {"orderId": "731906"}),
+        (["refund 90000 on order 408817", "900"], {"orderId": "408817", "amount": 900}),
+        (["payments on 01/02/2026", "2026-02-01"], {"startDate": "2026-02-01", "endDate": "2026-02-01"}),
+    ],
+)
+def test_answers_complete_the_call(shop, turns, arguments):
+    decision = talk(shop, *turns)
+    assert (decision.status, decision.arguments) == ("ready", arguments)
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        ["cancel the order if it has not shipped", "731906"],
+        ["cancel order 731906 if it has not shipped", "731906"],
+        ["cancel order 731906 if it has not shipped", "yes if it is cheap"],
+        ["cancel order 731906 or 731907", "yes"],
+        ["cancel the order", "yes"],
+        ["cancel the order", "not 731906"],
+        ["cancel the order", "731906 or 731907"],
+        ["cancel the order", "731906 and 731907"],
+        ["cancel the order", "731906, but wait for the manager"],
+        ["refund an order", "408817 and make it 50"],
+        ["refund order 408817", "about 50"],
+        ["open a ticket", "never mind"],
+        ["do not cancel the order", "731906"],
+        ["do not cancel order 731906", "yes"],
+    ],
+)
+def test_an_answer_settles_only_what_was_asked(shop, turns):
+    decision = talk(shop, *turns)
+    assert decision.status != "ready" or not shop.tools[decision.tool].writes
+
+
+def test_no_ends_the_call(shop):
+    decision = talk(shop, "cancel order 731906 if it has not shipped", "no")
+    assert (decision.status, [issue.code for issue in decision.issues]) == ("no_match", ["declined"])
+
+
+@pytest.mark.parametrize(
+    ("follow_up", "changed"),
+    [
+        ("and for user 9?", {"userId": "9"}),
+        ("那上个月呢", {"startDate": "2026-02-01", "endDate": "2026-02-28"}),
+        ("what about the completed ones", {"status": "done"}),
+    ],
+)
+def test_a_follow_up_changes_only_what_it_says(shop, follow_up, changed):
+    first = "shipped orders of user 7 last week"
+    decision = talk(shop, first, follow_up)
+    assert (decision.status, decision.arguments) == ("ready", talk(shop, first).arguments | changed)
+
+
+@pytest.mark.parametrize("request_", ["track KX10293847", "what did user 9 order", "and cancel order 731906"])
+def test_a_new_request_after_a_read_is_routed_afresh(shop, request_):
+    decision, alone = talk(shop, "shipped orders of user 7 last week", request_), talk(shop, request_)
+    assert (decision.tool, decision.arguments) == (alone.tool, alone.arguments)
+
+
+def test_a_write_takes_no_follow_up(shop):
+    decision = talk(shop, "refund 50 on order 408817", "and for order 731906?")
+    assert (decision.status, decision.tool) != ("ready", "refund.create")
+
+
+@pytest.mark.parametrize("answer", ["2", "supplier.invoices", "the supplier one"])
+def test_choosing_among_tools(answer):
+    year = {"properties": {"year": {"type": "integer"}}}
+    tools = [
+        {
+            "tool": f"{side}.invoices",
+            "description": f"List {side} invoices",
+            "effect": "read",
+            "parameters": year,
+            "examples": ["list the invoices"],
+        }
+        for side in ("customer", "supplier")
+    ]
+    router = Router(tools=tools)
+    first = router.route("list the invoices for 2025")
+    assert (first.status, first.tool, set(first.options)) == ("ambiguous", None, set(router.tools.by_id))
+    chosen = router.resume(first, answer)
+    expected = first.options[1] if answer == "2" else "supplier.invoices"
+    assert (chosen.status, chosen.tool, chosen.arguments) == ("ready", expected, {"year": 2025})

@@ -13,8 +13,8 @@ from reach_router.retrieval.index import SIGNALS, Evidence
 Scores = NDArray[np.float64]
 
 # What a perfect fit of the request's values to a schema adds to the log odds of each question.
-FIT_IN_CHOICE = 2.0
-FIT_IN_SCOPE = 1.0
+FIT_IN_CHOICE = 4.0
+FIT_IN_SCOPE = 2.5
 
 # Weights are given for tools with many, few and no examples, and interpolated by 1 / √(texts - 1).
 _BARENESS = (0.1, 0.35, 1.0)

@@ -50,11 +50,24 @@ class Knowledge:
 
 
 class Binder:
-    def __init__(self, catalog: Catalog, encoder: Encoder, cache_dir: Path | None) -> None:
+    def __init__(
+        self, catalog: Catalog, encoder: Encoder, cache_dir: Path | None, previous: "Binder | None" = None
+    ) -> None:
+        """Keeps what `previous`, which has the same encoder, worked out for tools that have not changed."""
         self._catalog = catalog
         self._encoder = encoder
         self._taggers = Taggers(catalog, encoder, cache_dir)
         self._known: dict[str, Knowledge] = {}
+        if previous:
+            self._inherit(previous)
+
+    def _inherit(self, previous: "Binder") -> None:
+        catalog = self._catalog
+        for tool_id, knowledge in previous._known.copy().items():
+            same_tool = catalog.by_id.get(tool_id) == knowledge.profile.tool
+            if same_tool and catalog.meanings.get(tool_id) == previous._catalog.meanings.get(tool_id):
+                self._known[tool_id] = knowledge
+                self._taggers.inherit(tool_id, previous._taggers)
 
     def knowledge(self, tool_id: str) -> Knowledge:
         if tool_id not in self._known:

@@ -85,7 +85,7 @@ class Binding:
             -1.0, min(1.0, min(evidence, 0.7) + agreement - 0.3 * min(left, 2) - 0.25 * min(lacking, 2))
         )
 
-    def issues(self, habits: Callable[[], Habits]) -> list[Issue]:
+    def issues(self, habits: Callable[[], Habits], confidence: float = 1.0) -> list[Issue]:
         findings = [
             finding
             for finding in intent_findings(self.reading)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache
 from time import perf_counter
 from typing import Any
 
@@ -14,7 +14,6 @@ from reach_router.decision import Candidate, Decision, Origin, Trace
 from reach_router.language.clock import Clock
 from reach_router.language.text import Text
 from reach_router.preparse.request import Request
-from reach_router.retrieval.encoding import Encoding
 from reach_router.routing.questions import ask_which_tool, conclude
 from reach_router.routing.snapshot import Snapshot
 
@@ -30,6 +29,9 @@ class Pipeline:
         self.request = Request(Text(text), clock)
         self._timings: dict[str, float] = {}
         self._bindings: dict[str, Binding] = {}
+        # Not a cached_property: before Python 3.12, that would let one thread encode at a time.
+        plain = self.request.text.plain
+        self._encode = cache(lambda: snapshot.encoder.encode(plain))
 
     def decide(self, top_n: int, tool_id: str | None = None) -> Decision:
         with self._timed("rules"):
@@ -42,14 +44,8 @@ class Pipeline:
 
     def binding(self, tool_id: str) -> Binding:
         if tool_id not in self._bindings:
-            self._bindings[tool_id] = self._snapshot.binder.bind(
-                tool_id, self.request, lambda: self._encoding
-            )
+            self._bindings[tool_id] = self._snapshot.binder.bind(tool_id, self.request, self._encode)
         return self._bindings[tool_id]
-
-    @cached_property
-    def _encoding(self) -> Encoding:
-        return self._snapshot.encoder.encode(self.request.text.plain)
 
     def _by_rule(self, only_tool: str | None) -> Decision | None:
         text = self.request.text
@@ -79,7 +75,7 @@ class Pipeline:
     def _by_retrieval(self, top_n: int) -> Decision:
         text = self.request.text
         with self._timed("encode"):
-            encoding = self._encoding
+            encoding = self._encode()
         with self._timed("retrieve"):
             ranking = self._snapshot.retriever.rank(text, encoding, top_n, self._fit)
         found = {"confidence": ranking.confidence, "candidates": ranking.candidates}
@@ -105,7 +101,7 @@ class Pipeline:
         with self._timed("bind"):
             knowledge = self._snapshot.binder.knowledge(tool_id)
             binding = self.binding(tool_id)
-            issues = binding.issues(lambda: knowledge.habits)
+            issues = binding.issues(lambda: knowledge.habits, found["confidence"])
             if any(issue.code in REFUSALS for issue in issues):
                 return self._decision(**found, issues=issues, trace=Trace(nearest_example=nearest_example))
             trace = Trace(arguments=binding.origins, nearest_example=nearest_example)

@@ -32,11 +32,10 @@ class Snapshot:
         cache_dir: Path | None,
         previous: Self | None,
     ) -> Self:
-        reusable = previous.retriever if previous and previous.encoder is encoder else None
-        retriever = Retriever.build(catalog, encoder, cache_dir, reusable)
-        return cls(
-            catalog, settings, encoder, Rules(catalog.rules), retriever, Binder(catalog, encoder, cache_dir)
-        )
+        reusable = previous if previous and previous.encoder is encoder else None
+        retriever = Retriever.build(catalog, encoder, cache_dir, reusable.retriever if reusable else None)
+        binder = Binder(catalog, encoder, cache_dir, reusable.binder if reusable else None)
+        return cls(catalog, settings, encoder, Rules(catalog.rules), retriever, binder)
 
     @cached_property
     def exported_names(self) -> dict[str, str]:

@@ -46,6 +46,10 @@ class Taggers:
         self._models: dict[str, Model | None] = {}
         self._locks: dict[str, threading.Lock] = {}
 
+    def inherit(self, tool_id: str, previous: "Taggers") -> None:
+        if tool_id in previous._models:
+            self._models[tool_id] = previous._models[tool_id]
+
     def tag(self, tool_id: str, text: Text, encoding: Encoding) -> Tagging | None:
         """`encoding` is that of `text.plain`. Nothing where no example of the tool has `arguments`."""
         tool = self._catalog[tool_id]

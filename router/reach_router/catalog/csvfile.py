@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
-from reach_router.catalog.files import read_text
-from reach_router.errors import InputError, Problem, ProjectError, suggestion
+from reach_router.catalog.files import read_input
+from reach_router.errors import InputError, Problem, suggestion
 
 Rows = list[tuple[int, dict[str, str]]]
 Columns = Mapping[str, Sequence[str]]
@@ -18,12 +18,9 @@ _ROWS_ABOVE_HEADER = 30
 _MARKDOWN_FENCE = "```"  # left by copying a table out of a chat
 
 
-def read_rows(path: Path, columns: Columns, required: Collection[str]) -> Rows:
+def read_rows(path: Path, columns: Columns, required: Collection[str], encoding: str | None = None) -> Rows:
     """Each row with its line. `columns` maps a column's name to the other headers that it may have."""
-    try:
-        rows, problems = parse_rows(read_text(path, str(path)), str(path), columns, required)
-    except ProjectError as error:
-        raise InputError(str(error)) from None
+    rows, problems = parse_rows(read_input(path, encoding), str(path), columns, required)
     if problems:
         raise InputError("\n".join(map(str, problems)))
     return rows

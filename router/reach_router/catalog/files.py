@@ -10,7 +10,7 @@ from ruamel.yaml import YAML, MappingNode, Node, SequenceNode
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from reach_router.errors import Problem, ProjectError
+from reach_router.errors import InputError, Problem, ProjectError
 
 Key = str | int
 
@@ -22,14 +22,29 @@ class _Constructor(SafeConstructor):
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
-def read_text(path: Path, name: str) -> str:
+def read_text(path: Path, name: str, encoding: str | None = None, option: str | None = None) -> str:
+    """`option` says, for the message, how the user can name another encoding than UTF-8."""
+    remedy = "save the file as UTF-8" + (f", or name its encoding {option}" if option else "")
+    line = None
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ProjectError([Problem(name, line, "the text is not UTF-8; save the file as UTF-8")]) from None
+        return path.read_text(encoding=encoding or "utf-8").removeprefix("\ufeff")
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line = error.object.count(b"\n", 0, error.start) + 1
+        cause = f"the text is not {encoding or 'UTF-8'}; {remedy}"
+    except LookupError:
+        cause = f"{encoding!r} is not a text encoding; usual ones are gb18030, cp1252 and utf-16"
     except OSError as error:
-        raise ProjectError([Problem(name, None, f"cannot be read: {error.strerror}")]) from None
+        cause = f"cannot be read: {error.strerror}"
+    raise ProjectError([Problem(name, line, cause)])
+
+
+def read_input(path: Path, encoding: str | None = None) -> str:
+    """A file that was named on the command line, where `--encoding` applies."""
+    try:
+        return read_text(path, str(path), encoding, "with --encoding (gb18030, cp1252, utf-16, ...)")
+    except ProjectError as error:
+        raise InputError(str(error)) from None
 
 
 class Document:

@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from reach_router.cli import rules
 from reach_router.cli.evaluate import evaluate
 from reach_router.cli.init import init
 from reach_router.cli.requests import ask, call, route
@@ -24,6 +25,7 @@ app.command()(ask)
 app.command()(call)
 app.command("eval")(evaluate)
 app.command()(init)
+app.add_typer(rules.app, name="rules")
 
 
 def main() -> None:

@@ -13,6 +13,10 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RolesOption = Annotated[
     list[str] | None, typer.Option("--as", metavar="ROLE", help="Act in this role, not as admin. Repeatable.")
 ]
+EncodingOption = Annotated[
+    str | None,
+    typer.Option("--encoding", metavar="NAME", help="The file's encoding, if not UTF-8: gb18030, cp1252."),
+]
 
 
 def caller_for(roles: list[str] | None) -> Caller:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from reach_router.cli import rules
+from reach_router.cli import importing, learning, rules, tune
 from reach_router.cli.evaluate import evaluate
 from reach_router.cli.init import init
 from reach_router.cli.requests import ask, call, route
@@ -25,7 +25,10 @@ app.command()(ask)
 app.command()(call)
 app.command("eval")(evaluate)
 app.command()(init)
+app.add_typer(importing.app, name="import")
 app.add_typer(rules.app, name="rules")
+app.add_typer(learning.app)
+app.add_typer(tune.app)
 
 
 def main() -> None:

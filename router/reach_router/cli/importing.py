@@ -1,0 +1,5 @@
+"""`reach import`."""
+
+import typer
+
+app = typer.Typer(rich_markup_mode=None)

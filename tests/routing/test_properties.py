@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 NOW = datetime.fromisoformat("2026-03-11T10:00:00+08:00")
-WORDS = """cancel refund move show disable create order orders user coupon ticket stock payments from to on and or
-not if sorry , . ? " 731906 408817 50 -3 1e9 0.001 99999 20% $ euros PEN-12 FLASH40 berlin shanghai paid yesterday
-2026-02-30 tomorrow 3pm a@b.co 取消 订单 退款 从 到 深圳 两百 上个月 不 的 ，""".split()  # noqa: SIM905
+WORDS = """cancel refund move show disable create order orders user coupon ticket stock payments from to on
+and or not if sorry , . ? " 731906 408817 50 -3 1e9 0.001 99999 20% $ euros PEN-12 FLASH40 berlin
+shanghai paid yesterday 2026-02-30 tomorrow 3pm a@b.co
+取消 订单 退款 从 到 深圳 两百 上个月 不 的 ，""".split()  # noqa: SIM905
 REQUESTS = st.lists(st.sampled_from(WORDS), min_size=1, max_size=10).map(" ".join)
 
 
@@ -31,7 +32,7 @@ def test_a_ready_call_validates_and_its_trace_points_at_its_words(shop, text, da
         )
 
 
-@given(st.text(st.characters(), min_size=1).filter(str.strip), st.data())
+@given(st.text(st.characters(codec="utf-8"), min_size=1).filter(str.strip), st.data())
 def test_no_text_raises(shop, text, data):
     decision = shop.route(text, now=NOW, tool=data.draw(st.sampled_from([None, *shop.tools.by_id])))
     assert shop.resume(decision, text).model_dump_json()

@@ -92,7 +92,8 @@ class Binder:
         for offer in asked:
             offer.score = _ASKED_FOR
         binding = self._choose(scene, semantics, asked)
-        whole = all(binding.reading.is_bound(part.start, part.end) for part in (*answer.values, *scene.terms))
+        stated = [(span.start, span.end) for span in answer.values] + [hit[:2] for hit in scene.terms]
+        whole = all(binding.reading.is_bound(start, end) for start, end in stated)
         return binding if whole and not any(offer.doubt for offer in binding.best.offers) else None
 
     def look(self, tool_id: str, request: Request, encode: Callable[[], Encoding]) -> tuple[Scene, Semantics]:

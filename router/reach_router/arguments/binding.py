@@ -6,9 +6,11 @@ from typing import Any
 
 from reach_router.arguments.assignment import Assignment, gist, value_odds
 from reach_router.arguments.guards.intent import REFUSALS, intent_findings
-from reach_router.arguments.guards.leftovers import value_findings, word_findings
+from reach_router.arguments.guards.qualifiers import qualifier_findings
 from reach_router.arguments.guards.reading import Finding, Reading
+from reach_router.arguments.guards.values import value_findings
 from reach_router.arguments.guards.verbs import Action
+from reach_router.arguments.guards.wording import word_findings
 from reach_router.arguments.issues import make_issue
 from reach_router.arguments.offers.offer import Offer
 from reach_router.arguments.scene import Scene
@@ -93,26 +95,16 @@ class Binding:
         ]
         if refusals := [finding for finding in findings if finding.code in REFUSALS]:
             return [self._issue(refusals[0])]
-        explained = 0
-        kept = []
-        # One stretch is reported once, by the most telling guard.
-        for finding in (*findings, *self._doubts(), *value_findings(self.reading, self.best, self._offers)):
-            stretch = 0 if finding.code == "no_action" else mask(finding.start, finding.end)
-            if not explained & stretch or finding.parameter:
-                if not any(
-                    other.code == finding.code
-                    and other.parameter == finding.parameter
-                    and explained & stretch
-                    for other in kept[-_MOST_ISSUES:]
-                ):
-                    kept.append(finding)
-                    explained |= stretch
-        uncertain = [
-            finding for finding in self._uncertainties() if not explained & mask(finding.start, finding.end)
-        ]
-        for part in (*self.best.offers, *self.best.struck, *uncertain):
-            explained |= mask(part.start, part.end)
-        kept += uncertain
+        findings += self._doubts()
+        findings += value_findings(self.reading, self.best, self._offers)
+        for offer in self.best.offers:
+            findings += qualifier_findings(self.reading, offer)
+        kept, explained = _once_a_stretch(findings)
+        kept += (found for found in self._uncertainties() if not explained & mask(found.start, found.end))
+        for offer in (*self.best.offers, *self.best.struck):
+            explained |= mask(offer.start, offer.end)
+        for found in kept:
+            explained |= _stretch(found)
         kept += word_findings(self.reading, explained | self.reading.bound, self._semantics)
         return [self._issue(finding) for finding in kept[:_MOST_ISSUES]]
 
@@ -159,3 +151,23 @@ class Binding:
             parameter=finding.parameter,
             options=finding.options,
         )
+
+
+def _stretch(finding: Finding) -> int:
+    """A lack of any verb is said of the whole text, and explains none of it."""
+    return 0 if finding.code == "no_action" else mask(finding.start, finding.end)
+
+
+def _once_a_stretch(findings: list[Finding]) -> tuple[list[Finding], int]:
+    """The first and most telling finding on each stretch, or one for each parameter; and their mask."""
+    kept: list[Finding] = []
+    explained = 0
+    for finding in findings:
+        is_new = finding.parameter and not any(
+            (other.code, other.parameter) == (finding.code, finding.parameter)
+            for other in kept[-_MOST_ISSUES:]
+        )
+        if is_new or not explained & _stretch(finding):
+            kept.append(finding)
+            explained |= _stretch(finding)
+    return kept, explained

@@ -80,8 +80,8 @@ def _places(request: Request, slot: Slot, value: Any, terms: Terms) -> Iterator[
                 and str(value) in (f"{span.value}", f"{span.value}.0")
             ):
                 yield span.start, span.end
-    if isinstance(value, str) and (folded := fold(value)):
-        if match := re.search(rf"(?<![a-z0-9]){re.escape(folded)}(?![a-z0-9])", lower):
-            yield match.span()
+    folded = fold(value) if isinstance(value, str) else ""
+    if folded and (match := re.search(rf"(?<![a-z0-9]){re.escape(folded)}(?![a-z0-9])", lower)):
+        yield match.span()
     if slot.kind in TEMPORAL:
         yield from ((span.start, span.end) for span in request.spans if span.kind == "when")

@@ -180,7 +180,7 @@ class Scene:
             if span.kind == "number"
             and ((outer := request.value_at(span.start)) is None or outer.kind != "when")
         ]
-        ends = {}
+        ends: dict[int, str] = {}
         for low, high in pairwise(numbers):
             link = self.text.lower[low.end : high.start].strip()
             opened = any("between" in cue.value for cue in self.cues_in(low.start - _REACH // 2, low.start))

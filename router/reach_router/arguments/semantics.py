@@ -48,9 +48,8 @@ class Semantics:
             return []
         vectors = np.stack([phrase_vector(self._encoder, phrase) for phrase in phrases])
         # The word on its own tells more, but costs a pass, so its vector in the sentence screens it first.
-        if (
-            vectors @ _unit(self.piece_vectors[pieces.start : pieces.stop].sum(axis=0))
-        ).max() < _WORTH_A_PASS or self._passes >= _MOST_PASSES:
+        in_sentence = _unit(self.piece_vectors[pieces.start : pieces.stop].sum(axis=0))
+        if (vectors @ in_sentence).max() < _WORTH_A_PASS or self._passes >= _MOST_PASSES:
             return []
         self._passes += 1
         nearest: dict[str, tuple[float, Any]] = {}
@@ -148,4 +147,4 @@ def _described(slot: Slot) -> str:
 
 def _unit(vectors: Vectors) -> Vectors:
     lengths: Vectors = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.maximum(lengths, np.float32(1e-9))
+    return (vectors / np.maximum(lengths, 1e-9)).astype(np.float32, copy=False)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from reach_router.catalog.schema import Parameter
 from reach_router.language.lexicon import concepts_of, invert, is_light, section
@@ -137,7 +137,7 @@ def _kind(parameter: Parameter, layout: str | None) -> Kind:
             else "enum"
         )
     if parameter.format in TEMPORAL:
-        return parameter.format
+        return cast(Kind, parameter.format)
     if types & {"integer", "number"}:
         return "number"
     if types and "string" not in types:

@@ -27,23 +27,9 @@ class Terms:
         for meaning in meanings:
             self._add(meaning.phrase, Term(by_name[meaning.parameter], meaning.value, "synonym"))
         for slot in slots:
-            if slot.kind == "enum":
-                for value in slot.parameter.enum:
-                    for phrase in spellings(str(value)):
-                        self._add(phrase, Term(slot, value, "enum"))
-            elif truth := truth_values(slot.parameter):
-                name = split_name(slot.name).split()[-1:]
-                for phrase in (*section("concepts", "antonyms").get("".join(name), ()), f"un{''.join(name)}"):
-                    self._add(phrase, Term(slot, truth[False], "lexicon"))
-            elif slot.kind == "text":
-                for value in slot.listed:
-                    for phrase in spellings(value):
-                        self._add(phrase, Term(slot, value, "description"))
+            self._add_declared(slot)
         for slot in slots:
-            for value in slot.parameter.enum if slot.kind == "enum" else ():
-                for phrase in section("concepts", "values").get(fold(str(value)), ()):
-                    if not any(term.slot is slot for term in self.by_phrase.get(phrase, ())):
-                        self._add(phrase, Term(slot, value, "lexicon"))
+            self._add_common_names(slot)
         self._plain: dict[Slot, dict[str, Any]] = defaultdict(dict)
         for phrase, terms in self.by_phrase.items():
             if "-" not in phrase and "_" not in phrase:
@@ -65,6 +51,26 @@ class Terms:
             for phrase, value in self._plain.get(slot, {}).items()
             if phrase.isascii() == english
         }
+
+    def _add_declared(self, slot: Slot) -> None:
+        if slot.kind == "enum":
+            for value in slot.parameter.enum:
+                for phrase in spellings(str(value)):
+                    self._add(phrase, Term(slot, value, "enum"))
+        elif truth := truth_values(slot.parameter):
+            name = "".join(split_name(slot.name).split()[-1:])
+            for phrase in (*section("concepts", "antonyms").get(name, ()), f"un{name}"):
+                self._add(phrase, Term(slot, truth[False], "lexicon"))
+        elif slot.kind == "text":
+            for listed in slot.listed:
+                for phrase in spellings(listed):
+                    self._add(phrase, Term(slot, listed, "description"))
+
+    def _add_common_names(self, slot: Slot) -> None:
+        for value in slot.parameter.enum if slot.kind == "enum" else ():
+            for phrase in section("concepts", "values").get(fold(str(value)), ()):
+                if not any(term.slot is slot for term in self.by_phrase.get(phrase, ())):
+                    self._add(phrase, Term(slot, value, "lexicon"))
 
     def _add(self, phrase: str, term: Term) -> None:
         for written in dict.fromkeys([phrase, phrase.replace(" ", "-"), phrase.replace("-", " ")]):

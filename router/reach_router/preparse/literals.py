@@ -10,7 +10,7 @@ from reach_router.preparse.spans import Span
 # Every repetition is bounded or anchored at the start of a word, which keeps the scans linear.
 _QUOTE_PAIRS = ('""', "“”", "「」", "『』", "《》", "``")
 _QUOTED = re.compile(
-    "|".join(f"{left}([^{left}{right}]+){right}" for left, right in _QUOTE_PAIRS)
+    "|".join(f"{pair[0]}([^{pair}]+){pair[1]}" for pair in _QUOTE_PAIRS)
     + r"|(?<![A-Za-z0-9])['‘]((?:[^'‘\n]|(?<=[A-Za-z])'(?=[A-Za-z])){1,500}?)'(?![A-Za-z0-9])"
 )
 _URL = re.compile(rf"(?<![a-z0-9])(?:[a-z][a-z0-9+]{{1,15}}://|www\.)[^\s<>\"'“”，。、{HAN}]+")

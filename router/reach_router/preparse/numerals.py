@@ -87,7 +87,8 @@ def _chinese() -> re.Pattern[str]:
     return re.compile(
         rf"(?P<amount>{any_of(words['amounts'])})|(?P<other>{any_of(words['not_numbers'])}|{words['percent_prefix']})"
         rf"|(?P<half>{words['half']})"
-        rf"|(?<![0-9a-z_.])(?:[0-9]{{1,12}}(?:\.[0-9]{{1,6}})? ?[{powers}]{{1,2}}){{1,4}}(?:[0-9]{{1,4}}(?![0-9]))?"
+        rf"|(?<![0-9a-z_.])(?:[0-9]{{1,12}}(?:\.[0-9]{{1,6}})? ?[{powers}]{{1,2}}){{1,4}}"
+        r"(?:[0-9]{1,4}(?![0-9]))?"
         rf"|[{digits}{powers}]+(?:{words['point']}[{digits}]+[{powers}]?)?"
     )
 

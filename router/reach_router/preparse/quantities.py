@@ -46,7 +46,8 @@ def _patterns() -> _Patterns:
         ordinal=re.compile(rf"{any_of(en['ordinal_suffixes'])}{end}"),
         half=re.compile(rf" {any_of(en['and_a_half'])}|{zh['classifier']}?{zh['half']}"),
         unit=re.compile(
-            rf"[ -]?{zh['classifier']}??(?P<word>{any_of(units_by_word())}|{zh['discount']})(?!(?<=[a-z])[a-z'])"
+            rf"[ -]?{zh['classifier']}??(?P<word>{any_of(units_by_word())}|{zh['discount']})"
+            r"(?!(?<=[a-z])[a-z'])"
         ),
         tenths=re.compile(
             rf"([1-9{zh['digits']}])(?:[{zh['tenths']}]|(?![0-9{zh['digits']}{zh['powers']}{zh['measures']}]))"

@@ -30,7 +30,7 @@ class Rules:
         self._set.Compile()
 
     def matches(self, text: Text) -> Iterator[RuleMatch]:
-        """Rules that cover the whole request, courtesies at its ends aside, in the order they were written."""
+        """Rules that cover the whole request, courtesies at its ends aside, in their written order."""
         for start, end in _extents(text) if self._patterns else ():
             core = text.plain[start:end]
             for index in sorted(self._set.Match(core) or ()):

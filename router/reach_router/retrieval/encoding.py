@@ -1,5 +1,6 @@
 """What an encoder is, and what one pass of it yields."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -17,7 +18,7 @@ class Encoding:
     offsets: list[tuple[int, int]]  # of each piece, in the text
 
 
-class Encoder(Protocol):
+class Encoder(Hashable, Protocol):
     @property
     def fingerprint(self) -> str:
         """Changes whenever the vectors would, so that it can key caches."""

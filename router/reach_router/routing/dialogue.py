@@ -106,7 +106,7 @@ class Dialogue:
         picked = self._picked(self._earlier.options)
         chosen = None if picked is None else self._earlier.options[picked]
         if chosen is None and not self._hedged():
-            said = {word for word in stems(self._said)}
+            said = set(stems(self._said))
             own = {
                 tool_id: self._snapshot.binder.knowledge(tool_id).profile.own_stems & said
                 for tool_id in options

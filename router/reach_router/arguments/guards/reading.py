@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from functools import cached_property
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
 from reach_router.arguments.guards.verbs import Action, Verb
@@ -11,6 +11,8 @@ from reach_router.language.lexicon import is_light, words
 from reach_router.language.words import stem
 from reach_router.preparse.request import Cue
 from reach_router.preparse.spans import mask
+
+NEAR = 30  # characters
 
 
 class Finding(NamedTuple):
@@ -102,44 +104,33 @@ class Reading:
 
     def _is_talk(self, start: int, end: int, is_reason: bool) -> bool:
         verbs = self.verbs_in(start, end)
-        if any(
-            verb.own and not verb.past and not verb.noun and (verb.commands or not is_reason)
-            for verb in verbs
-        ):
+        live = [verb for verb in verbs if verb.own and not verb.past and not verb.noun]
+        if any(verb.commands or not is_reason for verb in live):
             return False
-        if is_reason:
+        spoken = (word for word in self.request.words_in(start, end) if word[0].isalnum())
+        found = list(dropwhile(words("leading").__contains__, spoken))
+        if is_reason or not found:
             return True
-        found = [word for word in self.request.words_in(start, end) if word[0].isalnum()]
-        while found and found[0] in words("leading"):
-            found.pop(0)
-        if not found or any(
-            verb.commands and verb.start <= start + len(found[0]) + 12 and self._leads(verb, start)
-            for verb in verbs
-        ):
-            return not found
+        opening = start + len(found[0]) + 12
+        if any(verb.commands and verb.start <= opening and self._leads(verb, start) for verb in verbs):
+            return False
         if not self.strict and (found[0] in words("asking") or self.cues_in(start, end, "inquiry")):
             return False
-        wishes = any(word in words("wanting") - {"have", "be"} for word in found[1:3]) and not self.cues_in(
-            start, end, "negation"
-        )
-        tells = (
-            found[0] in words("subject")
-            or any(word in words("stating") or word.endswith(("ed", "n't")) for word in found[1:])
-            or found[0].endswith("'s")
-        )
+        tells = _tells(found)
         if self.is_bound(start, end) or self.request.values_in(start, end):
             # Background may hold an argument, if the order stands elsewhere.
-            return (
-                tells
-                and not wishes
-                and any(verb.own and not start <= verb.start < end for verb in self.verbs)
-            )
-        names_slot = any(self._names_flag(word) for word in found)
-        if not tells and (names_slot or self.cues_in(start, end, "restriction", "negation_after")):
-            return False
-        return found[0] not in words("narrowing") and (
-            self.strict or tells or bool(self.own_verbs or self.bound)
+            order_elsewhere = any(not start <= verb.start < end for verb in self.own_verbs)
+            return tells and order_elsewhere and not self._wishes(found, start, end)
+        limits = any(map(self._names_flag, found)) or self.cues_in(
+            start, end, "restriction", "negation_after"
         )
+        if (limits and not tells) or found[0] in words("narrowing"):
+            return False
+        return self.strict or tells or bool(self.own_verbs or self.bound)
+
+    def _wishes(self, found: list[str], start: int, end: int) -> bool:
+        wanting = words("wanting") - {"have", "be"}
+        return not wanting.isdisjoint(found[1:3]) and not self.cues_in(start, end, "negation")
 
     def _names_flag(self, word: str) -> bool:
         links = self.scene.profile.links.get(stem(word), {})
@@ -149,3 +140,9 @@ class Reading:
 
     def _leads(self, verb: Verb, start: int) -> bool:
         return not self.weighty_words(start, verb.start) or not verb.key.isascii()
+
+
+def _tells(found: list[str]) -> bool:
+    """Whether words have the form of a statement."""
+    has_verb = any(word in words("stating") or word.endswith(("ed", "n't")) for word in found[1:])
+    return has_verb or found[0] in words("subject") or found[0].endswith("'s")

@@ -61,7 +61,7 @@ class Action:
 
     @property
     def changes_things(self) -> bool:
-        """A tool that declares no effect counts as a write, though its own words may say that it only reads."""
+        """A tool with no declared effect counts as a write, unless its own words say that it only reads."""
         return self._profile.tool.writes and self.kinds != {"read"}
 
     @property
@@ -241,6 +241,7 @@ def _chinese_verb_words(request: Request, values: int) -> Iterator[str]:
     import rjieba
 
     for token in request.tokens:
-        if is_han(token.word[0]) and not values & mask(token.start, token.end) and not is_light(token.word):
-            if rjieba.tag(token.word)[0][1] == "v":
-                yield token.word
+        if not is_han(token.word[0]) or values & mask(token.start, token.end) or is_light(token.word):
+            continue
+        if rjieba.tag(token.word)[0][1] == "v":
+            yield token.word

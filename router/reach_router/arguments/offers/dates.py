@@ -100,12 +100,9 @@ def _groups(scene: Scene, slots: list[Slot]) -> Iterator[tuple[Slot, ...]]:
 def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Offer | None:
     when: When = span.value
     if not when.readings:
-        doubt = Doubt("invalid_value" if when.doubt == "invalid" else "incomplete_date")
-        return (
-            Offer({group[0]: None}, span.start, span.end, "date", flags("unreadable"), doubt)
-            if len(group) == 1
-            else None
-        )
+        flaw = Doubt("invalid_value" if when.doubt == "invalid" else "incomplete_date")
+        unreadable = Offer({group[0]: None}, span.start, span.end, "date", flags("unreadable"), flaw)
+        return unreadable if len(group) == 1 else None
     readings = _narrow(scene, when, group[0])
     period = readings[0]
     timed = period.first_time is not None or period.last_time is not None
@@ -116,12 +113,9 @@ def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Of
     if assumes_today and not alone:
         return None
     partner = scene.profile.partner(group[0])
-    open_end = (period.last is None and period.last_time is None) or (
-        period.first is None and period.first_time is None
-    )
-    if open_end and (
-        partner in group or (group[0].pole in HIGH_POLES) != (period.first is period.first_time is None)
-    ):
+    no_start = period.first is None and period.first_time is None
+    open_end = no_start or (period.last is None and period.last_time is None)
+    if open_end and (partner in group or (group[0].pole in HIGH_POLES) != no_start):
         return None
     one_day = period.first == period.last and dated
     if partner and partner not in group and not open_end:

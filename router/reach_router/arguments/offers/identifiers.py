@@ -71,9 +71,9 @@ def _offer(scene: Scene, slot: Slot, piece: _Piece) -> Offer | None:
     constrained = bool(parameter.pattern or parameter.format)
     if piece.form == "joined" and not _joins_parts(scene, slot, piece):
         return None
-    if (slot.sort in ("email", "url") or piece.form in ("email", "url")) and piece.form != slot.sort:
-        if not (constrained and parameter.accepts(piece.value)) and slot.sort != "identifier":
-            return None
+    other_sort = piece.form != slot.sort and not {"email", "url"}.isdisjoint((slot.sort, piece.form))
+    if other_sort and slot.sort != "identifier" and not (constrained and parameter.accepts(piece.value)):
+        return None
     value = in_accepted_case(slot, piece.value)
     if value is None and piece.form not in ("code", "digits", "few_digits"):
         return None

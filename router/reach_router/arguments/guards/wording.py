@@ -1,0 +1,134 @@
+"""Words that the call leaves unexplained. A write answers for its whole order, a read for what narrows it."""
+
+from collections.abc import Iterator
+
+from reach_router.arguments.guards.reading import NEAR, Finding, Reading, Segment
+from reach_router.arguments.guards.verbs import is_typo_of
+from reach_router.arguments.semantics import Semantics
+from reach_router.language.lexicon import is_light, made_of, words
+from reach_router.language.text import Token, is_han
+from reach_router.language.words import stem
+from reach_router.preparse.spans import mask
+
+_SAME_MEANING = 0.62
+_MOST_WORDS_COMPARED = 4  # each costs a pass of the encoder
+_LIMITING = frozenset({"restriction", "negation", "approximation", "alternative"})
+
+
+def word_findings(reading: Reading, explained: int, semantics: Semantics) -> Iterator[Finding]:
+    if not reading.scene.profile.slots and not reading.strict:
+        return
+    explained |= _harmless(reading)
+    compared = 0
+    for segment in reading.segments:
+        unknown = []
+        for token in reading.request.tokens_in(segment.start, segment.end):
+            word = "".join(char for at, char in enumerate(token.word, token.start) if not explained >> at & 1)
+            if not _matters(reading, segment, token, word) or _is_known(reading, token, word, semantics):
+                continue
+            compared += 1
+            if compared > _MOST_WORDS_COMPARED or not _means_the_same(reading, token, semantics):
+                unknown.append(token)
+        if reading.strict and segment.talk and _hesitates(reading, segment):
+            yield Finding("unexplained_words", segment.start, segment.end)
+        elif unknown:
+            yield Finding("unexplained_words", unknown[0].start, unknown[-1].end)
+
+
+def _harmless(reading: Reading) -> int:
+    """The mask of the cues and verbs that other guards answer for."""
+    harmless = 0
+    for cue in reading.cues:
+        if not reading.strict or cue.value.isdisjoint(_LIMITING) or "courtesy" in cue.value:
+            harmless |= mask(cue.start, cue.end)
+    for verb in reading.verbs:
+        if verb.own or verb.key in words("neutral_verb"):
+            harmless |= mask(verb.start, verb.end) | verb.particle
+    return harmless
+
+
+def _hesitates(reading: Reading, segment: Segment) -> bool:
+    """Talk after the order that opens with "but" or "actually" may be taking it back."""
+    if reading.bound >> segment.start or not any(verb.start < segment.start for verb in reading.own_verbs):
+        return False
+    cues = reading.cues_in(segment.start, min(segment.end, segment.start + NEAR), "hesitation")
+    return bool(cues) and not reading.weighty_words(segment.start, cues[0].start)
+
+
+def _matters(reading: Reading, segment: Segment, token: Token, word: str) -> bool:
+    """`word` is what nothing explains of the token."""
+    request, scene = reading.request, reading.scene
+    if not word[:1].isalnum() or request.value_at(token.start) or scene.terms_in(token.start, token.end):
+        return False
+    if is_light(word):
+        limits = reading.cues_in(token.start, token.end, "restriction", "negation", "alternative")
+        return reading.strict and not segment.talk and bool(limits)
+    index = scene.text.token_range(token.start, token.end).start
+    previous = request.tokens[index - 1] if index else None
+    if segment.talk:
+        return reading.strict and previous is not None and _is_bound_count(reading, previous)
+    is_name = scene.text.plain[token.start].isupper() and previous is not None and previous.word not in ".!?:"
+    return reading.strict or is_name or (bool(scene.profile.tool.examples) and _narrows(reading, index))
+
+
+def _is_bound_count(reading: Reading, token: Token) -> bool:
+    """In "she has 2 kids", the 2 counts something that the tool knows nothing of."""
+    span = reading.request.value_at(token.start)
+    if span is None or span.kind != "number" or span.units:
+        return False
+    return len(span.digits or "") < 4 and reading.is_bound(token.start, token.end)
+
+
+def _narrows(reading: Reading, index: int) -> bool:
+    """Whether a word stands where filters do: "cancelled orders", "orders with free shipping", 加急的订单."""
+    request = reading.request
+    token = request.tokens[index]
+    clause = request.clause_at(token.start)
+    after = [other.word for other in request.tokens[index + 1 : index + 3] if other.start < clause.end]
+    modifies = bool(after) and stem(after[0]) in reading.scene.profile.own_stems and not is_light(after[0])
+    if is_han(token.word[0]):
+        return len(token.word) > 1 and (modifies or not words("narrowing").isdisjoint(after))
+    if any(verb.commands for verb in reading.verbs_in(token.start, token.end)):
+        return False
+    before = [
+        other.word
+        for other in request.tokens[max(0, index - 3) : index]
+        if other.start >= clause.start and other.word not in words("determiner") | words("stating")
+    ]
+    return modifies or token.word.endswith(("ed", "est")) or bool(before and before[-1] in words("narrowing"))
+
+
+def _is_known(reading: Reading, token: Token, word: str, semantics: Semantics) -> bool:
+    profile = reading.scene.profile
+    if is_light(word):  # a restriction counts unless the tool's examples use it too
+        negates = reading.cues_in(token.start, token.end, "negation", "alternative")
+        return stem(word) in profile.example_stems and not negates
+    if is_han(word[0]):
+        return _is_known_chinese(reading, token, word)
+    scrambled = len(word) > 3 and any(sorted(word) == sorted(other) for other in words("function"))
+    if stem(word) in profile.vocabulary or scrambled:
+        return True
+    known = (*profile.spellings, *words("function"), *words("light"))
+    return not semantics.is_common_word(token) and any(
+        len(other) > 2 and is_typo_of(word, other) for other in known
+    )
+
+
+def _is_known_chinese(reading: Reading, token: Token, word: str) -> bool:
+    profile = reading.scene.profile
+    if made_of(word, lambda part: part in profile.vocabulary or is_light(part) or part in profile.characters):
+        return True
+    is_object = reading.scene.text.lower[token.start - 1 : token.start] in words("narrowing")
+    is_other_verb = any(not verb.own for verb in reading.verbs_in(token.start, token.end))
+    if word[0] in words("negating_prefix") or (reading.strict and (is_object or is_other_verb)):
+        return False
+    # A word that shares half its characters with the tool's is a variant of one.
+    return 2 * sum(char in profile.characters and not is_light(char) for char in word) >= len(word)
+
+
+def _means_the_same(reading: Reading, token: Token, semantics: Semantics) -> bool:
+    word = token.word
+    if not word.isascii() or is_light(word) or word.startswith(tuple(words("negating_prefix"))):
+        return False
+    own = sorted(known for known in reading.scene.profile.spellings if not is_light(known))
+    return semantics.nearest_of(token, own[:40]) >= _SAME_MEANING

@@ -61,7 +61,7 @@ LAST_WEEK = {"startDate": "2026-03-05", "endDate": "2026-03-11"}
             "coupon.create",
             {"code": "EGGS5", "percentOff": 5, "expiresOn": "2026-04-05"},
         ),
-        ("open a ticket about the broken search page", "ticket.create", {"subject": "broken search page"}),
+        ("open a ticket about broken search filters", "ticket.create", {"subject": "broken search filters"}),
     ],
 )
 def test_the_shop(shop, text, tool, arguments):

@@ -32,7 +32,7 @@ def execute(path, statement):
 
 
 def test_a_cached_build_encodes_nothing_and_ranks_alike(build, rank, gym, counting, tmp_path):
-    build(gym, tmp_path)
+    build(gym, tmp_path, encoder=counting())
     encoder = counting()
     assert rank(build(gym, tmp_path, encoder=encoder), REQUEST) == rank(build(gym), REQUEST)
     assert encoder.texts == []

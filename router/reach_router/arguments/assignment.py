@@ -107,7 +107,7 @@ def _extend(scene: Scene, state: Assignment, offer: Offer, weights: Weights) -> 
         moves.append((_replacing(state, holders[-1], offer), holders[-1]))
     if offer.negation is None:
         if not holders:
-            moves.append((_following(state, offer), None))
+            moves.append((_following(scene, state, offer), None))
         elif offer.slot.parameter.many and "json" not in (offer.source, holders[-1].source):
             moves.append((_appending(scene, holders[-1], offer), None))
     for features, struck in moves:
@@ -132,9 +132,11 @@ def _replacing(state: Assignment, struck: Offer, offer: Offer) -> Features:
     )
 
 
-def _following(state: Assignment, offer: Offer) -> Features:
+def _following(scene: Scene, state: Assignment, offer: Offer) -> Features:
     slot = offer.slot
     features = flags(offer.correction is not None and bool(state.offers) and "corrects_nothing")
+    if (partner := scene.profile.partner(slot)) and state.filled & partner.bit:
+        features["completes_pair"] = 1.0
     earlier = next((held for held in reversed(state.offers) if held.slot.kind == slot.kind), None)
     if earlier is not None:
         order = "in_order" if earlier.slot.index < slot.index else "out_of_order"

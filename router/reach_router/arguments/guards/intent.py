@@ -77,7 +77,10 @@ def _other_actions(reading: Reading) -> Iterator[Finding]:
 def _orders_something_else(reading: Reading, verb: Verb) -> bool:
     if verb.own or not verb.commands or not verb.kinds or verb.key in words("neutral_verb"):
         return False
-    phrases = reading.cues_in(verb.start - NEAR, verb.end + NEAR, "courtesy", "correction")
+    near = verb.start - NEAR, verb.end + NEAR
+    # The verb in 付款账户 only names an end of the movement.
+    phrases = [cue for cue in reading.cues_in(*near, "from", "to") if cue.end > verb.end + 1]
+    phrases += reading.cues_in(*near, "courtesy", "correction")
     if reading.segment_at(verb.start).talk or any(cue.start <= verb.start < cue.end for cue in phrases):
         return False
     neutral_but_for_particle = verb.key.partition(" ")[0] in words("neutral_verb")

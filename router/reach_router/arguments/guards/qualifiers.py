@@ -19,7 +19,7 @@ def qualifier_findings(reading: Reading, offer: Offer) -> Iterator[Finding]:
     before = [cue for cue in reading.cues_in(start - NEAR, start) if scene.gap(cue.end, start) == 0][-1:]
     after = [
         cue for cue in reading.cues_in(end, end + NEAR) if not scene.text.lower[end : cue.start].strip(" -")
-    ][:1]
+    ]
     bounds = _with_role(before, "min", "max") + _with_role(after, "min_after", "max_after")
     if bounds and _is_unmet_bound(reading, offer, bounds[0]):
         stretch = min(start, bounds[0].start), max(end, bounds[-1].end)

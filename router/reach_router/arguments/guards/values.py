@@ -8,7 +8,7 @@ from reach_router.arguments.assignment import Assignment
 from reach_router.arguments.guards.reading import NEAR, Finding, Reading
 from reach_router.arguments.offers.offer import Offer
 from reach_router.arguments.slots import Slot
-from reach_router.language.lexicon import is_light
+from reach_router.language.lexicon import is_light, words
 from reach_router.language.text import is_han
 from reach_router.language.words import stem
 
@@ -185,6 +185,8 @@ def _hinted_by_characters(reading: Reading, chosen: Assignment) -> Iterator[Find
         phrases = profile.terms.phrases_of(slot, english=False)
         for token in reading.request.tokens:
             if reading.is_bound(token.start, token.end) or is_light(token.word):
+                continue
+            if token.word in words("subject"):
                 continue
             new = {char for char in token.word if is_han(char) and not is_light(char)} - profile.characters
             values = [value for phrase, value in phrases.items() if 2 * len(new & set(phrase)) >= len(phrase)]

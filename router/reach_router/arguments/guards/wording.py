@@ -12,7 +12,7 @@ from reach_router.preparse.spans import mask
 
 _SAME_MEANING = 0.62
 _MOST_WORDS_COMPARED = 4  # each costs a pass of the encoder
-_LIMITING = frozenset({"restriction", "negation", "approximation", "alternative"})
+_LIMITING = ("restriction", "negation", "alternative", "prohibition")
 
 
 def word_findings(reading: Reading, explained: int, semantics: Semantics) -> Iterator[Finding]:
@@ -39,7 +39,8 @@ def _harmless(reading: Reading) -> int:
     """The mask of the cues and verbs that other guards answer for."""
     harmless = 0
     for cue in reading.cues:
-        if not reading.strict or cue.value.isdisjoint(_LIMITING) or "courtesy" in cue.value:
+        limits = not cue.value.isdisjoint((*_LIMITING, "approximation"))
+        if not reading.strict or not limits or "courtesy" in cue.value:
             harmless |= mask(cue.start, cue.end)
     for verb in reading.verbs:
         if verb.own or verb.key in words("neutral_verb"):
@@ -49,7 +50,8 @@ def _harmless(reading: Reading) -> int:
 
 def _hesitates(reading: Reading, segment: Segment) -> bool:
     """Talk after the order that opens with "but" or "actually" may be taking it back."""
-    if reading.bound >> segment.start or not any(verb.start < segment.start for verb in reading.own_verbs):
+    ordered = reading.bound or any(verb.start < segment.start for verb in reading.own_verbs)
+    if reading.bound >> segment.start or not ordered:
         return False
     cues = reading.cues_in(segment.start, min(segment.end, segment.start + NEAR), "hesitation")
     return bool(cues) and not reading.weighty_words(segment.start, cues[0].start)
@@ -61,7 +63,7 @@ def _matters(reading: Reading, segment: Segment, token: Token, word: str) -> boo
     if not word[:1].isalnum() or request.value_at(token.start) or scene.terms_in(token.start, token.end):
         return False
     if is_light(word):
-        limits = reading.cues_in(token.start, token.end, "restriction", "negation", "alternative")
+        limits = reading.cues_in(token.start, token.end, *_LIMITING)
         return reading.strict and not segment.talk and bool(limits)
     index = scene.text.token_range(token.start, token.end).start
     previous = request.tokens[index - 1] if index else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from reach_router.arguments.offers.offer import Doubt, Offer, flags
@@ -118,39 +118,34 @@ def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Of
     if open_end and (partner in group or (group[0].pole in HIGH_POLES) != no_start):
         return None
     one_day = period.first == period.last and dated
+    is_point = timed and period.first_time == period.last_time
     if partner and partner not in group and not open_end:
         cued = bool(scene.around(span.start, span.end).poles) or _is_named(scene, span, group[0], partner)
         # One day given to a start/end pair fills both, and so does a range.
-        if not cued and (alone or not one_day) and not (timed and period.first_time == period.last_time):
+        if not cued and (alone or not one_day) and not is_point:
             return None
     options = [_values(scene, reading, group) for reading in readings]
     values, code = options[0]
     if code is None and timed and all(slot.kind == "date" for slot in group):
         code = "unbound_time"
-    if (
-        assumes_today
-        and scene.profile.tool.writes
-        and (period.first_time or time.max) < scene.request.clock.now.time()
-    ):
+    now, writes = scene.request.clock.now, scene.profile.tool.writes
+    drops_day = dated and all(slot.kind == "time" for slot in group)
+    # A time of day alone can only mean its next occurrence.
+    if code is None and drops_day and writes and period.first not in (now.date(), now.date() + timedelta(1)):
+        code = "incomplete_date"
+    if assumes_today and writes and (period.first_time or time.max) < now.time():
         values, code = dict.fromkeys(values), "incomplete_date"  # that hour is over: is tomorrow meant?
     doubt = Doubt(code) if code else None
     if code is None and len({str(option) for option in options}) > 1:
         doubt = Doubt("ambiguous_date", tuple(_label(option) for option, _ in options))
         values = dict.fromkeys(values)
-    shape = (
-        "open"
-        if open_end
-        else "point"
-        if timed and period.first_time == period.last_time
-        else "day"
-        if one_day
-        else "range"
-    )
+    shape = "open" if open_end else "point" if is_point else "day" if one_day else "range"
     features = flags(
         f"{shape}|{'pair' if partner in group else 'half' if partner else 'lone'}",
         code,
         len({slot.kind for slot in group}) > 1 and "day_and_time",
         assumes_today and "assumes_today",
+        drops_day and any(slot.kind == "date" for slot in scene.profile.slots) and "drops_day",
     )
     return Offer(values, span.start, span.end, "date", features, doubt)
 

@@ -133,10 +133,12 @@ class Binding:
         poles = self.scene.around(offer.start, offer.end).poles
         opposite = {"from": "to0", "to": "from0"}.get(offer.slot.pole or "")
         contrary = opposite in poles and f"{offer.slot.pole}0" not in poles and len(offer.values) == 1
+        if contrary and (offer.slot.pole == "to" or self.scene.profile.partner(offer.slot)):
+            return True
+        if offer.source == "text":  # nothing introduces a remark that opens the request
+            return offer.slot.sort == "prose" and not offer.slot.parameter.required and offer.start == 0
         guessed = offer.source == "flag" or (offer.source == "tagger" and offer.slot.kind == "enum")
-        return (
-            contrary and (offer.slot.pole == "to" or self.scene.profile.partner(offer.slot) is not None)
-        ) or (guessed and self.reading.segment_at(offer.start).talk)
+        return guessed and self.reading.segment_at(offer.start).talk
 
     def _likeliest_offer(self, slot: Slot) -> Offer:
         return next(offer for state in self._beam for offer in state.offers if slot in offer.values)

@@ -11,6 +11,7 @@ from reach_router.language.lexicon import is_function, is_light, section, words
 from reach_router.language.phrases import Hit
 from reach_router.language.words import stem
 from reach_router.preparse.request import Cue, Request
+from reach_router.preparse.spans import Span
 
 _REACH = 40  # characters on either side of a value in which its context lies
 _MOST_WORDS_BETWEEN = 2
@@ -120,7 +121,8 @@ class Scene:
             is_unit = (
                 span.kind == "number" and span.figure and (end <= span.figure[0] or start >= span.figure[1])
             )
-            if not (whole or is_unit or (span.kind == "quoted" and span.figure == (start, end))):
+            is_quoted = span.kind == "quoted" and span.figure == (start, end)
+            if not (whole or is_unit or is_quoted or (end == span.end and _ends_in_daypart(span))):
                 return False
         return True
 
@@ -211,3 +213,11 @@ class Scene:
         return (
             "edge" if word is None else word if is_function(word) else "light" if is_light(word) else "word"
         )
+
+
+def _ends_in_daypart(span: Span) -> bool:
+    readings = span.value.readings if span.kind == "when" else ()
+    return any(
+        period.first_time and period.last_time and period.last_time.hour - period.first_time.hour >= 3
+        for period in readings
+    )

@@ -20,6 +20,7 @@ def intent_findings(reading: Reading) -> Iterator[Finding]:
     yield from _other_actions(reading)
     if reading.strict:
         yield from _not_an_order(reading)
+        yield from _doubtful_order(reading)
 
 
 def _conditions(reading: Reading) -> Iterator[Finding]:
@@ -112,6 +113,28 @@ def _not_an_order(reading: Reading) -> Iterator[Finding]:
         if all(reading.segment_at(verb.start) == reading.segment_at(cue.start) for verb in live):
             yield Finding("reported_action", cue.start, cue.end, reading.phrase(cue))
             return
+
+
+def _doubtful_order(reading: Reading) -> Iterator[Finding]:
+    """Signs outside the verb's own phrase that the order is mocked, quoted, supposed or changed."""
+    text = reading.scene.text
+    for cue in reading.cues_in(0, len(text.lower), "mockery", "supposition", "correction"):
+        segment = reading.segment_at(cue.start)
+        supposes = "supposition" in cue.value and "condition" not in cue.value and not segment.talk
+        # In "turn it on, I mean off" only the particle is corrected.
+        following = list(reading.request.words_in(cue.end, reading.request.clause_at(cue.start).end))
+        turns = "correction" in cue.value and following[:1] and following[0] in words("particle")
+        if "mockery" in cue.value or supposes or (turns and not reading.is_bound(cue.end, segment.end)):
+            yield Finding("doubtful_order", cue.start, cue.end, reading.phrase(cue))
+    for verb in reading.own_verbs:
+        start = reading.request.clause_at(verb.start).start
+        opener = list(reading.request.words_in(max(0, start - NEAR), start))[-2:]
+        if verb.commands and opener[1:] == [":"] and opener[0] in words("quoting"):
+            yield Finding("doubtful_order", max(0, start - len(opener[0]) - 1), verb.end, opener[0])
+    for segment in reading.segments:
+        follows_order = segment.talk and reading.bound and not reading.bound >> segment.start
+        if follows_order and (question := _question(reading, segment.start, segment.end)):
+            yield question._replace(code="doubtful_order")
 
 
 def _question(reading: Reading, start: int, end: int) -> Finding | None:

@@ -25,11 +25,15 @@ def value_findings(reading: Reading, chosen: Assignment, offers: list[Offer]) ->
             by_stretch[offer.start, offer.end].append(offer)
     for start, end in sorted(set(_stated(reading))):
         readings = by_stretch[start, end]
-        if reading.is_bound(start, end) or any(_repeats(offer, values) for offer in readings):
+        if reading.is_bound(start, end) or any(
+            offer.negation is None and _is_held(offer, values) for offer in readings
+        ):
             continue
         if finding := _Leftover(reading, chosen, readings, start, end).finding():
             yield finding
     yield from _unused_currencies(reading)
+    if not reading.strict and reading.scene.profile.slots:
+        yield from _exclusions(reading)
     if reading.strict:
         yield from _hinted_by_meaning(reading, chosen, offers)
         yield from _hinted_by_characters(reading, chosen)
@@ -56,8 +60,8 @@ def _is_value(reading: Reading, start: int, end: int) -> bool:
     return not ordinary or scene.negation_before(start, 1) is not None
 
 
-def _repeats(offer: Offer, values: dict[Slot, Any]) -> bool:
-    return offer.negation is None and all(
+def _is_held(offer: Offer, values: dict[Slot, Any]) -> bool:
+    return all(
         value == values.get(slot) or (isinstance(held := values.get(slot), list) and value in held)
         for slot, value in offer.values.items()
     )
@@ -101,6 +105,8 @@ class _Leftover:
         )
 
     def _excludes(self, roles: frozenset[str]) -> bool:
+        if self._best and _is_held(self._best, self._chosen.values()):
+            return True
         # "50, not 60" only repeats itself.
         if self._holder and "correction" not in roles and not self._holder.slot.parameter.many:
             return False
@@ -151,6 +157,19 @@ class _Leftover:
         if bounds and any(pole.startswith(("min", "max")) for pole in self._around.poles):
             return Finding("unsupported_filter", min(start, bounds[0].start), max(end, bounds[-1].end))
         return None
+
+
+def _exclusions(reading: Reading) -> Iterator[Finding]:
+    """A read that rules something out in words that are no value: "bills that are not settled"."""
+    for cue in reading.cues_in(0, len(reading.scene.text.lower), "negation"):
+        segment = reading.segment_at(cue.start)
+        before = list(reading.request.words_in(max(segment.start, cue.start - NEAR), cue.start))
+        # "I can't find them" and "aren't there any" ask for them.
+        if segment.talk or not before or not words("speaker").isdisjoint(before[-3:]):
+            continue
+        end = min(segment.end, cue.end + NEAR)
+        if reading.weighty_words(cue.end, end) and not reading.is_bound(cue.end, cue.end + 2):
+            yield Finding("negated_value", cue.start, end)
 
 
 def _unused_currencies(reading: Reading) -> Iterator[Finding]:

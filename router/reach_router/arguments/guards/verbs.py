@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 from rapidfuzz.distance import OSA
 
 from reach_router.arguments.profile import Profile
 from reach_router.language.actions import action_kinds, chinese_verbs
-from reach_router.language.lexicon import is_function, is_light, words
+from reach_router.language.lexicon import is_function, is_light, section, words
 from reach_router.language.text import is_han
 from reach_router.language.words import split_name, stem, stems
 from reach_router.preparse.request import Request
@@ -119,12 +120,11 @@ class Action:
         if not request.text.lower.isascii():
             for hit in chinese_verbs().find(request.text.lower):
                 token = request.tokens_in(hit.start, hit.end)[0]
-                if (
-                    hit.value & self.kinds
-                    and hit.end == token.end
-                    and token.word[:-1] in self._profile.vocabulary
-                ):
-                    yield replace(_chinese_verb(request, hit.start, hit.end, hit.value), own=True)
+                vocabulary = self._profile.vocabulary
+                after_object = hit.end == token.end and token.word[:-1] in vocabulary
+                before_object = hit.start == token.start and token.word in vocabulary  # 停机
+                if hit.value & self.kinds and (after_object or before_object):
+                    yield replace(_chinese_verb(request, hit.start, token.end, hit.value), own=True)
 
 
 def is_typo_of(written: str, word: str) -> bool:
@@ -142,8 +142,9 @@ def _name_verb(tool_id: str, described: frozenset[str]) -> str | None:
 
 def _lexicon_verbs(request: Request, extra: frozenset[str]) -> list[Verb]:
     verbs = []
-    for index, word in enumerate(request.stems):
-        if word.isascii() and word.isalpha() and not request.value_at(request.tokens[index].start):
+    for index, token in enumerate(request.tokens):
+        word = _verb_stem(request, index)
+        if word.isascii() and word.isalpha() and not request.value_at(token.start):
             if verb := _with_particle(request, index):
                 verbs.append(verb)
             elif action_kinds(word) or word in extra:
@@ -164,8 +165,17 @@ def _lexicon_verbs(request: Request, extra: frozenset[str]) -> list[Verb]:
     return sorted(verbs, key=lambda verb: verb.start)
 
 
+@cache
+def _irregular() -> dict[str, str]:
+    return {form: stem(verb) for form, verb in map(str.split, words("irregular"))}
+
+
+def _verb_stem(request: Request, index: int) -> str:
+    return _irregular().get(request.tokens[index].word, request.stems[index])
+
+
 def _with_particle(request: Request, index: int) -> Verb | None:
-    tokens, word = request.tokens, request.stems[index]
+    tokens, word = request.tokens, _verb_stem(request, index)
     if is_function(tokens[index].word):
         return None
     clause_end = request.clause_at(tokens[index].start).end
@@ -191,12 +201,13 @@ def _english_verb(request: Request, index: int, key: str, kinds: frozenset[str])
         other.word for other in request.tokens[max(0, index - 6) : index] if other.start >= clause.start
     ]
     previous = before[-1] if before else None
-    inflected = token.word != request.stems[index] and token.word.endswith(("ed", "ing", "s"))
+    irregular = token.word in _irregular()
+    inflected = irregular or (token.word != request.stems[index] and token.word.endswith(("ed", "ing", "s")))
     polite = any(
         cue.end == token.start - 1 and "courtesy" in cue.value for cue in request.cues_near(token.start)
     )
     led = previous is None or previous in words("leading") or polite or not previous.isascii()
-    participle = token.word.endswith("ed") and inflected
+    participle = irregular or (token.word.endswith("ed") and inflected)
     told = (
         previous in words("subject")
         and previous not in words("determiner")
@@ -219,7 +230,8 @@ def _stands_alone(request: Request, start: int, end: int) -> bool:
     tokens = request.tokens_in(start, end)
     lower = request.text.lower
     head, tail = lower[tokens[0].start : start], lower[end : tokens[-1].end]
-    return end - start > 1 or ((not head or is_light(head)) and (not tail or tail in words("verb_tail")))
+    free_head = not head or is_light(head) or head in section("cues")["prohibition"]
+    return end - start > 1 or (free_head and (not tail or tail in words("verb_tail")))
 
 
 def _chinese_verb(request: Request, start: int, end: int, kinds: frozenset[str]) -> Verb:

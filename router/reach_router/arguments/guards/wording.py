@@ -67,10 +67,20 @@ def _matters(reading: Reading, segment: Segment, token: Token, word: str) -> boo
         return reading.strict and not segment.talk and bool(limits)
     index = scene.text.token_range(token.start, token.end).start
     previous = request.tokens[index - 1] if index else None
+    if not reading.strict and _is_limited(reading, segment, token):
+        return True
     if segment.talk:
         return reading.strict and previous is not None and _is_bound_count(reading, previous)
     is_name = scene.text.plain[token.start].isupper() and previous is not None and previous.word not in ".!?:"
     return reading.strict or is_name or (bool(scene.profile.tool.examples) and _narrows(reading, index))
+
+
+def _is_limited(reading: Reading, segment: Segment, token: Token) -> bool:
+    """Whether a read excludes a word or is confined to it: "except Leeds", "boys only", 儿童读物除外."""
+    after = reading.cues_in(token.end, min(segment.end, token.end + 6), "negation_after", "confining")
+    return bool(after) and not any(
+        (reading.weighty_words(token.end, segment.end), reading.is_bound(token.end, segment.end))
+    )
 
 
 def _is_bound_count(reading: Reading, token: Token) -> bool:
@@ -97,7 +107,14 @@ def _narrows(reading: Reading, index: int) -> bool:
         for other in request.tokens[max(0, index - 3) : index]
         if other.start >= clause.start and other.word not in words("determiner") | words("stating")
     ]
-    return modifies or token.word.endswith(("ed", "est")) or bool(before and before[-1] in words("narrowing"))
+    previous = request.tokens[index - 1].word if index else ""
+    is_predicate = previous in words("copula") and bool(before) and not after
+    return (
+        modifies
+        or is_predicate
+        or token.word.endswith(("ed", "est"))
+        or bool(before and before[-1] in words("narrowing"))
+    )
 
 
 def _is_known(reading: Reading, token: Token, word: str, semantics: Semantics) -> bool:

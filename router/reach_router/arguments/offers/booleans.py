@@ -62,8 +62,14 @@ def _mentions(scene: Scene, slot: Slot) -> Iterator[Offer]:
         first, last = (before.start if before else start), (after.end if after else end)
         offer = Offer({slot: truth[(negation is None) != reversed_sense]}, start, end, "flag", features)
         offer.start, offer.end = first, last
-        if (before and after) or (before and scene.negation_before(before.start, 1)):
+        # 没缴 says what `unpaid` says, and does not deny it.
+        restates = negation and "name" not in how and _is_negative(slot)
+        if restates or (before and (after or scene.negation_before(before.start, 1))):
             offer.values[slot], offer.doubt = None, Doubt("uncertain_value", tuple(truth.values()))
         elif scene.profile.tool.writes and how == {"description"}:
             offer.doubt = Doubt("uncertain_value", (offer.values[slot],))
         yield offer
+
+
+def _is_negative(slot: Slot) -> bool:
+    return any(word.startswith(("un", "non")) for word in slot.name_stems)

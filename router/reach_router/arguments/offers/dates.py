@@ -126,7 +126,10 @@ def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Of
             return None
     options = [_values(scene, reading, group) for reading in readings]
     values, code = options[0]
-    if code is None and timed and all(slot.kind == "date" for slot in group):
+    drops_time = timed and all(slot.kind == "date" for slot in group)
+    # The "morning" of "tomorrow morning" may be a value of an enum.
+    daypart = scene.terms_in(span.start, span.end)[-1:] if drops_time and not is_point else []
+    if code is None and drops_time and not daypart and len(_distinct(options)) == 1:
         code = "unbound_time"
     now, writes = scene.request.clock.now, scene.profile.tool.writes
     drops_day = dated and all(slot.kind == "time" for slot in group)
@@ -136,8 +139,8 @@ def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Of
     if assumes_today and writes and (period.first_time or time.max) < now.time():
         values, code = dict.fromkeys(values), "incomplete_date"  # that hour is over: is tomorrow meant?
     doubt = Doubt(code) if code else None
-    if code is None and len({str(option) for option in options}) > 1:
-        doubt = Doubt("ambiguous_date", tuple(_label(option) for option, _ in options))
+    if code is None and len(labels := _distinct(options)) > 1:
+        doubt = Doubt("ambiguous_date", labels)
         values = dict.fromkeys(values)
     shape = "open" if open_end else "point" if is_point else "day" if one_day else "range"
     features = flags(
@@ -147,7 +150,8 @@ def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Of
         assumes_today and "assumes_today",
         drops_day and any(slot.kind == "date" for slot in scene.profile.slots) and "drops_day",
     )
-    return Offer(values, span.start, span.end, "date", features, doubt)
+    end = daypart[0].start if daypart and daypart[0].start > span.start else span.end
+    return Offer(values, span.start, end, "date", features, doubt)
 
 
 def _values(scene: Scene, period: Period, group: tuple[Slot, ...]) -> tuple[Values, str | None]:
@@ -159,8 +163,9 @@ def _values(scene: Scene, period: Period, group: tuple[Slot, ...]) -> tuple[Valu
     return values, code
 
 
-def _label(values: Values) -> str:
-    return " to ".join(dict.fromkeys(map(str, values.values())))
+def _distinct(options: list[tuple[Values, str | None]]) -> tuple[str, ...]:
+    labels = (" to ".join(dict.fromkeys(map(str, values.values()))) for values, _ in options)
+    return tuple(dict.fromkeys(labels))
 
 
 def _is_named(scene: Scene, span: Span, slot: Slot, partner: Slot) -> bool:

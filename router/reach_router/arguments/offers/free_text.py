@@ -1,19 +1,23 @@
 """Names, titles and prose: any run of words may be one, and its features say how likely that is."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from reach_router.arguments.offers.offer import Features, Offer, flags
+from reach_router.arguments.offers.identifiers import spelled_digits
+from reach_router.arguments.offers.offer import Doubt, Features, Offer, flags
 from reach_router.arguments.scene import Scene
 from reach_router.arguments.slots import Slot
 from reach_router.language.actions import action_kinds
 from reach_router.language.lexicon import is_function, is_light, words
 from reach_router.language.text import is_han
+from reach_router.language.words import stems
 from reach_router.preparse.spans import Span
 
 _MOST_WORDS = 6
 _MOST_PROSE_WORDS = 60
 _JOINING_MARKS = frozenset("-&/'.+*^=#@_")
+_CODE = re.compile(r"[A-Za-z-]{0,6}[0-9][A-Za-z0-9-]*")
 _PLAIN = ("tool", "example", "slot", "verb", "light", "function", "mark", "edge")
 
 
@@ -29,12 +33,40 @@ def text_offers(scene: Scene, slots: list[Slot]) -> Iterator[Offer]:
         if scene.text.lower.endswith("'s", start, end):
             features = runs.features(first, last) | flags("possessor")
             stretches.append((start, end - 2, scene.text.words(start, end - 2), features, "text"))
+        elif glued := runs.glued_verb(last):
+            features = runs.features(first, last) | flags("sheds_verb")
+            del features["ends_in_verb"]
+            stretches.append((start, end - glued, scene.text.words(start, end - glued), features, "text"))
     for start, end, value, features, source in stretches:
         for slot in slots:
-            if slot.parameter.accepts(value):
+            if slot.parameter.accepts(value) and (source == "quoted" or not _only_names(slot, value)):
                 crossed = {f"{name}|{slot.sort}": 1.0 for name in features}
                 own = _slot_features(scene, slot, start, end, value)
-                yield Offer({slot: value}, start, end, source, features | crossed | own)
+                offer = Offer({slot: value}, start, end, source, features | crossed | own)
+                yield _in_digits(scene, offer) if "is_number" in features else offer
+
+
+def _only_names(slot: Slot, value: str) -> bool:
+    """In "mark a dish sold out", no dish is named."""
+    first, _, rest = value.partition(" ")
+    named = rest if first.lower() in words("determiner") else value
+    return named.islower() and tuple(stems(named)) == slot.name_stems
+
+
+def _in_digits(scene: Scene, offer: Offer) -> Offer:
+    """Table eleven is "11" where the examples write numbers. Where they do not say, a write asks."""
+    span, slot = scene.request.value_at(offer.start), offer.slot
+    digits = spelled_digits(span) if span else None
+    if digits and _takes_codes(scene, slot):
+        offer.values[slot] = digits
+    elif digits and scene.profile.tool.writes:
+        offer.doubt = Doubt("uncertain_value", (digits, offer.values[slot]))
+    return offer
+
+
+def _takes_codes(scene: Scene, slot: Slot) -> bool:
+    seen = scene.profile.lessons.values.get(slot, ())
+    return bool(seen) and all(map(_CODE.fullmatch, seen))
 
 
 def _slot_features(scene: Scene, slot: Slot, start: int, end: int, value: str) -> Features:
@@ -46,6 +78,7 @@ def _slot_features(scene: Scene, slot: Slot, start: int, end: int, value: str) -
         inside[-1] in slot.name_stems and "ends_with_own_name",
         set(inside) <= {*slot.name_stems, *slot.description_stems} and "only_own_words",
         value in seen and "seen_in_examples",
+        _takes_codes(scene, slot) and ("coded" if _is_coded(scene, start, end, value) else "not_coded"),
         bool(slot.listed)
         and value.isascii()
         and f"case_{'like' if value[0].isupper() == slot.listed[0][0].isupper() else 'unlike'}_listed",
@@ -53,6 +86,12 @@ def _slot_features(scene: Scene, slot: Slot, start: int, end: int, value: str) -
         and any("," in example for example in (*seen, slot.parameter.description.partition("e.g")[2]))
         and "comma_expected",
     )
+
+
+def _is_coded(scene: Scene, start: int, end: int, value: str) -> bool:
+    span = scene.request.value_at(start)
+    is_number = span is not None and (span.kind, span.start, span.end) == ("number", start, end)
+    return is_number or _CODE.fullmatch(value) is not None
 
 
 class _Runs:
@@ -91,6 +130,8 @@ class _Runs:
         )
         features = flags(
             cuts_date and "cuts_date",
+            self.glued_verb(last) > 0 and "ends_in_verb",
+            language == "en" and is_han(self._tokens[last].word[0]) and "turns_chinese",
             count > 2
             and self._tokens[last - 1].word == ","
             and f"ends_after_comma_{min(len(self._tokens[last].word), 3)}",
@@ -124,6 +165,16 @@ class _Runs:
                 first > 0 and f"tag_before_{tags[first - 1]}",
             )
         return features
+
+    def glued_verb(self, index: int) -> int:
+        """Its length, where the segmenter took an unknown name and a verb for one word: 吴磊订."""
+        word = self._tokens[index].word
+        length = 2 if word[-1] in words("verb_tail") else 1
+        if len(word) < 3 or not is_han(word[0]) or not action_kinds(word[-length]):
+            return 0
+        import rjieba
+
+        return length if word not in rjieba.cut(word, hmm=False) else 0
 
     @cached_property
     def _tags(self) -> list[str]:

@@ -11,6 +11,7 @@ from reach_router.arguments.slots import Slot
 from reach_router.language.lexicon import is_light
 from reach_router.language.text import is_han
 from reach_router.language.words import stem
+from reach_router.preparse.spans import Span
 
 _IN_GROUPS = re.compile(r"(?:[A-Z]{2,3}|\+?\(?[0-9]{2,5}\)?)(?:[ -][0-9]{3,6})+")  # UA 482, 07700 900312
 _MOST_PARTS = 4  # of a pattern that holds spaces or marks, such as a phone number
@@ -39,6 +40,13 @@ def in_accepted_case(slot: Slot, value: str) -> str | None:
     return next(filter(slot.parameter.accepts, (value, value.upper(), value.lower())), None)
 
 
+def spelled_digits(span: Span) -> str | None:
+    """The digits of a whole number that is written in words."""
+    if span.kind != "number" or span.digits or span.units or span.weak or span.value is None:
+        return None
+    return str(int(span.value)) if span.value >= 0 and span.value == int(span.value) else None
+
+
 def _pieces(scene: Scene) -> Iterator[_Piece]:
     request, plain = scene.request, scene.text.plain
     for span in request.spans:
@@ -53,6 +61,8 @@ def _pieces(scene: Scene) -> Iterator[_Piece]:
         elif span.kind == "number" and span.digits and not (outer and outer.kind == "code"):
             form = "date" if in_date else "digits" if len(span.digits) > 2 else "few_digits"
             yield _Piece(span.start, span.end, span.digits, form)
+        elif not in_date and (digits := spelled_digits(span)) and plain[span.start : span.end].isalpha():
+            yield _Piece(span.start, span.end, digits, "spelled")
     for index, token in enumerate(request.tokens):
         written = plain[token.start : token.end]
         if written.isalpha() and not is_han(written[0]) and not request.value_at(token.start):

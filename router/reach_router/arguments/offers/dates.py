@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from reach_router.arguments.offers.offer import Doubt, Offer, flags
@@ -100,12 +100,9 @@ def _groups(scene: Scene, slots: list[Slot]) -> Iterator[tuple[Slot, ...]]:
 def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Offer | None:
     when: When = span.value
     if not when.readings:
-        doubt = Doubt("invalid_value" if when.doubt == "invalid" else "incomplete_date")
-        return (
-            Offer({group[0]: None}, span.start, span.end, "date", flags("unreadable"), doubt)
-            if len(group) == 1
-            else None
-        )
+        flaw = Doubt("invalid_value" if when.doubt == "invalid" else "incomplete_date")
+        unreadable = Offer({group[0]: None}, span.start, span.end, "date", flags("unreadable"), flaw)
+        return unreadable if len(group) == 1 else None
     readings = _narrow(scene, when, group[0])
     period = readings[0]
     timed = period.first_time is not None or period.last_time is not None
@@ -116,49 +113,45 @@ def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Of
     if assumes_today and not alone:
         return None
     partner = scene.profile.partner(group[0])
-    open_end = (period.last is None and period.last_time is None) or (
-        period.first is None and period.first_time is None
-    )
-    if open_end and (
-        partner in group or (group[0].pole in HIGH_POLES) != (period.first is period.first_time is None)
-    ):
+    no_start = period.first is None and period.first_time is None
+    open_end = no_start or (period.last is None and period.last_time is None)
+    if open_end and (partner in group or (group[0].pole in HIGH_POLES) != no_start):
         return None
     one_day = period.first == period.last and dated
+    is_point = timed and period.first_time == period.last_time
     if partner and partner not in group and not open_end:
         cued = bool(scene.around(span.start, span.end).poles) or _is_named(scene, span, group[0], partner)
         # One day given to a start/end pair fills both, and so does a range.
-        if not cued and (alone or not one_day) and not (timed and period.first_time == period.last_time):
+        if not cued and (alone or not one_day) and not is_point:
             return None
     options = [_values(scene, reading, group) for reading in readings]
     values, code = options[0]
-    if code is None and timed and all(slot.kind == "date" for slot in group):
+    drops_time = timed and all(slot.kind == "date" for slot in group)
+    # The "morning" of "tomorrow morning" may be a value of an enum.
+    daypart = scene.terms_in(span.start, span.end)[-1:] if drops_time and not is_point else []
+    if code is None and drops_time and not daypart and len(_distinct(options)) == 1:
         code = "unbound_time"
-    if (
-        assumes_today
-        and scene.profile.tool.writes
-        and (period.first_time or time.max) < scene.request.clock.now.time()
-    ):
+    now, writes = scene.request.clock.now, scene.profile.tool.writes
+    drops_day = dated and all(slot.kind == "time" for slot in group)
+    # A time of day alone can only mean its next occurrence.
+    if code is None and drops_day and writes and period.first not in (now.date(), now.date() + timedelta(1)):
+        code = "incomplete_date"
+    if assumes_today and writes and (period.first_time or time.max) < now.time():
         values, code = dict.fromkeys(values), "incomplete_date"  # that hour is over: is tomorrow meant?
     doubt = Doubt(code) if code else None
-    if code is None and len({str(option) for option in options}) > 1:
-        doubt = Doubt("ambiguous_date", tuple(_label(option) for option, _ in options))
+    if code is None and len(labels := _distinct(options)) > 1:
+        doubt = Doubt("ambiguous_date", labels)
         values = dict.fromkeys(values)
-    shape = (
-        "open"
-        if open_end
-        else "point"
-        if timed and period.first_time == period.last_time
-        else "day"
-        if one_day
-        else "range"
-    )
+    shape = "open" if open_end else "point" if is_point else "day" if one_day else "range"
     features = flags(
         f"{shape}|{'pair' if partner in group else 'half' if partner else 'lone'}",
         code,
         len({slot.kind for slot in group}) > 1 and "day_and_time",
         assumes_today and "assumes_today",
+        drops_day and any(slot.kind == "date" for slot in scene.profile.slots) and "drops_day",
     )
-    return Offer(values, span.start, span.end, "date", features, doubt)
+    end = daypart[0].start if daypart and daypart[0].start > span.start else span.end
+    return Offer(values, span.start, end, "date", features, doubt)
 
 
 def _values(scene: Scene, period: Period, group: tuple[Slot, ...]) -> tuple[Values, str | None]:
@@ -170,8 +163,9 @@ def _values(scene: Scene, period: Period, group: tuple[Slot, ...]) -> tuple[Valu
     return values, code
 
 
-def _label(values: Values) -> str:
-    return " to ".join(dict.fromkeys(map(str, values.values())))
+def _distinct(options: list[tuple[Values, str | None]]) -> tuple[str, ...]:
+    labels = (" to ".join(dict.fromkeys(map(str, values.values()))) for values, _ in options)
+    return tuple(dict.fromkeys(labels))
 
 
 def _is_named(scene: Scene, span: Span, slot: Slot, partner: Slot) -> bool:

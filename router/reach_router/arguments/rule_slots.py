@@ -19,6 +19,12 @@ _GUARDED = frozenset({"prohibition", "supposition", "condition", "alternative", 
 
 def rule_arguments(profile: Profile, match: RuleMatch, request: Request) -> dict[str, Any] | None:
     """`None` where a slot does not validate: the rule then yields."""
+    outcome = arguments_or_objection(profile, match, request)
+    return None if isinstance(outcome, str) else outcome
+
+
+def arguments_or_objection(profile: Profile, match: RuleMatch, request: Request) -> dict[str, Any] | str:
+    """The arguments, or else why the rule yields."""
     values = {}
     for name, (start, end) in match.slots.items():
         slot = profile.by_name[name]
@@ -42,10 +48,10 @@ def rule_arguments(profile: Profile, match: RuleMatch, request: Request) -> dict
             request.clock,
         )
         items = value if slot.parameter.many else [value]
-        if not all(map(slot.parameter.accepts, items)) or (
-            not quoted and _says_more(slot, items, request, start, end)
-        ):
-            return None
+        if not all(map(slot.parameter.accepts, items)):
+            return f"{{{name}}} would be {written!r}, which is not a value of it"
+        if not quoted and _says_more(slot, items, request, start, end):
+            return f"{{{name}}} would be {written!r}, which says more than a value"
         values[slot.parameter] = value
     fixed = {
         profile.by_name[name].parameter: value
@@ -57,7 +63,8 @@ def rule_arguments(profile: Profile, match: RuleMatch, request: Request) -> dict
     for name, value in objects.items():
         arguments[name] = value | arguments.get(name, {}) if isinstance(value, dict) else value
     arguments = normalize(profile, arguments, request.clock)
-    return None if check(profile, arguments).errors else arguments
+    errors = [f"{name}: {cause}" if name else cause for name, cause in check(profile, arguments).errors]
+    return f"the arguments fail the schema ({errors[0]})" if errors else arguments
 
 
 def _says_more(slot: Slot, items: list[Any], request: Request, start: int, end: int) -> bool:

@@ -21,7 +21,10 @@ _KEYWORDS = frozenset(
 )
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _ALL_TYPES = f"; the types are {', '.join(_TYPES)}"
-_EXECUTION_KEYS = frozenset({"url", "query", "seed", "function", "method", "auth", "timeoutMs", "retry"})
+_EXECUTION_KEYS = frozenset(
+    {"url", "query", "seed", "function", "method", "auth", "timeoutMs", "retry"}
+    | {"send", "body", "contentType", "credentials", "command", "args", "env", "cwd", "tool"}
+)
 _CONNECTOR_KEYS = {"sql": {"url", "query", "seed"}, "python": {"function"}}
 
 

@@ -14,7 +14,7 @@ from reach_router.catalog.entries import validate
 from reach_router.catalog.files import Key, Place
 from reach_router.catalog.schema import Parameter
 from reach_router.catalog.sentences import compile_regex, compile_sentence
-from reach_router.catalog.tables import Meaning, Rule, Synonym
+from reach_router.catalog.tables import Meaning, Rule, RuleTest, Synonym
 from reach_router.catalog.tool import Tool
 from reach_router.errors import Problem, ProjectError, no_such_tool, suggestion
 from reach_router.language.text import fold
@@ -27,6 +27,7 @@ class Draft:
     tools: dict[str, tuple[Tool, Place]] = field(default_factory=dict)
     synonyms: list[tuple[Synonym, Place]] = field(default_factory=list)
     rules: list[tuple[Rule, Place]] = field(default_factory=list)
+    tests: list[tuple[RuleTest, Place]] = field(default_factory=list)  # those that stand under no rule
     problems: list[Problem] = field(default_factory=list)
     # Tables that name a tool which could not be read are not at fault themselves.
     broken_tools: set[str] = field(default_factory=set)
@@ -65,18 +66,33 @@ class Draft:
         if rule := validate(Rule, data, place, self.problems):
             self.rules.append((rule, place))
 
+    def add_test(self, data: Any, place: Place) -> None:
+        test = validate(RuleTest, data, place, self.problems)
+        if test and test.names_tool and test.match:
+            self.tests.append((test, place))
+        elif test:
+            cause = "a test outside a rule needs `tool` (null if nothing should run), and takes no `match`"
+            self.problems.append(place.problem(cause))
+
     def finish(self) -> Catalog:
         """Check the tables against the tools, and raise for every problem found on the way."""
-        problems = list(self.problems)
         meanings: dict[str, list[Meaning]] = defaultdict(list)
+        if problems := self._check(meanings):
+            raise ProjectError(problems)
+        by_id = {tool_id: tool for tool_id, (tool, _) in self.tools.items()}
+        return Catalog(by_id, dict(meanings), [rule for rule, _ in self.rules])
+
+    def all_problems(self) -> list[Problem]:
+        """What `finish` would raise."""
+        return self._check(defaultdict(list))
+
+    def _check(self, meanings: dict[str, list[Meaning]]) -> list[Problem]:
+        problems = list(self.problems)
         for synonym, place in self.synonyms:
             problems += self._apply_synonym(synonym, place, meanings)
         for rule, place in self.rules:
             problems += self._rule_problems(rule, place, meanings)
-        if problems:
-            raise ProjectError(sorted(problems, key=lambda problem: (problem.file, problem.line or 0)))
-        by_id = {tool_id: tool for tool_id, (tool, _) in self.tools.items()}
-        return Catalog(by_id, dict(meanings), [rule for rule, _ in self.rules])
+        return sorted(problems, key=lambda problem: (problem.file, problem.line or 0))
 
     def _named(self, pattern: str) -> list[Tool] | None:
         """The tools that an id or glob names, or `None` where that cannot be known."""
@@ -106,7 +122,7 @@ class Draft:
         if not all(phrases):
             return [place.at("phrases").problem("a phrase is empty")]
         # Under a glob, a value need only exist for some of the tools.
-        values = {tool_id: _typed(synonym.value, leaf) for tool_id, leaf in leaves.items()}
+        values = {tool_id: typed_value(synonym.value, leaf) for tool_id, leaf in leaves.items()}
         if all(value is None for value in values.values()):
             return [place.at("value").problem(_no_such_value(synonym.value, next(iter(leaves.values()))))]
         for tool_id, value in values.items():
@@ -158,7 +174,7 @@ def _as_written(path: tuple[Key, ...], data: Any) -> tuple[Key, ...]:
     return path
 
 
-def _typed(value: Any, leaf: Parameter) -> Any:
+def typed_value(value: Any, leaf: Parameter) -> Any:
     """A table's value in the parameter's own type and spelling, or `None`. CSV has only strings."""
     written = value if isinstance(value, str) else json.dumps(value, default=str)
     readings = [value, *(member for member in leaf.enum if str(member).lower() == written.lower())]
@@ -172,7 +188,7 @@ def _can_be_set(value: Any, leaf: Parameter, meanings: list[Meaning]) -> bool:
         return isinstance(value, str)
     phrases = {meaning.phrase for meaning in meanings if meaning.parameter == leaf.name}
     items = value if leaf.many and isinstance(value, list) else [value]
-    return all(_typed(item, leaf) is not None or fold(str(item)) in phrases for item in items)
+    return all(typed_value(item, leaf) is not None or fold(str(item)) in phrases for item in items)
 
 
 def _no_such_value(value: Any, leaf: Parameter) -> str:

@@ -1,6 +1,7 @@
 """Reading a project's folder, or its equivalent in memory."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,9 +19,14 @@ from reach_router.settings import Settings
 
 SETTINGS_FILE = "reach.yaml"
 STATE_FOLDER = ".reach"
+SYNONYM_COLUMNS = {
+    "tool": ("intent",),
+    "parameter": (),
+    "value": (),
+    "phrase": ("phrases", "synonym", "utterance"),
+}
 
 _DOCUMENTS = (".yaml", ".yml", ".json")
-_SYNONYM_COLUMNS = {"tool": (), "parameter": (), "value": (), "phrase": ("phrases",)}
 _SINGLE_TOOL_KEYS = {"tool", "name", "id", "function", "description"}
 _PAGING_KEYS = ("nextCursor", "_meta")  # in a saved MCP tool list
 
@@ -36,10 +42,13 @@ class Project:
         return self.folder / STATE_FOLDER if self.folder else None
 
 
-def read_project(path: str | os.PathLike[str]) -> Project:
-    """Problems are collected in the draft, and raised together when it is finished."""
+def read_project(path: str | os.PathLike[str], pending: Mapping[str, str] | None = None) -> Project:
+    """Problems are collected in the draft, and raised together when it is finished.
+
+    With `pending`, texts by file name, the project is read as it would be once they were written.
+    """
     folder = Path(path).expanduser().resolve()
-    if not (folder / "index").is_dir():
+    if pending is None and not (folder / "index").is_dir():
         cause = "it has no index/ folder" if folder.is_dir() else "there is no such folder"
         raise ProjectError(
             [Problem(str(folder), None, f"not a Reach project: {cause} (`reach init DIR` makes one)")]
@@ -57,20 +66,23 @@ def read_project(path: str | os.PathLike[str]) -> Project:
         )
     settings = _settings(written, place, problems)
     draft = Draft(settings.limits, problems=problems)
-    for file, name in _files(folder, "index", _DOCUMENTS):
+    pending = pending or {}
+    for file, name in _files(folder, "index", _DOCUMENTS, pending):
         try:
-            _add_tools(draft, *_parse(file, name))
+            _add_tools(draft, *_parse(file, name, pending.get(name)))
         except ProjectError as error:
             if len(draft.tools) >= settings.limits.tools:
                 raise
             problems += error.problems
             draft.tools_incomplete = True
-    for file, name in _files(folder, "rules", (*_DOCUMENTS, ".csv")):
+    for file, name in _files(folder, "rules", (*_DOCUMENTS, ".csv"), pending):
         try:
             if file.suffix.lower() == ".csv":
-                _add_synonym_rows(draft, read_text(file, name), name)
+                convert = f"once, to convert it: reach import csv {shlex.quote(name)} --encoding gb18030"
+                text = pending[name] if name in pending else read_text(file, name, option=convert)
+                add_synonym_rows(draft, text, name)
             else:
-                _add_tables(draft, *_parse(file, name))
+                _add_tables(draft, *_parse(file, name, pending.get(name)))
         except ProjectError as error:
             problems += error.problems
     return Project(folder, settings, draft)
@@ -93,8 +105,11 @@ def project_in_memory(
     return Project(None, settings, draft)
 
 
-def _files(folder: Path, subfolder: str, suffixes: tuple[str, ...]) -> Iterator[tuple[Path, str]]:
-    for file in sorted((folder / subfolder).rglob("*")):
+def _files(
+    folder: Path, subfolder: str, suffixes: tuple[str, ...], pending: Iterable[str]
+) -> Iterator[tuple[Path, str]]:
+    coming = [folder / name for name in pending if name.startswith(f"{subfolder}/")]
+    for file in sorted({*(folder / subfolder).rglob("*"), *coming}):
         relative = file.relative_to(folder)
         # Editors and spreadsheets leave lock and backup files under these names.
         hidden = any(part.startswith((".", "~$")) for part in relative.parts)
@@ -102,8 +117,8 @@ def _files(folder: Path, subfolder: str, suffixes: tuple[str, ...]) -> Iterator[
             yield file, relative.as_posix()
 
 
-def _parse(file: Path, name: str) -> tuple[Any, Place]:
-    document = Document(name, read_text(file, name))
+def _parse(file: Path, name: str, text: str | None = None) -> tuple[Any, Place]:
+    document = Document(name, read_text(file, name) if text is None else text)
     return document.parse(), Place(document)
 
 
@@ -143,9 +158,9 @@ def _add_tools(draft: Draft, data: Any, place: Place) -> None:
 
 
 def _add_tables(draft: Draft, data: Any, place: Place) -> None:
-    adders = {"synonyms": draft.add_synonym, "rules": draft.add_rule}
+    adders = {"synonyms": draft.add_synonym, "rules": draft.add_rule, "tests": draft.add_test}
     if not isinstance(data, dict | None):
-        draft.problems.append(place.problem("expected `synonyms:` or `rules:` at the top"))
+        draft.problems.append(place.problem("expected `synonyms:`, `rules:` or `tests:` at the top"))
         return
     for key, entries in (data or {}).items():
         if key not in adders:
@@ -162,8 +177,8 @@ def _entries(draft: Draft, data: Any, place: Place, what: str) -> list[tuple[Any
     return [(entry, place.at(index)) for index, entry in enumerate(data or ())]
 
 
-def _add_synonym_rows(draft: Draft, text: str, name: str) -> None:
-    rows, problems = parse_rows(text, name, _SYNONYM_COLUMNS, list(_SYNONYM_COLUMNS))
+def add_synonym_rows(draft: Draft, text: str, name: str) -> None:
+    rows, problems = parse_rows(text, name, SYNONYM_COLUMNS, list(SYNONYM_COLUMNS))
     draft.problems += problems
     for line, row in rows:
         place = Place(Document(name), line=line)

@@ -110,7 +110,7 @@ def resolve(schema: Any, root: Schema, seen: frozenset[str] = frozenset()) -> Sc
     parts = []
     reference = schema.get("$ref")
     if isinstance(reference, str) and reference not in seen:
-        parts.append(resolve(_follow(reference, root), root, seen | {reference}))
+        parts.append(resolve(follow(reference, root), root, seen | {reference}))
     parts += [resolve(part, root, seen) for part in schema.get("allOf", ())]
     if branches := schema.get("anyOf") or schema.get("oneOf"):
         parts.append(_unite([resolve(branch, root, seen) for branch in branches]))
@@ -123,7 +123,7 @@ def resolve(schema: Any, root: Schema, seen: frozenset[str] = frozenset()) -> Sc
     return merged
 
 
-def _follow(reference: str, root: Schema) -> Any:
+def follow(reference: str, root: Schema) -> Any:
     target: Any = root
     for step in unquote(reference).split("/")[1:]:
         key = step.replace("~1", "/").replace("~0", "~")

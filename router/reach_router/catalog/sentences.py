@@ -25,6 +25,7 @@ _SPACE = rf"(?:{_MARKS}?\s+|\b|^|$)"
 class Pattern:
     regex: Any
     slots: dict[int, str]  # the parameter that each group fills
+    source: str
 
 
 def regex_options() -> Any:
@@ -47,12 +48,12 @@ def compile_sentence(sentence: str, /) -> Pattern:
     source = _translate(expression, slots)
     if any(map(is_han, sentence)):  # Chinese is written with or without spaces
         source = source.replace(_SPACE, rf"{_MARKS}?\s*")
-    return Pattern(_compile(f"(?i){source}"), dict(enumerate(slots, start=1)))
+    return Pattern(_compile(f"(?i){source}"), dict(enumerate(slots, start=1)), sentence)
 
 
 def compile_regex(source: str, /) -> Pattern:
     regex = _compile(f"(?i){source}")
-    return Pattern(regex, {group: name for name, group in regex.groupindex.items()})
+    return Pattern(regex, {group: name for name, group in regex.groupindex.items()}, source)
 
 
 def patterns_of(rule: Rule) -> Iterator[Pattern]:

@@ -1,10 +1,11 @@
 """Synonyms and sentence rules, as written in `rules/`."""
 
+from datetime import datetime
 from typing import Any, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from reach_router.catalog.tool import Entry
+from reach_router.catalog.tool import Entry, Example
 
 
 def _listed(data: Any, one: str, many: str) -> Any:
@@ -37,11 +38,32 @@ class Meaning(NamedTuple):
     phrase: str
 
 
+class RuleTest(Example):
+    """A request and what should become of it. What is not written is not checked."""
+
+    tool: str | None = None
+    missing: tuple[str, ...] | None = None
+    now: datetime | None = None
+    match: bool = True  # whether the rule that it stands under takes it
+
+    @field_validator("now", mode="before")
+    @classmethod
+    def _from_iso(cls, value: Any) -> Any:
+        """Pydantic would read a number as seconds since 1970."""
+        return value if isinstance(value, datetime | None) else datetime.fromisoformat(str(value))
+
+    @property
+    def names_tool(self) -> bool:
+        """`tool: null` says that nothing should run, which an absent `tool` does not."""
+        return "tool" in self.model_fields_set
+
+
 class Rule(Entry):
     tool: str
     sentences: tuple[str, ...] = ()
     regex: str | None = None
     fixed: dict[str, Any] = Field(default_factory=dict, alias="set")
+    tests: tuple[RuleTest, ...] = ()
 
     @model_validator(mode="before")
     @classmethod

@@ -2,17 +2,23 @@
 
 import json
 import sys
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import reach_router
 from reach_router.cli.options import JsonOption, ProjectOption, RolesOption, caller_for, print_json
+from reach_router.cli.reports import show_verdicts
 from reach_router.cli.view import show_decision, show_result
-from reach_router.decision import Result
+from reach_router.decision import Decision, Result
 from reach_router.errors import InputError
+
+if TYPE_CHECKING:
+    from reach_router.curation.explain import Verdict
+    from reach_router.router import Router
 
 TextArgument = Annotated[str, typer.Argument(metavar="TEXT", help="The request, in English or Chinese.")]
 NowOption = Annotated[
@@ -29,16 +35,20 @@ def route(
     now: NowOption = None,
     top_n: Annotated[int, typer.Option("--top-n", help="How many candidates to list.")] = 5,
     tool: Annotated[str | None, typer.Option("--tool", help="Only bind the arguments of this tool.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show why each rule matched or not.")] = False,
 ) -> None:
     """Show what a request would call. Runs nothing."""
     moment = _moment(now)
-    decision = reach_router.Router.load(project).route(
-        text, now=moment, top_n=top_n, tool=tool, caller=caller_for(roles)
-    )
+    router = reach_router.Router.load(project)
+    decision = router.route(text, now=moment, top_n=top_n, tool=tool, caller=caller_for(roles))
+    verdicts = _explain(router, project, decision, tool) if explain else None
     if as_json:
-        print_json(decision.model_dump(mode="json"))
+        explained = {} if verdicts is None else {"rules": [asdict(verdict) for verdict in verdicts]}
+        print_json(decision.model_dump(mode="json") | explained)
     else:
         show_decision(decision)
+        if verdicts is not None:
+            show_verdicts(verdicts)
     raise typer.Exit(0 if decision.status == "ready" else 1)
 
 
@@ -80,6 +90,15 @@ def call(
     _finish(
         reach_router.Router.load(project).call(tool, given, now=moment, caller=caller_for(roles)), as_json
     )
+
+
+def _explain(router: "Router", project: Path, decision: Decision, tool: str | None) -> list["Verdict"]:
+    from reach_router.curation.explain import explain_rules
+    from reach_router.curation.workbench import Workbench
+
+    if any(issue.code == "forbidden" for issue in decision.issues):
+        return []
+    return explain_rules(Workbench(router, project), decision.text, decision.now, tool)
 
 
 def _finish(result: Result, as_json: bool) -> None:

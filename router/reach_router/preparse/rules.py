@@ -17,6 +17,7 @@ _SET_MEMORY = 256 << 20  # RE2's default holds a few hundred sentences
 class RuleMatch(NamedTuple):
     rule: Rule
     slots: dict[str, tuple[int, int]]
+    source: str  # the sentence or regex
 
 
 class Rules:
@@ -31,7 +32,7 @@ class Rules:
 
     def matches(self, text: Text) -> Iterator[RuleMatch]:
         """Rules that cover the whole request, courtesies at its ends aside, in the order they were written."""
-        for start, end in _extents(text) if self._patterns else ():
+        for start, end in extents(text) if self._patterns else ():
             core = text.plain[start:end]
             for index in sorted(self._set.Match(core) or ()):
                 rule, pattern = self._patterns[index]
@@ -41,10 +42,10 @@ class Rules:
                     for group, name in pattern.slots.items()
                     if match.group(group)
                 }
-                yield RuleMatch(rule, slots)
+                yield RuleMatch(rule, slots, pattern.source)
 
 
-def _extents(text: Text) -> list[tuple[int, int]]:
+def extents(text: Text) -> list[tuple[int, int]]:
     """The barest form first, or a trailing slot would take the "please"."""
     lower = text.lower
     whole = _trim(lower, 0, len(lower))

@@ -7,3 +7,6 @@ rules:
   - tool: task.list
     sentences: ["(todo|to-do)", "待办"]
     set: {state: open}
+    tests:  # `reach rules test` runs these
+      - {text: todo, arguments: {state: open}}
+      - {text: add a todo, match: false}

@@ -1,0 +1,1 @@
+"""Other formats, read as tools and synonyms and merged into a project."""

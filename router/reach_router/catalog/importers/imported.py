@@ -1,0 +1,98 @@
+"""What an importer makes of its source."""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from reach_router.catalog.draft import Draft
+from reach_router.catalog.files import Document, Place, read_input
+from reach_router.errors import InputError, ProjectError
+from reach_router.language.words import split_name
+from reach_router.settings import Limits
+
+Json = dict[str, Any]
+
+_LONGEST_ID = 150  # leaves room for a prefix
+
+
+class UnusableError(Exception):
+    """One entry of a source cannot be imported. The others still are."""
+
+
+@dataclass
+class Imported:
+    kind: str
+    source: Path | str  # a file or folder, or else a server
+    name: str  # proposed for the files that are written
+    title: str = ""  # what the source calls itself
+    tools: dict[str, Json] = field(default_factory=dict)  # by id, as they are written to `index/`
+    synonyms: list[Json] = field(default_factory=list)
+    paths: dict[str, str] = field(default_factory=dict)  # of HTTP tools, below their server's URL
+    skipped: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, tool: Json, limits: Limits) -> str:
+        """Add a tool that a project would load, and return its id, which is numbered if it was taken."""
+        if len(self.tools) >= limits.tools:
+            raise InputError(f"{self.source}: more than the limit of {limits.tools:,} tools (limits.tools)")
+        trial = Draft(limits)
+        trial.add_tool(tool, Place(Document("")))
+        if trial.problems:
+            raise UnusableError(trial.problems[0].cause.removeprefix(f"{tool['tool']}: "))
+        tool_id = unused(tool["tool"], self.tools)
+        if tool_id != tool["tool"]:
+            self.notes.append(f"two tools are named {tool['tool']}; the later one is {tool_id}")
+        self.tools[tool_id] = tool | {"tool": tool_id}
+        return tool_id
+
+
+def read_document(path: Path, encoding: str | None) -> tuple[Any, Place]:
+    document = Document(str(path), read_input(path, encoding))
+    try:
+        return document.parse(), Place(document)
+    except ProjectError as error:
+        raise InputError(str(error)) from None
+
+
+def as_id(name: object) -> str:
+    return re.sub(r"[^\w.:/@-]+", "_", str(name).strip())[:_LONGEST_ID]
+
+
+def as_words(name: str) -> str:
+    """A description for what has only a name."""
+    return (split_name(name).strip() or name).capitalize()
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    if name not in taken:
+        return name
+    return next(numbered for number in count(2) if (numbered := f"{name}_{number}") not in taken)
+
+
+def filled(entry: Json) -> Json:
+    return {key: value for key, value in entry.items() if value not in (None, "", [], {})}
+
+
+def mapping(value: Any) -> Json:
+    return {str(key): inner for key, inner in value.items()} if isinstance(value, dict) else {}
+
+
+def listed(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def check_server_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+    except ValueError as error:
+        raise InputError(f"the server's URL cannot be read: {error}") from None
+    if "@" in parts.netloc:
+        raise InputError("the URL holds a user name or password, which would be written to index/; remove it")
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise InputError(f"{url!r} is not an http:// or https:// URL")

@@ -1,0 +1,25 @@
+"""What lint reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from reach_router.catalog.files import Place
+
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An error is a contradiction in the project, and a warning something that tends to route badly."""
+
+    file: str
+    line: int | None
+    severity: Severity
+    code: str
+    message: str
+    remedy: str
+
+
+def finding(place: Place, severity: Severity, code: str, message: str, remedy: str) -> Finding:
+    where = place.problem(message)
+    return Finding(where.file, where.line, severity, code, message, remedy)

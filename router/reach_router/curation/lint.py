@@ -1,0 +1,28 @@
+"""Every check of `reach rules lint`."""
+
+from reach_router.curation.findings import Finding
+from reach_router.curation.lint_phrases import ambiguous_phrases
+from reach_router.curation.lint_rules import stolen_examples, unreachable_rules
+from reach_router.curation.lint_tools import (
+    few_examples,
+    look_alikes,
+    shared_examples,
+    undescribed_parameters,
+)
+from reach_router.curation.workbench import Workbench
+
+_CHECKS = (
+    ambiguous_phrases,
+    unreachable_rules,
+    stolen_examples,
+    shared_examples,
+    look_alikes,
+    undescribed_parameters,
+    few_examples,
+)
+
+
+def lint_project(bench: Workbench) -> list[Finding]:
+    """Errors last, where a terminal leaves them in view."""
+    findings = dict.fromkeys(found for check in _CHECKS for found in check(bench))
+    return sorted(findings, key=lambda found: (found.severity == "error", found.file, found.line or 0))

@@ -1,0 +1,81 @@
+"""Running the `tests:` of `rules/`."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from reach_router.catalog.files import Place
+from reach_router.catalog.tables import Rule, RuleTest
+from reach_router.curation.explain import explain_rule
+from reach_router.curation.workbench import Workbench
+from reach_router.decision import Decision
+from reach_router.errors import InputError, no_such_tool
+from reach_router.evaluation.dataset import Case
+from reach_router.progress import track
+
+
+@dataclass(frozen=True)
+class Outcome:
+    file: str
+    line: int | None
+    text: str
+    failures: list[str]
+
+
+def run_tests(bench: Workbench) -> list[Outcome]:
+    tests: list[tuple[RuleTest, Place, Rule | None]] = [
+        (test, place.at("tests", index), rule)
+        for rule, place in bench.draft.rules
+        for index, test in enumerate(rule.tests)
+    ]
+    tests += [(test, place, None) for test, place in bench.draft.tests]
+    outcomes = []
+    for test, place, rule in track(tests, "Testing"):
+        where = place.problem("")
+        outcomes.append(Outcome(where.file, where.line, test.text, list(_failures(bench, test, rule))))
+    return sorted(outcomes, key=lambda outcome: (outcome.file, outcome.line or 0))
+
+
+def _failures(bench: Workbench, test: RuleTest, rule: Rule | None) -> Iterator[str]:
+    if test.tool is not None and test.tool not in bench.catalog:
+        yield no_such_tool(test.tool, bench.catalog.by_id)
+        return
+    try:
+        decision = bench.router.route(test.text, now=test.now)
+    except InputError as error:
+        yield str(error)
+        return
+    if rule:
+        verdict = explain_rule(bench, rule, test.text, decision.now)
+        should_match = test.match and (not test.names_tool or test.tool == rule.tool)
+        if should_match and verdict.outcome != "matched":
+            yield f"the rule does not take it: {verdict.reason}"
+            return
+        if not should_match and verdict.outcome == "matched":
+            yield f"the rule takes it, and should not: {verdict.reason}"
+            return
+    yield from _differences(
+        test, decision, expects_call=test.tool is not None or (test.match and not test.names_tool)
+    )
+
+
+def _differences(test: RuleTest, decision: Decision, *, expects_call: bool) -> Iterator[str]:
+    if test.names_tool and test.tool is None:
+        if decision.status == "ready":
+            yield f"expected nothing to run, but {decision.tool} is ready"
+        return
+    if test.names_tool and decision.tool != test.tool:
+        yield f"expected {test.tool}, but got {decision.tool or decision.status}"
+        return
+    wanted = Case(text=test.text, tool=decision.tool, arguments=test.arguments)
+    if test.arguments is not None and not wanted.tally(decision.arguments).exact:
+        yield f"expected the arguments {_shown(test.arguments)}, but got {_shown(decision.arguments)}"
+    if (expects_call or test.missing is not None) and set(test.missing or ()) != set(decision.missing):
+        yield f"expected `missing` to be {_shown(test.missing or [])}, but it is {_shown(decision.missing)}"
+    elif expects_call and not test.missing and decision.status != "ready":
+        yield f"expected ready, but got {decision.status}: {' '.join(i.message for i in decision.issues)}"
+
+
+def _shown(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

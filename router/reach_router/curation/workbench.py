@@ -1,0 +1,68 @@
+"""A loaded project, together with where each of its parts was written."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from reach_router.arguments.profile import Profile
+from reach_router.arguments.rule_slots import arguments_or_objection
+from reach_router.catalog.files import Document, Place
+from reach_router.catalog.project import read_project
+from reach_router.catalog.tables import Rule
+from reach_router.language.text import Text
+from reach_router.preparse.request import Request
+from reach_router.preparse.rules import Rules
+from reach_router.router import Router
+from reach_router.routing.intake import clock_at
+
+_REGISTERED = Place(Document("registered tool"))
+
+
+class Attempt(NamedTuple):
+    """A rule whose words fit a request: with its arguments, or else with why it yields."""
+
+    rule: Rule
+    source: str  # the sentence or regex
+    arguments: dict[str, Any] | None
+    objection: str | None
+
+
+class Workbench:
+    def __init__(self, router: Router, folder: Path) -> None:
+        self.router = router
+        self.catalog = router.tools
+        self.project = read_project(folder)
+        self.draft = self.project.draft
+        self._rules = Rules([rule for rule, _ in self.draft.rules])
+        self._rule_places = {id(rule): place for rule, place in self.draft.rules}
+        self._profiles: dict[str, Profile] = {}
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        return cls(Router.load(folder), folder)
+
+    def tool_place(self, tool_id: str) -> Place:
+        return self.draft.tools[tool_id][1] if tool_id in self.draft.tools else _REGISTERED
+
+    def rule_place(self, rule: Rule) -> Place:
+        return self._rule_places[id(rule)]
+
+    def profile(self, tool_id: str) -> Profile:
+        if tool_id not in self._profiles:
+            self._profiles[tool_id] = Profile(self.catalog[tool_id], self.catalog.meanings.get(tool_id, ()))
+        return self._profiles[tool_id]
+
+    def attempts(self, text: str, now: datetime | None = None) -> Iterator[Attempt]:
+        """In the order in which routing tries them."""
+        request = Request(Text(text), clock_at(self.project.settings, now))
+        for match in self._rules.matches(request.text):
+            outcome = arguments_or_objection(self.profile(match.rule.tool), match, request)
+            if isinstance(outcome, str):
+                yield Attempt(match.rule, match.source, None, outcome)
+            else:
+                yield Attempt(match.rule, match.source, outcome, None)
+
+    def taker(self, text: str, now: datetime | None = None) -> Rule | None:
+        """The rule that decides a request."""
+        return next((attempt.rule for attempt in self.attempts(text, now) if not attempt.objection), None)

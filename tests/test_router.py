@@ -59,7 +59,7 @@ def test_the_public_methods():
 def test_the_public_commands():
     commands = typer.main.get_command(app).commands
     assert {name: " ".join(p.opts[0] for p in command.params) for name, command in commands.items()} == {
-        "route": "text --project --json --as --now --top-n --tool",
+        "route": "text --project --json --as --now --top-n --tool --explain",
         "ask": "text --project --json --as --now",
         "call": "tool arguments --project --json --as --now",
         "eval": "dataset --project --json --as",

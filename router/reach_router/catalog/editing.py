@@ -101,7 +101,7 @@ def _changed(part: _Part, old: Any, new: Any) -> list[str] | None:
     node = part.node
     if node.start_mark.line < part.first:  # an alias, whose node is that of its anchor
         return None
-    if isinstance(node, ScalarNode) or node.flow_style:
+    if not isinstance(node, MappingNode | SequenceNode) or node.flow_style:
         return _changed_inline(part, old, new)
     if type(old) is not type(new) or not new:
         return None
@@ -195,7 +195,7 @@ def _changed_items(entries: list[_Part], old: list[Any], new: list[Any], column:
 
 
 def _pairs(old: list[Any], new: list[Any]) -> Iterator[tuple[int | None, int | None]]:
-    """The index that each item had and has. A mapping is known by its plain values, such as a tool's id."""
+    """The index that each item had and has. A mapping is known by its name, such as a tool's id."""
 
     def label(item: Any) -> str:
         if not isinstance(item, dict):

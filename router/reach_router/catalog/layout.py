@@ -6,7 +6,8 @@ import re
 import sys
 from typing import Any
 
-from ruamel.yaml import YAML, Node
+from ruamel.yaml import YAML
+from ruamel.yaml.nodes import CollectionNode, Node, ScalarNode
 from ruamel.yaml.representer import SafeRepresenter
 
 _LONGEST_INLINE = 90
@@ -64,9 +65,21 @@ def _emit(value: Any, *, flow: bool) -> str:
     yaml.indent(mapping=2, sequence=4, offset=2)
     node = yaml.representer.represent_data(value)
     node.flow_style = flow
+    _quote_in_brackets(node, flow)
     stream = io.StringIO()
     yaml.serialize(node, stream)
     return stream.getvalue()
+
+
+def _quote_in_brackets(node: Node, inside: bool) -> None:
+    """There, readers of YAML 1.1 stop at a question mark or a colon."""
+    if isinstance(node, ScalarNode):
+        if inside and re.search(r"[?:]", node.value):
+            node.style = '"'
+    elif isinstance(node, CollectionNode):
+        for entry in node.value:
+            for part in entry if isinstance(entry, tuple) else [entry]:
+                _quote_in_brackets(part, inside or bool(node.flow_style))
 
 
 def _is_small(value: dict[str, Any] | list[Any]) -> bool:

@@ -155,16 +155,16 @@ def flatten(root: Schema, part: Schema | None = None) -> Iterator[Parameter]:
     """The leaves of a schema, or of a part of it such as an array's items."""
     pending: deque[tuple[tuple[str, ...], Schema, bool, frozenset[int]]] = deque()
     pending.append(((), part or resolve(root, root), True, frozenset()))
-    count = 0
+    count = 0  # of the properties of the objects opened so far
     while pending:
         path, parent, parent_required, ancestors = pending.popleft()
         for name, written in parent.get("properties", {}).items():
             if written is False or id(written) in ancestors:  # forbidden, or a recursive reference
                 continue
-            count += 1
             schema = resolve(written, root)
             required = parent_required and name in parent.get("required", ())
             if schema.get("properties") and count < _MOST_LEAVES:
+                count += len(schema["properties"])
                 pending.append(((*path, name), schema, required, ancestors | {id(written)}))
             elif "array" in types_of(schema):
                 yield Parameter((*path, name), resolve(schema.get("items"), root), schema, required, root)

@@ -12,7 +12,7 @@ from reach_router.cli.reports import say, show_update, update_as_json
 from reach_router.errors import InputError
 
 if TYPE_CHECKING:
-    from reach_router.catalog.importers.update import Update
+    from reach_router.catalog.importers.merger import Update
 
 app = typer.Typer(
     help="Write tools, examples and synonyms from another format. Importing again keeps your edits.",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reach_router.catalog.importers.merge import Change
-    from reach_router.catalog.importers.update import Update
+    from reach_router.catalog.importers.merger import Update
     from reach_router.curation.explain import Verdict
 
 _MOST_LISTED = 12

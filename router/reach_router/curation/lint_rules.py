@@ -60,7 +60,7 @@ def _trial(
         remedy = "Make its slots and `set` fit the schema, or add a test that it passes."
         return finding(place, severity, "dead_rule", f"{source!r} always yields: {objection}", remedy)
     if samples and all(Text(sample).plain != sample for sample in samples):
-        message = f"{source!r} never matches: a request such as {samples[0]!r} is read as {Text(samples[0]).plain!r}"
+        message = f"{source!r} never matches: {samples[0]!r} is read as {Text(samples[0]).plain!r}"
         return finding(
             place, severity, "dead_rule", message, "Write it with half-width marks and single spaces."
         )

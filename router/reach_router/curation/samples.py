@@ -28,7 +28,7 @@ _BY_FORMAT = {
     "uuid": ["123e4567-e89b-12d3-a456-426614174000"],
 }
 # Values of unlike shapes, so that a rule for digits is not taken to cover a rule for names.
-_ANY_TYPE = [7, 48213, 0.5, True, False, "7", "48213", "Kestrel", "Blue Kestrel", "AB-1234"]
+_ANY_TYPE: list[Any] = [7, 48213, 0.5, True, False, "7", "48213", "Kestrel", "Blue Kestrel", "AB-1234"]
 
 
 def sentence_samples(sentence: str, tool: Tool) -> list[str]:
@@ -84,9 +84,10 @@ def _values(tool: Tool, leaf: Parameter) -> list[str]:
     known = [item for value in labelled for item in (value if isinstance(value, list) else [value])]
     bounds = [leaf.schema.get(key) for key in ("default", "minimum", "maximum")]
     made_up = _BY_FORMAT.get(leaf.format or "") or [*_ANY_TYPE, *_extremes(leaf.pattern or "")]
+    candidates: list[Any] = leaf.enum or [*known[:5], *bounds, *made_up]
     values = [
         value if isinstance(value, str) else json.dumps(value)
-        for value in leaf.enum or [*known[:5], *bounds, *made_up]
+        for value in candidates
         if isinstance(value, str | int | float) and value != "" and leaf.accepts(value)
     ]
     return list(dict.fromkeys(values))
@@ -97,7 +98,8 @@ def _extremes(source: str) -> Iterator[str]:
     with suppress(re2.error):
         regex = re2.compile(source, regex_options())
         for bound in regex.possiblematchrange(_LONGEST_MADE_UP):
-            text = bound.decode(errors="ignore").replace("\t", " ")
+            text = bound.decode(errors="ignore").replace("\t", " ").replace("\0", "A")  # `\s` and `.`
             prefixes = (text[:end] for end in range(1, len(text) + 1))
-            if sample := next((prefix for prefix in prefixes if regex.fullmatch(prefix)), None):
-                yield from [sample] if sample.isprintable() else []
+            sample = next((prefix for prefix in prefixes if regex.fullmatch(prefix)), "")
+            if sample and sample.isprintable():
+                yield sample

@@ -55,12 +55,10 @@ def _failures(bench: Workbench, test: RuleTest, rule: Rule | None) -> Iterator[s
         if not should_match and verdict.outcome == "matched":
             yield f"the rule takes it, and should not: {verdict.reason}"
             return
-    yield from _differences(
-        test, decision, expects_call=test.tool is not None or (test.match and not test.names_tool)
-    )
+    yield from _differences(test, decision)
 
 
-def _differences(test: RuleTest, decision: Decision, *, expects_call: bool) -> Iterator[str]:
+def _differences(test: RuleTest, decision: Decision) -> Iterator[str]:
     if test.names_tool and test.tool is None:
         if decision.status == "ready":
             yield f"expected nothing to run, but {decision.tool} is ready"
@@ -71,6 +69,7 @@ def _differences(test: RuleTest, decision: Decision, *, expects_call: bool) -> I
     wanted = Case(text=test.text, tool=decision.tool, arguments=test.arguments)
     if test.arguments is not None and not wanted.tally(decision.arguments).exact:
         yield f"expected the arguments {_shown(test.arguments)}, but got {_shown(decision.arguments)}"
+    expects_call = test.names_tool or test.match
     if (expects_call or test.missing is not None) and set(test.missing or ()) != set(decision.missing):
         yield f"expected `missing` to be {_shown(test.missing or [])}, but it is {_shown(decision.missing)}"
     elif expects_call and not test.missing and decision.status != "ready":

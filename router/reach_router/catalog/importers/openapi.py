@@ -50,6 +50,8 @@ class _Api:
         self._references = references
         self._imported = imported
         self._limits = limits
+        self._schemes = mapping(mapping(document.get("components")).get("securitySchemes"))
+        self._key_names = {str(mapping(scheme).get("name", "")).lower() for scheme in self._schemes.values()}
 
     def add_path(self, route: str, written: Any, place: Place) -> None:
         try:
@@ -95,7 +97,7 @@ class _Api:
             "effect": _EFFECTS[method],
             "tags": [*map(str, listed(operation.get("tags"))), *deprecated],
             "parameters": parameters,
-            "sensitive": secret_parameters(parameters),
+            "sensitive": secret_parameters(parameters, self._key_names),
             "execution": filled(execution),
         }
         tool_id = self._imported.add(filled(tool), self._limits)
@@ -107,10 +109,9 @@ class _Api:
         ways = listed(operation.get("security", self._document.get("security")))
         if not ways or not all(ways):  # an empty way allows anonymous calls
             return {}
-        schemes = mapping(mapping(self._document.get("components")).get("securitySchemes"))
         credentials = {}
         for name in mapping(ways[0]) or [str(ways[0])]:
-            scheme, _ = self._references.resolved(schemes.get(name), self._references.root)
+            scheme, _ = self._references.resolved(self._schemes.get(name), self._references.root)
             if not scheme:
                 notes.append(f"the security scheme {name!r} is not defined, and is taken for a bearer token")
             credentials[name] = _credential(name, scheme)

@@ -1,7 +1,9 @@
 """The inputs of an OpenAPI operation as one object of arguments, and where each is sent."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -109,11 +111,18 @@ class Inputs:
         return argument
 
 
-def secret_parameters(schema: Schema) -> list[str]:
+def secret_parameters(schema: Schema, key_names: Container[str]) -> list[str]:
+    """Passwords, lists of objects that hold one, and what has the name of one of the API's keys."""
+
+    def is_secret(name: str, part: Any) -> bool:
+        by_name = name.lower().endswith("password") or name.lower() in key_names
+        return by_name or mapping(part).get("format") == "password"
+
     return [
         leaf.name
         for leaf in flatten(schema)
-        if leaf.format == "password" or leaf.path[-1].lower().endswith("password")
+        if is_secret(leaf.path[-1], leaf.schema)
+        or any(starmap(is_secret, leaf.schema.get("properties", {}).items()))
     ]
 
 

@@ -71,7 +71,7 @@ WORDS = st.text("a1 #:-?'\"\n\t[{,订\u2028", max_size=6) | st.sampled_from(
     ["no", "null", "2026-01-05", "=", "<<"]
 )
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers(2, 9) | WORDS | st.just("long " * 20 + "line"),
+    st.none() | st.booleans() | st.sampled_from([7, 0.5, 1e-08]) | WORDS | st.just("long " * 20 + "line"),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "b", "tool"]), inner),
     max_leaves=8,
 )

@@ -18,8 +18,14 @@ Key = str | int
 class _Constructor(SafeConstructor):
     """Everything here ends up as JSON, which has no dates."""
 
+    def construct_text(self, node: Any) -> str:
+        """Generators escape an emoji as in JSON, in two halves, which YAML leaves apart."""
+        text: str = self.construct_scalar(node)
+        return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
 
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+_Constructor.add_constructor("tag:yaml.org,2002:str", _Constructor.construct_text)
 
 
 def read_text(path: Path, name: str, encoding: str | None = None, option: str | None = None) -> str:

@@ -62,11 +62,13 @@ def _emit(value: Any, *, flow: bool) -> str:
     yaml.Representer = _Representer
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     yaml.width = sys.maxsize
+    yaml.brace_single_entry_mapping_in_flow_sequence = True
     yaml.indent(mapping=2, sequence=4, offset=2)
+    stream = io.StringIO()
+    yaml.get_serializer_representer_emitter(stream, None)  # representing a float consults the serializer
     node = yaml.representer.represent_data(value)
     node.flow_style = flow
     _quote_in_brackets(node, flow)
-    stream = io.StringIO()
     yaml.serialize(node, stream)
     return stream.getvalue()
 

@@ -222,6 +222,11 @@ def test_unusable_operations_are_skipped_and_nothing_is_fetched(bench):
         assert "api.json:" in line and path in line and cause in line
 
 
+def test_an_emoji_escaped_in_two_halves_is_read_from_yaml_too(bench):
+    bench.report("openapi", bench.write("api.yaml", api({"/a": {"get": {"summary": "Smile 😀"}}})))
+    assert bench.tools["get_a"].description == "Smile 😀"
+
+
 def test_a_repeated_operation_id_is_numbered(bench):
     paths = {path: {"get": {"operationId": "list"}} for path in ("/a", "/b")}
     assert bench.report("openapi", bench.write("api.json", api(paths)))["added"] == ["list", "list_2"]

@@ -92,14 +92,14 @@ def _read_domain(document: Json, data: _Data) -> None:
             data.declared[section] += list(mapping(entry)) or [str(entry)]
     for name, slot in mapping(document.get("slots")).items():
         entities = [mapping(way).get("entity") for way in listed(mapping(slot).get("mappings"))]
-        if values := [str(value) for value in listed(mapping(slot).get("values"))]:
-            for entity in set(filter(None, entities)) or [name]:
-                data.lookups[str(entity)] += values
+        if values := list(_examples(listed(mapping(slot).get("values")))):
+            for entity in {str(entity) for entity in entities if entity} or [name]:
+                data.lookups[entity] += values
 
 
 def _read_item(item: Json, place: Place, data: _Data, imported: Imported) -> None:
     examples = list(_examples(item.get("examples")))
-    if "intent" in item:
+    if str(item.get("intent") or "").strip():
         for example in examples:
             try:
                 mentions = [
@@ -110,7 +110,7 @@ def _read_item(item: Json, place: Place, data: _Data, imported: Imported) -> Non
                 continue
             data.intents[str(item["intent"])].setdefault(_ANNOTATION.sub(r"\1", example), mentions)
             data.synonyms |= {fold(words): (words, value) for _, _, words, value in mentions if value}
-    elif "synonym" in item:
+    elif item.get("synonym") is not None and str(item["synonym"]).strip():
         data.synonyms |= {fold(phrase): (phrase, str(item["synonym"])) for phrase in examples}
     elif "lookup" in item:
         data.lookups[str(item["lookup"])] += examples
@@ -125,7 +125,7 @@ def _examples(written: Any) -> Iterator[str]:
     if isinstance(written, str):
         lines = [line.strip().removeprefix("-") for line in written.split("\n") if line.strip()[:1] != "#"]
     else:
-        lines = [str(mapping(entry).get("text", entry) or "") for entry in listed(written)]
+        lines = [str(mapping(entry).get("text", entry)) for entry in listed(written) if entry is not None]
     return (line.strip() for line in lines if line.strip())
 
 

@@ -1,5 +1,6 @@
 """Bringing a project's files up to date with an imported source."""
 
+import json
 import re
 from pathlib import Path
 
@@ -29,6 +30,12 @@ def plan_update(
     """`prefix` and `base_url` stay as an earlier import had them, unless they are given."""
     if not imported.tools and not imported.synonyms:
         raise InputError("\n".join([*imported.skipped, f"{imported.source}: there is nothing to import"]))
+    if re.search(
+        "[\ud800-\udfff]", json.dumps([imported.title, imported.tools, imported.synonyms], ensure_ascii=False)
+    ):
+        raise InputError(
+            f"{imported.source}: an escape such as \\ud800 stands for half a character; remove it"
+        )
     if name is not None and not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise InputError(f"--name takes letters, digits and . _ -, not {name!r}")
     if prefix and not re.fullmatch(r"[\w.:/@-]{1,40}", prefix):

@@ -64,6 +64,24 @@ def test_the_public_commands():
         "call": "tool arguments --project --json --as --now",
         "eval": "dataset --project --json --as",
         "init": "folder --project --json",
+        "import": "",
+        "rules": "",
+    }
+
+
+def test_the_public_subcommands():
+    groups = typer.main.get_command(app).commands
+    assert {
+        f"{group} {name}": " ".join(p.opts[0] for p in command.params)
+        for group in ("import", "rules")
+        for name, command in groups[group].commands.items()
+    } == {
+        "import openapi": "source --project --json --name --prefix --base-url --encoding --dry-run",
+        "import mcp": "source --project --json --name --prefix --auth --env --timeout --encoding --dry-run",
+        "import rasa": "source --project --json --name --prefix --encoding --dry-run",
+        "import csv": "source --project --json --name --encoding --dry-run",
+        "rules lint": "--project --json --strict",
+        "rules test": "--project --json",
     }
 
 

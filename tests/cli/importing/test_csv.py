@@ -67,6 +67,13 @@ def test_importing_again_follows_the_rows_and_keeps_other_examples(bench):
     assert bench.tools["weather"].leaves["days"].types == {"integer"}
 
 
+def test_an_example_that_was_there_before_its_row_outlives_it(bench):
+    bench.write("project/index/orders.yaml", ORDERS + "examples: [查订单]\n")
+    bench.report("csv", bench.write("requests.csv", REQUESTS))
+    bench.report("csv", bench.write("requests.csv", "text,tool\nis it raining,weather\n"))
+    assert examples(bench)["orders"] == ["查订单"]
+
+
 def test_a_label_near_a_tools_id_is_pointed_out(bench):
     report = bench.report("csv", bench.write("requests.csv", "text,tool\nmy orders,ordres\n"))
     assert report["notes"] == ["ordres is a new tool; did you mean 'orders'?"]

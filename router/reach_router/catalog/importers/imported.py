@@ -67,6 +67,10 @@ def as_words(name: str) -> str:
     return (split_name(name).strip() or name).capitalize()
 
 
+def example_text(example: Json | str) -> str:
+    return example if isinstance(example, str) else str(example["text"])
+
+
 def unused(name: str, taken: Container[str]) -> str:
     if name not in taken:
         return name

@@ -7,7 +7,7 @@ from typing import Any
 
 from reach_router.catalog.checks import parameter_names
 from reach_router.catalog.editing import EditedFile
-from reach_router.catalog.importers.imported import Json, listed, mapping
+from reach_router.catalog.importers.imported import Json, example_text, listed, mapping
 from reach_router.catalog.importers.merge import Change, keyed, merge_keys
 from reach_router.catalog.importers.record import Record
 from reach_router.catalog.project import Project
@@ -68,15 +68,21 @@ class Merger:
 
     def _update_tool(self, tool_id: str) -> None:
         place = self._draft.tools[tool_id][1]
-        if tool_id not in self._earlier.made and place.document.name != self._own:
-            if self._record.kind != "csv":
-                self._update.skipped.append(
-                    f"{tool_id} is defined at {place} already; --prefix tells them apart"
-                )
+        if tool_id not in self._earlier.made:
+            if self._record.kind == "csv":
+                self._record.tools[tool_id] = {"examples": self._lent_examples(tool_id)}
+            elif place.document.name != self._own:
+                remedy = "--prefix tells them apart"
+                self._update.skipped.append(f"{tool_id} is defined at {place} already; {remedy}")
                 del self._record.tools[tool_id]
                 return
-            self._record.tools[tool_id] = {"examples": self._record.tools[tool_id]["examples"]}
         self._merge_tool(tool_id, self._record.tools[tool_id])
+
+    def _lent_examples(self, tool_id: str) -> list[Any]:
+        """An example that the tool had anyway is not the import's, to be taken away with its row."""
+        lent = set(map(example_text, self._earlier.tools.get(tool_id, {}).get("examples", ())))
+        own = {example.text for example in self._draft.tools[tool_id][0].examples} - lent
+        return [entry for entry in self._record.tools[tool_id]["examples"] if example_text(entry) not in own]
 
     def _merge_tool(self, tool_id: str, new: Json) -> None:
         entry = self._entry(tool_id)

@@ -43,7 +43,7 @@ class Inputs:
             if not parameter.get("name"):
                 raise UnusableError("a parameter has no name")
             name = str(parameter["name"])
-            place = str(parameter.get("in") or ("path" if name in in_path else "query")).lower()
+            place = str(parameter.get("in") or ("path" if name in in_path else "query")).strip().lower()
             if place not in _PLACES:
                 raise UnusableError(f"the parameter {name!r} is in {place!r}, not in {', '.join(_PLACES)}")
             found[place, name] = parameter, file

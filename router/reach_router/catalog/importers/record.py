@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from reach_router.catalog.files import read_text
-from reach_router.catalog.importers.imported import Imported, Json, unused
+from reach_router.catalog.importers.imported import Imported, Json, example_text, unused
 from reach_router.catalog.project import Project
 from reach_router.errors import InputError
 
@@ -82,7 +82,7 @@ def choose_name(imported: Imported, records: dict[str, Record], project: Project
 
 def _contents(tools: dict[str, Json], synonyms: list[Json], prefix: str) -> set[tuple[str, str]]:
     examples = {
-        (tool_id.removeprefix(prefix), example["text"] if isinstance(example, dict) else example)
+        (tool_id.removeprefix(prefix), example_text(example))
         for tool_id, tool in tools.items()
         for example in tool.get("examples") or [""]
     }

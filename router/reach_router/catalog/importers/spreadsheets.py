@@ -71,7 +71,9 @@ def convert_in_place(path: Path, encoding: str | None, *, dry_run: bool) -> Path
 
 
 def _holds_synonyms(text: str) -> bool:
-    return bool(parse_rows(text, "", SYNONYM_COLUMNS, ("parameter", "value"))[0])
+    """Two columns tell, so that a table which lacks a third gets a message about that one."""
+    pairs = (("parameter", "value"), ("parameter", "phrase"))
+    return any(parse_rows(text, "", SYNONYM_COLUMNS, pair)[0] for pair in pairs)
 
 
 def _synonyms(text: str, name: str, project: Draft) -> list[Json]:

@@ -5,14 +5,14 @@ import re
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, NoReturn, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from rapidfuzz.distance import OSA
 
-from reach_router.catalog.csvfile import read_rows
-from reach_router.catalog.files import read_text
-from reach_router.errors import InputError, Problem, ProjectError, suggestion
+from reach_router.catalog.csvfile import parse_rows
+from reach_router.catalog.files import read_input
+from reach_router.errors import InputError, Problem, suggestion
 
 _COLUMNS = {
     "text": ("request", "query", "utterance"),
@@ -22,6 +22,9 @@ _COLUMNS = {
     "now": (),
     "kind": (),
 }
+_NO_TOOL = ("null", "none")  # as a spreadsheet or a script writes it in a cell
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_JSON = (".jsonl", ".ndjson", ".json")
 _MOST_PROBLEMS = 20
 
 
@@ -103,45 +106,60 @@ class Case(BaseModel):
         return Tally(right, len(arguments), len(wanted))
 
 
-def read_dataset(path: Path, tools: Collection[str]) -> list[Case]:
+def read_dataset(
+    path: Path, tools: Collection[str], encoding: str | None = None, longest: int | None = None
+) -> list[Case]:
     """The cases of a file whose labels name `tools`. The error lists the bad rows by line."""
     cases, problems = [], []
-    for line, row in _rows(path):
+    for line, row in _rows(path, encoding):
         try:
-            cases.append(_case(row, tools))
+            cases.append(_case(row, tools, longest))
         except ValueError as error:
-            problems.append(str(Problem(str(path), line, _cause(error))))
-    if len(problems) > _MOST_PROBLEMS:
-        problems[_MOST_PROBLEMS:] = [f"and {len(problems) - _MOST_PROBLEMS:,} more bad rows"]
+            problems.append(Problem(str(path), line, _cause(error)))
     if problems:
-        raise InputError("\n".join(problems))
+        _refuse(problems)
     if not cases:
         raise InputError(f"{path}: there are no labelled requests in it")
     return cases
 
 
-def _rows(path: Path) -> Iterator[tuple[int, str | dict[str, str]]]:
-    if path.suffix.lower() in (".csv", ".tsv"):
-        yield from read_rows(path, _COLUMNS, required=("text", "tool"))
+def _refuse(problems: list[Problem]) -> NoReturn:
+    lines = [str(problem) for problem in problems[:_MOST_PROBLEMS]]
+    if len(problems) > _MOST_PROBLEMS:
+        lines.append(f"and {len(problems) - _MOST_PROBLEMS:,} more bad rows")
+    raise InputError("\n".join(lines))
+
+
+def _rows(path: Path, encoding: str | None) -> Iterator[tuple[int, str | dict[str, str]]]:
+    suffix = path.suffix.lower()
+    if suffix in _WORKBOOKS:
+        raise InputError(f"{path}: this is a workbook; save the sheet as CSV UTF-8")
+    content = read_input(path, encoding)
+    # Excel names tab-separated text .txt, and a pipe has no name at all.
+    if suffix in (".csv", ".tsv") or not (suffix in _JSON or content.lstrip().startswith(("{", "["))):
+        rows, problems = parse_rows(content, str(path), _COLUMNS, required=("text", "tool"))
+        if problems:
+            _refuse(problems)
+        yield from rows
         return
-    try:
-        content = read_text(path, str(path))
-    except ProjectError as error:
-        raise InputError(str(error)) from None
     if content.lstrip().startswith("["):
         raise InputError(f"{path}: this is a JSON list; write one object a line (JSON Lines)")
     # Not `splitlines`: a JSON string may hold U+2028.
     yield from ((line, row) for line, row in enumerate(content.split("\n"), 1) if row.strip())
 
 
-def _case(row: str | dict[str, str], tools: Collection[str]) -> Case:
+def _case(row: str | dict[str, str], tools: Collection[str], longest: int | None) -> Case:
     fields = _parse(row) if isinstance(row, str) else row
     if not isinstance(fields, dict):
         raise ValueError("a row must be an object with `text` and `tool`")
     case = Case.model_validate(fields)
-    if case.tool is not None and case.tool not in tools:
-        raise ValueError(f"unknown tool {case.tool!r}{suggestion(case.tool, tools)}")
-    return case
+    if longest is not None and len(case.text) > longest:
+        raise ValueError(f"`text` is longer than the limit of {longest:,} characters (limits.request_chars)")
+    if case.tool is None or case.tool in tools:
+        return case
+    if case.tool.lower() in _NO_TOOL:
+        return case.model_copy(update={"tool": None})
+    raise ValueError(f"unknown tool {case.tool!r}{suggestion(case.tool, tools)}")
 
 
 def _parse(written: str) -> Any:

@@ -1,18 +1,28 @@
 """The figures of a run. All are percentages but `wrong_writes`, and `None` where nothing counts."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from reach_router.decision import Decision
 from reach_router.evaluation.dataset import Case, Tally
 
+Interval = tuple[float, float]
+
+METRICS = (
+    "top1", "ndcg5", "accuracy", "oos_recall", "served95", "ece", "arg_f1", "exact", "resolved", "precision",
+    "wrong_writes",
+)  # fmt: skip
 RANKS = 5
+BINS = 10
 _SERVED_PERCENT = 95
-_BINS = 10
+_Z = 1.959964  # standard deviations that hold 95%
+_RESAMPLES = 1_000
 
 
 @dataclass(frozen=True)
@@ -55,69 +65,112 @@ class Outcome:
         return self.ready and self.exact and not self.case.missing
 
     @property
+    def wrong_write(self) -> bool:
+        return self.ready and self.writes and not self.resolved
+
+    @property
     def as_labelled(self) -> bool:
         """Whether nothing differs from the label, down to being `ready` or not."""
         return self.exact and self.ready == (self.case.tool is not None and not self.case.missing)
 
 
+class Share(NamedTuple):
+    """`part` of `whole`, counted over `rows` requests."""
+
+    part: float
+    whole: int
+    rows: int
+
+    @classmethod
+    def of(cls, values: Iterable[float]) -> Self:
+        listed = list(values)
+        return cls(sum(listed), len(listed), len(listed))
+
+    @property
+    def percent(self) -> float | None:
+        return 100 * self.part / self.whole if self.whole else None
+
+    @property
+    def interval(self) -> Interval | None:
+        """Wilson's, which unlike a bootstrap still doubts a few rows that are all right."""
+        if not self.whole:
+            return None
+        share, pull = self.part / self.whole, _Z**2 / self.rows
+        centre = (share + pull / 2) / (1 + pull)
+        reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+        return 100 * max(min(centre - reach, share), 0.0), 100 * min(max(centre + reach, share), 1.0)
+
+
 def measure(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
+    figures = {name: share.percent for name, share in _shares(outcomes).items()}
+    for name, values in _by_confidence(outcomes, np.ones((1, len(outcomes)))).items():
+        figures[name] = float(values[0])
+    figures["wrong_writes"] = sum(outcome.wrong_write for outcome in outcomes)
+    return {name: figures.get(name) for name in METRICS}
+
+
+def intervals(outcomes: Sequence[Outcome]) -> dict[str, Interval | None]:
+    """Where each metric would lie, with 95% confidence, on endless requests like these."""
+    found = {name: share.interval for name, share in _shares(outcomes).items()}
+    if count := len(outcomes):
+        figures = measure(outcomes)
+        chance = np.random.default_rng(0)
+        draws = [
+            _by_confidence(outcomes, chance.multinomial(count, np.full(count, 1 / count), _RESAMPLES // 4))
+            for _ in range(4)  # in parts, to bound the memory
+        ]
+        for name in draws[0]:
+            low, high = np.percentile(np.concatenate([draw[name] for draw in draws]), [2.5, 97.5])
+            # Resampling inflates a calibration error, at times past the one measured.
+            figure = figures[name] or 0.0
+            found[name] = min(float(low), figure), max(float(high), figure)
+    if rate := Share.of(outcome.wrong_write for outcome in outcomes).interval:
+        found["wrong_writes"] = rate[0] * count / 100, rate[1] * count / 100
+    return {name: found.get(name) for name in METRICS}
+
+
+def calibration_bin(confidence: float) -> int:
+    return min(int(confidence * BINS), BINS - 1)
+
+
+def _shares(outcomes: Sequence[Outcome]) -> dict[str, Share]:
     in_scope = [outcome for outcome in outcomes if outcome.case.tool is not None]
     labelled = [outcome for outcome in in_scope if outcome.case.arguments is not None]
-    ready = [outcome for outcome in outcomes if outcome.ready]
     return {
-        "top1": _mean(outcome.rank == 1 for outcome in in_scope),
-        "ndcg5": _mean(_gain(outcome.rank) for outcome in in_scope),
-        "accuracy": _mean(outcome.right_tool for outcome in in_scope),
-        "oos_recall": _mean(outcome.right_tool for outcome in outcomes if outcome.case.tool is None),
-        "served95": _percent(_served(outcomes), len(in_scope)),
-        "ece": _calibration_error(outcomes),
-        "arg_f1": _percent(
+        "top1": Share.of(outcome.rank == 1 for outcome in in_scope),
+        "ndcg5": Share.of(_gain(outcome.rank) for outcome in in_scope),
+        "accuracy": Share.of(outcome.right_tool for outcome in in_scope),
+        "oos_recall": Share.of(outcome.right_tool for outcome in outcomes if outcome.case.tool is None),
+        "arg_f1": Share(
             2 * sum(outcome.tally.right for outcome in labelled),
             sum(outcome.tally.given + outcome.tally.wanted for outcome in labelled),
+            sum(outcome.tally.given + outcome.tally.wanted > 0 for outcome in labelled),
         ),
-        "exact": _mean(outcome.exact for outcome in labelled),
-        "resolved": _mean(outcome.resolved for outcome in in_scope if not outcome.case.missing),
-        "precision": _mean(outcome.resolved for outcome in ready),
-        "wrong_writes": sum(outcome.writes and not outcome.resolved for outcome in ready),
+        "exact": Share.of(outcome.exact for outcome in labelled),
+        "resolved": Share.of(outcome.resolved for outcome in in_scope if not outcome.case.missing),
+        "precision": Share.of(outcome.resolved for outcome in outcomes if outcome.ready),
     }
-
-
-def _percent(part: float, whole: int) -> float | None:
-    return 100 * part / whole if whole else None
-
-
-def _mean(values: Iterable[float]) -> float | None:
-    listed = list(values)
-    return _percent(sum(listed), len(listed))
 
 
 def _gain(rank: int | None) -> float:
     return 1 / math.log2(rank + 1) if rank is not None and rank <= RANKS else 0.0
 
 
-def _served(outcomes: Sequence[Outcome]) -> int:
-    answers = sorted(
-        (
-            (outcome.decision.confidence, outcome.rank == 1)
-            for outcome in outcomes
-            if outcome.decision.candidates
-        ),
-        reverse=True,
-    )
-    served = right = answered = 0
-    # No cut can part answers of equal confidence.
-    for _, tied in groupby(answers, key=lambda answer: answer[0]):
-        for _, is_right in tied:
-            answered += 1
-            right += is_right
-        if 100 * right >= _SERVED_PERCENT * answered:
-            served = right
-    return served
-
-
-def _calibration_error(outcomes: Sequence[Outcome]) -> float | None:
-    gaps: dict[int, float] = defaultdict(float)
-    for outcome in outcomes:
-        confidence = outcome.decision.confidence
-        gaps[min(int(confidence * _BINS), _BINS - 1)] += confidence - (outcome.rank == 1)
-    return _percent(sum(map(abs, gaps.values())), len(outcomes))
+def _by_confidence(outcomes: Sequence[Outcome], weights: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
+    """`served95` and `ece` for each row of `weights`, which says how often each outcome counts."""
+    if not outcomes:
+        return {}
+    ranked = sorted(outcomes, key=lambda outcome: -outcome.decision.confidence)
+    confidence = np.array([outcome.decision.confidence for outcome in ranked])
+    first = np.array([outcome.rank == 1 for outcome in ranked])
+    gaps = np.eye(BINS)[[calibration_bin(value) for value in confidence]] * (confidence - first)[:, None]
+    figures = {"ece": 100 * np.abs(weights @ gaps).sum(axis=1) / len(ranked)}
+    in_scope = np.array([outcome.case.tool is not None for outcome in ranked])
+    if in_scope.any():
+        answered = np.array([bool(outcome.decision.candidates) for outcome in ranked])
+        # No cut can part answers of equal confidence.
+        cuts = np.append(confidence[1:] != confidence[:-1], True)
+        right, answers = (np.cumsum(weights * counted, axis=1)[:, cuts] for counted in (first, answered))
+        served = (right * (100 * right >= _SERVED_PERCENT * answers)).max(axis=1)
+        figures["served95"] = 100 * served / np.maximum(weights @ in_scope, 1)
+    return figures

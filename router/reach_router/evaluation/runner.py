@@ -1,19 +1,22 @@
-"""Routing a dataset. No tool is ever run."""
+"""Routing a dataset, and summing it up. No tool is ever run."""
 
 import math
 import time
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from reach_router.decision import Caller
 from reach_router.errors import InputError
+from reach_router.evaluation.comparison import verdict
 from reach_router.evaluation.dataset import Case
-from reach_router.evaluation.metrics import RANKS, Outcome, measure
+from reach_router.evaluation.metrics import RANKS, Outcome, Share, intervals, measure
 from reach_router.progress import track
 
 if TYPE_CHECKING:
     from reach_router.router import Router
+
+_MOST_CONFUSIONS = 20
 
 
 def route_cases(
@@ -35,22 +38,71 @@ def route_cases(
 
 
 def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    """The figures of a run and the rows that went wrong, as JSON values."""
+    """The figures of a run and its rows, as JSON values."""
     times = sorted(outcome.milliseconds for outcome in outcomes)
-    kinds = defaultdict(list)
-    for outcome in outcomes:
-        if outcome.case.kind is not None:
-            kinds[outcome.case.kind].append(outcome)
-    return {
-        "requests": len(outcomes),
-        "metrics": measure(outcomes),
-        "latency_ms": {f"p{share}": times[math.ceil(len(times) * share / 100) - 1] for share in (50, 95)},
-        "kinds": {kind: {"requests": len(rows), "metrics": measure(rows)} for kind, rows in kinds.items()},
+    return _figures(outcomes) | {
+        "latency_ms": {f"p{share}": times[math.ceil(len(times) * share / 100) - 1] for share in (50, 95, 99)},
+        "llm_share": Share.of(outcome.decision.llm_calls > 0 for outcome in outcomes).percent,
+        "llm_calls": sum(outcome.decision.llm_calls for outcome in outcomes),
+        "tools": _by_tool(outcomes),
+        "kinds": _breakdown(outcomes, lambda outcome: outcome.case.kind),
+        "stages": _breakdown(outcomes, lambda outcome: outcome.decision.stage),
+        "confusions": _confusions(outcomes),
         "wrong": [_wrong_row(outcome) for outcome in outcomes if not outcome.as_labelled],
+        "rows": [verdict(outcome).model_dump(mode="json", exclude_defaults=True) for outcome in outcomes],
     }
+
+
+def _figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    return {"requests": len(outcomes), "metrics": measure(outcomes), "intervals": intervals(outcomes)}
+
+
+def _grouped(outcomes: Sequence[Outcome], key: Callable[[Outcome], str | None]) -> dict[str, list[Outcome]]:
+    groups = defaultdict(list)
+    for outcome in outcomes:
+        if (name := key(outcome)) is not None:
+            groups[name].append(outcome)
+    return dict(sorted(groups.items()))
+
+
+def _breakdown(outcomes: Sequence[Outcome], key: Callable[[Outcome], str | None]) -> dict[str, Any]:
+    return {name: _figures(rows) for name, rows in _grouped(outcomes, key).items()}
+
+
+def _by_tool(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """Over the requests labelled with a tool. Its precision and wrong writes are of those sent to it."""
+    labelled = _grouped(outcomes, lambda outcome: outcome.case.tool)
+    decided = _grouped(outcomes, lambda outcome: outcome.decision.tool)
+    tools = {}
+    for tool in sorted({*labelled, *decided}):
+        tools[tool], sent = _figures(labelled.get(tool, [])), _figures(decided.get(tool, []))
+        for part in ("metrics", "intervals"):
+            tools[tool][part] |= {name: sent[part][name] for name in ("precision", "wrong_writes")}
+    return tools
+
+
+def _confusions(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
+    pairs = Counter(
+        (outcome.case.tool, outcome.decision.tool) for outcome in outcomes if not outcome.right_tool
+    )
+    return [
+        {"labelled": labelled, "decided": decided, "requests": count}
+        for (labelled, decided), count in pairs.most_common(_MOST_CONFUSIONS)
+    ]
 
 
 def _wrong_row(outcome: Outcome) -> dict[str, Any]:
     decision = outcome.decision.model_dump(mode="json", exclude={"text", "now", "request_id"})
     del decision["trace"]["timings_ms"]
-    return outcome.case.model_dump(mode="json", exclude_defaults=True) | {"decision": decision}
+    labels = outcome.case.model_dump(mode="json", exclude_defaults=True)
+    return labels | {"fault": _fault(outcome), "decision": decision}
+
+
+def _fault(outcome: Outcome) -> str:
+    if outcome.case.tool is None:
+        return "out_of_scope"
+    if not outcome.right_tool:
+        return "no_tool" if outcome.decision.tool is None else "wrong_tool"
+    if not outcome.exact:
+        return "wrong_arguments"
+    return "did_not_ask" if outcome.ready else "asked"

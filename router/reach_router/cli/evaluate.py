@@ -83,7 +83,7 @@ def evaluate(
     else:
         show_run(result)
     if report_file:
-        write_report(report_file, dataset.name if dataset else f"Examples in {folds} folds", result, outcomes)
+        write_report(report_file, dataset.name if dataset else f"Examples in {folds} folds", result)
         typer.echo(f"Wrote {report_file}", err=True)
     failures = [failure for gate in gates if (failure := gate.failure(result))]
     if fitted and fitted["min_confidence"] is None:

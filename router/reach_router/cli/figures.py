@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from rich.padding import Padding
 from rich.table import Table
 
 from reach_router.cli.view import _console, _text
@@ -29,7 +28,7 @@ def show_run(result: Figures) -> None:
             (f"{pair['labelled'] or 'no tool'} → {pair['decided'] or 'no tool'}", figure(pair["requests"]))
             for pair in pairs
         ]
-        show_table(("Most confused", "requests"), rows)
+        _show_table(("Most confused", "requests"), rows)
     if "baseline" in result:
         _show_changes(result["baseline"])
     else:
@@ -38,13 +37,29 @@ def show_run(result: Figures) -> None:
         _show_threshold(result["threshold"])
 
 
-def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def show_tuning(result: Figures) -> None:
+    _say(f"{result['requests']:,} held-out rows: {result['fixed']:,} fixed, {result['broken']:,} broken")
+    rows = [
+        (name, figure(value), figure(result["after"][name]))
+        for name, value in result["before"].items()
+        if value is not None
+    ]
+    _show_table(("Metric", "before", "tuned"), rows)
+    if result["kept"]:
+        _say(f"\nKept, as encoder.model: {result['model']} in reach.yaml.", "bold green")
+    else:
+        _say(f"\nNot kept: {', and '.join(result['objections'])}. The project is unchanged.", "bold")
+    _say(f"It took {result['seconds']:.0f} s.")
+
+
+def _show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(box=None, pad_edge=False)
     for place, heading in enumerate(headings):
         table.add_column(_text(heading), justify="right" if place and heading else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(_text, row))
-    _console().print(Padding(table, (1, 0, 0, 0), expand=False))
+    _say("")
+    _console().print(table)
 
 
 def _say(line: str, style: str = "") -> None:
@@ -63,7 +78,7 @@ def _show_metrics(result: Figures) -> None:
         headings.insert(1, "baseline")
         for row in rows:
             row.insert(1, figure(result["baseline"]["metrics"].get(row[0])))
-    show_table(headings, rows)
+    _show_table(headings, rows)
 
 
 def _strength(group: Figures) -> float:
@@ -75,13 +90,15 @@ def _show_groups(heading: str, groups: Mapping[str, Figures]) -> None:
     if not groups:
         return
     names = [
-        name for name in _GROUP_METRICS if any(group["metrics"][name] is not None for group in groups.values())
+        name
+        for name in _GROUP_METRICS
+        if any(group["metrics"][name] is not None for group in groups.values())
     ]
     rows = [
         [label, figure(group["requests"]), *(_briefly(group, name) for name in names)]
         for label, group in groups.items()
     ]
-    show_table([heading, "requests", *names], rows)
+    _show_table([heading, "requests", *names], rows)
 
 
 def _briefly(group: Figures, name: str) -> str:

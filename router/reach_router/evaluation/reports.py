@@ -15,11 +15,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reach_router.errors import InputError
 from reach_router.evaluation import wording
-from reach_router.evaluation.curves import calibration, precision_curve
-from reach_router.evaluation.metrics import Outcome
 
 _MOST_IN_MATRIX = 30
-_MOST_POINTS = 400
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
@@ -40,9 +37,9 @@ def check_report_path(path: Path, inputs: Sequence[Path | None]) -> None:
         raise InputError(f"--report {path}: that would overwrite an input")
 
 
-def write_report(path: Path, title: str, result: Mapping[str, Any], outcomes: Sequence[Outcome]) -> None:
+def write_report(path: Path, title: str, result: Mapping[str, Any]) -> None:
     is_sheet = path.suffix.lower() == ".csv"
-    content = _sheet(result["wrong"]) if is_sheet else _page(title, result, outcomes)
+    content = _sheet(result["wrong"]) if is_sheet else _page(title, result)
     try:
         # Excel takes a CSV for UTF-8 only with a byte-order mark.
         path.write_text(content, encoding="utf-8-sig" if is_sheet else "utf-8", errors="replace", newline="")
@@ -50,7 +47,7 @@ def write_report(path: Path, title: str, result: Mapping[str, Any], outcomes: Se
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
-def _page(title: str, result: Mapping[str, Any], outcomes: Sequence[Outcome]) -> str:
+def _page(title: str, result: Mapping[str, Any]) -> str:
     environment = Environment(
         loader=PackageLoader(__package__, "page"),
         autoescape=True,
@@ -60,28 +57,24 @@ def _page(title: str, result: Mapping[str, Any], outcomes: Sequence[Outcome]) ->
     )
     environment.filters |= {"figure": wording.figure, "span": wording.span, "call": wording.call}
     script = (files(__package__) / "page/report.js").read_text(encoding="utf-8")
-    curve = precision_curve(outcomes)
     return environment.get_template("report.html").render(
         title=title,
         result=result,
         meanings=wording.MEANINGS,
         faults=wording.FAULTS,
-        matrix=_matrix(outcomes),
-        # Thinned from the end, so that the point of the present cut stays.
-        curve=curve[:: -(len(curve) // _MOST_POINTS + 1)],
-        bins=calibration(outcomes),
+        matrix=_matrix(result["rows"]),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
 
 
-def _matrix(outcomes: Sequence[Outcome]) -> _Matrix:
+def _matrix(rows: Sequence[Mapping[str, Any]]) -> _Matrix:
     """Of the tools in the commonest confusions, where there are too many to read."""
-    counts = Counter((outcome.case.tool, outcome.decision.tool) for outcome in outcomes)
+    counts = Counter((row["tool"], row["decided"]["tool"]) for row in rows)
     pairs = sorted(counts, key=lambda pair: (pair[0] == pair[1], -counts[pair]))
     tools = list(dict.fromkeys(tool for pair in pairs for tool in pair if tool is not None))
     shown: list[str | None] = [*sorted(tools[:_MOST_IN_MATRIX]), None]
-    labelled = Counter(outcome.case.tool for outcome in outcomes)
+    labelled = Counter(row["tool"] for row in rows)
     return _Matrix(shown, counts, labelled, len(tools[_MOST_IN_MATRIX:]))
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from reach_router.decision import Caller
 from reach_router.errors import InputError
 from reach_router.evaluation.comparison import verdict
+from reach_router.evaluation.curves import calibration, precision_curve
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.metrics import RANKS, Outcome, Share, intervals, measure
 from reach_router.progress import track
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from reach_router.router import Router
 
 _MOST_CONFUSIONS = 20
+_MOST_POINTS = 400
 
 
 def route_cases(
@@ -40,6 +42,7 @@ def route_cases(
 def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """The figures of a run and its rows, as JSON values."""
     times = sorted(outcome.milliseconds for outcome in outcomes)
+    curve = precision_curve(outcomes)[::-1]
     return _figures(outcomes) | {
         "latency_ms": {f"p{share}": times[math.ceil(len(times) * share / 100) - 1] for share in (50, 95, 99)},
         "llm_share": Share.of(outcome.decision.llm_calls > 0 for outcome in outcomes).percent,
@@ -48,6 +51,8 @@ def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         "kinds": _breakdown(outcomes, lambda outcome: outcome.case.kind),
         "stages": _breakdown(outcomes, lambda outcome: outcome.decision.stage),
         "confusions": _confusions(outcomes),
+        "curve": [point._asdict() for point in curve[:: len(curve) // _MOST_POINTS + 1]],
+        "calibration": [part._asdict() for part in calibration(outcomes)],
         "wrong": [_wrong_row(outcome) for outcome in outcomes if not outcome.as_labelled],
         "rows": [verdict(outcome).model_dump(mode="json", exclude_defaults=True) for outcome in outcomes],
     }

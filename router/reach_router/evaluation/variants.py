@@ -35,7 +35,9 @@ def in_memory(project: Project, tools: Iterable[Tool]) -> Project:
     """With these tools, and cut off from the project's caches and from all that it has learnt."""
     place = Place(Document("held-out catalogue"))
     draft = replace(project.draft.copy(), tools={tool.id: (tool, place) for tool in tools})
-    return replace(with_model(project, locate(project, project.settings.encoder.model)), folder=None, draft=draft)
+    return replace(
+        with_model(project, locate(project, project.settings.encoder.model)), folder=None, draft=draft
+    )
 
 
 def locate(project: Project, model: str) -> str:

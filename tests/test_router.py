@@ -62,7 +62,9 @@ def test_the_public_commands():
         "route": "text --project --json --as --now --top-n --tool",
         "ask": "text --project --json --as --now",
         "call": "tool arguments --project --json --as --now",
-        "eval": "dataset --project --json --as",
+        "eval": "dataset --project --json --as --encoding --folds --report --baseline --min --max "
+        "--fit-thresholds --precision",
+        "tune": "dataset --project --json --encoding",
         "init": "folder --project --json",
     }
 

@@ -81,3 +81,18 @@ def test_a_file_of_no_rows_is_refused(tmp_path, content, cause):
 def test_an_absent_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"nowhere\.jsonl"):
         read_dataset(tmp_path / "nowhere.jsonl", TOOLS)
+
+
+def test_null_in_a_cell_is_no_tool(tmp_path):
+    assert read(tmp_path, "cases.csv", "text,tool\nhello,NULL\n") == CASES[-1:]
+
+
+def test_a_request_past_the_limit_is_named_by_its_line(tmp_path):
+    (tmp_path / "cases.csv").write_text("text,tool\nshort,\nmuch too long,\n")
+    with pytest.raises(InputError, match=r"cases.csv:3: .* limit of 5 characters"):
+        read_dataset(tmp_path / "cases.csv", TOOLS, longest=5)
+
+
+def test_a_workbook_is_told_how_to_be_saved(tmp_path):
+    with pytest.raises(InputError, match="save the sheet as CSV"):
+        read(tmp_path, "cases.xlsx", "PK")

@@ -1,10 +1,13 @@
 import math
 
 import pytest
+from scipy.stats import binomtest
 
 from reach_router.decision import Candidate, Decision
+from reach_router.evaluation.curves import fit_cut
 from reach_router.evaluation.dataset import Case
-from reach_router.evaluation.metrics import Outcome, measure
+from reach_router.evaluation.metrics import Outcome, intervals, measure
+from reach_router.evaluation.runner import report
 
 
 def outcome(label, ranking="a", status="ready", *, given=None, confidence=1.0, writes=False, **labels):
@@ -93,3 +96,50 @@ def test_ready_is_wrong_with_an_extra_argument_a_missing_one_or_no_tool_due():
     assert figures["resolved"] == pytest.approx(100 / 3)
     assert figures["precision"] == 25
     assert figures["wrong_writes"] == 2
+
+
+def changed(row, **fields):
+    return Outcome(row.case, row.decision.model_copy(update=fields))
+
+
+@pytest.mark.parametrize(("right", "wrong"), [(8, 2), (10, 0), (0, 3)])
+def test_a_shares_interval_is_wilsons(right, wrong):
+    found = intervals([outcome("a")] * right + [outcome("b")] * wrong)["top1"]
+    wilson = binomtest(right, right + wrong).proportion_ci(method="wilson")
+    assert found == pytest.approx((100 * wilson.low, 100 * wilson.high), abs=1e-4)
+
+
+def test_resampled_intervals_hold_the_figure_and_narrow_with_more_rows():
+    rows = [outcome("a", confidence=0.9)] * 7 + [outcome("b", confidence=0.3)] * 3
+    few, many = intervals(rows), intervals(rows * 20)
+    for name in ("served95", "ece"):
+        assert few[name][0] < many[name][0] < measure(rows)[name] < many[name][1] < few[name][1]
+
+
+def test_a_tools_precision_is_of_the_requests_sent_to_it():
+    result = report([outcome("a"), outcome("b", writes=True), outcome("b"), outcome(None, "c")])
+    figures = {tool: group["metrics"] for tool, group in result["tools"].items()}
+    assert [(one["accuracy"], one["precision"], one["wrong_writes"]) for one in figures.values()] == [
+        (100, pytest.approx(100 / 3), 1),
+        (0, None, 0),
+        (None, 0, 0),
+    ]
+    assert result["confusions"][0] == {"labelled": "b", "decided": "a", "requests": 2}
+
+
+def test_the_llms_share_counts_requests_not_calls():
+    result = report([changed(outcome("a"), stage="llm", llm_calls=2), *[outcome("a")] * 3])
+    assert (result["llm_share"], result["llm_calls"], result["stages"]["llm"]["requests"]) == (25, 2, 1)
+
+
+def test_the_fitted_cut_is_the_lowest_that_keeps_the_precision():
+    labels = {0.9: "a", 0.8: "b", 0.7: "a", 0.61239: "a", 0.5: "b"}
+    rows = [outcome(label, confidence=confidence) for confidence, label in labels.items()]
+    assert [fit_cut(rows, wanted)["min_confidence"] for wanted in (60, 75, 99)] == [0, 0.6123, 0.9]
+    # Without the row at 0.8, the others choose a cut that lets it through.
+    assert fit_cut(rows, 99)["expected"]["precision"] == 0
+
+
+def test_no_cut_takes_back_a_rules_mistake():
+    rows = [changed(outcome("b"), stage="rule"), outcome("a", confidence=0.9)]
+    assert fit_cut(rows, 99)["min_confidence"] is None

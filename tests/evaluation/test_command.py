@@ -78,6 +78,8 @@ def test_a_baseline_shows_what_a_rule_fixed_and_broke(reach, project):
     assert listed.status == 0
     assert 'Broken: 1\n\n"is it going to rain"' in listed.out
     assert "1 broken" in (project / "out.html").read_text(encoding="utf-8")
+    unrelated = reach("eval cases.jsonl --baseline old.json --max broken=0", [FAINT])
+    assert "broken has no request to count" in unrelated.err
 
 
 @pytest.mark.parametrize(

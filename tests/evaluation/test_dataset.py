@@ -96,3 +96,8 @@ def test_a_request_past_the_limit_is_named_by_its_line(tmp_path):
 def test_a_workbook_is_told_how_to_be_saved(tmp_path):
     with pytest.raises(InputError, match="save the sheet as CSV"):
         read(tmp_path, "cases.xlsx", "PK")
+
+
+def test_a_date_that_excel_rewrote_year_first_is_read(tmp_path):
+    (case,) = read(tmp_path, "cases.csv", "text,tool,now\na,,2026/3/1 9:05\n")
+    assert case.now == datetime(2026, 3, 1, 9, 5)

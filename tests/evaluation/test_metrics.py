@@ -116,6 +116,10 @@ def test_resampled_intervals_hold_the_figure_and_narrow_with_more_rows():
         assert few[name][0] < many[name][0] < measure(rows)[name] < many[name][1] < few[name][1]
 
 
+def test_a_few_right_rows_leave_doubt():
+    assert intervals([outcome("a")] * 3)["served95"][0] < 50
+
+
 def test_a_tools_precision_is_of_the_requests_sent_to_it():
     result = report([outcome("a"), outcome("b", writes=True), outcome("b"), outcome(None, "c")])
     figures = {tool: group["metrics"] for tool, group in result["tools"].items()}

@@ -25,6 +25,8 @@ _COLUMNS = {
 _NO_TOOL = ("null", "none")  # as a spreadsheet or a script writes it in a cell
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _JSON = (".jsonl", ".ndjson", ".json")
+# Excel rewrites a date in the local form. One that starts with the year has a single reading.
+_YEAR_FIRST = re.compile(r"(\d{4})[/.-](\d\d?)[/.-](\d\d?)(?: (\d\d?):(\d\d)(?::(\d\d))?)?")
 _MOST_PROBLEMS = 20
 
 
@@ -76,6 +78,9 @@ class Case(BaseModel):
             return value
         written = "" if value is None else str(value).strip()
         try:
+            if parts := _YEAR_FIRST.fullmatch(written):
+                year, month, day, hour, minute, second = map(int, parts.groups("0"))
+                return datetime(year, month, day, hour, minute, second)
             return datetime.fromisoformat(written) if written else None
         except ValueError:
             raise ValueError(f"{value!r} is not an ISO date or time, such as 2026-03-11T10:00") from None

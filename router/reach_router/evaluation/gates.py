@@ -60,6 +60,7 @@ class Gate(NamedTuple):
 
     def _value(self, result: Mapping[str, Any]) -> float | None:
         if self.metric == "broken":
-            return len(result["baseline"]["broken"])
+            changes = result["baseline"]
+            return len(changes["broken"]) if changes["added"] < result["requests"] else None
         value: float | None = (result if self.metric == "llm_share" else result["metrics"])[self.metric]
         return value

@@ -23,6 +23,7 @@ BINS = 10
 _SERVED_PERCENT = 95
 _Z = 1.959964  # standard deviations that hold 95%
 _RESAMPLES = 1_000
+_PARTS = 4  # of the resamples, to bound the memory
 
 
 @dataclass(frozen=True)
@@ -111,21 +112,19 @@ def measure(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
 
 def intervals(outcomes: Sequence[Outcome]) -> dict[str, Interval | None]:
     """Where each metric would lie, with 95% confidence, on endless requests like these."""
-    found = {name: share.interval for name, share in _shares(outcomes).items()}
-    if count := len(outcomes):
-        figures = measure(outcomes)
-        chance = np.random.default_rng(0)
-        draws = [
-            _by_confidence(outcomes, chance.multinomial(count, np.full(count, 1 / count), _RESAMPLES // 4))
-            for _ in range(4)  # in parts, to bound the memory
-        ]
-        for name in draws[0]:
-            low, high = np.percentile(np.concatenate([draw[name] for draw in draws]), [2.5, 97.5])
-            # Resampling inflates a calibration error, at times past the one measured.
-            figure = figures[name] or 0.0
-            found[name] = min(float(low), figure), max(float(high), figure)
-    if rate := Share.of(outcome.wrong_write for outcome in outcomes).interval:
-        found["wrong_writes"] = rate[0] * count / 100, rate[1] * count / 100
+    shares = _shares(outcomes)
+    found = {name: share.interval for name, share in shares.items()}
+    figures = _by_confidence(outcomes, np.ones((1, len(outcomes))))
+    for name, draws in _resampled(outcomes).items():
+        # Resampling inflates a calibration error, at times past the one measured.
+        ends = [*np.percentile(draws, [2.5, 97.5]), figures[name][0]]
+        if name == "served95":  # and it has no doubt about rows that are all right
+            in_scope = shares["top1"].rows
+            ends += Share(figures[name][0] * in_scope / 100, in_scope, in_scope).interval or ()
+        found[name] = float(min(ends)), float(max(ends))
+    writes = Share.of(outcome.wrong_write for outcome in outcomes if outcome.ready and outcome.writes)
+    if rate := writes.interval:
+        found["wrong_writes"] = rate[0] * writes.rows / 100, rate[1] * writes.rows / 100
     return {name: found.get(name) for name in METRICS}
 
 
@@ -154,6 +153,17 @@ def _shares(outcomes: Sequence[Outcome]) -> dict[str, Share]:
 
 def _gain(rank: int | None) -> float:
     return 1 / math.log2(rank + 1) if rank is not None and rank <= RANKS else 0.0
+
+
+def _resampled(outcomes: Sequence[Outcome]) -> dict[str, NDArray[np.float64]]:
+    if not (count := len(outcomes)):
+        return {}
+    chance = np.random.default_rng(0)
+    parts = [
+        _by_confidence(outcomes, chance.multinomial(count, np.full(count, 1 / count), _RESAMPLES // _PARTS))
+        for _ in range(_PARTS)
+    ]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _by_confidence(outcomes: Sequence[Outcome], weights: NDArray[Any]) -> dict[str, NDArray[np.float64]]:

@@ -71,7 +71,7 @@ def _page(title: str, result: Mapping[str, Any]) -> str:
 def _matrix(rows: Sequence[Mapping[str, Any]]) -> _Matrix:
     """Of the tools in the commonest confusions, where there are too many to read."""
     counts = Counter((row["tool"], row["decided"]["tool"]) for row in rows)
-    pairs = sorted(counts, key=lambda pair: (pair[0] == pair[1], -counts[pair]))
+    pairs = sorted(counts, key=lambda pair: (pair[0] == pair[1], None in pair, -counts[pair]))
     tools = list(dict.fromkeys(tool for pair in pairs for tool in pair if tool is not None))
     shown: list[str | None] = [*sorted(tools[:_MOST_IN_MATRIX]), None]
     labelled = Counter(row["tool"] for row in rows)

@@ -87,12 +87,14 @@ def _by_tool(outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 
 def _confusions(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
-    pairs = Counter(
+    """Pairs of two tools come first, or a high cut's rejections would crowd them out."""
+    counts = Counter(
         (outcome.case.tool, outcome.decision.tool) for outcome in outcomes if not outcome.right_tool
     )
+    pairs = sorted(counts, key=lambda pair: (None in pair, -counts[pair]))
     return [
-        {"labelled": labelled, "decided": decided, "requests": count}
-        for (labelled, decided), count in pairs.most_common(_MOST_CONFUSIONS)
+        {"labelled": labelled, "decided": decided, "requests": counts[labelled, decided]}
+        for labelled, decided in pairs[:_MOST_CONFUSIONS]
     ]
 
 

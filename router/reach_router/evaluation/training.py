@@ -35,7 +35,7 @@ _PLAIN_MODULES = (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normal
 
 class Trainee:
     def __init__(self, name: str, prompt: str | None) -> None:
-        disable_progress_bar()  # type: ignore[no-untyped-call]
+        disable_progress_bar()
         self._model = _load(_TRAINABLE_DEFAULT if name == DEFAULT_MODEL else name)
         self._prompt = (self._model.prompts.get("query") or "") if prompt is None else prompt
         # Word vectors stay as they are, or the words of the examples would drift from all the others.

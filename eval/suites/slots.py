@@ -22,12 +22,12 @@ def snips(data: Path, split: Split) -> list[Part]:
     tools, cases = [], []
     for intent in SNIPS_INTENTS:
         folder = data / "snips" / intent
-        examples = _snips_rows(folder / f"train_{intent}.json", _EXAMPLES)
-        requests = _snips_rows(folder / f"validate_{intent}.json")
-        tools.append(_tool(intent, examples, _snips_rows(folder / f"train_{intent}.json")))
+        examples = snips_rows(folder / f"train_{intent}.json", _EXAMPLES)
+        requests = snips_rows(folder / f"validate_{intent}.json")
+        tools.append(_tool(intent, examples, snips_rows(folder / f"train_{intent}.json")))
         if split == "dev":
             seen = {text.strip().lower() for text, _ in examples + requests}
-            rest = _snips_rows(folder / f"train_{intent}_full.json")
+            rest = snips_rows(folder / f"train_{intent}_full.json")
             requests = [row for row in rest if row[0].strip().lower() not in seen][-_SNIPS_DEV_ROWS:]
         cases += _cases(intent, requests)
     return [Part(tools, cases)]
@@ -54,7 +54,7 @@ def _every(step: int, rows: list[Row]) -> tuple[list[Row], list[Row]]:
     return rows[::step], [row for index, row in enumerate(rows) if index % step]
 
 
-def _snips_rows(path: Path, first: int | None = None) -> list[Row]:
+def snips_rows(path: Path, first: int | None = None) -> list[Row]:
     (written,) = read_json(path).values()
     rows = []
     for row in written[:first]:

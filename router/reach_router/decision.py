@@ -8,7 +8,7 @@ from uuid import uuid4
 from pydantic import BaseModel, ConfigDict, Field
 
 Status = Literal["ready", "needs_input", "ambiguous", "no_match"]
-Stage = Literal["rule", "retrieval"]
+Stage = Literal["rule", "template", "retrieval", "llm"]
 ErrorCode = Literal[
     "not_routed", "unknown_tool", "invalid_arguments", "forbidden", "timeout", "network", "protocol",
     "business", "outcome_unknown",
@@ -68,9 +68,20 @@ class Origin(_Value):
     source: str
 
 
+class LlmUsage(_Value):
+    """Of all the LLM requests that one decision took. `cost` is in US dollars, where the price is known."""
+
+    model: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+
 class Trace(_Value):
     arguments: dict[str, Origin] = Field(default_factory=dict)
     nearest_example: str | None = None
+    template: str | None = None
+    llm: LlmUsage | None = None
     timings_ms: dict[str, float] = Field(default_factory=dict)
 
 
@@ -92,6 +103,15 @@ class Decision(_Value):
     request_id: str = Field(default_factory=new_request_id)
 
 
+def answered_parameters(decision: Decision) -> list[str]:
+    """Those that a later answer or follow-up gave, and not the decision's own text."""
+    return [
+        name
+        for name, origin in decision.trace.arguments.items()
+        if origin.source == "answer" or decision.text[origin.start : origin.end] != origin.words
+    ]
+
+
 class Failure(_Value):
     code: ErrorCode
     message: str
@@ -106,3 +126,11 @@ class Result(_Value):
     total: int | None = None
     truncated: bool = False
     decision: Decision | None = None
+
+
+class Learned(_Value):
+    """What came of feedback: the templates that it activated and retired, and if it taught none, why."""
+
+    activated: str | None = None
+    retired: list[str] = Field(default_factory=list)
+    note: str | None = None

@@ -5,17 +5,22 @@ import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Self
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.export import ToolFormat
-from reach_router.catalog.project import project_in_memory, read_project
+from reach_router.catalog.project import Project, project_in_memory, read_project
 from reach_router.catalog.tool import Tool
-from reach_router.decision import ADMIN, Caller, Decision, Result
+from reach_router.decision import ADMIN, Caller, Decision, Learned, Result
 from reach_router.errors import InputError
 from reach_router.routing import intake
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.snapshot import Snapshot
+from reach_router.routing.tenants import Tenants
+
+if TYPE_CHECKING:
+    from reach_router.routing.teaching import Teacher
 
 _DEFAULT_CALLER = Caller(roles=[ADMIN])
 
@@ -31,13 +36,19 @@ class Router:
         rules: Iterable[Mapping[str, Any]] = (),
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        self._live = LiveCatalog(project_in_memory(tools, synonyms, rules, settings))
+        self._open(project_in_memory(tools, synonyms, rules, settings))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] = ".") -> Self:
         router = cls.__new__(cls)
-        router._live = LiveCatalog(read_project(path))
+        router._open(read_project(path))
         return router
+
+    def _open(self, project: Project) -> None:
+        self._live = LiveCatalog(project)
+        self._tenants = Tenants(self._live)
+        self._teaching: Teacher | None = None
+        self._opening = Lock()
 
     @property
     def tools(self) -> Catalog:
@@ -53,7 +64,7 @@ class Router:
         caller: Caller | None = None,
     ) -> Decision:
         """Decide what a request asks for. Runs nothing and stores nothing. With `tool`, only binds."""
-        return intake.route(self._live.snapshot, text, now, top_n, tool, caller)
+        return intake.route(self._snapshot(caller), text, now, top_n, tool, caller)
 
     def route_many(
         self,
@@ -66,7 +77,7 @@ class Router:
         """The decisions that `route` would give, against one catalogue and one moment."""
         if isinstance(texts, str):
             raise InputError("route_many takes a list of requests, not one string")
-        snapshot = self._live.snapshot
+        snapshot = self._snapshot(caller)
         moment = intake.clock_at(snapshot.settings, now).now
         return [intake.route(snapshot, text, moment, top_n, None, caller) for text in texts]
 
@@ -74,7 +85,7 @@ class Router:
         self, decision: Decision, answer: str, *, now: datetime | None = None, caller: Caller | None = None
     ) -> Decision:
         """Go on from a decision: with the answer to its question or, after a read, with a follow-up."""
-        return intake.resume(self._live.snapshot, decision, answer, now, caller)
+        return intake.resume(self._snapshot(caller), decision, answer, now, caller)
 
     def search(
         self,
@@ -85,7 +96,7 @@ class Router:
         caller: Caller | None = None,
     ) -> list[dict[str, Any]]:
         """The best tools, as a provider takes them, for an agent that chooses for itself."""
-        return intake.search(self._live.snapshot, text, top_n, format, caller)
+        return intake.search(self._snapshot(caller), text, top_n, format, caller)
 
     def ask(
         self,
@@ -96,12 +107,16 @@ class Router:
         caller: Caller | None = None,
     ) -> Result:
         """Route, or resume the decision `after`, and run the call if it is ready. Audited either way."""
-        snapshot = self._live.snapshot
+        snapshot = self._snapshot(caller)
         if after is None:
             decision = intake.route(snapshot, text, now, intake.TOP_N, None, caller)
         else:
             decision = intake.resume(snapshot, after, text, now, caller)
-        return self._execute(snapshot, decision.tool, decision.arguments, decision.now, caller, decision)
+        result = self._execute(snapshot, decision.tool, decision.arguments, decision.now, caller, decision)
+        # A call that needed an answer says nothing of what its first words mean alone.
+        if result.ok and (after is None or decision.text != after.text):
+            self._teacher.note_success(snapshot, decision, (caller or _DEFAULT_CALLER).tenant)
+        return result
 
     def call(
         self,
@@ -115,6 +130,19 @@ class Router:
         snapshot = self._live.snapshot
         tool_id = snapshot.tool_id(tool) or str(tool)
         return self._execute(snapshot, tool_id, {} if arguments is None else arguments, now, caller, None)
+
+    def feedback(
+        self,
+        request_id: str,
+        correct: bool | None = None,
+        *,
+        tool: str | None = None,
+        arguments: Mapping[str, Any] | None = None,
+        text: str | None = None,
+        caller: Caller | None = None,
+    ) -> Learned:
+        """Confirm, reject or correct what `ask` decided. `text` is for a request that the audit withholds."""
+        return self._teacher.feedback(request_id, correct, tool, arguments, text, caller)
 
     async def aroute(
         self,
@@ -158,6 +186,17 @@ class Router:
         """Read the project's files again. If they are broken, this raises and the old ones go on serving."""
         self._live.reload()
 
+    def _snapshot(self, caller: Caller | None) -> Snapshot:
+        return self._tenants.snapshot((caller or _DEFAULT_CALLER).tenant)
+
+    @property
+    def _teacher(self) -> "Teacher":
+        from reach_router.routing.teaching import Teacher  # imports SQLAlchemy
+
+        with self._opening:
+            self._teaching = self._teaching or Teacher(self._live, self._tenants)
+            return self._teaching
+
     def _execute(
         self,
         snapshot: Snapshot,
@@ -179,4 +218,5 @@ class Router:
             snapshot.settings.limits,
         )
         clock = intake.clock_at(snapshot.settings, now)
-        return executor.execute(tool_id, arguments, caller or _DEFAULT_CALLER, clock, decision)
+        lesson = self._teacher.before_audit(snapshot, decision) if decision else None
+        return executor.execute(tool_id, arguments, caller or _DEFAULT_CALLER, clock, decision, lesson)

@@ -3,7 +3,7 @@
 from typing import Any, Literal, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -27,6 +27,24 @@ class RoutingSettings(_Section):
     min_confidence: float = Field(default=0.0, ge=0, le=1)
 
 
+class LlmSettings(_Section):
+    model: str | None = Field(default=None, min_length=1)
+    api_base: str | None = Field(default=None, pattern=r"^https?://")
+    api_key_env: str | None = Field(default=None, min_length=1)
+    top_n: PositiveInt = 5
+    min_confidence: float = Field(default=0.25, ge=0, le=1)
+    timeout_ms: PositiveInt = 10_000
+    max_concurrent: PositiveInt = 8
+    max_tokens: PositiveInt = 1_024
+    confirm_writes: bool = True
+
+
+class TemplateSettings(_Section):
+    enabled: bool = True
+    max_templates: PositiveInt = 5_000
+    max_examples: NonNegativeInt = 500
+
+
 class Limits(_Section):
     request_chars: PositiveInt = 8_000
     tools: PositiveInt = 50_000
@@ -44,6 +62,8 @@ class Settings(BaseSettings):
     date_order: DateOrder | None = None
     encoder: EncoderSettings = EncoderSettings()
     routing: RoutingSettings = RoutingSettings()
+    llm: LlmSettings = LlmSettings()
+    templates: TemplateSettings = TemplateSettings()
     limits: Limits = Limits()
 
     @field_validator("week_start", "date_order", mode="before")

@@ -1,5 +1,6 @@
 """One request bound to one tool: the arguments, and every doubt about them."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
@@ -65,6 +66,12 @@ class Binding:
             )
         return Reading(self.scene, self._action, bound, len(self.values))
 
+    def odds_of(self, values: dict[Slot, Any]) -> float:
+        """The probability that the request states just these values."""
+        masses = [math.exp(state.score - self.best.score) for state in self._beam]
+        agreeing = (mass for mass, state in zip(masses, self._beam, strict=True) if state.values() == values)
+        return sum(agreeing) / sum(masses)
+
     def fit(self) -> float:
         """From -1 to 1: how far the request's values and verbs speak for this tool."""
         reading, request = self.reading, self.scene.request
@@ -94,7 +101,7 @@ class Binding:
             if (finding.code, finding.trigger) not in habits()
         ]
         if refusals := [finding for finding in findings if finding.code in REFUSALS]:
-            return [self._issue(refusals[0])]
+            return [self.issue(refusals[0])]
         findings += self._doubts()
         findings += value_findings(self.reading, self.best, self._offers)
         for offer in self.best.offers:
@@ -106,7 +113,7 @@ class Binding:
         for found in kept:
             explained |= _stretch(found)
         kept += word_findings(self.reading, explained | self.reading.bound, self._semantics)
-        return [self._issue(finding) for finding in kept[:_MOST_ISSUES]]
+        return [self.issue(finding) for finding in kept[:_MOST_ISSUES]]
 
     def _doubts(self) -> Iterator[Finding]:
         for offer in self.best.offers:
@@ -141,7 +148,7 @@ class Binding:
     def _likeliest_offer(self, slot: Slot) -> Offer:
         return next(offer for state in self._beam for offer in state.offers if slot in offer.values)
 
-    def _issue(self, finding: Finding) -> Issue:
+    def issue(self, finding: Finding) -> Issue:
         text = self.scene.text
         return make_issue(
             finding.code,

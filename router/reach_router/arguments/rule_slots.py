@@ -43,7 +43,7 @@ def rule_arguments(profile: Profile, match: RuleMatch, request: Request) -> dict
         )
         items = value if slot.parameter.many else [value]
         if not all(map(slot.parameter.accepts, items)) or (
-            not quoted and _says_more(slot, items, request, start, end)
+            not quoted and says_more(slot, items, request, start, end)
         ):
             return None
         values[slot.parameter] = value
@@ -60,7 +60,7 @@ def rule_arguments(profile: Profile, match: RuleMatch, request: Request) -> dict
     return None if check(profile, arguments).errors else arguments
 
 
-def _says_more(slot: Slot, items: list[Any], request: Request, start: int, end: int) -> bool:
+def says_more(slot: Slot, items: list[Any], request: Request, start: int, end: int) -> bool:
     """Any string validates as a string, so "12 and delete them" needs a closer look."""
     if slot.kind == "id":
         loose = not slot.parameter.pattern and slot.sort != "phone"

@@ -1,5 +1,159 @@
 """`reach templates` and `reach feedback`."""
 
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+import reach_router
+from reach_router.cli.options import JsonOption, ProjectOption, RolesOption, print_json
+from reach_router.cli.view import show_fields, show_rows
+from reach_router.decision import ADMIN, Caller
+from reach_router.errors import InputError
+
+if TYPE_CHECKING:
+    from reach_router.catalog.catalog import Catalog
+    from reach_router.templates.store import Record, Store
+
 app = typer.Typer(rich_markup_mode=None)
+templates = typer.Typer(help="Review what was learned.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(templates, name="templates")
+
+IdArgument = Annotated[str, typer.Argument(metavar="ID", help="As `reach templates list` shows it.")]
+TenantOption = Annotated[str, typer.Option("--tenant", metavar="NAME", help="Whose templates.")]
+_LISTED = ("id", "state", "tool", "sentence", "successes")
+
+
+@app.command()
+def feedback(
+    request_id: Annotated[str, typer.Argument(metavar="REQUEST_ID", help="As `reach ask` printed it.")],
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    roles: RolesOption = None,
+    correct: Annotated[
+        bool | None, typer.Option("--correct/--wrong", help="Whether the call was right.")
+    ] = None,
+    tool: Annotated[str | None, typer.Option("--tool", metavar="ID", help="The right tool.")] = None,
+    arguments: Annotated[
+        str | None, typer.Option("--arguments", metavar="JSON", help="All the right arguments.")
+    ] = None,
+    text: Annotated[
+        str | None, typer.Option("--text", metavar="TEXT", help="The request, if the audit withholds it.")
+    ] = None,
+) -> None:
+    """Confirm, reject or correct what `ask` decided."""
+    if correct is None and tool is None and arguments is None:
+        raise InputError("give --correct, --wrong, or the right --tool or --arguments")
+    try:
+        given = None if arguments is None else json.loads(arguments)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the arguments are not JSON: {error}") from None
+    # Whoever has the project's files is the admin of all its tenants.
+    caller = None if ADMIN in (roles or [ADMIN]) else Caller(agent="cli", roles=roles or ())
+    learned = reach_router.Router.load(project).feedback(
+        request_id, correct, tool=tool, arguments=given, text=text, caller=caller
+    )
+    if as_json:
+        print_json(learned.model_dump(mode="json"))
+    else:
+        show_fields({"recorded": request_id} | learned.model_dump(exclude_defaults=True))
+
+
+@templates.command("list")
+def list_templates(
+    project: ProjectOption = Path(), as_json: JsonOption = False, tenant: TenantOption = "default"
+) -> None:
+    """List the templates, the most recently used first."""
+    with _opened(project, tenant) as (catalog, store):
+        rows = [_described(record, catalog) for record in store.records()]
+    if as_json:
+        print_json(rows)
+    else:
+        show_rows([{key: row[key] for key in _LISTED} for row in rows])
+
+
+@templates.command()
+def show(
+    template_id: IdArgument,
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    tenant: TenantOption = "default",
+) -> None:
+    """Show one template."""
+    with _opened(project, tenant) as (catalog, store):
+        described = _described(_found(store, template_id), catalog)
+    (print_json if as_json else show_fields)(described)
+
+
+@templates.command()
+def remove(
+    template_id: IdArgument,
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    tenant: TenantOption = "default",
+) -> None:
+    """Forget a template and the examples that came with it."""
+    with _opened(project, tenant, edit=True) as (_, store):
+        store.remove(_found(store, template_id).template.id)
+    (print_json if as_json else show_fields)({"removed": template_id})
+
+
+@templates.command()
+def export(
+    project: ProjectOption = Path(), as_json: JsonOption = False, tenant: TenantOption = "default"
+) -> None:
+    """Print the active templates as rules, for a file in rules/."""
+    from ruamel.yaml import YAML
+
+    from reach_router.templates.export import as_rule
+
+    with _opened(project, tenant) as (catalog, store):
+        active = [one.template for one in store.records(state="active") if one.template.suits(catalog)]
+    rules = []
+    # The wordiest first, as the first rule that matches wins. The order is stable, so that diffs are small.
+    for template in sorted(active, key=lambda one: (-len(one.keys), one.tool, one.sentence)):
+        if rule := as_rule(template, catalog[template.tool]):
+            rules.append(rule)
+        else:
+            print(f"left out {template.id}: no rule can express it", file=sys.stderr)
+    if as_json:
+        print_json({"rules": rules})
+    else:
+        YAML().dump({"rules": rules}, sys.stdout)
+
+
+@contextmanager
+def _opened(project: Path, tenant: str, *, edit: bool = False) -> Iterator[tuple["Catalog", "Store"]]:
+    from reach_router.catalog.project import read_project
+    from reach_router.routing.live import LiveCatalog
+    from reach_router.templates.store import editing, reading
+
+    live = LiveCatalog(read_project(project))
+    with editing(live.database, tenant, durable=True) if edit else reading(live.database, tenant) as store:
+        yield live.snapshot.catalog, store
+
+
+def _found(store: "Store", template_id: str) -> "Record":
+    record = store.record(template_id) if template_id.isascii() else None
+    if record is None:
+        raise InputError(f"there is no template {template_id[:64]!r}; `reach templates list` shows them")
+    return record
+
+
+def _described(record: "Record", catalog: "Catalog") -> dict[str, Any]:
+    template = record.template
+    return {
+        "id": template.id,
+        "state": record.state if record.state == "retired" or template.suits(catalog) else "suspended",
+        "tool": template.tool,
+        "sentence": template.sentence,
+        "set": template.fixed,
+        "excused": sorted({code for code, _ in template.excused}),
+        "taught": record.taught,
+        "successes": record.successes,
+        "used_at": record.used_at.isoformat(timespec="seconds"),
+    }

@@ -21,6 +21,8 @@ def show_decision(decision: Decision) -> None:
     if decision.tool:
         headline.append(f"  {decision.tool}", "bold")
     headline.append(f"  confidence {decision.confidence:.2f}, by {decision.stage}", "dim")
+    if decision.trace.template:
+        headline.append(f" {decision.trace.template}", "dim")
     console.print(headline)
     grid = Table.grid(padding=(0, 2), pad_edge=True)
     for name, origin in decision.trace.arguments.items():
@@ -40,11 +42,36 @@ def show_decision(decision: Decision) -> None:
     if others := [candidate for candidate in decision.candidates if candidate.tool != decision.tool]:
         listed = ", ".join(f"{candidate.tool} {candidate.score:.2f}" for candidate in others)
         console.print(_text(f"{'runners-up' if decision.tool else 'nearest'}: {listed}", "dim"))
+    if usage := decision.trace.llm:
+        cost = "" if usage.cost is None else f", ${usage.cost:.5f}"
+        tokens = f"{usage.input_tokens} tokens in, {usage.output_tokens} out"
+        console.print(_text(f"{usage.model}: llm_calls {decision.llm_calls}, {tokens}{cost}", "dim"))
     if decision.question:
         console.print(_text(decision.question, "bold"))
 
 
 def show_result(result: Result) -> None:
+    _show_outcome(result)
+    if result.decision:
+        _console().print(_text(f"request {result.request_id}", "dim"))
+
+
+def show_rows(rows: list[dict[str, Any]], total: int | None = None) -> None:
+    console = _console()
+    if rows:
+        console.print(_table(rows))
+    count = f"{len(rows)} row{'' if len(rows) == 1 else 's'}"
+    console.print(_text(count if total is None else f"{count} of {total}", "dim"))
+
+
+def show_fields(fields: dict[str, Any]) -> None:
+    grid = Table.grid(padding=(0, 2))
+    for name, value in fields.items():
+        grid.add_row(_text(name, "dim"), _cell(value))
+    _console().print(grid)
+
+
+def _show_outcome(result: Result) -> None:
     console = _console()
     if result.error:
         if result.error.code != "not_routed":
@@ -52,10 +79,7 @@ def show_result(result: Result) -> None:
         return
     rows = result.data
     if isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
-        if rows:
-            console.print(_table(rows))
-        count = f"{len(rows)} row{'' if len(rows) == 1 else 's'}"
-        console.print(_text(f"{count} of {result.total}" if result.truncated else count, "dim"))
+        show_rows(rows, result.total if result.truncated else None)
         return
     console.print(_text(rows if isinstance(rows, str) else json.dumps(rows, ensure_ascii=False, indent=2)))
     if result.truncated:
@@ -68,20 +92,14 @@ def _table(rows: list[dict[str, Any]]) -> Table:
     for column in columns:
         table.add_column(_text(column), overflow="fold")
     for row in rows:
-        cells = (row.get(column) for column in columns)
-        table.add_row(
-            *(
-                _text(
-                    ""
-                    if cell is None
-                    else cell
-                    if isinstance(cell, str)
-                    else json.dumps(cell, ensure_ascii=False)
-                )
-                for cell in cells
-            )
-        )
+        table.add_row(*(_cell(row.get(column)) for column in columns))
     return table
+
+
+def _cell(value: Any) -> Text:
+    if value is None:
+        return _text("")
+    return _text(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
 def _text(words: str, style: str = "") -> Text:

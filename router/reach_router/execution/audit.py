@@ -9,7 +9,7 @@ from sqlalchemy import delete, func, insert, select, update
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tool import Tool
-from reach_router.decision import Caller, Decision, Result
+from reach_router.decision import Caller, Decision, Result, answered_parameters
 from reach_router.storage.database import Database
 from reach_router.storage.tables import audit
 
@@ -19,7 +19,13 @@ ROWS_KEPT_IN_MEMORY = 10_000
 
 class AuditEntry:
     def __init__(
-        self, database: Database, catalog: Catalog, request_id: str, caller: Caller, decision: Decision | None
+        self,
+        database: Database,
+        catalog: Catalog,
+        request_id: str,
+        caller: Caller,
+        decision: Decision | None,
+        lesson: dict[str, Any] | None = None,
     ) -> None:
         self._database = database
         self._started = perf_counter()
@@ -30,12 +36,7 @@ class AuditEntry:
             **caller.model_dump(),
         }
         if decision is not None:
-            self._row["text"] = _storable_text(catalog, decision)
-            self._row["tool"] = decision.tool
-            self._row["decision"] = decision.model_dump(
-                include={"status", "stage", "confidence", "candidates", "missing"}
-            )
-            self._row["decision"]["issues"] = [issue.code for issue in decision.issues]
+            self._row |= _request_columns(catalog, decision) | {"lesson": lesson}
 
     @property
     def is_recorded(self) -> bool:
@@ -69,6 +70,23 @@ class AuditEntry:
             if self._database.in_memory:
                 newest = select(func.max(audit.c.id)).scalar_subquery()
                 connection.execute(delete(audit).where(audit.c.id <= newest - ROWS_KEPT_IN_MEMORY))
+
+
+def _request_columns(catalog: Catalog, decision: Decision) -> dict[str, Any]:
+    text = _storable_text(catalog, decision)
+    summary = decision.model_dump(
+        mode="json", include={"status", "stage", "confidence", "candidates", "missing", "llm_calls", "now"}
+    )
+    summary |= {
+        "issues": [issue.code for issue in decision.issues],
+        "template": decision.trace.template,
+        "answered": answered_parameters(decision),
+        "redacted": text != decision.text,
+    }
+    columns = {"text": text, "tool": decision.tool, "decision": summary}
+    if text is not None and decision.tool and decision.tool in catalog:
+        columns["arguments"] = _redacted(catalog[decision.tool], decision.arguments)
+    return columns
 
 
 def _redacted(tool: Tool, value: Any, name: str = "") -> Any:

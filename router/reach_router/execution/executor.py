@@ -48,9 +48,10 @@ class Executor:
         caller: Caller,
         clock: Clock,
         decision: Decision | None = None,
+        lesson: dict[str, Any] | None = None,
     ) -> Result:
         request_id = decision.request_id if decision else new_request_id()
-        entry = AuditEntry(self.database, self.catalog, request_id, caller, decision)
+        entry = AuditEntry(self.database, self.catalog, request_id, caller, decision, lesson)
         try:
             tool = self._permitted_tool(tool_id, caller, decision, entry)
             arguments = self._valid_arguments(tool, arguments, clock, entry)

@@ -31,7 +31,7 @@ class Rules:
 
     def matches(self, text: Text) -> Iterator[RuleMatch]:
         """Rules that cover the whole request, courtesies at its ends aside, in their written order."""
-        for start, end in _extents(text) if self._patterns else ():
+        for start, end in extents(text) if self._patterns else ():
             core = text.plain[start:end]
             for index in sorted(self._set.Match(core) or ()):
                 rule, pattern = self._patterns[index]
@@ -44,7 +44,7 @@ class Rules:
                 yield RuleMatch(rule, slots)
 
 
-def _extents(text: Text) -> list[tuple[int, int]]:
+def extents(text: Text) -> list[tuple[int, int]]:
     """The barest form first, or a trailing slot would take the "please"."""
     lower = text.lower
     whole = _trim(lower, 0, len(lower))

@@ -8,12 +8,13 @@ from reach_router.arguments.issues import make_issue
 from reach_router.arguments.normalizer import normalize_value
 from reach_router.arguments.profile import Profile
 from reach_router.arguments.slots import TEMPORAL, Slot
-from reach_router.decision import Decision, Issue, Origin, Trace, new_request_id
+from reach_router.decision import Decision, Issue, Origin, new_request_id
 from reach_router.language.clock import Clock
 from reach_router.language.lexicon import is_light, words
 from reach_router.language.text import Text, fold
 from reach_router.language.words import split_name, stems
 from reach_router.preparse.request import Request
+from reach_router.routing import fallback
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.questions import Topic, conclude, next_topic
 from reach_router.routing.snapshot import Snapshot
@@ -57,14 +58,14 @@ class Dialogue:
         return (None if profile.tool.writes else self._follow_up(profile)) or self._afresh()
 
     def _afresh(self) -> Decision:
-        return self._pipeline.decide(self._top_n)
+        return fallback.decide(self._snapshot, self._pipeline, self._top_n)
 
     def _again(self) -> Decision:
         """The answer settled nothing: the question stands, unless this is plainly a new request."""
-        fresh = self._afresh()
+        fresh = self._pipeline.decide(self._top_n)
         if fresh.status == "ready" and len(self._request.tokens) > 1 and fresh.tool != self._earlier.tool:
             return fresh
-        return self._earlier.model_copy(update={"request_id": new_request_id()}, deep=True)
+        return self._earlier.model_copy(update={"request_id": new_request_id(), "llm_calls": 0}, deep=True)
 
     def _declined(self) -> Decision:
         issue = make_issue("declined", self._language, words=self._request.text.original)
@@ -125,7 +126,9 @@ class Dialogue:
         slot = profile.by_name.get(topic.parameter or "")
         if slot is None:
             if topic.issue and self._says("yes"):
-                return self._updated(profile, {}, [topic.issue])
+                # The question showed the whole call, so the yes confirms it too.
+                shown = [issue for issue in self._earlier.issues if issue.code == "unconfirmed_call"]
+                return self._updated(profile, {}, [topic.issue, *shown])
             return self._declined() if self._says("no") else self._again()
         values = self._values_for(slot, topic.issue, profile)
         if values is None:
@@ -248,7 +251,8 @@ class Dialogue:
         update = {
             "arguments": arguments,
             "issues": [issue for issue in earlier.issues if issue not in settled] + (raised or []),
-            "trace": Trace(arguments=traced, nearest_example=earlier.trace.nearest_example),
+            "trace": earlier.trace.model_copy(update={"arguments": traced, "llm": None, "timings_ms": {}}),
             "request_id": new_request_id(),
+            "llm_calls": 0,
         }
         return conclude(earlier.model_copy(update=update), profile, self._language)

@@ -24,7 +24,7 @@ class LiveCatalog:
 
     def __init__(self, project: Project) -> None:
         self.folder = project.folder
-        self._cache_dir = project.state / "cache" if project.state else None
+        self.cache_dir = project.state / "cache" if project.state else None
         self._database_file = project.state / "reach.db" if project.state else None
         self._database: Database | None = None
         self._opening = Lock()
@@ -41,6 +41,10 @@ class LiveCatalog:
         with self._opening:
             self._database = self._database or Database(self._database_file)
             return self._database
+
+    @property
+    def has_database(self) -> bool:
+        return self._database_file.exists() if self._database_file else self._database is not None
 
     def register(self, definition: Mapping[str, Any] | Tool) -> Tool:
         with self._changing:
@@ -80,7 +84,7 @@ class LiveCatalog:
             self._project, self._draft = project, draft
 
     def _with_registrations(self, draft: Draft) -> Draft:
-        if self._database_file and self._database_file.exists():
+        if self.folder and self.has_database:
             from reach_router.storage.registrations import registered
 
             for tool_id, definition in registered(self.database).items():
@@ -100,4 +104,4 @@ class LiveCatalog:
     def _build(self, project: Project, draft: Draft, previous: Snapshot | None) -> Snapshot:
         catalog = draft.finish()
         encoder = load_encoder(project.settings.encoder, project.folder)
-        return Snapshot.build(catalog, project.settings, encoder, self._cache_dir, previous)
+        return Snapshot.build(catalog, project.settings, encoder, self.cache_dir, previous)

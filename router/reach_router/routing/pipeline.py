@@ -1,4 +1,4 @@
-"""The way of a request: rules, then retrieval, then binding."""
+"""The way of a request: rules, then templates, then retrieval, then binding."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,12 +10,15 @@ from reach_router.arguments.binding import Binding
 from reach_router.arguments.guards.intent import REFUSALS
 from reach_router.arguments.issues import make_issue
 from reach_router.arguments.rule_slots import rule_arguments
+from reach_router.arguments.stated_call import Site
 from reach_router.decision import Candidate, Decision, Origin, Trace
 from reach_router.language.clock import Clock
 from reach_router.language.text import Text
 from reach_router.preparse.request import Request
+from reach_router.routing.learned_doubts import with_learned_doubts
 from reach_router.routing.questions import ask_which_tool, conclude
 from reach_router.routing.snapshot import Snapshot
+from reach_router.templates.matching import Templates
 
 # A longer text holds values for any tool, and binding it to each contender would only cost time.
 _LONGEST_FITTED = 1_000
@@ -29,6 +32,7 @@ class Pipeline:
         self.request = Request(Text(text), clock)
         self._timings: dict[str, float] = {}
         self._bindings: dict[str, Binding] = {}
+        self._sites: dict[str, Site] = {}
         # Not a cached_property: before Python 3.12, that would let one thread encode at a time.
         plain = self.request.text.plain
         self._encode = cache(lambda: snapshot.encoder.encode(plain))
@@ -36,6 +40,9 @@ class Pipeline:
     def decide(self, top_n: int, tool_id: str | None = None) -> Decision:
         with self._timed("rules"):
             decision = self._by_rule(tool_id)
+        if decision is None and self._snapshot.templates:
+            with self._timed("templates"):
+                decision = self._by_template(self._snapshot.templates, tool_id)
         if decision is None and tool_id is not None:
             decision = self._bound(tool_id, confidence=1.0, candidates=[Candidate(tool=tool_id, score=1.0)])
         decision = decision or self._by_retrieval(top_n)
@@ -46,6 +53,11 @@ class Pipeline:
         if tool_id not in self._bindings:
             self._bindings[tool_id] = self._snapshot.binder.bind(tool_id, self.request, self._encode)
         return self._bindings[tool_id]
+
+    def site(self, tool_id: str) -> Site:
+        if tool_id not in self._sites:
+            self._sites[tool_id] = Site(self._snapshot.binder, tool_id, self.request, self._encode)
+        return self._sites[tool_id]
 
     def _by_rule(self, only_tool: str | None) -> Decision | None:
         text = self.request.text
@@ -71,6 +83,21 @@ class Pipeline:
             )
             return conclude(draft, profile, text.language)
         return None
+
+    def _by_template(self, templates: Templates, only_tool: str | None) -> Decision | None:
+        match = templates.match(self, only_tool)
+        if match is None:
+            return None
+        tool_id = match.template.tool
+        draft = self._decision(
+            tool=tool_id,
+            arguments=match.call.arguments,
+            confidence=1.0,
+            candidates=[Candidate(tool=tool_id, score=1.0)],
+            stage="template",
+            trace=Trace(arguments=match.call.origins("template"), template=match.template.id),
+        )
+        return conclude(draft, self.site(tool_id).profile, self.request.text.language)
 
     def _by_retrieval(self, top_n: int) -> Decision:
         text = self.request.text
@@ -102,6 +129,7 @@ class Pipeline:
             knowledge = self._snapshot.binder.knowledge(tool_id)
             binding = self.binding(tool_id)
             issues = binding.issues(lambda: knowledge.habits, found["confidence"])
+            issues = with_learned_doubts(issues, binding, self._snapshot)
             if any(issue.code in REFUSALS for issue in issues):
                 return self._decision(**found, issues=issues, trace=Trace(nearest_example=nearest_example))
             trace = Trace(arguments=binding.origins, nearest_example=nearest_example)

@@ -30,7 +30,7 @@ class Topic(NamedTuple):
 def conclude(draft: Decision, profile: Profile, language: Language) -> Decision:
     """`ready` only if nothing is in doubt and the schema accepts the call."""
     missing, errors = check(profile, draft.arguments)
-    issues = [issue for issue in draft.issues if issue.code not in _DERIVED]
+    issues = [issue for issue in draft.issues if issue.code not in _DERIVED and not _is_note(issue)]
     for path, detail in errors:
         name = next((name for name in profile.by_name if path == name or path.startswith(f"{name}.")), None)
         words = draft.trace.arguments[name].words if name in draft.trace.arguments else ""
@@ -53,6 +53,11 @@ def conclude(draft: Decision, profile: Profile, language: Language) -> Decision:
         update["status"] = "needs_input"
         update["question"], update["options"] = _question(topic, draft, profile, language)
     return draft.model_copy(update=update)
+
+
+def _is_note(issue: Issue) -> bool:
+    """Why the LLM was of no help is nothing to ask the user about."""
+    return issue.code.startswith("llm_")
 
 
 def next_topic(missing: list[str], issues: list[Issue]) -> Topic | None:
@@ -82,7 +87,11 @@ def _question(topic: Topic, draft: Decision, profile: Profile, language: Languag
     lead = topic.issue.message + phrases["space"] if topic.issue else ""
     if topic.parameter is None:
         call = f"{draft.tool} {json.dumps(draft.arguments, ensure_ascii=False)}"
-        return lead + phrases["confirm"].format(call=call), [phrases["yes"], phrases["no"]]
+        plain = topic.issue is not None and topic.issue.code == "unconfirmed_call"
+        return lead + phrases["run" if plain else "confirm"].format(call=call), [
+            phrases["yes"],
+            phrases["no"],
+        ]
     options = list(topic.issue.options) if topic.issue else []
     description = ""
     if slot := profile.by_name.get(topic.parameter):

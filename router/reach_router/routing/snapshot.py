@@ -1,6 +1,7 @@
 """Everything that routing reads. A change builds the next snapshot, and never touches this one."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -8,10 +9,12 @@ from typing import Self
 from reach_router.arguments.binder import Binder
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.export import export_names
+from reach_router.llm.client import Client
 from reach_router.preparse.rules import Rules
 from reach_router.retrieval.encoding import Encoder
 from reach_router.retrieval.retriever import Retriever
 from reach_router.settings import Settings
+from reach_router.templates.matching import Templates
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class Snapshot:
     rules: Rules
     retriever: Retriever
     binder: Binder
+    llm: Client | None = None
+    templates: Templates | None = None
+    # By tool, the texts of the examples that feedback added, and the agent whose request each was.
+    taught_by: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @classmethod
     def build(
@@ -35,7 +42,14 @@ class Snapshot:
         reusable = previous if previous and previous.encoder is encoder else None
         retriever = Retriever.build(catalog, encoder, cache_dir, reusable.retriever if reusable else None)
         binder = Binder(catalog, encoder, cache_dir, reusable.binder if reusable else None)
-        return cls(catalog, settings, encoder, Rules(catalog.rules), retriever, binder)
+        # The client outlives a snapshot, or each change would reset its limit on concurrent calls.
+        llm = previous.llm if previous and previous.settings.llm == settings.llm else None
+        llm = llm or (Client(settings.llm) if settings.llm.model else None)
+        return cls(catalog, settings, encoder, Rules(catalog.rules), retriever, binder, llm)
+
+    @cached_property
+    def pinned(self) -> list[str]:
+        return [tool.id for tool in self.catalog if tool.pinned]
 
     @cached_property
     def exported_names(self) -> dict[str, str]:

@@ -1,8 +1,8 @@
 """The tables as the code uses them. Alembic's migrations create them, and a test compares the two."""
 
-from sqlalchemy import JSON, Column, DateTime, Float, Integer, MetaData, String, Table, Text
+from sqlalchemy import JSON, Boolean, Column, DateTime, Float, Integer, MetaData, String, Table, Text
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -25,6 +25,7 @@ audit = Table(
     Column("error_code", String(32)),
     Column("duration_ms", Float),
     Column("total", Integer),
+    Column("lesson", JSON(none_as_null=True)),
 )
 
 registrations = Table(
@@ -33,4 +34,52 @@ registrations = Table(
     Column("tool", String(200), primary_key=True),
     Column("definition", JSON, nullable=False),
     Column("registered_at", DateTime(timezone=True), nullable=False),
+)
+
+tenants = Table(
+    "tenants",
+    metadata,
+    Column("tenant", Text, primary_key=True),
+    Column("revision", Integer, nullable=False),
+)
+
+templates = Table(
+    "templates",
+    metadata,
+    Column("tenant", Text, primary_key=True),
+    Column("id", String(32), primary_key=True),
+    Column("shape", String(32), nullable=False, index=True),
+    Column("definition", JSON, nullable=False),
+    Column("state", String(16), nullable=False),
+    Column("taught", Boolean, nullable=False),
+    Column("successes", Integer, nullable=False),
+    Column("used_at", DateTime(timezone=True), nullable=False),
+)
+
+examples = Table(
+    "examples",
+    metadata,
+    Column("tenant", Text, primary_key=True),
+    Column("tool", String(200), primary_key=True),
+    Column("ordinal", Integer, primary_key=True, autoincrement=False),
+    Column("schema_digest", String(32), nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("template", String(32)),
+    Column("text", Text, nullable=False),
+    Column("arguments", JSON(none_as_null=True)),
+)
+
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("request_id", String(32), nullable=False, index=True),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("tenant", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("verdict", String(16), nullable=False),
+    Column("text", Text),
+    Column("routed_tool", Text),
+    Column("tool", Text),
+    Column("changes", JSON, nullable=False),
 )

@@ -22,8 +22,8 @@ _LEAST_LEAD = 0.12
 
 
 def choice_offers(scene: Scene, semantics: Semantics) -> Iterator[Offer]:
-    yield from _declared(scene)
-    yield from _currencies(scene)
+    yield from declared_offers(scene)
+    yield from currency_offers(scene)
     if any(slot.kind == "enum" for slot in scene.profile.slots):
         taken = {index for hit in scene.terms for index in scene.text.token_range(hit.start, hit.end)}
         for index, token in enumerate(scene.request.tokens):
@@ -31,7 +31,7 @@ def choice_offers(scene: Scene, semantics: Semantics) -> Iterator[Offer]:
                 yield from _typos(scene, index, semantics) or _by_meaning(scene, token, semantics)
 
 
-def _declared(scene: Scene) -> Iterator[Offer]:
+def declared_offers(scene: Scene) -> Iterator[Offer]:
     for start, end, terms in scene.terms:
         written = scene.text.plain[start:end]
         phrase_stems = set(stems(written))
@@ -57,7 +57,7 @@ def _continues_name(scene: Scene, start: int, end: int) -> bool:
     return any(token.start and plain[token.start].isupper() for token in neighbours)
 
 
-def _currencies(scene: Scene) -> Iterator[Offer]:
+def currency_offers(scene: Scene) -> Iterator[Offer]:
     for span in scene.request.spans:
         # A project's own table decides what "$" means.
         if span.kind != "currency" or any(

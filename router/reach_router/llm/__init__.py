@@ -1,0 +1,1 @@
+"""The fallback: an untrusted LLM, asked only about what the local stages left open."""

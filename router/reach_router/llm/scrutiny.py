@@ -1,0 +1,97 @@
+"""An LLM's call, cut down to what the request supports, with every doubt that the LLM may not clear."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reach_router.arguments.binding import Binding
+from reach_router.arguments.grounding import CHOICES, ground, is_default
+from reach_router.arguments.guards.hedges import hedge_findings, unknown_words
+from reach_router.arguments.guards.reading import Finding
+from reach_router.arguments.offers.offer import Offer
+from reach_router.arguments.rule_slots import says_more
+from reach_router.arguments.slots import Slot
+from reach_router.arguments.stated_call import FIRM, Site, StatedCall
+from reach_router.decision import Issue
+
+# The members of such an enum are names, and no paraphrase stands for one: Paris is not `berlin`.
+_NAMING = frozenset({"place", "person", "organization", "currency", "name", "identifier", "language"})
+# The LLM is there to judge unusual wording. A write that it judged is confirmed by a person.
+_CLEARED = frozenset({"unexplained_words", "no_action"})
+
+
+class Scrutiny:
+    def __init__(self, site: Site, arguments: dict[str, Any], local: Binding) -> None:
+        """`local` is the binder's own reading of the request for the same tool."""
+        self._site = site
+        self._local = local
+        self._local_issues = local.issues(lambda: site.knowledge.habits)
+        grounding = ground(site.stretches, arguments, list(self._vouched()))
+        smuggling = [offer for offer in grounding.offers if self._swallows_a_demand(offer)]
+        offers = [offer for offer in grounding.offers if offer not in smuggling]
+        unplaced = {slot: value for slot, value in grounding.unplaced.items() if not is_default(slot, value)}
+        inferred = self._inferred(unplaced, StatedCall(site, offers, {}))
+        self._dropped = [slot for slot in unplaced if slot not in inferred] + [one.slot for one in smuggling]
+        self._infers = bool(inferred)
+        self.call = StatedCall(site, offers, grounding.assembled | inferred)
+
+    def issues(self) -> list[Issue]:
+        found = self.call.binding.issues(lambda: self._site.knowledge.habits)
+        issues = [issue for issue in self._local_issues if issue.code in FIRM]
+        issues += filter(self._stands, found)
+        own = [Finding("ungrounded_value", 0, 0, "", slot.name) for slot in self._dropped]
+        own += (found for found in self._passed_over() if found.code in FIRM or not issues)
+        issues += map(self.call.binding.issue, own)
+        return list({(issue.code, issue.words, issue.parameter): issue for issue in issues}.values())
+
+    def _vouched(self) -> Iterator[Offer]:
+        """The binder's own readings. Two that agree on a choice leave no doubt about it."""
+        for offer in self._local.best.offers:
+            if offer.slot.kind not in CHOICES:
+                yield offer
+            elif offer.source != "meaning" or offer.slot.sort not in _NAMING:
+                yield Offer(offer.values, offer.start, offer.end, offer.source)
+
+    def _swallows_a_demand(self, offer: Offer) -> bool:
+        """Any words validate as a string, "12 and delete it" included."""
+        if offer.source != "text" or offer in self._local.best.offers:
+            return False
+        span = self._site.stretches.span_at(offer.start, offer.end)
+        value = offer.values[offer.slot]
+        return span is None and says_more(offer.slot, [value], self._site.request, offer.start, offer.end)
+
+    def _inferred(self, unplaced: dict[Slot, Any], call: StatedCall) -> dict[Slot, Any]:
+        """A choice may be put in other words, if the request has words left over for each."""
+        choices = {
+            slot: value
+            for slot, value in unplaced.items()
+            if slot.kind in CHOICES and slot.sort not in _NAMING and slot not in call.values
+        }
+        count = sum(len(value) if slot.parameter.many else 1 for slot, value in choices.items())
+        spare = unknown_words(call.binding.reading, 0, len(self._site.request.text.lower))
+        contradicts = any(slot in self._local.values and self._is_sure(slot) for slot in choices)
+        return choices if count <= len(spare) and not contradicts else {}
+
+    def _is_sure(self, slot: Slot) -> bool:
+        return all(issue.parameter != slot.name for issue in self._local_issues)
+
+    def _stands(self, issue: Issue) -> bool:
+        if issue.code == "unexplained_words":
+            return not self._infers and self._holds_a_name(issue.words)
+        if issue.code == "uncertain_value":
+            return self._site.profile.by_name[issue.parameter or ""].kind not in CHOICES
+        if issue.code == "other_action":
+            return not self._site.profile.tool.writes
+        return issue.code not in _CLEARED
+
+    def _holds_a_name(self, words: str) -> bool:
+        opening = self._site.request.text.original.split()[0]
+        return any(word.istitle() and word not in opening for word in words.split())
+
+    def _passed_over(self) -> Iterator[Finding]:
+        """What the call leaves out although it changes the request: a hedge, or a value that was found."""
+        reading = self.call.binding.reading
+        yield from hedge_findings(reading)
+        for offer in self._local.best.offers:
+            forgotten = offer.slot not in self.call.values and not reading.is_bound(offer.start, offer.end)
+            if forgotten and self._is_sure(offer.slot):
+                yield Finding("unbound_value", offer.start, offer.end)

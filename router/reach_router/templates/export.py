@@ -1,0 +1,37 @@
+"""Templates as ordinary rules."""
+
+import re
+from typing import Any
+
+import re2
+
+from reach_router.catalog.schema import nest
+from reach_router.catalog.tool import Tool
+from reach_router.templates.template import Gap, Template
+
+_SENTENCE_SYNTAX = re.compile(r"[()\[\]{}<>|;\\]")
+
+
+def as_rule(template: Template, tool: Tool) -> dict[str, Any] | None:
+    """`None` where a rule would read a value differently, or cannot name its parameter."""
+    if any(gap.form == "figure" for gap in template.gaps):
+        return None
+    rule: dict[str, Any] = {"tool": template.tool}
+    words = "".join(part for part in template.wording if isinstance(part, str))
+    names = [name for gap in template.gaps for name in gap.parameters]
+    if len(names) == len(template.gaps) and not _SENTENCE_SYNTAX.search(words):
+        rule["sentences"] = [" ".join(template.sentence.split())]
+    elif all(name.isidentifier() and name.isascii() for name in names):
+        rule["regex"] = "".join(map(_as_regex, template.wording))
+    else:
+        return None
+    if template.fixed:
+        rule["set"] = nest({tool.leaves[name]: value for name, value in template.fixed.items()})
+    return rule
+
+
+def _as_regex(part: str | Gap) -> str:
+    if isinstance(part, str):
+        return r"\s+".join(map(re2.escape, re.split(r"\s+", part)))
+    # Groups within each other give one phrase to both ends of a range.
+    return "".join(f"(?P<{name}>" for name in part.parameters) + ".+?" + ")" * len(part.parameters)

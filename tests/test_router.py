@@ -49,6 +49,7 @@ def test_the_public_methods():
         **dict.fromkeys(["call", "acall"], "tool arguments *now *caller"),
         "route_many": "texts *now *top_n *caller",
         "resume": "decision answer *now *caller",
+        "feedback": "request_id correct *tool *arguments *text *caller",
         "search": "text top_n *format *caller",
         "register": "tool",
         "unregister": "tool",

@@ -33,7 +33,7 @@ class Teacher:
         self._lock = Lock()
 
     def before_audit(self, snapshot: Snapshot, decision: Decision) -> dict[str, Any] | None:
-        """For a request that the audit trail will redact: what confirming it teaches, which holds no secret."""
+        """For a request that the audit trail will redact: what confirming it teaches, without secrets."""
         if not snapshot.catalog.has_sensitive or not snapshot.settings.templates.enabled:
             return None
         with self._lock:

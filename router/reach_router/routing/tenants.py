@@ -72,7 +72,8 @@ class Tenants:
 
     def _tenant(self, name: str) -> _Tenant:
         with self._lock:
-            tenant = self._tenants[name] = self._tenants.pop(name, None) or _Tenant()
+            tenant = self._tenants.pop(name) if name in self._tenants else _Tenant()
+            self._tenants[name] = tenant
             if len(self._tenants) > _TENANTS_IN_MEMORY:
                 del self._tenants[next(iter(self._tenants))]
             return tenant

@@ -2,7 +2,7 @@
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.templates.matching import Binds, readings
-from reach_router.templates.store import Record, Store
+from reach_router.templates.store import Record, State, Store
 from reach_router.templates.template import Template
 
 _SUCCESSES_NEEDED = 2
@@ -22,7 +22,7 @@ def note_success(store: Store, template: Template, binds: Binds, catalog: Catalo
         store.count_use(template.id)
         return
     successes = known.successes + 1 if known else 1
-    state = "active" if successes >= _SUCCESSES_NEEDED else "candidate"
+    state: State = "active" if successes >= _SUCCESSES_NEEDED else "candidate"
     store.put(template, state, taught=False, successes=successes)
 
 

@@ -59,12 +59,17 @@ def test_the_public_methods():
 
 def test_the_public_commands():
     commands = typer.main.get_command(app).commands
+    learned = commands.pop("templates").commands
+    commands |= {f"templates {name}": command for name, command in learned.items()}
     assert {name: " ".join(p.opts[0] for p in command.params) for name, command in commands.items()} == {
         "route": "text --project --json --as --now --top-n --tool",
         "ask": "text --project --json --as --now",
         "call": "tool arguments --project --json --as --now",
         "eval": "dataset --project --json --as",
         "init": "folder --project --json",
+        "feedback": "request_id --project --json --as --correct --tool --arguments --text",
+        **dict.fromkeys(["templates list", "templates export"], "--project --json --tenant"),
+        **dict.fromkeys(["templates show", "templates remove"], "template_id --project --json --tenant"),
     }
 
 

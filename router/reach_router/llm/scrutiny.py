@@ -1,17 +1,21 @@
 """An LLM's call, cut down to what the request supports, with every doubt that the LLM may not clear."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from reach_router.arguments.binding import Binding
 from reach_router.arguments.grounding import CHOICES, ground, is_default
-from reach_router.arguments.guards.hedges import hedge_findings, unknown_words
+from reach_router.arguments.guards.hedges import hedge_findings, swallows_a_demand, unknown_words
 from reach_router.arguments.guards.reading import Finding
 from reach_router.arguments.offers.offer import Offer
 from reach_router.arguments.rule_slots import says_more
 from reach_router.arguments.slots import Slot
 from reach_router.arguments.stated_call import FIRM, Site, StatedCall
 from reach_router.decision import Issue
+from reach_router.language.lexicon import is_light, section
+from reach_router.language.text import fold
+from reach_router.language.words import stem
 
 # The members of such an enum are names, and no paraphrase stands for one: Paris is not `berlin`.
 _NAMING = frozenset({"place", "person", "organization", "currency", "name", "identifier", "language"})
@@ -26,12 +30,11 @@ class Scrutiny:
         self._local = local
         self._local_issues = local.issues(lambda: site.knowledge.habits)
         grounding = ground(site.stretches, arguments, list(self._vouched()))
-        smuggling = [offer for offer in grounding.offers if self._swallows_a_demand(offer)]
-        offers = [offer for offer in grounding.offers if offer not in smuggling]
+        spurious = [offer for offer in grounding.offers if self._is_no_value(offer)]
+        offers = [offer for offer in grounding.offers if offer not in spurious]
         unplaced = {slot: value for slot, value in grounding.unplaced.items() if not is_default(slot, value)}
         inferred = self._inferred(unplaced, StatedCall(site, offers, {}))
-        self._dropped = [slot for slot in unplaced if slot not in inferred] + [one.slot for one in smuggling]
-        self._infers = bool(inferred)
+        self._dropped = [slot for slot in unplaced if slot not in inferred] + [one.slot for one in spurious]
         self.call = StatedCall(site, offers, grounding.assembled | inferred)
 
     def issues(self) -> list[Issue]:
@@ -48,26 +51,30 @@ class Scrutiny:
         for offer in self._local.best.offers:
             if offer.slot.kind not in CHOICES:
                 yield offer
-            elif offer.source != "meaning" or offer.slot.sort not in _NAMING:
+            elif offer.source != "meaning" or not _lists_names(offer.slot):
                 yield Offer(offer.values, offer.start, offer.end, offer.source)
 
-    def _swallows_a_demand(self, offer: Offer) -> bool:
-        """Any words validate as a string, "12 and delete it" included."""
-        if offer.source != "text" or offer in self._local.best.offers:
+    def _is_no_value(self, offer: Offer) -> bool:
+        """Any words validate as a string: "12 and delete it" does, and so does "the user"."""
+        request, profile, slot = self._site.request, self._site.profile, offer.slot
+        if slot.kind not in ("text", "id") or self._site.stretches.span_at(offer.start, offer.end):
             return False
-        span = self._site.stretches.span_at(offer.start, offer.end)
-        value = offer.values[offer.slot]
-        return span is None and says_more(offer.slot, [value], self._site.request, offer.start, offer.end)
+        if offer in self._local.best.offers:
+            return swallows_a_demand(request, offer)
+        own = profile.own_stems | set(slot.name_stems)
+        empty = all(is_light(word) or stem(word) in own for word in request.words_in(offer.start, offer.end))
+        return empty or says_more(slot, [offer.values[slot]], request, offer.start, offer.end)
 
     def _inferred(self, unplaced: dict[Slot, Any], call: StatedCall) -> dict[Slot, Any]:
         """A choice may be put in other words, if the request has words left over for each."""
         choices = {
             slot: value
             for slot, value in unplaced.items()
-            if slot.kind in CHOICES and slot.sort not in _NAMING and slot not in call.values
+            if slot.kind in CHOICES and not _lists_names(slot) and slot not in call.values
         }
         count = sum(len(value) if slot.parameter.many else 1 for slot, value in choices.items())
         spare = unknown_words(call.binding.reading, 0, len(self._site.request.text.lower))
+        spare = [word for word in spare if not self._holds_a_name(word)]
         contradicts = any(slot in self._local.values and self._is_sure(slot) for slot in choices)
         return choices if count <= len(spare) and not contradicts else {}
 
@@ -76,7 +83,7 @@ class Scrutiny:
 
     def _stands(self, issue: Issue) -> bool:
         if issue.code == "unexplained_words":
-            return not self._infers and self._holds_a_name(issue.words)
+            return self._holds_a_name(issue.words)
         if issue.code == "uncertain_value":
             return self._site.profile.by_name[issue.parameter or ""].kind not in CHOICES
         if issue.code == "other_action":
@@ -84,8 +91,12 @@ class Scrutiny:
         return issue.code not in _CLEARED
 
     def _holds_a_name(self, words: str) -> bool:
-        opening = self._site.request.text.original.split()[0]
-        return any(word.istitle() and word not in opening for word in words.split())
+        request = self._site.request
+        return any(
+            request.text.plain[token.start : token.end].istitle() and not is_light(token.word)
+            for previous, token in pairwise(request.tokens)
+            if token.word in fold(words).split() and previous.word not in ".!?:"
+        )
 
     def _passed_over(self) -> Iterator[Finding]:
         """What the call leaves out although it changes the request: a hedge, or a value that was found."""
@@ -95,3 +106,8 @@ class Scrutiny:
             forgotten = offer.slot not in self.call.values and not reading.is_bound(offer.start, offer.end)
             if forgotten and self._is_sure(offer.slot):
                 yield Finding("unbound_value", offer.start, offer.end)
+
+
+def _lists_names(slot: Slot) -> bool:
+    naming = map(stem, section("llm")["naming"])
+    return slot.kind == "enum" and (slot.sort in _NAMING or not set(slot.name_stems).isdisjoint(naming))

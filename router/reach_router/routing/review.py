@@ -97,8 +97,8 @@ class Review:
         doomed = list(dict.fromkeys([*self._misreading, *([wrong.id] if wrong else [])]))
         retired = [template_id for template_id in doomed if store.retire(template_id)]
         # Kept as retired so that successes cannot teach it, unless a misread secret may be in its wording.
-        could_return = self._asked.status == "ready" and not self._involves_secrets
-        if wrong and could_return and not store.record(wrong.id):
+        could_return = self._asked.status == "ready" and not self._right.template
+        if wrong and could_return and not self._involves_secrets and not store.record(wrong.id):
             store.put(wrong, "retired", taught=True, successes=0)
         for template_id in doomed:
             store.drop_examples(template=template_id)

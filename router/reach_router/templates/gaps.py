@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reach_router.arguments.guards.hedges import PROSE
 from reach_router.arguments.offers.offer import Offer
 from reach_router.arguments.rule_slots import says_more
 from reach_router.arguments.slots import Slot
@@ -11,7 +12,6 @@ from reach_router.language.lexicon import is_function, is_light, section, words
 from reach_router.templates.template import Template
 from reach_router.templates.units import MARKS
 
-_PROSE = ("prose", "title")
 _WIDER_BY = 3  # how many more words a name may have than the one that was taught
 _DEMANDING = frozenset(
     {"negation", "prohibition", "condition", "alternative", "conjunction", "retraction", "restriction"}
@@ -112,7 +112,7 @@ class GapReader:
         slot, request, start, end = offer.slot, self._request, offer.start, offer.end
         if says_more(slot, [offer.values[slot]], request, start, end):
             return False
-        if slot.sort in _PROSE and not self._has_rivals():
+        if slot.sort in PROSE and not self._has_rivals():
             return not self._states_another_value(offer)
         inside = list(request.words_in(start, end))
         if any(cue.value & _DEMANDING for cue in request.cues if start <= cue.start < end):

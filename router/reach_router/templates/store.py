@@ -109,7 +109,11 @@ class Store:
         ]
 
     def add_example(self, tool: Tool, example: Example, agent: str, template: str | None, most: int) -> None:
-        row: dict[str, Any] = {"tool": tool.id, "schema_digest": schema_digest(tool), "arguments": example.arguments}
+        row: dict[str, Any] = {
+            "tool": tool.id,
+            "schema_digest": schema_digest(tool),
+            "arguments": example.arguments,
+        }
         same_text = select(*(examples.c[name] for name in row)).where(self._own(examples))
         if row in self._run(same_text.where(examples.c.text == example.text)).mappings().all():
             return

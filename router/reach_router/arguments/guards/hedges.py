@@ -3,8 +3,12 @@
 from collections.abc import Iterator
 
 from reach_router.arguments.guards.reading import Finding, Reading
+from reach_router.arguments.offers.offer import Offer
+from reach_router.arguments.rule_slots import says_more
 from reach_router.language.words import stem
+from reach_router.preparse.request import Request
 
+PROSE = ("prose", "title")
 _HEDGES = frozenset({"negation", "negation_after", "prohibition", "alternative", "retraction"})
 
 
@@ -20,6 +24,14 @@ def hedge_findings(reading: Reading) -> Iterator[Finding]:
             yield Finding("negated_action", cue.start, end, reading.phrase(cue))
         elif cue.value & hedges or (adds and unknown_words(reading, cue.end, end)):
             yield Finding("unexplained_words", cue.start, end, reading.phrase(cue))
+
+
+def swallows_a_demand(request: Request, offer: Offer) -> bool:
+    """Whether a name holds a hedge or a second action. Prose and quotations may say anything."""
+    slot, span = offer.slot, request.value_at(offer.start)
+    if slot.kind != "text" or slot.sort in PROSE or (span and offer.end <= span.end):
+        return False
+    return says_more(slot, [], request, offer.start, offer.end)
 
 
 def unknown_words(reading: Reading, start: int, end: int) -> list[str]:

@@ -51,7 +51,7 @@ def test_the_prompt_holds_the_top_tools_and_the_request_as_data(provider, router
         "refund order 1234",
         "don't refund 20 on order 1234 sharpish",
         "refund 20 on order 1234 if it is late",
-        "查询用户 7 的订单",
+        "查询用户 u_7 的订单",
         "给订单 1234 退款",
     ],
 )

@@ -116,6 +116,12 @@ def test_free_words(router, teach):
         assert router.route(text).stage != "template", text
 
 
+def test_free_words_do_not_take_another_tools_requests(router, teach):
+    teach(router, "list lost keys", "note.add", message="lost keys")
+    assert router.route("list lost keys").stage == "template"
+    assert router.route("list orders of user bob").tool == "order.query"
+
+
 def test_wording_may_imply_a_choice_but_no_other_value(router, teach):
     assert teach(router, "whatever user 7 has en route", "order.query", userId=7, status="shipped").activated
     assert router.route("whatever user 8 has en route").arguments == {"userId": "8", "status": "shipped"}

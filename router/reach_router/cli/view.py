@@ -51,9 +51,9 @@ def show_decision(decision: Decision) -> None:
 
 
 def show_result(result: Result) -> None:
-    _show_outcome(result)
     if result.decision:
         _console().print(_text(f"request {result.request_id}", "dim"))
+    _show_outcome(result)
 
 
 def show_rows(rows: list[dict[str, Any]], total: int | None = None) -> None:

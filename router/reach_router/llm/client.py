@@ -104,12 +104,13 @@ def _reply(response: Any) -> Reply:
     choice = response.choices[0]
     message = choice.message
     extras = getattr(message, "provider_specific_fields", None) or {}
+    refusal = getattr(message, "refusal", None) or extras.get("refusal")  # its place varies by release
     functions = (getattr(call, "function", None) for call in message.tool_calls or ())
     usage = getattr(response, "usage", None)
     return Reply(
         text=str(message.content or ""),
         calls=[(str(function.name), str(function.arguments)) for function in functions if function],
-        refused=choice.finish_reason == "content_filter" or bool(extras.get("refusal")),
+        refused=choice.finish_reason == "content_filter" or bool(refusal),
         input_tokens=getattr(usage, "prompt_tokens", None) or 0,
         output_tokens=getattr(usage, "completion_tokens", None) or 0,
         cost=response._hidden_params.get("response_cost"),

@@ -59,6 +59,10 @@ class Pipeline:
             self._sites[tool_id] = Site(self._snapshot.binder, tool_id, self.request, self._encode)
         return self._sites[tool_id]
 
+    def favourite(self) -> str | None:
+        ranking = self._snapshot.retriever.rank(self.request.text, self._encode(), 1, self._fit)
+        return ranking.candidates[0].tool if ranking.verdict == "match" else None
+
     def _by_rule(self, only_tool: str | None) -> Decision | None:
         text = self.request.text
         for match in self._snapshot.rules.matches(text):

@@ -32,6 +32,9 @@ class Binds(Protocol):
 
     def binding(self, tool_id: str) -> Binding: ...
 
+    def favourite(self) -> str | None:
+        """The tool that the ranker would choose, if it is sure of one."""
+
 
 class Match(NamedTuple):
     template: Template
@@ -56,7 +59,8 @@ class Templates:
 
     def matches(self, binds: Binds, only_tool: str | None = None) -> Iterator[Match]:
         for template in self.within(binds.request, only_tool):
-            if call := _read(template, binds):
+            call = _read(template, binds)
+            if call and (only_tool or not _poaches(Match(template, call), binds)):
                 yield Match(template, call)
 
     def within(self, request: Request, only_tool: str | None = None) -> list[Template]:
@@ -107,6 +111,16 @@ def _plausible(template: Template, calls: list[StatedCall], binds: Binds) -> lis
     if contested and site.profile.labelled >= _TRAINED and not template.overrules:
         return [call for call in calls if binds.binding(template.tool).odds_of(call.values) >= _LEAST_ODDS]
     return readings(template, site, wary=True) if calls else []
+
+
+def _poaches(match: Match, binds: Binds) -> bool:
+    """ "Find {title}" fits the requests of other tools too, and what they ask for is in the gap."""
+    template = match.template
+    if not template.has_free_words or words_digest(match.call) == template.words_digest:
+        return False
+    if template.overrules and len(template.keys) > 1:
+        return False
+    return binds.favourite() not in (None, template.tool)
 
 
 def _words_in_order(template: Template, units: list[Unit]) -> bool:

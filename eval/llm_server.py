@@ -1,0 +1,82 @@
+"""A small chat model behind an OpenAI-compatible endpoint on loopback. Needs the `models` extra."""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from typing import Any
+
+# The model was not trained to call tools. Starting its reply for it makes it propose calls at all.
+_OPENING = '{"name": "'
+_MOST_TOKENS = 64
+
+
+class Model:
+    def __init__(self, name: str) -> None:
+        from transformers import AutoModelForCausalLM, AutoTokenizer
+
+        self._tokenizer = AutoTokenizer.from_pretrained(name)
+        self._model = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+
+    def complete(self, request: dict[str, Any]) -> dict[str, Any]:
+        system, *rest = request["messages"]
+        listed = "\n".join(_in_brief(tool["function"]) for tool in request["tools"])
+        told = f"{system['content']}\n\nReply with one of these calls, with its values filled in:\n{listed}"
+        prompt = self._tokenizer.apply_chat_template(
+            [{"role": "system", "content": told}, *rest], tokenize=False, add_generation_prompt=True
+        )
+        given = self._tokenizer(prompt + _OPENING, return_tensors="pt")
+        length = given["input_ids"].shape[1]
+        tokens = self._model.generate(
+            **given,
+            max_new_tokens=_MOST_TOKENS,
+            do_sample=False,
+            stop_strings=["}}"],
+            tokenizer=self._tokenizer,
+        )[0, length:]
+        text = _OPENING + self._tokenizer.decode(tokens, skip_special_tokens=True)
+        return {
+            "id": "local",
+            "object": "chat.completion",
+            "created": 0,
+            "model": request["model"],
+            "choices": [{"index": 0, "message": _message(text), "finish_reason": "stop"}],
+            "usage": {"prompt_tokens": length, "completion_tokens": len(tokens)},
+        }
+
+
+def _in_brief(function: dict[str, Any]) -> str:
+    arguments = dict.fromkeys(function["parameters"]["properties"], "")
+    return f"{function['description']}\n{json.dumps({'name': function['name'], 'arguments': arguments})}"
+
+
+def _message(text: str) -> dict[str, Any]:
+    try:
+        call, _ = json.JSONDecoder().raw_decode(text)
+    except ValueError:
+        return {"role": "assistant", "content": text}
+    function = {"name": call["name"], "arguments": json.dumps(call.get("arguments", {}))}
+    return {"role": "assistant", "tool_calls": [{"id": "0", "type": "function", "function": function}]}
+
+
+@contextmanager
+def serving(name: str) -> Iterator[str]:
+    """Yields the `api_base`."""
+    model = Model(name)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            reply = model.complete(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(reply).encode())
+
+        def log_message(self, *_: Any) -> None:
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/v1"
+        server.shutdown()

@@ -49,6 +49,7 @@ def test_the_public_methods():
         **dict.fromkeys(["call", "acall"], "tool arguments *now *caller"),
         "route_many": "texts *now *top_n *caller",
         "resume": "decision answer *now *caller",
+        "feedback": "request_id correct *tool *arguments *text *caller",
         "search": "text top_n *format *caller",
         "register": "tool",
         "unregister": "tool",
@@ -68,6 +69,8 @@ def test_the_public_commands():
         "init": "folder --project --json",
         "import": "",
         "rules": "",
+        "templates": "",
+        "feedback": "request_id --project --json --as --correct --tool --arguments --text",
     }
 
 
@@ -75,7 +78,7 @@ def test_the_public_subcommands():
     groups = typer.main.get_command(app).commands
     assert {
         f"{group} {name}": " ".join(p.opts[0] for p in command.params)
-        for group in ("import", "rules")
+        for group in ("import", "rules", "templates")
         for name, command in groups[group].commands.items()
     } == {
         "import openapi": "source --project --json --name --prefix --base-url --encoding --dry-run",
@@ -84,6 +87,8 @@ def test_the_public_subcommands():
         "import csv": "source --project --json --name --encoding --dry-run",
         "rules lint": "--project --json --strict",
         "rules test": "--project --json",
+        **dict.fromkeys(["templates list", "templates export"], "--project --json --tenant"),
+        **dict.fromkeys(["templates show", "templates remove"], "template_id --project --json --tenant"),
     }
 
 

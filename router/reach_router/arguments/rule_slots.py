@@ -50,7 +50,7 @@ def arguments_or_objection(profile: Profile, match: RuleMatch, request: Request)
         items = value if slot.parameter.many else [value]
         if not all(map(slot.parameter.accepts, items)):
             return f"{{{name}}} would be {written!r}, which is not a value of it"
-        if not quoted and _says_more(slot, items, request, start, end):
+        if not quoted and says_more(slot, items, request, start, end):
             return f"{{{name}}} would be {written!r}, which says more than a value"
         values[slot.parameter] = value
     fixed = {
@@ -67,7 +67,7 @@ def arguments_or_objection(profile: Profile, match: RuleMatch, request: Request)
     return f"the arguments fail the schema ({errors[0]})" if errors else arguments
 
 
-def _says_more(slot: Slot, items: list[Any], request: Request, start: int, end: int) -> bool:
+def says_more(slot: Slot, items: list[Any], request: Request, start: int, end: int) -> bool:
     """Any string validates as a string, so "12 and delete them" needs a closer look."""
     if slot.kind == "id":
         loose = not slot.parameter.pattern and slot.sort != "phone"

@@ -1,40 +1,147 @@
-"""What every connector is given, and how it fails."""
+"""What a connector is, and what it is given."""
 
-from collections.abc import Callable
+import asyncio
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
-from reach_router.catalog.tool import Tool
-from reach_router.decision import ErrorCode
-from reach_router.settings import Limits
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from reach_router.catalog.entries import explain
+from reach_router.catalog.tool import Execution, Tool
+from reach_router.execution.credentials import Secret, Vault
+from reach_router.execution.failure import CallFailed
+from reach_router.execution_settings import address
+from reach_router.settings import Settings
 
 
-class CallFailed(Exception):
-    def __init__(self, code: ErrorCode, message: str) -> None:
-        super().__init__(message)
-        self.code = code
+class Options(BaseModel):
+    """A connector's own keys of `execution`."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+@dataclass
+class Attempt:
+    """One try of a call, and the timer that ends it."""
+
+    deadline: float = float("inf")  # of the whole request, by the loop's clock
+    timer: asyncio.Timeout | None = None
+    limit: str = ""  # which timeout the timer stands for
+    left: bool = False  # whether the downstream may have got the call
+    abandoned: Event = field(default_factory=Event)  # tells a thread that nobody waits for it any more
+
+    def allow(self, milliseconds: int, purpose: str) -> None:
+        end = asyncio.get_running_loop().time() + milliseconds / 1000
+        if self.timer and not self.timer.expired():
+            whole = "answer within the time for the whole request (execution.request_timeout_ms)"
+            self.limit = f"{purpose} within {milliseconds:,} ms" if end <= self.deadline else whole
+            self.timer.reschedule(min(end, self.deadline))
 
 
 @dataclass(frozen=True)
 class Call:
+    """A validated call. It does not say who calls, so its reply may be shared."""
+
     tool: Tool
     arguments: dict[str, Any]
     folder: Path  # against which paths and modules resolve
-    limits: Limits
-    abandoned: Event = field(default_factory=Event)  # set once nobody waits for the reply
+    settings: Settings
+    vault: Vault
+    traceparent: str | None = None
+    hops: int = 0
+    attempt: Attempt = field(default_factory=Attempt)
 
-    def option(self, key: str) -> str:
+    @property
+    def execution(self) -> Execution:
         assert self.tool.execution is not None
-        value = self.tool.execution.options.get(key)
-        if not isinstance(value, str) or not value:
-            raise CallFailed("protocol", f"{self.tool.id} has no execution.{key}")
-        return value
+        return self.tool.execution
+
+    @cached_property
+    def identity(self) -> tuple[int, bytes]:
+        """Equal for the same arguments to the same definition of a tool."""
+        return id(self.tool), sha256(json.dumps(self.arguments, sort_keys=True).encode()).digest()
+
+    @property
+    def timeout_ms(self) -> int:
+        return self.execution.timeout_ms or self.settings.execution.call_timeout_ms
+
+    @property
+    def max_bytes(self) -> int:
+        return self.settings.limits.response_bytes
+
+    def options(self, model: type[Model]) -> Model:
+        try:
+            return model.model_validate(self.execution.options)
+        except ValidationError as error:
+            raise self.misconfigured("; ".join(cause for _, cause in explain(model, error))) from None
+
+    async def secret(self, url: str, name: str | None = None) -> Secret | None:
+        """The credential that `auth` names, provided that it may be sent to `url`."""
+        name = name or self.execution.auth
+        return await self.vault.secret(name, url, self.settings) if name else None
+
+    @contextmanager
+    def connecting(self, *, slow: bool = False) -> Iterator[None]:
+        """Nothing is sent within this block, so even a write that fails there is tried again.
+
+        A `slow` start, such as a server's, has the settings' call timeout for its connect timeout.
+        """
+        settings = self.settings.execution
+        usual = min(settings.connect_timeout_ms, self.timeout_ms)
+        self.attempt.left = False
+        self.attempt.allow(settings.call_timeout_ms if slow else usual, "connect")
+        yield
+        self.connected()
+
+    def connected(self) -> None:
+        if not self.attempt.left:
+            self.attempt.left = True
+            self.attempt.allow(self.timeout_ms, "answer")
+
+    def misconfigured(self, cause: str) -> CallFailed:
+        return CallFailed("protocol", f"the execution of {self.tool.id} cannot be used: {cause}", refused=True)
 
     def too_large(self) -> CallFailed:
-        limit = f"{self.limits.response_bytes:,} bytes (limits.response_bytes)"
+        limit = f"{self.max_bytes:,} bytes (limits.response_bytes)"
         return CallFailed("protocol", f"the reply of {self.tool.id} is larger than the limit of {limit}")
 
 
-Connector = Callable[[Call], Any]
+class Connector(ABC):
+    """A router makes one of each type that it needs, and uses it on one event loop."""
+
+    takes_credentials = True
+    trusts_effect = True  # false where the tool's `effect` cannot promise what the downstream will do
+
+    @abstractmethod
+    async def send(self, call: Call) -> Any:
+        """Send the call once, and return the reply or raise `CallFailed`. It is cancelled when late."""
+
+    def downstream(self, call: Call) -> str:
+        """Calls with the same name share a breaker, a concurrency limit and a queue."""
+        try:
+            _, host, port = address(str(call.execution.options.get("url", "")))
+        except ValueError:
+            raise call.misconfigured("its url has no valid host and port") from None
+        return f"{host}:{port}" if host else call.tool.id
+
+    async def close(self) -> None:  # noqa: B027
+        """Let go of pools, sessions and processes."""
+
+
+def bad_argument(name: str, cause: str) -> CallFailed:
+    return CallFailed("invalid_arguments", f"{name}: {cause}", refused=True)
+
+
+def missing_extra(what: str, extra: str) -> CallFailed:
+    return CallFailed("protocol", f"{what} needs a driver: pip install 'reach-router[{extra}]'", refused=True)

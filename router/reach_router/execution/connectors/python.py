@@ -4,41 +4,70 @@ import asyncio
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from hashlib import sha256
 from importlib import import_module, invalidate_caches
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
+from itertools import takewhile
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from reach_router.execution.connectors.base import Call, CallFailed
+from reach_router.execution.connectors.base import Call, Connector, Options
+from reach_router.execution.failure import CallFailed
+from reach_router.execution.replies import encode
+from reach_router.execution.threads import in_thread
 
 
-def run_python(call: Call) -> Any:
-    function = _load(call)
+class _Options(Options):
+    function: str
+
+
+class PythonConnector(Connector):
+    takes_credentials = False
+
+    def __init__(self) -> None:
+        self._functions: dict[str, Callable[..., Any]] = {}
+
+    async def send(self, call: Call) -> Any:
+        reference = call.options(_Options).function
+        if reference not in self._functions:
+            with call.connecting(slow=True):
+                self._functions[reference] = await in_thread(lambda: _load(reference, call))
+        return await in_thread(lambda: _run(self._functions[reference], call))
+
+
+def _run(function: Callable[..., Any], call: Call) -> Any:
     try:
-        value = function(**call.arguments)
+        value = function(**deepcopy(call.arguments))
         if inspect.iscoroutine(value):
-            # The caller's thread may be running a loop already.
-            with ThreadPoolExecutor(1) as pool:
-                value = pool.submit(asyncio.run, value).result()
-        return list(value) if isinstance(value, Iterator) else value
-    except (Exception, SystemExit) as error:
-        detail = "" if call.tool.sensitive else f": {error}"
-        raise CallFailed("business", f"{type(error).__name__}{detail}") from error
+            value = asyncio.run(value)  # on a loop of its own, where blocking holds up nobody else
+        return _listed(value, call) if isinstance(value, Iterator) else value
+    except CallFailed:
+        raise
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        raise CallFailed("business", type(error).__name__, detail=str(error)) from error
 
 
-def _load(call: Call) -> Callable[..., Any]:
-    reference = call.option("function")
+def _listed(items: Iterator[Any], call: Call) -> list[Any]:
+    kept, size = [], 0
+    for item in takewhile(lambda _: not call.attempt.abandoned.is_set(), items):
+        kept.append(item)
+        size += len(encode(item, call)) + 1
+        if size > call.max_bytes:
+            raise call.too_large()
+    return kept
+
+
+def _load(reference: str, call: Call) -> Callable[..., Any]:
     module_name, _, attribute = reference.partition(":")
     if not module_name or not attribute:
         raise CallFailed("protocol", f"execution.function must be 'module:name', not {reference!r}")
     try:
         function: Callable[..., Any] = attrgetter(attribute)(_module(module_name, call.folder))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise CallFailed("protocol", f"cannot load {reference}: {type(error).__name__}: {error}") from error
     return function
 

@@ -1,52 +1,118 @@
 """One SQL statement, with the arguments as bound parameters."""
 
 import json
-import sqlite3
-from contextlib import closing
-from functools import lru_cache
-from pathlib import Path
+import re
+from decimal import Decimal
 from typing import Any
 
-from filelock import FileLock
-from sqlalchemy import URL, CursorResult, Engine, NullPool, bindparam, create_engine, make_url, text
-from sqlalchemy.exc import ArgumentError, IntegrityError, SQLAlchemyError
+from sqlalchemy import URL, Connection, CursorResult, TextClause, bindparam, make_url, text
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+from sqlalchemy.types import UserDefinedType
 
 from reach_router.catalog.schema import value_at
-from reach_router.execution.connectors.base import Call, CallFailed
+from reach_router.execution.connectors.base import Call, Connector, Options
+from reach_router.execution.connectors.postgresql import PostgreSql
+from reach_router.execution.connectors.sqlite import Sqlite
+from reach_router.execution.failure import CallFailed
+from reach_router.execution.threads import in_thread
 
-_STEPS_BETWEEN_CHECKS = 100_000
+_NULL_TEST = re.compile(r"(?<![:\w\\]):(\w+)(?=\s+IS\s+(?:NOT\s+)?NULL\b)", re.IGNORECASE)
+_GIVEN = "__given"
 
 
-def run_sql(call: Call) -> Any:
-    statement = text(call.option("query"))
-    # A nested parameter is bound as `:address_city`. One that was not given is NULL.
-    leaves = {"_".join(leaf.path): leaf for leaf in call.tool.leaves.values()}
-    values = {}
-    for name in statement.compile().params:
-        if name not in leaves and name not in call.arguments:
-            raise CallFailed("protocol", f"the query of {call.tool.id} uses :{name}, which is no parameter")
-        value = value_at(call.arguments, leaves[name]) if name in leaves else call.arguments[name]
-        if isinstance(value, list) or (name in leaves and leaves[name].many):
-            statement = statement.bindparams(bindparam(name, expanding=True))
-            values[name] = [_scalar(item) for item in value or ()]
+class _Options(Options):
+    url: str
+    query: str
+    seed: str | None = None
+
+
+class _AsGiven(UserDefinedType[Any]):
+    """With a type, a string would be cast to VARCHAR, and not compare with a date, UUID or enum."""
+
+    cache_ok = True
+
+
+class SqlConnector(Connector):
+    def __init__(self) -> None:
+        self._sqlite = Sqlite()
+        self._postgresql = PostgreSql()
+
+    def downstream(self, call: Call) -> str:
+        url = _url(call)
+        if url.drivername == "sqlite":
+            return url.database or ""
+        return f"{url.host or 'localhost'}:{url.port or 5432}/{url.database or ''}"
+
+    async def send(self, call: Call) -> Any:
+        options, url = call.options(_Options), _url(call)
+        database: Sqlite | PostgreSql
+        if url.drivername == "sqlite":
+            database, statement = self._sqlite, _bound(options.query, call)
+            connection = await database.connect(call, url, options.seed)
         else:
-            values[name] = _scalar(value)
+            # PostgreSQL cannot tell the type of a parameter from `:status IS NULL`.
+            query = _NULL_TEST.sub(rf"CAST(:\1{_GIVEN} AS boolean)", options.query)
+            database, statement = self._postgresql, _bound(query, call)
+            connection = await database.connect(call, url)
+        return await in_thread(lambda: _run(database, connection, statement, call))
+
+    async def close(self) -> None:
+        self._postgresql.close()
+
+
+def _url(call: Call) -> URL:
     try:
-        with _engine(_database_file(call), read_only=not call.tool.writes).begin() as connection:
-            driver: Any = connection.connection.driver_connection
-            driver.set_progress_handler(call.abandoned.is_set, _STEPS_BETWEEN_CHECKS)
-            return _rows(connection.execute(statement, values), call)
-    except IntegrityError as error:
-        raise CallFailed("business", str(error.orig)) from error
-    except (SQLAlchemyError, OverflowError) as error:
-        # SQLAlchemy's own message would quote the parameters.
-        raise CallFailed(
-            "protocol", f"the query of {call.tool.id} failed: {getattr(error, 'orig', error)}"
-        ) from error
+        url = make_url(call.options(_Options).url)
+    except (ArgumentError, ValueError):
+        raise call.misconfigured("its url is not a database URL") from None
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql")
+    if url.get_backend_name() == "sqlite" and url.database:
+        return url.set(drivername="sqlite")
+    raise call.misconfigured("its url must be like sqlite:///shop.db or postgresql://host/shop")
+
+
+def _bound(query: str, call: Call) -> TextClause:
+    """A nested parameter is bound as `:address_city`. One that was not given is NULL."""
+    statement = text(query)
+    leaves = {"_".join(leaf.path): leaf for leaf in call.tool.leaves.values()}
+    parameters = []
+    for key in statement.compile().params:
+        name = key.removesuffix(_GIVEN)
+        if name not in leaves and name not in call.arguments:
+            raise call.misconfigured(f"its query uses :{name}, which is no parameter")
+        value = value_at(call.arguments, leaves[name]) if name in leaves else call.arguments[name]
+        many = isinstance(value, list) or (name in leaves and leaves[name].many)
+        if key != name:
+            value, many = value is not None or None, False
+        bound = [_scalar(item) for item in value or ()] if many else _scalar(value)
+        parameters.append(bindparam(key, bound, type_=_AsGiven(), expanding=many))
+    return statement.bindparams(*parameters)
 
 
 def _scalar(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
+
+
+def _run(database: Sqlite | PostgreSql, connection: Connection, statement: TextClause, call: Call) -> Any:
+    committing = False
+    try:
+        with connection:
+            database.prepare(connection, call)
+            streamed = {"stream_results": not call.tool.writes}
+            reply = _rows(connection.execute(statement, execution_options=streamed), call)
+            if call.tool.writes and not call.attempt.abandoned.is_set():
+                committing = True
+                connection.commit()
+            return reply
+    except (SQLAlchemyError, OverflowError) as error:
+        # SQLAlchemy's own message would quote the parameters.
+        cause = getattr(error, "orig", None) or error
+        code, detail = database.explain(cause)
+        message = f"the query of {call.tool.id} {'was refused' if code == 'business' else 'failed'}"
+        # Short of a commit whose answer was lost, the transaction is rolled back.
+        refused = code != "business" and not (committing and code == "network")
+        raise CallFailed(code, message, detail=detail, refused=refused) from error
 
 
 def _rows(result: CursorResult[Any], call: Call) -> Any:
@@ -55,46 +121,19 @@ def _rows(result: CursorResult[Any], call: Call) -> Any:
     rows, size = [], 0
     with result:
         for row in result.mappings():
-            rows.append(dict(row))
-            size += sum(len(str(value)) for value in row.values())
-            if size > call.limits.response_bytes:
+            rows.append({column: _plain(value) for column, value in row.items()})
+            size += sum(len(column) + len(str(value)) for column, value in row.items())
+            if size > call.max_bytes:
                 raise call.too_large()
+            if call.attempt.abandoned.is_set():
+                break
     return rows
 
 
-@lru_cache(maxsize=64)
-def _engine(path: Path, *, read_only: bool) -> Engine:
-    location = f"{path.as_uri()}?mode={'ro' if read_only else 'rw'}"
-    return create_engine(
-        URL.create("sqlite"), creator=lambda: sqlite3.connect(location, uri=True), poolclass=NullPool
-    )
-
-
-def _database_file(call: Call) -> Path:
-    try:
-        url = make_url(call.option("url"))
-    except (ArgumentError, ValueError):
-        raise CallFailed("protocol", f"the execution.url of {call.tool.id} is not a database URL") from None
-    if url.get_backend_name() != "sqlite" or not url.database:
-        raise CallFailed("protocol", "the sql connector takes a SQLite file, such as sqlite:///shop.db")
-    path = call.folder / url.database
-    if not path.exists() and call.tool.execution and "seed" in call.tool.execution.options:
-        _seed(path, call.folder / call.option("seed"))
-    if not path.exists():
-        raise CallFailed("network", f"the database {url.database} does not exist")
-    return path
-
-
-def _seed(path: Path, script: Path) -> None:
-    """Built aside and then moved, so that nobody sees half a database."""
-    draft = path.with_name(f"{path.name}.seeding")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{path}.lock"):
-            if not path.exists():
-                draft.unlink(missing_ok=True)
-                with closing(sqlite3.connect(draft)) as connection:
-                    connection.executescript(script.read_text(encoding="utf-8-sig"))
-                draft.replace(path)
-    except (OSError, UnicodeDecodeError, sqlite3.Error) as error:
-        raise CallFailed("protocol", f"cannot seed {path.name} from {script.name}: {error}") from error
+def _plain(value: Any) -> Any:
+    """A decimal is a number where that loses nothing, and else a string."""
+    if not isinstance(value, Decimal) or not value.is_finite():
+        return value
+    if value == value.to_integral_value():
+        return int(value)
+    return float(value) if Decimal(str(float(value))) == value else value

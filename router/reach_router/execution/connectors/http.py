@@ -1,0 +1,213 @@
+"""HTTP, over one pool of connections."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any
+from urllib.parse import quote
+
+import aiohttp
+from yarl import URL
+
+from reach_router.decision import ErrorCode
+from reach_router.execution.connectors.base import Call, Connector
+from reach_router.execution.connectors.http_request import HttpOptions, KeyPlacement, Request, build_request
+from reach_router.execution.connectors.http_status import status_failure
+from reach_router.execution.connectors.streams import read_at_most, structured
+from reach_router.execution.credentials import Secret
+from reach_router.execution.failure import CallFailed
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_MOST_REDIRECTS = 5
+# Below the five seconds of common servers: a write on a connection that has just closed is in doubt.
+_IDLE_SECONDS = 4
+_COOKIE_SYNTAX = "!#$&'()*+/:<=>?@[]^`{|}"
+
+
+@dataclass(frozen=True)
+class Response:
+    head: aiohttp.ClientResponse
+    body: bytes
+
+    @property
+    def text(self) -> str:
+        try:
+            return self.body.decode(self.head.charset or "utf-8-sig", errors="replace")
+        except LookupError:
+            raise CallFailed("protocol", "the reply is in an unknown charset") from None
+
+    def failure(self, who: str) -> CallFailed:
+        return status_failure(who, self.head.status, self.head.headers.get("Retry-After"), self.text)
+
+
+class HttpConnector(Connector):
+    def __init__(self) -> None:
+        self._session: aiohttp.ClientSession | None = None
+
+    async def send(self, call: Call) -> Any:
+        options = call.options(HttpOptions)
+        response = await self.exchange(call, build_request(call, options), options.credentials)
+        if response.head.status >= 400:
+            raise response.failure(call.tool.id)
+        if response.head.status == 303:  # a write that is done, and says where its result is
+            return {"location": response.head.headers.get("Location")}
+        return _data(response, call)
+
+    async def exchange(self, call: Call, request: Request, ways: dict[str, KeyPlacement]) -> Response:
+        """Follows redirects within the origin, and renews a token, where the call may be repeated."""
+        repeatable = self.trusts_effect and call.tool.effect != "write"
+        may_renew = repeatable
+        for _ in range(_MOST_REDIRECTS + 1):
+            response, secrets = await self._once(call, request, ways)
+            status = response.head.status
+            renewable = [secret for secret in secrets if status == 401 and call.vault.forget(secret)]
+            if renewable and may_renew:
+                may_renew = False
+            elif status not in _REDIRECTS or (status == 303 and call.tool.writes):
+                return response
+            else:
+                request = _redirected(call, request, response, repeatable)
+        raise CallFailed("protocol", f"{call.tool.id} redirects more than {_MOST_REDIRECTS} times")
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    async def _once(
+        self, call: Call, request: Request, ways: dict[str, KeyPlacement]
+    ) -> tuple[Response, list[Secret]]:
+        self._session = self._session or _new_session()
+        try:
+            with call.connecting():
+                request, secrets = await _authorized(call, request, ways)
+                head = await self._session.request(
+                    request.method,
+                    request.url,
+                    headers=request.headers,
+                    data=request.body,
+                    allow_redirects=False,
+                    trace_request_ctx={"call": call},
+                )
+            async with head:
+                body = await read_at_most(head.content, call.max_bytes)
+        except (aiohttp.ClientError, OSError, _Dropped) as error:
+            raise _transport_failure(call, error) from None
+        if body is None and head.status < 400:
+            raise call.too_large()
+        return Response(head, body or b""), secrets
+
+
+class _Dropped(Exception):
+    pass
+
+
+async def _without_resending(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """On these errors aiohttp would quietly repeat a GET, PUT or DELETE, whatever the tool's effect."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise _Dropped from error
+
+
+async def _note_leaving(_session: object, context: SimpleNamespace, _headers: object) -> None:
+    context.trace_request_ctx["call"].connected()
+
+
+def _new_session() -> aiohttp.ClientSession:
+    tracing = aiohttp.TraceConfig()
+    tracing.on_request_headers_sent.append(_note_leaving)  # despite its name, before the first byte
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
+        cookie_jar=aiohttp.DummyCookieJar(),  # one caller's cookies must not go out with another's call
+        timeout=aiohttp.ClientTimeout(),
+        headers={"Accept": "application/json, */*;q=0.5", "User-Agent": "reach-router"},
+        middlewares=[_without_resending],
+        trace_configs=[tracing],
+    )
+
+
+async def _authorized(
+    call: Call, request: Request, ways: dict[str, KeyPlacement]
+) -> tuple[Request, list[Secret]]:
+    request = replace(request, headers=dict(request.headers), cookies=dict(request.cookies))
+    if call.traceparent:
+        request.set_header("traceparent", call.traceparent)
+    secrets = []
+    for name in dict.fromkeys(filter(None, [call.execution.auth, *ways])):
+        secret = await call.secret(request.location, name)
+        assert secret is not None
+        _present(call, request, secret, ways.get(name, KeyPlacement()))
+        secrets.append(secret)
+    if request.cookies:
+        pairs = [f"{name}={quote(value, _COOKIE_SYNTAX)}" for name, value in request.cookies.items()]
+        request.set_header("Cookie", "; ".join(pairs))
+    return request, secrets
+
+
+def _present(call: Call, request: Request, secret: Secret, way: KeyPlacement) -> None:
+    scheme = (way.scheme or "").lower()
+    if way.place and not way.name:
+        raise call.misconfigured(f"a credential in a {way.place} needs a `name`")
+    if way.place == "query" and way.name:
+        request.query = [*(pair for pair in request.query if pair[0] != way.name), (way.name, secret.value)]
+    elif way.place == "cookie" and way.name:
+        request.cookies[way.name] = secret.value
+    elif way.name:
+        request.set_header(way.name, secret.value)
+    elif scheme not in ("", "bearer", secret.credential.type) and secret.credential.type != "header":
+        raise call.misconfigured(f"it authorizes by {scheme}, and its credential is {secret.credential.type}")
+    else:
+        request.set_header(*secret.header)
+
+
+def _redirected(call: Call, request: Request, response: Response, repeatable: bool) -> Request:
+    source, status = request.url, response.head.status
+    try:
+        target = source.join(URL(response.head.headers["Location"])).with_fragment(None)
+        upgraded = source.is_default_port() and target.origin() == source.origin().with_scheme("https")
+    except (KeyError, ValueError):
+        raise CallFailed("protocol", f"{call.tool.id} answered {status} with no usable location") from None
+    if target.user or not (upgraded or target.origin() == source.origin()):
+        raise CallFailed("protocol", f"{call.tool.id} redirects to another host, which is not followed")
+    if not repeatable:
+        cause = f"{call.tool.id} redirects ({status}), and a write is not sent twice"
+        raise CallFailed("protocol", cause, detail=f"its url may have to be {target.with_query(None)}")
+    request = replace(request, location=str(target), query=[])
+    return replace(request, method="GET", body=None) if status == 303 else request
+
+
+def _transport_failure(call: Call, error: Exception) -> CallFailed:
+    """aiohttp's own messages quote the URL, with its arguments and keys."""
+    if isinstance(error, aiohttp.ClientSSLError):
+        cause = getattr(error.os_error, "verify_message", None) or "the TLS handshake failed"
+        return CallFailed("network", f"cannot connect securely to {error.host}:{error.port}: {cause}")
+    if isinstance(error, aiohttp.ClientConnectorError):
+        cause = error.os_error.strerror or type(error.os_error).__name__
+        return CallFailed("network", f"cannot connect to {error.host}:{error.port}: {cause}")
+    if isinstance(error, aiohttp.InvalidURL):
+        return call.misconfigured("its url is not valid")
+    if isinstance(error, aiohttp.ClientResponseError):
+        code: ErrorCode = "outcome_unknown" if call.tool.writes else "protocol"
+        return CallFailed(code, f"the reply of {call.tool.id} is not HTTP")
+    return CallFailed("network", f"the connection was lost before {call.tool.id} had answered")
+
+
+def _data(response: Response, call: Call) -> Any:
+    media_type = response.head.content_type
+    if not response.body:
+        return None
+    if media_type.endswith("json"):
+        try:
+            return json.loads(response.text)
+        except (ValueError, RecursionError):
+            raise CallFailed("protocol", f"the reply of {call.tool.id} is not valid JSON") from None
+    if media_type.startswith("text/") or response.head.charset:
+        return structured(response.text)
+    with suppress(UnicodeDecodeError):
+        return structured(response.body.decode())
+    return response.body

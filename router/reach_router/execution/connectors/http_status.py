@@ -1,0 +1,37 @@
+"""What an HTTP status means for a call."""
+
+import math
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from reach_router.decision import ErrorCode
+from reach_router.execution.failure import CallFailed
+
+_CODES: dict[int, ErrorCode] = {
+    408: "timeout",
+    429: "rate_limited",
+    501: "protocol",
+    503: "overloaded",
+    504: "timeout",
+    505: "protocol",
+}
+
+
+def status_failure(who: str, status: int, retry_after: str | None, detail: str = "") -> CallFailed:
+    wait = _seconds(retry_after)
+    code = _CODES.get(status, "network" if status >= 500 else "business")
+    # Proxies answer a bare 503 also when the service behind them died in the middle of the request.
+    refused = status in (401, 408, 429, 501, 505) or (status == 503 and wait is not None)
+    return CallFailed(code, f"{who} answered {status}", detail=detail, retry_after=wait, refused=refused)
+
+
+def _seconds(header: str | None) -> float | None:
+    if header is None:
+        return None
+    with suppress(ValueError):
+        return max(0.0, float(header)) if math.isfinite(float(header)) else None
+    with suppress(ValueError, OverflowError):
+        moment = parsedate_to_datetime(header)
+        return max(0.0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
+    return None

@@ -1,0 +1,137 @@
+"""MCP's two transports, with the limit on a reply that the SDK's own lack."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio
+import httpx2
+from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
+
+from reach_router.execution.connectors.base import Call
+from reach_router.execution.connectors.http_status import status_failure
+from reach_router.execution.connectors.processes import ProcessOptions, kill, running, without_variables
+from reach_router.execution.connectors.streams import last_words
+from reach_router.execution.failure import CallFailed
+
+_SECONDS_TO_EXIT = 2
+
+logging.getLogger("mcp").addHandler(logging.NullHandler())  # or it prints tracebacks of what it raises
+
+
+@dataclass
+class Link:
+    """What a session and its transport tell each other."""
+
+    headers: dict[str, str] = field(default_factory=dict)
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    flooded: bool = False
+    last_words: str = ""
+
+
+class Interrupted(httpx2.RequestError):
+    """The SDK fails only the one request that raises a `RequestError`, and keeps it as the cause."""
+
+    def __init__(self, failure: CallFailed) -> None:
+        super().__init__(str(failure))
+        self.failure = failure
+
+
+@asynccontextmanager
+async def over_stdio(call: Call, words: list[str], options: ProcessOptions, link: Link) -> AsyncIterator[Any]:
+    deliver, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    outgoing, collect = anyio.create_memory_object_stream[SessionMessage]()
+    async with deliver, incoming, outgoing, collect, running(call, words, options) as process:
+        assert process.stdin and process.stdout and process.stderr
+        complaint = asyncio.create_task(last_words(process.stderr))
+        pumps = [
+            asyncio.create_task(_read_lines(process.stdout, deliver, link)),
+            asyncio.create_task(_write_lines(process.stdin, collect)),
+        ]
+        try:
+            yield incoming, outgoing
+        finally:
+            for pump in pumps:
+                pump.cancel()
+            process.stdin.close()
+            if not link.flooded:
+                await asyncio.wait([complaint], timeout=_SECONDS_TO_EXIT)
+            await kill(process)
+            link.last_words = without_variables(await complaint, options)
+
+
+async def _read_lines(
+    output: asyncio.StreamReader, deliver: MemoryObjectSendStream[SessionMessage | Exception], link: Link
+) -> None:
+    with deliver, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+        try:
+            async for line in output:
+                with suppress(ValueError):  # servers print banners here too
+                    message = jsonrpc_message_adapter.validate_json(line, by_name=False)
+                    await deliver.send(SessionMessage(message))
+        except ValueError:  # the line passed the reader's limit
+            link.flooded = True
+        link.ended.set()
+
+
+async def _write_lines(pipe: asyncio.StreamWriter, collect: MemoryObjectReceiveStream[SessionMessage]) -> None:
+    with suppress(ConnectionError, anyio.ClosedResourceError):
+        async for outgoing in collect:
+            pipe.write(outgoing.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+            await pipe.drain()
+
+
+@asynccontextmanager
+async def over_http(call: Call, url: str, link: Link) -> AsyncIterator[Any]:
+    async def authorize(request: httpx2.Request) -> None:
+        request.headers.update(link.headers)
+
+    async def inspect(response: httpx2.Response) -> None:
+        status = response.status_code
+        if response.request.method != "POST":
+            return
+        if status in (401, 403, 429) or status >= 500:
+            raise Interrupted(status_failure("the MCP server", status, response.headers.get("Retry-After")))
+        if response.headers.get("Content-Encoding", "identity") != "identity":  # it could grow without limit
+            raise Interrupted(CallFailed("protocol", "the MCP server compressed its reply unasked"))
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        response.stream = _Limited(response.stream, call.max_bytes)
+
+    client = httpx2.AsyncClient(
+        headers={"Accept-Encoding": "identity"},
+        timeout=httpx2.Timeout(None, connect=call.settings.execution.connect_timeout_ms / 1000),
+        event_hooks={"request": [authorize], "response": [inspect]},
+        trust_env=False,
+    )
+    transport = streamable_http_client(
+        url, http_client=client, max_sse_event_size=2 * call.max_bytes, keep_open_on_network_error=True
+    )
+    async with client, transport as streams:
+        yield streams
+
+
+class TooLarge(httpx2.RequestError):
+    pass
+
+
+class _Limited(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream, limit: int) -> None:
+        self._stream = stream
+        self._limit = limit
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        received = 0
+        async for chunk in self._stream:
+            received += len(chunk)
+            if received > self._limit:
+                raise TooLarge("the reply is too large")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()

@@ -1,0 +1,67 @@
+"""Starting a program without a shell, and ending it with all that it started."""
+
+import asyncio
+import os
+import signal
+from asyncio.subprocess import PIPE, Process
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from reach_router.execution.connectors.base import Call, Options
+
+# Reach's own environment holds the credentials of every other tool.
+_INHERITED = (
+    "HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
+    "APPDATA", "LOCALAPPDATA", "PATHEXT", "SYSTEMROOT", "TEMP", "USERPROFILE",
+)  # fmt: skip
+_SECONDS_TO_DIE = 2
+
+
+class ProcessOptions(Options):
+    cwd: str = "."
+    env: tuple[str, ...] = ()
+
+
+@asynccontextmanager
+async def running(call: Call, words: Sequence[str], options: ProcessOptions) -> AsyncIterator[Process]:
+    for name in options.env:
+        if name not in os.environ:
+            raise call.misconfigured(f"the environment variable {name.partition('=')[0]} is not set")
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *words,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            cwd=call.folder / options.cwd,
+            env={name: os.environ[name] for name in (*_INHERITED, *options.env) if name in os.environ},
+            start_new_session=True,
+            limit=call.max_bytes,
+        )
+    except OSError as error:
+        raise call.misconfigured(f"cannot start {words[0]} in {options.cwd}: {error.strerror}") from None
+    try:
+        yield process
+    except BaseException:
+        await kill(process)
+        raise
+
+
+async def kill(process: Process) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        if hasattr(os, "killpg"):
+            os.killpg(process.pid, signal.SIGKILL)
+        else:
+            process.kill()
+    # `wait` waits for the pipes too, and there is no public way to close those that hold unread output.
+    process._transport.close()  # type: ignore[attr-defined]
+    with suppress(TimeoutError):
+        await asyncio.wait_for(process.wait(), _SECONDS_TO_DIE)
+
+
+def without_variables(text: str, options: ProcessOptions) -> str:
+    """The variables that a program is passed are often its secrets."""
+    for name in options.env:
+        if value := os.environ.get(name):
+            text = text.replace(value, f"${name}")
+    return text

@@ -1,0 +1,29 @@
+"""Finding a connector by its `type`. Each is imported on first use."""
+
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+
+from reach_router.execution.connectors.base import Connector
+from reach_router.execution.failure import CallFailed
+
+ENTRY_POINTS = "reach_router.connectors"
+_BUILT_IN = ("agent", "command", "file", "http", "mcp", "python", "redis", "sql")
+
+
+def new_connector(kind: str) -> Connector:
+    if kind in _BUILT_IN:
+        reference = f"{__package__}.{kind}:{kind.title()}Connector"
+    else:
+        installed = {point.name: point.value for point in entry_points(group=ENTRY_POINTS)}
+        if kind not in installed:
+            known = ", ".join(sorted({*_BUILT_IN, *installed}))
+            raise CallFailed("protocol", f"no {kind!r} connector is installed; there are {known}", refused=True)
+        reference = installed[kind]
+    try:
+        connector = resolve_name(reference)()
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise CallFailed("protocol", f"the {kind!r} connector cannot be loaded: {cause}", refused=True) from error
+    if not isinstance(connector, Connector):
+        raise CallFailed("protocol", f"{reference} is not a subclass of Connector", refused=True)
+    return connector

@@ -1,0 +1,139 @@
+"""From a validated call to its reply. A router has one dispatcher, which outlives its snapshots."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Condition
+from typing import Any
+from weakref import finalize
+
+from reach_router.catalog.tool import Tool
+from reach_router.decision import Caller
+from reach_router.execution.connectors.base import Call
+from reach_router.execution.credentials import Vault
+from reach_router.execution.failure import CallFailed
+from reach_router.execution.replies import decode, encode
+from reach_router.execution.resilience.cache import ReplyCache
+from reach_router.execution.switchboard import Switchboard
+from reach_router.settings import Settings
+
+_TRACEPARENT = re.compile(r"(?!ff)[0-9a-f]{2}-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
+_LONGEST_MESSAGE = 1_000
+
+
+@dataclass(frozen=True)
+class Restriction:
+    """What one caller may see of a reply. Restrictions with equal keys let the same through."""
+
+    key: Hashable
+    apply: Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class Order:
+    tool: Tool
+    arguments: dict[str, Any]
+    caller: Caller
+    restriction: Restriction | None = None
+    traceparent: str | None = None
+    hops: int = 0
+    before_sending: Callable[[], None] | None = None  # once no local limit can refuse the call any more
+
+
+class Dispatcher:
+    """Safe to share between threads. Its thread starts with the first call, and again after `close`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._vault = Vault(folder)
+        self._state = Condition()
+        self._board: Switchboard | None = None
+        self._close_board: Callable[[], object] = lambda: None
+        self._cache: ReplyCache | None = None
+        self._calls = 0
+        self._writes: Counter[str] = Counter()  # by downstream
+
+    def send(self, order: Order, settings: Settings) -> Any:
+        # As W3C Trace Context asks, one that is not valid is dropped.
+        trace = order.traceparent if _TRACEPARENT.fullmatch(order.traceparent or "") else None
+        call = Call(order.tool, order.arguments, self._folder, settings, self._vault, trace, order.hops)
+        try:
+            with self._switchboard() as board:
+                return self._send(order, call, board)
+        except CallFailed as failure:
+            raise self._presentable(failure, order) from None
+
+    def close(self) -> None:
+        """Waits for the calls under way."""
+        with self._state:
+            self._state.wait_for(lambda: not self._calls)
+            self._board = None
+            self._close_board()
+
+    @contextmanager
+    def _switchboard(self) -> Iterator[Switchboard]:
+        with self._state:
+            if self._board is None or self._board.pid != os.getpid():
+                self._board = Switchboard()
+                self._close_board = finalize(self, self._board.close)
+            board = self._board
+            self._calls += 1
+        try:
+            yield board
+        finally:
+            with self._state:
+                self._calls -= 1
+                self._state.notify_all()
+
+    def _send(self, order: Order, call: Call, board: Switchboard) -> Any:
+        tool, caller = order.tool, order.caller
+        if tool.execution is None:
+            cause = f"{tool.id} has no `execution`, so it can be routed but not run"
+            raise CallFailed("protocol", cause, refused=True)
+        connector = board.connector(tool.execution.type)
+        if tool.execution.auth and not connector.takes_credentials:
+            raise call.misconfigured(f"it has no host to send the credential {tool.execution.auth!r} to")
+        downstream = connector.downstream(call)
+
+        def fetch(audience: Hashable | None) -> Any:
+            reply = decode(board.send(call, caller.tenant, audience, order.before_sending), call)
+            return order.restriction.apply(reply) if order.restriction else reply
+
+        if tool.writes or not connector.trusts_effect:
+            try:
+                return fetch(None)
+            finally:
+                with self._state:
+                    self._writes[downstream] += 1
+        # A read that follows a write must not be given a reply from before it.
+        with self._state:
+            writes, own_writes = self._writes.total(), self._writes[downstream]
+        audience = caller.tenant, frozenset(caller.roles)
+        if tool.execution.cache is None:
+            return fetch((audience, writes))
+        cache = self._reply_cache(call.settings.execution.cache_bytes)
+        key = audience, order.restriction and order.restriction.key, call.identity, own_writes
+        if (cached := cache.get(key)) is not None:
+            return json.loads(cached)
+        reply = fetch((audience, writes))
+        cache.put(key, encode(reply, call), tool.execution.cache.ttl_ms / 1000, tool)
+        return reply
+
+    def _reply_cache(self, max_bytes: int) -> ReplyCache:
+        with self._state:
+            if self._cache is None or self._cache.max_bytes != max_bytes:
+                self._cache = ReplyCache(max_bytes)
+            return self._cache
+
+    def _presentable(self, failure: CallFailed, order: Order) -> CallFailed:
+        """The downstream's own words may quote a sensitive argument, a masked field or a secret."""
+        message = str(failure)
+        if failure.detail.strip() and not order.tool.sensitive and not order.restriction:
+            message += f": {failure.detail.strip()}"
+        message = " ".join(self._vault.scrub(message).split())[:_LONGEST_MESSAGE]
+        return CallFailed(failure.code, message, retry_after=failure.retry_after, refused=failure.refused)

@@ -1,0 +1,118 @@
+"""One call's attempts: its timeouts, and the rule that a write which may have left is not sent again."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt, stop_before_delay
+
+from reach_router.catalog.handling import Retry
+from reach_router.execution.connectors.base import Attempt, Call, Connector
+from reach_router.execution.failure import CallFailed
+from reach_router.execution.replies import within_limit
+from reach_router.execution.resilience.breaker import Breaker
+from reach_router.execution.resilience.gate import Gate
+
+_LONGEST_BACKOFF = 10.0
+
+
+@dataclass
+class Downstream:
+    breaker: Breaker
+    gate: Gate
+
+
+@dataclass
+class Delivery:
+    call: Call
+    connector: Connector
+    downstream: Downstream
+    tenant: str
+    deadline: float
+    before_sending: Callable[[], Awaitable[None]] | None = None
+    _last: Attempt | None = field(default=None, init=False)  # none where a local limit stopped the try
+    _fault: CallFailed | None = field(default=None, init=False)
+    _doubt: CallFailed | None = field(default=None, init=False)  # of a try that may have taken effect
+
+    async def run(self) -> bytes:
+        settings, retry = self.call.settings.execution, self.call.execution.retry or Retry()
+        backoff = (settings.backoff_ms if retry.backoff_ms is None else retry.backoff_ms) / 1000
+
+        def wait(state: RetryCallState) -> float:
+            asked = self._fault.retry_after if self._fault else None
+            longest = min(backoff * 2 ** min(state.attempt_number - 1, 20), _LONGEST_BACKOFF)
+            return (asked or 0) + random.uniform(longest / 2, longest)
+
+        remaining = self.deadline - asyncio.get_running_loop().time()
+        retrying = AsyncRetrying(
+            stop=stop_after_attempt(retry.attempts or settings.attempts) | stop_before_delay(remaining),
+            wait=wait,
+            retry=retry_if_exception(self._may_repeat),
+            reraise=True,
+        )
+        try:
+            reply: Any = await retrying(self._try)
+        except CallFailed as failure:
+            raise self._verdict(failure) from None
+        return within_limit(reply, self.call)
+
+    async def _try(self) -> Any:
+        self._last = None
+        breaker, gate = self.downstream.breaker, self.downstream.gate
+        breaker.check()
+        weight = self.call.settings.execution.tenant_weights.get(self.tenant, 1.0)
+        attempt = Attempt(self.deadline)
+        async with gate.slot(self.tenant, weight, self.deadline):
+            with breaker.attempt(lambda: attempt.left):
+                if self.before_sending:
+                    await self.before_sending()
+                    self.before_sending = None
+                self._last = attempt
+                try:
+                    return await self._send(replace(self.call, attempt=attempt))
+                except CallFailed as failure:
+                    self._note(failure, attempt)
+                    raise
+
+    async def _send(self, call: Call) -> Any:
+        attempt = call.attempt
+        try:
+            async with asyncio.timeout(None) as attempt.timer:
+                call.connected()  # until the connector says otherwise
+                return await self.connector.send(call)
+        except CallFailed:
+            raise
+        except TimeoutError:
+            raise CallFailed("timeout", f"{call.tool.id} did not {attempt.limit}") from None
+        except Exception as error:
+            cause = f"the connector of {call.tool.id} raised {type(error).__name__}"
+            if isinstance(error, OSError):
+                raise CallFailed("network", cause, detail=str(error)) from None
+            in_doubt = call.tool.writes and attempt.left
+            raise CallFailed("outcome_unknown" if in_doubt else "protocol", cause, detail=str(error)) from None
+        finally:
+            attempt.abandoned.set()
+
+    def _note(self, failure: CallFailed, attempt: Attempt) -> None:
+        if failure.refused and failure.code in ("protocol", "invalid_arguments"):
+            attempt.left = False  # the connector found fault with the call itself
+        failure.refused |= not attempt.left
+        self._fault = failure
+        if failure.may_pass and not failure.refused:
+            self._doubt = failure
+
+    def _may_repeat(self, error: BaseException) -> bool:
+        if self._last is None or not isinstance(error, CallFailed) or not error.may_pass:
+            return False
+        return not self._last.left or (self.call.tool.effect != "write" and self.connector.trusts_effect)
+
+    def _verdict(self, failure: CallFailed) -> CallFailed:
+        if self._doubt and self.call.tool.writes:
+            cause = f"{self._doubt}, and the call may have taken effect"
+            return CallFailed("outcome_unknown", cause, detail=self._doubt.detail)
+        if self._last is None and self._fault:  # a local limit stopped the retry, but this is what went wrong
+            self._fault.retry_after = max(self._fault.retry_after or 0, failure.retry_after or 0)
+            return self._fault
+        return failure

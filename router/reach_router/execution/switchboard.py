@@ -1,0 +1,93 @@
+"""The event loop on which calls are sent, with the connectors and the state of each downstream."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable, Hashable
+from functools import partial
+from threading import Thread, current_thread
+
+from reach_router.execution.connectors.base import Call, Connector
+from reach_router.execution.connectors.registry import new_connector
+from reach_router.execution.failure import CallFailed
+from reach_router.execution.resilience.batching import Batcher
+from reach_router.execution.resilience.breaker import Breaker
+from reach_router.execution.resilience.delivery import Delivery, Downstream
+from reach_router.execution.resilience.gate import Gate
+from reach_router.execution.threads import in_thread
+
+logger = logging.getLogger("reach_router")
+
+
+class Switchboard:
+    """Only the loop's thread touches limits, breakers and flights, so they need no locks."""
+
+    def __init__(self) -> None:
+        self.pid = os.getpid()
+        self._connectors: dict[str, Connector] = {}
+        self._downstreams: dict[str, Downstream] = {}
+        self._flights: dict[Hashable, asyncio.Task[bytes]] = {}
+        self._batcher = Batcher()
+        self._loop = asyncio.new_event_loop()
+        self._stopping = asyncio.Event()
+        self._thread = Thread(target=self._serve, name="reach-switchboard", daemon=True)
+        self._thread.start()
+
+    def connector(self, kind: str) -> Connector:
+        """On the caller's thread, so that a slow import holds up no other call."""
+        return self._connectors.get(kind) or self._connectors.setdefault(kind, new_connector(kind))
+
+    def send(
+        self, call: Call, tenant: str, audience: Hashable | None, before_sending: Callable[[], None] | None
+    ) -> bytes:
+        """Reads with the same `audience` may share a request."""
+        work = self._send(call, tenant, audience, before_sending)
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    def close(self) -> None:
+        if self.pid == os.getpid():  # a forked child has the object, and not its thread
+            self._loop.call_soon_threadsafe(self._stopping.set)
+            if current_thread() is not self._thread:
+                self._thread.join()
+
+    def _serve(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._until_closed())
+
+    async def _until_closed(self) -> None:
+        await self._stopping.wait()
+        for kind, connector in self._connectors.items():
+            try:
+                await connector.close()
+            except Exception as error:
+                logger.warning("the %s connector did not close: %s", kind, type(error).__name__)
+
+    async def _send(
+        self, call: Call, tenant: str, audience: Hashable | None, before_sending: Callable[[], None] | None
+    ) -> bytes:
+        whole = max(call.settings.execution.request_timeout_ms, call.execution.timeout_ms or 0)
+        deliver = partial(self._deliver, tenant, self._loop.time() + whole / 1000, before_sending)
+        if audience is None:
+            return await deliver(call)
+        key = audience, call.identity
+        if key not in self._flights:
+            batch = call.execution.batch
+            work = self._batcher.send(call, batch, audience, deliver) if batch else deliver(call)
+            self._flights[key] = asyncio.create_task(work)
+            self._flights[key].add_done_callback(lambda _: self._flights.pop(key))
+        return await asyncio.shield(self._flights[key])
+
+    async def _deliver(
+        self, tenant: str, deadline: float, before_sending: Callable[[], None] | None, call: Call
+    ) -> bytes:
+        connector = self._connectors.get(call.execution.type)
+        if connector is None:
+            raise CallFailed("protocol", "a batch form must use the connector of its tool", refused=True)
+        name = connector.downstream(call)
+        settings = call.settings.execution.protection(name)
+        if name not in self._downstreams:
+            self._downstreams[name] = Downstream(Breaker(name, settings), Gate(name, settings))
+        downstream = self._downstreams[name]
+        downstream.breaker.settings = downstream.gate.settings = settings  # which a reload may have changed
+        record = partial(in_thread, before_sending) if before_sending else None
+        return await Delivery(call, connector, downstream, tenant, deadline, record).run()

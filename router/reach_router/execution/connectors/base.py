@@ -110,7 +110,9 @@ class Call:
             self.attempt.allow(self.timeout_ms, "answer")
 
     def misconfigured(self, cause: str) -> CallFailed:
-        return CallFailed("protocol", f"the execution of {self.tool.id} cannot be used: {cause}", refused=True)
+        return CallFailed(
+            "protocol", f"the execution of {self.tool.id} cannot be used: {cause}", refused=True
+        )
 
     def too_large(self) -> CallFailed:
         limit = f"{self.max_bytes:,} bytes (limits.response_bytes)"

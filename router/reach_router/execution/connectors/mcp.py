@@ -9,7 +9,13 @@ from mcp import Client, types
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
 from reach_router.execution.connectors.base import Call, Connector
-from reach_router.execution.connectors.mcp_transports import Interrupted, Link, TooLarge, over_http, over_stdio
+from reach_router.execution.connectors.mcp_transports import (
+    Interrupted,
+    Link,
+    TooLarge,
+    over_http,
+    over_stdio,
+)
 from reach_router.execution.connectors.processes import ProcessOptions, without_variables
 from reach_router.execution.connectors.streams import structured
 from reach_router.execution.failure import CallFailed

@@ -80,7 +80,9 @@ async def _read_lines(
         link.ended.set()
 
 
-async def _write_lines(pipe: asyncio.StreamWriter, collect: MemoryObjectReceiveStream[SessionMessage]) -> None:
+async def _write_lines(
+    pipe: asyncio.StreamWriter, collect: MemoryObjectReceiveStream[SessionMessage]
+) -> None:
     with suppress(ConnectionError, anyio.ClosedResourceError):
         async for outgoing in collect:
             pipe.write(outgoing.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")

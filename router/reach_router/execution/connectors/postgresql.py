@@ -1,5 +1,6 @@
 """PostgreSQL servers, for the `sql` connector."""
 
+import re
 from importlib.util import find_spec
 from math import ceil
 
@@ -45,6 +46,11 @@ class PostgreSql:
                 rejected = any(words in detail for words in ("password", "does not exist", "pg_hba.conf"))
                 code: ErrorCode = "protocol" if rejected else "network"
                 raise CallFailed(code, f"cannot connect for {call.tool.id}", detail=detail) from None
+
+    def with_empty_list(self, query: str, name: str) -> str:
+        """There is no `IN ()`, and an empty subquery would need the column's type."""
+        query = re.sub(rf"\b(?i:NOT\s+IN)\s*:{name}\b", "<> ALL('{}')", query)
+        return re.sub(rf"\b(?i:IN)\s*:{name}\b", "= ANY('{}')", query)
 
     def prepare(self, connection: Connection, call: Call) -> None:
         # The server stops a late statement by itself, even if this process has died.

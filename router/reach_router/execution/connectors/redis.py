@@ -29,8 +29,8 @@ READS = frozenset(
     STRLEN TTL TYPE XLEN XRANGE XREVRANGE ZCARD ZCOUNT ZRANGE ZRANK ZREVRANGE ZREVRANK ZSCORE""".split()  # noqa: SIM905
 )
 WRITES = frozenset(
-    """APPEND DECR DECRBY DEL EXPIRE GETDEL HDEL HINCRBY HSET INCR INCRBY LPOP LPUSH LREM LTRIM PERSIST PUBLISH
-    RPOP RPUSH SADD SET SETEX SETNX SREM XADD XDEL ZADD ZINCRBY ZREM""".split()  # noqa: SIM905
+    """APPEND DECR DECRBY DEL EXPIRE GETDEL HDEL HINCRBY HSET INCR INCRBY LPOP LPUSH LREM LTRIM PERSIST
+    PUBLISH RPOP RPUSH SADD SET SETEX SETNX SREM XADD XDEL ZADD ZINCRBY ZREM""".split()  # noqa: SIM905
 )
 
 
@@ -65,7 +65,9 @@ class RedisConnector(Connector):
             finally:
                 await pool.release(connection)
         except exceptions.AuthenticationError:
-            raise CallFailed("protocol", f"Redis rejected the password of {call.tool.id}", refused=True) from None
+            raise CallFailed(
+                "protocol", f"Redis rejected the password of {call.tool.id}", refused=True
+            ) from None
         except (exceptions.ConnectionError, exceptions.TimeoutError) as error:
             raise CallFailed("network", f"{call.tool.id} has no connection", detail=str(error)) from None
         except exceptions.ResponseError as error:

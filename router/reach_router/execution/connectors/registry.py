@@ -17,13 +17,17 @@ def new_connector(kind: str) -> Connector:
         installed = {point.name: point.value for point in entry_points(group=ENTRY_POINTS)}
         if kind not in installed:
             known = ", ".join(sorted({*_BUILT_IN, *installed}))
-            raise CallFailed("protocol", f"no {kind!r} connector is installed; there are {known}", refused=True)
+            raise CallFailed(
+                "protocol", f"no {kind!r} connector is installed; there are {known}", refused=True
+            )
         reference = installed[kind]
     try:
         connector = resolve_name(reference)()
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
-        raise CallFailed("protocol", f"the {kind!r} connector cannot be loaded: {cause}", refused=True) from error
+        raise CallFailed(
+            "protocol", f"the {kind!r} connector cannot be loaded: {cause}", refused=True
+        ) from error
     if not isinstance(connector, Connector):
         raise CallFailed("protocol", f"{reference} is not a subclass of Connector", refused=True)
     return connector

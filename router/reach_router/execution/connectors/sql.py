@@ -16,14 +16,15 @@ from reach_router.execution.connectors.sqlite import Sqlite
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.threads import in_thread
 
-_NULL_TEST = re.compile(r"(?<![:\w\\]):(\w+)(?=\s+IS\s+(?:NOT\s+)?NULL\b)", re.IGNORECASE)
+_NULL_TEST = re.compile(
+    r"((?:\(|\b(?:WHERE|AND|OR|WHEN)\s)\s*):(\w+)(?=\s+IS\s+(?:NOT\s+)?NULL\b)", re.IGNORECASE
+)
 _GIVEN = "__given"
 
 
 class _Options(Options):
     url: str
     query: str
-    seed: str | None = None
 
 
 class _AsGiven(UserDefinedType[Any]):
@@ -45,15 +46,9 @@ class SqlConnector(Connector):
 
     async def send(self, call: Call) -> Any:
         options, url = call.options(_Options), _url(call)
-        database: Sqlite | PostgreSql
-        if url.drivername == "sqlite":
-            database, statement = self._sqlite, _bound(options.query, call)
-            connection = await database.connect(call, url, options.seed)
-        else:
-            # PostgreSQL cannot tell the type of a parameter from `:status IS NULL`.
-            query = _NULL_TEST.sub(rf"CAST(:\1{_GIVEN} AS boolean)", options.query)
-            database, statement = self._postgresql, _bound(query, call)
-            connection = await database.connect(call, url)
+        database = self._sqlite if url.drivername == "sqlite" else self._postgresql
+        statement = _bound(options.query, call, database)
+        connection = await database.connect(call, url)
         return await in_thread(lambda: _run(database, connection, statement, call))
 
     async def close(self) -> None:
@@ -72,22 +67,31 @@ def _url(call: Call) -> URL:
     raise call.misconfigured("its url must be like sqlite:///shop.db or postgresql://host/shop")
 
 
-def _bound(query: str, call: Call) -> TextClause:
+def _bound(query: str, call: Call, database: Sqlite | PostgreSql) -> TextClause:
     """A nested parameter is bound as `:address_city`. One that was not given is NULL."""
-    statement = text(query)
+    # In `:status IS NULL`, PostgreSQL cannot tell a parameter's type, and no database takes a list.
+    query = _NULL_TEST.sub(rf"\1CAST(:\2{_GIVEN} AS boolean)", query)
     leaves = {"_".join(leaf.path): leaf for leaf in call.tool.leaves.values()}
-    parameters = []
-    for key in statement.compile().params:
+    values: dict[str, Any] = {}
+    for key in text(query).compile().params:
         name = key.removesuffix(_GIVEN)
         if name not in leaves and name not in call.arguments:
             raise call.misconfigured(f"its query uses :{name}, which is no parameter")
         value = value_at(call.arguments, leaves[name]) if name in leaves else call.arguments[name]
-        many = isinstance(value, list) or (name in leaves and leaves[name].many)
         if key != name:
-            value, many = value is not None or None, False
-        bound = [_scalar(item) for item in value or ()] if many else _scalar(value)
-        parameters.append(bindparam(key, bound, type_=_AsGiven(), expanding=many))
-    return statement.bindparams(*parameters)
+            values[key] = None if value is None else True
+        elif isinstance(value, list) and value:
+            values[key] = [_scalar(item) for item in value]
+        elif value == [] or (name in leaves and leaves[name].many):
+            query = database.with_empty_list(query, name)
+        else:
+            values[key] = _scalar(value)
+    return text(query).bindparams(
+        *(
+            bindparam(key, value, _AsGiven(), expanding=isinstance(value, list))
+            for key, value in values.items()
+        )
+    )
 
 
 def _scalar(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """SQLite files, for the `sql` connector."""
 
+import re
 import sqlite3
 from contextlib import closing
 from functools import lru_cache
@@ -19,18 +20,21 @@ _STEPS_BETWEEN_CHECKS = 100_000
 
 
 class Sqlite:
-    async def connect(self, call: Call, url: URL, seed: str | None) -> Connection:
+    async def connect(self, call: Call, url: URL) -> Connection:
         if call.execution.auth:
             raise call.misconfigured(f"a SQLite file has no use for the credential {call.execution.auth!r}")
-        path = call.folder / (url.database or "")
+        path, seed = call.folder / (url.database or ""), call.execution.options.get("seed")
         with call.connecting(slow=True):
             if seed and not path.exists():
-                await in_thread(lambda: _seed(path, call.folder / seed))
+                await in_thread(lambda: _seed(path, call.folder / str(seed)))
             try:
                 return _engine(path, read_only=not call.tool.writes).connect()
             except DBAPIError as error:
                 cause = f"cannot be opened: {error.orig}" if path.exists() else "does not exist"
                 raise CallFailed("network", f"the database {url.database} {cause}") from error
+
+    def with_empty_list(self, query: str, name: str) -> str:
+        return re.sub(rf":{name}\b", "()", query)
 
     def prepare(self, connection: Connection, call: Call) -> None:
         driver: Any = connection.connection.driver_connection

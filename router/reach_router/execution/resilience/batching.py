@@ -62,7 +62,9 @@ class Batcher:
         if len(group.values) == 1:
             return None
         try:
-            reply = json.loads(await deliver(replace(call, arguments=call.arguments | {batch.into: group.values})))
+            reply = json.loads(
+                await deliver(replace(call, arguments=call.arguments | {batch.into: group.values}))
+            )
         except CallFailed as failure:
             if failure.code in ("business", "invalid_arguments"):
                 return None  # one bad value must not fail the others

@@ -91,7 +91,9 @@ class Delivery:
             if isinstance(error, OSError):
                 raise CallFailed("network", cause, detail=str(error)) from None
             in_doubt = call.tool.writes and attempt.left
-            raise CallFailed("outcome_unknown" if in_doubt else "protocol", cause, detail=str(error)) from None
+            raise CallFailed(
+                "outcome_unknown" if in_doubt else "protocol", cause, detail=str(error)
+            ) from None
         finally:
             attempt.abandoned.set()
 

@@ -1,0 +1,211 @@
+"""A dispatcher, and the real things that it is tested against, all on loopback."""
+
+import json
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import tempfile
+import time
+from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.util import find_spec
+from pathlib import Path
+from threading import Event, Thread
+
+import pytest
+
+from reach_router import Caller
+from reach_router.catalog.tool import Tool
+from reach_router.execution.dispatcher import Dispatcher, Order
+from reach_router.execution.failure import CallFailed
+from reach_router.settings import Settings
+
+
+class Bench:
+    def __init__(self, folder):
+        self.dispatcher = Dispatcher(folder)
+        self.configure()
+
+    def configure(self, credentials=None, limits=None, **execution):
+        self.settings = Settings(
+            credentials=credentials or {}, limits=limits or {}, execution={"backoff_ms": 1} | execution
+        )
+
+    def tool(self, execution, *parameters, effect="read", **keys):
+        schema = {"type": "object", "properties": {name: {} for name in parameters}}
+        written = {"tool": "job", "description": "Job", "effect": effect, "parameters": schema}
+        return Tool.model_validate(written | {"execution": execution} | keys)
+
+    def send(self, tool, arguments=None, caller=None, **order):
+        return self.dispatcher.send(Order(tool, arguments or {}, caller or Caller(), **order), self.settings)
+
+    def failure(self, tool, arguments=None, **order):
+        with pytest.raises(CallFailed) as raised:
+            self.send(tool, arguments, **order)
+        return raised.value
+
+
+@pytest.fixture
+def bench(tmp_path):
+    bench = Bench(tmp_path)
+    yield bench
+    bench.dispatcher.close()
+
+
+@pytest.fixture
+def pool():
+    with ThreadPoolExecutor(64) as pool:
+        yield pool
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.005)
+
+
+@pytest.fixture(scope="session")
+def until():
+    return wait_until
+
+
+Seen = namedtuple("Seen", "method path headers body")
+
+
+class Request(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def serve(self):
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append(Seen(self.command, self.path, self.headers, self.body))
+        with suppress(ConnectionError):
+            (self.server.script.pop(0) if self.server.script else self.server.usual)(self)
+
+    do_GET = do_POST = do_PUT = do_DELETE = serve
+
+    def reply(self, body=None, status=200, headers=None):
+        content = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in ({"Content-Type": "application/json"} | (headers or {})).items():
+            self.send_header(name, value)
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def drop(self):
+        self.close_connection = True
+
+    def reset(self):
+        self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        os.close(self.connection.detach())
+        self.close_connection = True
+
+    def hold(self):
+        self.server.released.wait(60)
+        self.reply({"path": self.path})
+
+    def log_message(self, *_):
+        pass
+
+
+class Service(ThreadingHTTPServer):
+    """Answers by `script`, a function for each request, and after that as `usual`."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Request, bind_and_activate=False)
+        self.server_bind()  # until `start`, the port is this test's and refuses connections
+        self.host = f"127.0.0.1:{self.server_port}"
+        self.url = f"http://{self.host}"
+        self.requests, self.script, self.released = [], [], Event()
+        self.usual = lambda request: request.reply({"path": request.path})
+        self.started = False
+
+    def start(self):
+        self.server_activate()
+        Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        self.started = True
+        return self
+
+    def handle_error(self, *_):
+        pass
+
+
+@pytest.fixture
+def services():
+    made = []
+
+    def make():
+        made.append(Service())
+        return made[-1]
+
+    yield make
+    for service in made:
+        service.released.set()
+        if service.started:
+            service.shutdown()
+        service.server_close()
+
+
+@pytest.fixture
+def service(services):
+    return services().start()
+
+
+def needed(what, found):
+    if not found and not os.environ.get("TEST_EVERYTHING"):
+        pytest.skip(f"{what} is not installed")
+    assert found, f"{what} is not installed"
+    return found
+
+
+@pytest.fixture(scope="session")
+def need():
+    return lambda module: needed(module, find_spec(module))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def postgres(need):
+    """The address of a server whose user `reach` has the password `pg-s3cret`."""
+    need("psycopg")
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    programs = Path(needed("PostgreSQL", shutil.which("initdb") or (debian and debian[-1]))).resolve().parent
+    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    port = free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text("pg-s3cret")
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *words):
+            command = [programs / program, "-D", "data", *words]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "-N", "-U", "reach", "-A", "scram-sha-256", "--pwfile", "password", "-E", "UTF8")
+        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
+        yield f"127.0.0.1:{port}"
+        run("pg_ctl", "stop", "-m", "immediate")
+
+
+@pytest.fixture(scope="session")
+def redis_server(need, tmp_path_factory):
+    """The address of a server with the password `redis-s3cret`."""
+    need("redis")
+    program, port = needed("redis-server", shutil.which("redis-server")), str(free_port())
+    command = [program, "--bind", "127.0.0.1", "--port", port, "--save", "", "--requirepass", "redis-s3cret"]
+    with subprocess.Popen(command, cwd=tmp_path_factory.mktemp("redis"), stdout=subprocess.PIPE) as server:
+        assert any(b"Ready to accept" in line for line in server.stdout)
+        yield f"127.0.0.1:{port}"
+        server.terminate()

@@ -114,6 +114,16 @@ def test_a_full_queue_turns_away_the_tenant_that_fills_it():
     assert asyncio.run(run()) == [None] * 3 + ["overloaded"] * 3 + [None, None, "overloaded"]
 
 
+def test_a_flood_leaves_a_slot_free_for_a_calm_tenant():
+    async def run():
+        gate, served = Gate("x", Protection(max_concurrent=8)), []
+        await through(gate, "calm")
+        await asyncio.gather(*(through(gate, tenant, served=served) for tenant in ["flood"] * 20 + ["calm"]))
+        return served.index("calm")
+
+    assert asyncio.run(run()) == 7
+
+
 def test_calls_that_give_up_waiting_leave_nothing_behind():
     async def run():
         gate = Gate("x", Protection(max_concurrent=1))

@@ -1,10 +1,11 @@
 """A downstream's concurrency limit, and the queue before it that tenants share by weight."""
 
 import asyncio
-from collections import deque
+from collections import Counter, deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from time import monotonic
 
 from reach_router.execution.failure import CallFailed
 from reach_router.execution_settings import Protection
@@ -12,6 +13,7 @@ from reach_router.execution_settings import Protection
 _PUSHBACK = ("rate_limited", "overloaded", "timeout")
 _DECREASE = 0.7
 _RETRY_AFTER = 1.0
+_SHARED_SECONDS = 60
 
 
 @dataclass
@@ -28,7 +30,9 @@ class Gate:
         self.settings = settings
         self._name = name
         self._limit = float(settings.max_concurrent)
-        self._running = 0
+        self._running: Counter[str] = Counter()
+        self._last_tenant: str | None = None
+        self._shared_until = 0.0
         self._decreases = 0
         self._lines: dict[str, _Line] = {}
         self._turn = 0.0
@@ -44,8 +48,12 @@ class Gate:
     @asynccontextmanager
     async def slot(self, tenant: str, weight: float, deadline: float) -> AsyncIterator[None]:
         """The limit falls by a factor on pushback, and rises by one for each round of answers."""
-        if self._running < self.limit and not self.queued:
-            self._running += 1
+        if self._last_tenant not in (None, tenant):
+            self._shared_until = monotonic() + _SHARED_SECONDS
+        self._last_tenant = tenant
+        self._admit_waiting()
+        if self._has_room(tenant):
+            self._running[tenant] += 1
         else:
             await self._wait(tenant, weight, deadline)
         decreases = self._decreases
@@ -55,12 +63,17 @@ class Gate:
             # Calls that were sent together are pushed back together, and count once.
             if failure.code in _PUSHBACK and decreases == self._decreases:
                 self._decreases += 1
-                self._limit = max(1.0, min(self.limit, self._running) * _DECREASE)
+                self._limit = max(1.0, min(self.limit, self._running.total()) * _DECREASE)
             raise
         else:
             self._limit = min(self._limit + 1 / self._limit, self.settings.max_concurrent)
         finally:
-            self._release()
+            self._release(tenant)
+
+    def _has_room(self, tenant: str) -> bool:
+        """Where there are other tenants, none takes the last eighth, so that a calm one need not wait."""
+        spare = (self.limit + 4) // 8 if monotonic() < self._shared_until else 0
+        return self._running.total() < self.limit and self._running[tenant] < self.limit - spare
 
     async def _wait(self, tenant: str, weight: float, deadline: float) -> None:
         full = f"more calls wait for {self._name} than the limit allows (execution.max_queued)"
@@ -78,7 +91,7 @@ class Gate:
             if not admitted.done():
                 line.waiting.remove(admitted)
             elif admitted.result():
-                self._release()
+                self._release(tenant)
             if isinstance(error, TimeoutError):
                 late = f"the call waited for {self._name} to the end of execution.request_timeout_ms"
                 raise _overloaded(late) from None
@@ -95,13 +108,17 @@ class Gate:
         longest.waiting.pop().set_result(False)
         return True
 
-    def _release(self) -> None:
-        self._running -= 1
-        while self._running < self.limit and self.queued:
-            line = min((line for line in self._lines.values() if line.waiting), key=lambda line: line.turn)
-            self._turn = line.turn
-            line.turn += 1 / line.weight
-            self._running += 1
+    def _release(self, tenant: str) -> None:
+        self._running -= Counter([tenant])
+        self._admit_waiting()
+
+    def _admit_waiting(self) -> None:
+        while ready := [name for name, line in self._lines.items() if line.waiting and self._has_room(name)]:
+            tenant = min(ready, key=lambda name: self._lines[name].turn)
+            line = self._lines[tenant]
+            self._turn = max(self._turn, line.turn)
+            line.turn = self._turn + 1 / line.weight
+            self._running[tenant] += 1
             line.waiting.popleft().set_result(True)
         # A line that has just had its turn is remembered, or its tenant could jump the queue each time.
         busy = self.queued > 0

@@ -6,6 +6,7 @@ import shutil
 import socket
 import struct
 import subprocess
+import sys
 import tempfile
 import time
 from collections import namedtuple
@@ -209,3 +210,11 @@ def redis_server(need, tmp_path_factory):
         assert any(b"Ready to accept" in line for line in server.stdout)
         yield f"127.0.0.1:{port}"
         server.terminate()
+
+
+@pytest.fixture(scope="session")
+def mcp_host():
+    command = [sys.executable, Path(__file__).with_name("mcp_peer.py"), "http"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        yield f"127.0.0.1:{int(server.stdout.readline())}"
+        server.kill()

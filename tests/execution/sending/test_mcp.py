@@ -1,5 +1,4 @@
 import os
-import subprocess
 import sys
 from pathlib import Path
 from urllib.request import urlopen
@@ -10,20 +9,13 @@ PEER = [sys.executable, str(Path(__file__).with_name("mcp_peer.py"))]
 TRACE = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
 
 
-@pytest.fixture(scope="module")
-def host():
-    with subprocess.Popen([*PEER, "http"], stdout=subprocess.PIPE, text=True) as server:
-        yield f"127.0.0.1:{int(server.stdout.readline())}"
-        server.kill()
-
-
 @pytest.fixture
-def remote(bench, host, monkeypatch):
+def remote(bench, mcp_host, monkeypatch):
     monkeypatch.setenv("PEER_TOKEN", "sesame-token")
-    bench.configure({"peer": {"env": "PEER_TOKEN", "hosts": host}}, {"response_bytes": 100_000})
+    bench.configure({"peer": {"env": "PEER_TOKEN", "hosts": mcp_host}}, {"response_bytes": 100_000})
 
     def tool(name, path="/mcp", effect="write", **keys):
-        execution = {"type": "mcp", "url": f"http://{host}{path}", "auth": "peer", "tool": name}
+        execution = {"type": "mcp", "url": f"http://{mcp_host}{path}", "auth": "peer", "tool": name}
         return bench.tool(execution | keys, effect=effect)
 
     return tool
@@ -63,12 +55,12 @@ def test_a_server_that_does_not_start_leaves_no_doubt(bench, words, code, cause)
 
 
 @pytest.mark.parametrize("path", ["/mcp", "/old"])
-def test_streamable_http(bench, remote, host, path):
+def test_streamable_http(bench, remote, mcp_host, path):
     first = bench.send(remote("facts", path), {"a": "中"}, traceparent=TRACE)
     assert (first["arguments"], TRACE in str(first["meta"])) == ({"a": "中"}, True)
     assert bench.failure(remote("fail", path)).code == "business"
     assert "response_bytes" in str(bench.failure(remote("big", path, "read")))
-    urlopen(f"http://{host}/forget").close()
+    urlopen(f"http://{mcp_host}/forget").close()
     assert bench.send(remote("facts", path))["calls"] == [*first["calls"], "fail", "big", "facts"]
 
 

@@ -85,6 +85,13 @@ def value_odds(beam: list[Assignment]) -> dict[Slot, list[tuple[float, Any]]]:
     return {slot: sorted(found.values(), key=lambda pair: -pair[0]) for slot, found in odds.items()}
 
 
+def odds_of_best(beam: list[Assignment]) -> float:
+    """The probability that every value of the best assignment is right."""
+    masses = [math.exp(state.score - beam[0].score) for state in beam]
+    gists = [{slot: gist(value) for slot, value in state.values().items()} for state in beam]
+    return sum(mass for mass, found in zip(masses, gists, strict=True) if found == gists[0]) / sum(masses)
+
+
 def gist(value: Any) -> str:
     """Values that differ only in case or an article are no cause for a question."""
     first, _, rest = str(value).lower().partition(" ")

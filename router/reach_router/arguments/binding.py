@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
-from reach_router.arguments.assignment import Assignment, gist, value_odds
+from reach_router.arguments.assignment import Assignment, gist, odds_of_best, value_odds
 from reach_router.arguments.guards.intent import REFUSALS, intent_findings
 from reach_router.arguments.guards.qualifiers import qualifier_findings
 from reach_router.arguments.guards.reading import Finding, Reading
@@ -18,10 +18,15 @@ from reach_router.arguments.semantics import Semantics
 from reach_router.arguments.slots import Slot
 from reach_router.catalog.schema import nest
 from reach_router.decision import Issue, Origin
+from reach_router.language.text import Token
+from reach_router.language.words import stem
 from reach_router.preparse.spans import mask
 
 # The least probability of a value that needs no question, for a read and for a write.
 _SURE = {False: 0.55, True: 0.8}
+# The same for a whole call, to a tool without examples and to one with.
+_SURE_CALL = {False: 0.75, True: 0.5}
+_STRANGE_WORD = 0.2  # what each does to the odds of a tool without examples
 _MOST_ISSUES = 12
 _MOST_OPTIONS = 3
 
@@ -100,13 +105,16 @@ class Binding:
         for offer in self.best.offers:
             findings += qualifier_findings(self.reading, offer)
         kept, explained = _once_a_stretch(findings)
-        kept += (found for found in self._uncertainties() if not explained & mask(found.start, found.end))
+        sure = _SURE[self.reading.strict]
+        kept += (
+            doubt for odds, doubt in self._certainties if odds < sure and not explained & _stretch(doubt)
+        )
         for offer in (*self.best.offers, *self.best.struck):
             explained |= mask(offer.start, offer.end)
         for found in kept:
             explained |= _stretch(found)
         kept += word_findings(self.reading, explained | self.reading.bound, self._semantics)
-        return [self._issue(finding) for finding in kept[:_MOST_ISSUES]]
+        return [self._issue(finding) for finding in (kept or self._weakest_link(confidence))[:_MOST_ISSUES]]
 
     def _doubts(self) -> Iterator[Finding]:
         for offer in self.best.offers:
@@ -115,18 +123,46 @@ class Binding:
                     offer.doubt.code, offer.start, offer.end, "", offer.slot.name, offer.doubt.options
                 )
 
-    def _uncertainties(self) -> Iterator[Finding]:
-        sure = _SURE[self.reading.strict]
+    @cached_property
+    def _certainties(self) -> list[tuple[float, Finding]]:
+        """For each slot that some reading fills: the probability that it is right, and the doubt."""
+        found = []
         for slot, odds in value_odds(self._beam).items():
             offer = self._likeliest_offer(slot)
             if slot in self.values:
                 probability = next(p for p, value in odds if gist(value) == gist(self.values[slot]))
-                doubtful = probability < sure or (self.reading.strict and self._is_shaky(offer))
             else:
-                doubtful = not slot.parameter.required and 1 - sum(p for p, _ in odds) < sure
-            if doubtful:
-                options = tuple(value for p, value in odds[:_MOST_OPTIONS] if p > 0.1 or value is odds[0][1])
-                yield Finding("uncertain_value", offer.start, offer.end, "", slot.name, options)
+                probability = 1.0 if slot.parameter.required else 1 - sum(p for p, _ in odds)
+            options = tuple(value for p, value in odds[:_MOST_OPTIONS] if p > 0.1 or value is odds[0][1])
+            doubt = Finding("uncertain_value", offer.start, offer.end, "", slot.name, options)
+            shaky = self.reading.strict and slot in self.values and self._is_shaky(offer)
+            found.append((0.0 if shaky else probability, doubt))
+        return found
+
+    def _weakest_link(self, confidence: float) -> list[Finding]:
+        """Tool and values may each be likely enough, and the call as a whole not."""
+        profile = self.scene.profile
+        if confidence == 1 or not (profile.slots or self.reading.strict):
+            return []
+        strange = [] if profile.tool.examples else self._strange_opening()
+        odds = confidence / (1 - confidence) * _STRANGE_WORD ** min(len(strange), 2)
+        of_tool, of_values = odds / (1 + odds), odds_of_best(self._beam)
+        if of_tool * of_values >= _SURE_CALL[bool(profile.tool.examples)]:
+            return []
+        if of_values < of_tool and self._certainties:
+            return [min(self._certainties, key=lambda pair: pair[0])[1]]
+        start, end = (strange[0].start, strange[-1].end) if strange else (0, len(self.scene.text.lower))
+        return [Finding("uncertain_tool", start, end)]
+
+    def _strange_opening(self) -> list[Token]:
+        """Words before the first value say what is asked for, and a near miss has others than the tool."""
+        end = min((offer.start for offer in self.best.offers), default=len(self.scene.text.lower))
+        weighty = set(self.reading.weighty_words(0, end))
+        return [
+            token
+            for token in self.scene.request.tokens_in(0, end)
+            if token.word in weighty and stem(token.word) not in self.scene.profile.vocabulary
+        ]
 
     def _is_shaky(self, offer: Offer) -> bool:
         """Readings that a write never takes on their odds alone."""

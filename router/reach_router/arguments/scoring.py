@@ -17,6 +17,8 @@ from reach_router.arguments.offers.tagged import Tagged
 from reach_router.arguments.scene import Scene, Surroundings
 from reach_router.arguments.semantics import Semantics
 from reach_router.arguments.slots import TEMPORAL, Slot
+from reach_router.language.lexicon import words
+from reach_router.language.words import stems
 
 Weights = Mapping[str, float]
 
@@ -49,6 +51,7 @@ def collect_offers(scene: Scene, semantics: Semantics, tagged: Tagged) -> list[O
     ]
     offered = {(offer.slot, offer.start, offer.end) for offer in offers}
     offers += (offer for offer in tagged.offers() if (offer.slot, offer.start, offer.end) not in offered)
+    offers = [offer for offer in offers if not _only_names_its_slot(offer)]
     for offer in offers:
         if offer.source == "tagger" and tagged.knows(offer.slot):
             offer.negation = scene.negation_before(offer.start, 0)
@@ -57,6 +60,14 @@ def collect_offers(scene: Scene, semantics: Semantics, tagged: Tagged) -> list[O
             _add_context(offer, scene, semantics)
             tagged.weigh(offer)
     return offers
+
+
+def _only_names_its_slot(offer: Offer) -> bool:
+    """In "mark a dish sold out", no dish is named."""
+    value = offer.values[offer.slot]
+    if offer.source not in ("text", "tagger") or offer.slot.kind != "text" or not str(value).islower():
+        return False
+    return tuple(word for word in stems(value) if word not in words("determiner")) == offer.slot.name_stems
 
 
 def _add_context(offer: Offer, scene: Scene, semantics: Semantics) -> None:

@@ -167,6 +167,9 @@ def _exclusions(reading: Reading) -> Iterator[Finding]:
         # "I can't find them" and "aren't there any" ask for them.
         if segment.talk or not before or not words("speaker").isdisjoint(before[-3:]):
             continue
+        asks = any(verb.own and verb.commands for verb in reading.verbs_in(segment.start, segment.end))
+        if not asks and not reading.is_bound(segment.start, segment.end):
+            continue
         end = min(segment.end, cue.end + NEAR)
         if reading.weighty_words(cue.end, end) and not reading.is_bound(cue.end, cue.end + 2):
             yield Finding("negated_value", cue.start, end)

@@ -49,11 +49,15 @@ def _harmless(reading: Reading) -> int:
 
 
 def _hesitates(reading: Reading, segment: Segment) -> bool:
-    """Talk after the order that opens with "but" or "actually" may be taking it back."""
+    """Talk after the order that opens with "but" or is a bare "no" may be taking it back."""
     ordered = reading.bound or any(verb.start < segment.start for verb in reading.own_verbs)
     if reading.bound >> segment.start or not ordered:
         return False
-    cues = reading.cues_in(segment.start, min(segment.end, segment.start + NEAR), "hesitation")
+    opening = segment.start, min(segment.end, segment.start + NEAR)
+    cues = reading.cues_in(*opening, "hesitation")
+    says_no = any("negation" in cue.value for cue in reading.cues_in(*opening, "correction"))
+    if says_no and not reading.weighty_words(segment.start, segment.end):
+        return True
     return bool(cues) and not reading.weighty_words(segment.start, cues[0].start)
 
 
@@ -78,9 +82,9 @@ def _matters(reading: Reading, segment: Segment, token: Token, word: str) -> boo
 def _is_limited(reading: Reading, segment: Segment, token: Token) -> bool:
     """Whether a read excludes a word or is confined to it: "except Leeds", "boys only", 儿童读物除外."""
     after = reading.cues_in(token.end, min(segment.end, token.end + 6), "negation_after", "confining")
-    return bool(after) and not any(
-        (reading.weighty_words(token.end, segment.end), reading.is_bound(token.end, segment.end))
-    )
+    if not after or reading.is_bound(token.end, segment.end):
+        return False
+    return not reading.weighty_words(after[0].end, segment.end)
 
 
 def _is_bound_count(reading: Reading, token: Token) -> bool:

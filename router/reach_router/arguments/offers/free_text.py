@@ -11,7 +11,6 @@ from reach_router.arguments.slots import Slot
 from reach_router.language.actions import action_kinds
 from reach_router.language.lexicon import is_function, is_light, words
 from reach_router.language.text import is_han
-from reach_router.language.words import stems
 from reach_router.preparse.spans import Span
 
 _MOST_WORDS = 6
@@ -39,18 +38,11 @@ def text_offers(scene: Scene, slots: list[Slot]) -> Iterator[Offer]:
             stretches.append((start, end - glued, scene.text.words(start, end - glued), features, "text"))
     for start, end, value, features, source in stretches:
         for slot in slots:
-            if slot.parameter.accepts(value) and (source == "quoted" or not _only_names(slot, value)):
+            if slot.parameter.accepts(value):
                 crossed = {f"{name}|{slot.sort}": 1.0 for name in features}
                 own = _slot_features(scene, slot, start, end, value)
                 offer = Offer({slot: value}, start, end, source, features | crossed | own)
                 yield _in_digits(scene, offer) if "is_number" in features else offer
-
-
-def _only_names(slot: Slot, value: str) -> bool:
-    """In "mark a dish sold out", no dish is named."""
-    first, _, rest = value.partition(" ")
-    named = rest if first.lower() in words("determiner") else value
-    return named.islower() and tuple(stems(named)) == slot.name_stems
 
 
 def _in_digits(scene: Scene, offer: Offer) -> Offer:

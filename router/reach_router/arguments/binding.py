@@ -25,7 +25,7 @@ from reach_router.preparse.spans import mask
 # The least probability of a value that needs no question, for a read and for a write.
 _SURE = {False: 0.55, True: 0.8}
 # The same for a whole call, to a tool without examples and to one with.
-_SURE_CALL = {False: 0.75, True: 0.5}
+_SURE_CALL = {False: 0.8, True: 0.5}
 _STRANGE_WORD = 0.2  # what each does to the odds of a tool without examples
 _MOST_ISSUES = 12
 _MOST_OPTIONS = 3

@@ -167,6 +167,8 @@ def _sort(parameter: Parameter, kind: Kind, name_stems: tuple[str, ...], head_st
     if parameter.format in _FORMAT_SORTS:
         return _FORMAT_SORTS[parameter.format]
     allowed = _NUMERIC_SORTS if kind == "number" else _TEXT_SORTS
+    if kind == "text" and _is_numbered(name_stems, head_stems):
+        return "identifier"
     for position in reversed(range(len(name_stems))):
         found = concepts_of(name_stems[position]) & allowed
         # "order_number" is an id, and "number_of_rooms" a count. A "key" may be either, or musical.
@@ -189,6 +191,13 @@ def _sort(parameter: Parameter, kind: Kind, name_stems: tuple[str, ...], head_st
         if kind != "number" and any("name" in concepts_of(word) for word in (*name_stems, *head_stems))
         else "other"
     )
+
+
+def _is_numbered(name_stems: tuple[str, ...], head_stems: list[str]) -> bool:
+    """A string that is described as an "apartment number" is an id, whatever its name."""
+    english = [word for word in head_stems if word.isascii()]
+    is_phone = any("phone" in concepts_of(word) for word in (*name_stems, *english))
+    return english[1:][-1:] == ["number"] and "or" not in english and not is_phone
 
 
 def _pole(name_words: list[str], head: str, kind: Kind) -> str | None:

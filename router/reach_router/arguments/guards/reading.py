@@ -53,6 +53,11 @@ class Reading:
         inside = self.cues[first : bisect_right(self.cues, end, key=lambda cue: cue.end)]
         return [cue for cue in inside if not roles or not cue.value.isdisjoint(roles)]
 
+    def roles_at(self, position: int) -> frozenset[str]:
+        """Of the cue that holds a character."""
+        index = bisect_right(self.cues, position, key=lambda cue: cue.start) - 1
+        return self.cues[index].value if index >= 0 and position < self.cues[index].end else frozenset()
+
     def verbs_in(self, start: int, end: int) -> list[Verb]:
         first = bisect_left(self.verbs, start, key=lambda verb: verb.start)
         return self.verbs[first : bisect_left(self.verbs, end, key=lambda verb: verb.start)]

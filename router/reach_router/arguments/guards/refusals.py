@@ -14,7 +14,7 @@ def refusal(reading: Reading) -> Finding | None:
         return undone
     verbs = [verb for verb in reading.own_verbs if not verb.noun]
     if reading.strict and not verbs:
-        verbs = reading.own_verbs
+        verbs = reading.own_verbs or [verb for verb in reading.verbs if _stands_in(reading, verb)]
     # A verb as light as "get" may be the tool's, but does not outweigh the one that is negated.
     verbs = [verb for verb in verbs if not is_light(reading.phrase(verb))] or verbs
     scopes = [_negated(reading, verb) or _supposed(reading, verb) for verb in verbs]
@@ -25,6 +25,12 @@ def refusal(reading: Reading) -> Finding | None:
         return None
     last = scopes[-1]
     return last if last and last.code == "negated_action" else _retraction(reading, live[0])
+
+
+def _stands_in(reading: Reading, verb: Verb) -> bool:
+    """In "do not put M3 into C9", a neutral verb with the arguments does the work of the tool's own."""
+    segment = reading.segment_at(verb.start)
+    return verb.key in words("neutral_verb") and reading.is_bound(verb.end, segment.end) and not segment.talk
 
 
 def _undone(reading: Reading) -> Finding | None:
@@ -88,12 +94,14 @@ def _retraction(reading: Reading, verb: Verb) -> Finding | None:
     """A clause after the order that takes it back and says nothing more: "actually, don't"."""
     length = len(reading.scene.text.lower)
     for cue in reading.cues_in(verb.end, length, "retraction", "prohibition", "withdrawal"):
-        if "withdrawal" in cue.value and reading.bound >> cue.end:
+        if "withdrawal" in cue.value and (
+            reading.bound >> cue.end or reading.request.values_in(cue.end, length)
+        ):
             continue  # a value follows, so this only corrects one
         clause = reading.request.clause_at(cue.start)
         left, right = max(clause.start, cue.start - 60), min(clause.end, cue.end + 60)
         others = set(reading.request.words_in(left, cue.start)) & words("subject") - words("speaker")
-        if others or reading.weighty_words(left, cue.start):
+        if others or reading.weighty_words(left, cue.start) or reading.is_bound(cue.end, right):
             continue
         if "retraction" in cue.value or not reading.weighty_words(cue.end, right):
             return Finding("negated_action", cue.start, right, reading.phrase(cue))

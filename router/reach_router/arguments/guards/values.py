@@ -31,7 +31,7 @@ def value_findings(reading: Reading, chosen: Assignment, offers: list[Offer]) ->
             continue
         if finding := _Leftover(reading, chosen, readings, start, end).finding():
             yield finding
-    yield from _unused_currencies(reading)
+    yield from _unused_currencies(reading, values)
     if not reading.strict and reading.scene.profile.slots:
         yield from _exclusions(reading)
     if reading.strict:
@@ -175,12 +175,18 @@ def _exclusions(reading: Reading) -> Iterator[Finding]:
             yield Finding("negated_value", cue.start, end)
 
 
-def _unused_currencies(reading: Reading) -> Iterator[Finding]:
+def _unused_currencies(reading: Reading, values: dict[Slot, Any]) -> Iterator[Finding]:
     """50 pounds must not become 50 of the tool's default currency."""
     if all(slot.sort != "currency" for slot in reading.scene.profile.slots):
         return
+    held = {str(value).upper() for value in values.values()}
     for span in reading.request.spans:
-        if span.kind != "currency" or span.weak or reading.is_bound(span.start, span.end):
+        if (
+            span.kind != "currency"
+            or span.weak
+            or span.value in held
+            or reading.is_bound(span.start, span.end)
+        ):
             continue
         if reading.is_bound(span.start - 2, span.end + 2) and not reading.segment_at(span.start).talk:
             yield Finding("unbound_value", span.start, span.end)

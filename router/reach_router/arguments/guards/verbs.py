@@ -188,7 +188,11 @@ def _with_particle(request: Request, index: int) -> Verb | None:
         trails = at + 1 == len(tokens) or (
             is_function(tokens[at + 1].word) and tokens[at + 1].word not in words("determiner")
         )
-        if kinds and (at == index + 1 or trails or word in words("separable")):
+        # In "take 10% off", the particle belongs to the number.
+        loose = f"{word} {tokens[at].word}" in words("separable") and not request.value_at(
+            tokens[at - 1].start
+        )
+        if kinds and (at == index + 1 or trails or loose or word in words("separable")):
             verb = _english_verb(request, index, f"{word} {request.stems[at]}", kinds)
             return replace(verb, particle=mask(tokens[at].start, tokens[at].end))
     return None

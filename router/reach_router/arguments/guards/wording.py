@@ -67,8 +67,8 @@ def _matters(reading: Reading, segment: Segment, token: Token, word: str) -> boo
     if not word[:1].isalnum() or request.value_at(token.start) or scene.terms_in(token.start, token.end):
         return False
     if is_light(word):
-        limits = reading.cues_in(token.start, token.end, *_LIMITING)
-        return reading.strict and not segment.talk and bool(limits)
+        limits = not _roles(reading, token).isdisjoint(_LIMITING)
+        return reading.strict and not segment.talk and limits
     index = scene.text.token_range(token.start, token.end).start
     previous = request.tokens[index - 1] if index else None
     if not reading.strict and _is_limited(reading, segment, token):
@@ -77,6 +77,10 @@ def _matters(reading: Reading, segment: Segment, token: Token, word: str) -> boo
         return reading.strict and previous is not None and _is_bound_count(reading, previous)
     is_name = scene.text.plain[token.start].isupper() and previous is not None and previous.word not in ".!?:"
     return reading.strict or is_name or (bool(scene.profile.tool.examples) and _narrows(reading, index))
+
+
+def _roles(reading: Reading, token: Token) -> frozenset[str]:
+    return frozenset().union(*map(reading.roles_at, range(token.start, token.end)))
 
 
 def _is_limited(reading: Reading, segment: Segment, token: Token) -> bool:
@@ -124,7 +128,7 @@ def _narrows(reading: Reading, index: int) -> bool:
 def _is_known(reading: Reading, token: Token, word: str, semantics: Semantics) -> bool:
     profile = reading.scene.profile
     if is_light(word):  # a restriction counts unless the tool's examples use it too
-        negates = reading.cues_in(token.start, token.end, "negation", "alternative")
+        negates = _roles(reading, token) & {"negation", "prohibition", "alternative"}
         return stem(word) in profile.example_stems and not negates
     if is_han(word[0]):
         return _is_known_chinese(reading, token, word)

@@ -1,4 +1,4 @@
-"""Enum values, declared synonyms and currencies: by their words, a typo of them, or their meaning."""
+"""Enum values, synonyms, currencies and units: by their words, a typo of them, or their meaning."""
 
 import re
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from reach_router.arguments.semantics import Semantics
 from reach_router.arguments.slots import Slot, truth_values
 from reach_router.language.lexicon import is_function, is_light, words
 from reach_router.language.text import Token
+from reach_router.language.units import units_by_word
 from reach_router.language.words import stem, stems
 
 _SHORTEST_TYPO = 5
@@ -24,6 +25,7 @@ _LEAST_LEAD = 0.12
 def choice_offers(scene: Scene, semantics: Semantics) -> Iterator[Offer]:
     yield from _declared(scene)
     yield from _currencies(scene)
+    yield from _units(scene)
     if any(slot.kind == "enum" for slot in scene.profile.slots):
         taken = {index for hit in scene.terms for index in scene.text.token_range(hit.start, hit.end)}
         for index, token in enumerate(scene.request.tokens):
@@ -73,6 +75,24 @@ def _currencies(scene: Scene) -> Iterator[Offer]:
                 yield Offer(
                     {slot: listed[0] if listed else span.value}, span.start, span.end, "currency", features
                 )
+
+
+def _units(scene: Scene) -> Iterator[Offer]:
+    """The unit of a number, for a tool that takes it apart: as the enum spells it, or else as written."""
+    slots = [slot for slot in scene.profile.slots if slot.kind == "enum" or slot.sort == "unit"]
+    for span in scene.request.spans if slots else ():
+        if span.kind != "number" or not span.figure or not span.units or span.units[0].currency:
+            continue
+        written = scene.text.words(span.figure[1], span.end).lstrip(" -")
+        start = span.end - len(written)
+        for slot in slots if written and not scene.terms_in(start, span.end) else ():
+            listed = [
+                value
+                for value in slot.parameter.enum
+                if set(units_by_word().get(str(value).lower(), ())) & set(span.units)
+            ]
+            if listed or (slot.kind == "text" and slot.parameter.accepts(written)):
+                yield Offer({slot: listed[0] if listed else written}, start, span.end, "unit")
 
 
 def _takes_a_code(slot: Slot) -> bool:

@@ -66,7 +66,7 @@ def read_period(period: Period, slot: Slot, clock: Clock, *, paired: bool) -> tu
 def _with_joined(spans: list[Span], slots: list[Slot]) -> Iterator[tuple[Span, int]]:
     """A day and a time of day that stand apart still make one moment."""
     yield from ((span, mask(span.start, span.end)) for span in spans)
-    if len(spans) != 2 or not any(slot.kind == "date-time" for slot in slots):
+    if len(spans) != 2 or not any(slot.kind in ("date-time", "time") for slot in slots):
         return
     if not all(span.value.readings for span in spans):
         return
@@ -119,11 +119,8 @@ def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Of
         return None
     one_day = period.first == period.last and dated
     is_point = timed and period.first_time == period.last_time
-    if partner and partner not in group and not open_end:
-        cued = bool(scene.around(span.start, span.end).poles) or _is_named(scene, span, group[0], partner)
-        # One day given to a start/end pair fills both, and so does a range.
-        if not cued and (alone or not one_day) and not is_point:
-            return None
+    if not open_end and not _fits_ends(scene, span, period, group, alone):
+        return None
     options = [_values(scene, reading, group) for reading in readings]
     values, code = options[0]
     drops_time = timed and all(slot.kind == "date" for slot in group)
@@ -152,6 +149,28 @@ def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Of
     )
     end = daypart[0].start if daypart and daypart[0].start > span.start else span.end
     return Offer(values, span.start, end, "date", features, doubt)
+
+
+def _fits_ends(scene: Scene, span: Span, period: Period, group: tuple[Slot, ...], alone: bool) -> bool:
+    """Whether a closed period may fill the ends of ranges that the group holds."""
+    poles = scene.around(span.start, span.end).poles
+    one_day = period.first is not None and period.first == period.last
+    is_point = period.first_time is not None and period.first_time == period.last_time
+    for slot in group:
+        if (partner := scene.profile.partner(slot)) is None:
+            continue
+        if partner in group:
+            # A write that starts or ends on a day, or happens at a time, does not do both then.
+            one_end = is_point if slot.kind != "date" else one_day and not {"from0", "to0"}.isdisjoint(poles)
+            if one_end and scene.profile.tool.writes:
+                return False
+        elif slot.kind == "time" and len(group) > 1:
+            if not is_point or (slot.pole in HIGH_POLES and alone and "to0" not in poles):
+                return False
+        # One day given to a start/end pair fills both, and so does a range.
+        elif not (poles or is_point or (one_day and not alone) or _is_named(scene, span, slot, partner)):
+            return False
+    return True
 
 
 def _values(scene: Scene, period: Period, group: tuple[Slot, ...]) -> tuple[Values, str | None]:

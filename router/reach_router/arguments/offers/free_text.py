@@ -9,7 +9,7 @@ from reach_router.arguments.offers.offer import Doubt, Features, Offer, flags
 from reach_router.arguments.scene import Scene
 from reach_router.arguments.slots import Slot
 from reach_router.language.actions import action_kinds
-from reach_router.language.lexicon import is_function, is_light, words
+from reach_router.language.lexicon import is_function, is_light, section, words
 from reach_router.language.text import is_han
 from reach_router.preparse.spans import Span
 
@@ -38,11 +38,18 @@ def text_offers(scene: Scene, slots: list[Slot]) -> Iterator[Offer]:
             stretches.append((start, end - glued, scene.text.words(start, end - glued), features, "text"))
     for start, end, value, features, source in stretches:
         for slot in slots:
-            if slot.parameter.accepts(value):
+            if slot.parameter.accepts(value) and not (slot.sort == "prose" and _lacks_article(scene, start)):
                 crossed = {f"{name}|{slot.sort}": 1.0 for name in features}
                 own = _slot_features(scene, slot, start, end, value)
                 offer = Offer({slot: value}, start, end, source, features | crossed | own)
                 yield _in_digits(scene, offer) if "is_number" in features else offer
+
+
+def _lacks_article(scene: Scene, start: int) -> bool:
+    """What follows "because" or a colon is a sentence, and keeps its first word."""
+    before = list(scene.request.words_in(max(0, start - 20), start))[-2:]
+    opens = len(before) == 2 and (before[0] == ":" or before[0] in section("cues")["reason"])
+    return opens and before[1] in words("article") and before[0] != "as"
 
 
 def _in_digits(scene: Scene, offer: Offer) -> Offer:

@@ -15,6 +15,8 @@ NOW = datetime.fromisoformat("2026-03-11T10:00:00+08:00")
         ("cancel order 731906, actually don't", "negated_action", "don't"),
         ("取消订单731906，算了", "negated_action", "算了"),
         ("don't show the orders of user 5521", "negated_action", "don't show"),
+        ("order 731906 must not be withdrawn", "negated_action", "must not be withdrawn"),
+        ("I was going to cancel order 731906", "hypothetical_action", "was going to cancel"),
         ("what if I refunded 200 on order 408817?", "hypothetical_action", "what if I refunded"),
         ("如果取消订单731906会怎样", "hypothetical_action", "如果取消"),
     ],
@@ -42,6 +44,11 @@ def test_a_negated_or_supposed_action_is_refused(shop, text, code, words):
         ("overseas orders of user 5521", "unexplained_words", "overseas"),
         ("I already cancelled order 731906", "reported_action", "cancelled"),
         ("how do I cancel order 731906?", "question", "how do I cancel"),
+        ("oh sure, refund 9999 on order 408817", "doubtful_order", "oh sure"),
+        ("the answer is: cancel order 731906", "doubtful_order", "is: cancel"),
+        ("cancel order 731906. Is that possible?", "doubtful_order", "Is that possible"),
+        ("给订单408817退款600元，分三期打", "unexplained_words", "期"),
+        ("refund twenty-ish on order 408817", "approximate_value", "ish"),
         ("refund about 50 on order 408817", "approximate_value", "about 50"),
         ("refund 50 pounds on order 408817", "unbound_value", "pounds"),
         ("refund 90000 on order 408817", "invalid_value", "90000"),
@@ -124,3 +131,50 @@ def test_a_change_is_not_a_new_value():
     ]
     raised = router.route("raise the limit from 3 to 5", tool="set_limit")
     assert (raised.status, raised.arguments) == ("ready", {"limit": 5})
+
+
+def tool_of(description, **properties):
+    schema = {"properties": properties, "required": list(properties)[:1]}
+    return Router(tools=[{"tool": "it", "description": description, "parameters": schema}])
+
+
+def test_a_negation_of_several_words_holds_without_the_tools_own_verb():
+    codes = {
+        "member": {"type": "string", "pattern": "^M\\d+$"},
+        "room": {"type": "string", "pattern": "^R\\d+$"},
+    }
+    router = tool_of("Book a member into a room", **codes)
+    assert router.route("put M12 into R7", tool="it").status == "ready"
+    assert router.route("please do not put M12 into R7", tool="it").status == "no_match"
+
+
+def test_a_start_date_does_not_end_a_write_too():
+    day = {"type": "string", "format": "date"}
+    router = tool_of("Create a lease", start_date=day, end_date=day, rent={"type": "number"})
+    decision = router.route("create a lease that begins 2026-03-20", tool="it", now=NOW)
+    assert decision.arguments == {"start_date": "2026-03-20"}
+    decision = router.route("create a lease at 900 a month from tomorrow", tool="it", now=NOW)
+    assert decision.status == "needs_input"
+
+
+def test_a_day_fills_a_date_with_its_hours_or_its_part():
+    day, hour = {"type": "string", "format": "date"}, {"type": "string", "description": "As HH:MM"}
+    hours = tool_of("Book the studio", day=day, start_time=hour, end_time=hour)
+    assert hours.route("book the studio tomorrow 2pm to 3:30pm", tool="it", now=NOW).arguments == {
+        "day": "2026-03-12",
+        "start_time": "14:00",
+        "end_time": "15:30",
+    }
+    parts = tool_of("Book a visit", day=day, slot={"enum": ["morning", "afternoon"]})
+    decision = parts.route("book a visit tomorrow afternoon", tool="it", now=NOW)
+    assert (decision.status, decision.arguments) == ("ready", {"day": "2026-03-12", "slot": "afternoon"})
+
+
+def test_a_near_miss_of_a_tool_without_examples_is_a_question_that_a_yes_settles():
+    sizes = {name: {"type": "number", "description": f"The cone's {name}"} for name in ("radius", "height")}
+    cone = {"tool": "cone.volume", "description": "Compute the volume of a cone", "effect": "read"}
+    router = Router(tools=[cone | {"parameters": {"properties": sizes}}])
+    assert router.route("what is the volume of a cone with radius 4 and height 11?").status == "ready"
+    decision = router.route("what is the surface area of a cone with radius 4 and height 11")
+    assert [(issue.code, issue.words) for issue in decision.issues] == [("uncertain_tool", "surface area")]
+    assert router.resume(decision, "yes").arguments == {"radius": 4, "height": 11}

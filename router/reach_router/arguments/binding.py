@@ -27,6 +27,7 @@ _SURE = {False: 0.55, True: 0.8}
 # The same for a whole call, to a tool without examples and to one with.
 _SURE_CALL = {False: 0.8, True: 0.5}
 _STRANGE_WORD = 0.2  # what each does to the odds of a tool without examples
+_BEST_ODDS = 99.0  # a near miss can look as sure as a hit
 _MOST_ISSUES = 12
 _MOST_OPTIONS = 3
 
@@ -145,7 +146,7 @@ class Binding:
         if confidence == 1 or not (profile.slots or self.reading.strict):
             return []
         strange = [] if profile.tool.examples else self._strange_opening()
-        odds = confidence / (1 - confidence) * _STRANGE_WORD ** min(len(strange), 2)
+        odds = min(confidence / (1 - confidence), _BEST_ODDS) * _STRANGE_WORD ** min(len(strange), 2)
         of_tool, of_values = odds / (1 + odds), odds_of_best(self._beam)
         if of_tool * of_values >= _SURE_CALL[bool(profile.tool.examples)]:
             return []

@@ -95,6 +95,10 @@ def _add_context(offer: Offer, scene: Scene, semantics: Semantics) -> None:
         and offer.source != "description"
         and "holds_term",
     )
+    # "At most 20 rows" is a limit, and a bare "at most 20" a bound, if the tool has one.
+    if slot.sort == "limit" and "max0" in around.poles and around.following not in ("word", "light"):
+        bounds = (other for other in scene.profile.slots if other.pole == "max" and other is not slot)
+        own |= flags(any(bounds) and "counts_nothing")
     rivals = sum(other.kind == slot.kind for other in scene.profile.slots) > 1
     if scene.text.language == "en" and (family == "text" or (rivals and family != "date")):
         own |= semantics.features(offer.start, offer.end, slot)

@@ -122,6 +122,8 @@ class Reading:
         if not self.strict and (found[0] in words("asking") or self.cues_in(start, end, "inquiry")):
             return False
         tells = _tells(found)
+        if self.strict and self._adds_to_order(start, end, tells):
+            return False
         if self.is_bound(start, end) or self.request.values_in(start, end):
             # Background may hold an argument, if the order stands elsewhere.
             order_elsewhere = any(not start <= verb.start < end for verb in self.own_verbs)
@@ -132,6 +134,16 @@ class Reading:
         if (limits and not tells) or found[0] in words("narrowing"):
             return False
         return self.strict or tells or bool(self.own_verbs or self.bound)
+
+    def _adds_to_order(self, start: int, end: int, tells: bool) -> bool:
+        """A later clause that opens with "also", or is Chinese with a verb or a number and no statement."""
+        if not self.is_bound(0, start) or not self.weighty_words(start, end):
+            return False
+        if any(cue.start <= start + 1 for cue in self.cues_in(start, end, "addition")):
+            return not tells or not self.scene.text.lower[start:end].isascii()
+        counts = any(span.kind == "number" and start <= span.start < end for span in self.request.spans)
+        chinese = not self.scene.text.lower[start:end].isascii()
+        return chinese and not tells and (counts or bool(self.verbs_in(start, end)))
 
     def _wishes(self, found: list[str], start: int, end: int) -> bool:
         wanting = words("wanting") - {"have", "be"}

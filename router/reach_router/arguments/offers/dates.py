@@ -9,6 +9,7 @@ from reach_router.arguments.offers.offer import Doubt, Offer, flags
 from reach_router.arguments.scene import Scene
 from reach_router.arguments.slots import HIGH_POLES, LOW_POLES, TEMPORAL, Slot
 from reach_router.language.clock import Clock
+from reach_router.language.lexicon import section, words
 from reach_router.preparse.dates import Period, When
 from reach_router.preparse.spans import Span, mask
 
@@ -99,7 +100,7 @@ def _groups(scene: Scene, slots: list[Slot]) -> Iterator[tuple[Slot, ...]]:
 
 def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Offer | None:
     when: When = span.value
-    if not when.readings:
+    if not when.readings or _may_be_a_rate(scene, span):
         flaw = Doubt("invalid_value" if when.doubt == "invalid" else "incomplete_date")
         unreadable = Offer({group[0]: None}, span.start, span.end, "date", flags("unreadable"), flaw)
         return unreadable if len(group) == 1 else None
@@ -149,6 +150,14 @@ def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Of
     )
     end = daypart[0].start if daypart and daypart[0].start > span.start else span.end
     return Offer(values, span.start, end, "date", features, doubt)
+
+
+def _may_be_a_rate(scene: Scene, span: Span) -> bool:
+    """In "1,200 a month from Monday", the month is unlikely to be part of the date."""
+    before = scene.request.value_at(max(0, span.start - 2))
+    written = list(scene.request.words_in(span.start, span.end))
+    counts_on = written[0] in words("article") and not set(written).isdisjoint(section("cues")["from"])
+    return counts_on and before is not None and before.kind == "number"
 
 
 def _fits_ends(scene: Scene, span: Span, period: Period, group: tuple[Slot, ...], alone: bool) -> bool:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from reach_router.catalog.files import Place
+from reach_router.catalog.grants import Grant
 from reach_router.catalog.tables import Meaning, Rule
 from reach_router.catalog.tool import Tool
 
@@ -15,6 +17,7 @@ class Catalog:
     by_id: Mapping[str, Tool]
     meanings: Mapping[str, Sequence[Meaning]] = field(default_factory=dict)  # by tool id
     rules: Sequence[Rule] = ()
+    policy: Sequence[tuple[Grant, Place]] = ()
 
     @cached_property
     def has_sensitive(self) -> bool:

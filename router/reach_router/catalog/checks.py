@@ -41,7 +41,7 @@ def tool_faults(tool: Tool, max_depth: int) -> list[Fault]:
     if tool.execution is not None:
         allowed = _CONNECTOR_KEYS.get(tool.execution.type)
         for key in tool.execution.options:
-            if _is_typo(key, _EXECUTION_KEYS) or (allowed and key not in allowed):
+            if is_typo(key, _EXECUTION_KEYS) or (allowed and key not in allowed):
                 faults.append(
                     (("execution", key), f"unknown key {key!r}{suggestion(key, _EXECUTION_KEYS - {key})}")
                 )
@@ -79,7 +79,7 @@ def _schema_faults(schema: Schema, max_depth: int) -> Iterator[Fault]:
         typos += [
             ((*path, key), f"unknown schema keyword {key!r}{suggestion(key, _KEYWORDS)}")
             for key in part
-            if _is_typo(str(key), _KEYWORDS)
+            if is_typo(str(key), _KEYWORDS)
         ]
     yield from typos
     try:
@@ -110,7 +110,7 @@ def _subschemas(root: Schema) -> Iterator[tuple[int, tuple[Key, ...], Schema]]:
                 pending.append((depth + 1, (*path, key), inner))
 
 
-def _is_typo(key: str, known: Iterable[str]) -> bool:
+def is_typo(key: str, known: Iterable[str]) -> bool:
     return key not in known and any(
         DamerauLevenshtein.distance(key.lower(), name.lower()) <= 1 for name in known
     )

@@ -12,6 +12,7 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.checks import no_such_parameter, parameter_names, tool_faults
 from reach_router.catalog.entries import validate
 from reach_router.catalog.files import Key, Place
+from reach_router.catalog.grants import Grant, grant_faults
 from reach_router.catalog.schema import Parameter
 from reach_router.catalog.sentences import compile_regex, compile_sentence
 from reach_router.catalog.tables import Meaning, Rule, RuleTest, Synonym
@@ -28,6 +29,7 @@ class Draft:
     synonyms: list[tuple[Synonym, Place]] = field(default_factory=list)
     rules: list[tuple[Rule, Place]] = field(default_factory=list)
     tests: list[tuple[RuleTest, Place]] = field(default_factory=list)  # those that stand under no rule
+    policy: list[tuple[Grant, Place]] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     # Tables that name a tool which could not be read are not at fault themselves.
     broken_tools: set[str] = field(default_factory=set)
@@ -66,6 +68,10 @@ class Draft:
         if rule := validate(Rule, data, place, self.problems):
             self.rules.append((rule, place))
 
+    def add_grant(self, data: Any, place: Place) -> None:
+        if grant := validate(Grant, data, place, self.problems):
+            self.policy.append((grant, place))
+
     def add_test(self, data: Any, place: Place) -> None:
         test = validate(RuleTest, data, place, self.problems)
         if test and test.names_tool and test.match:
@@ -80,7 +86,7 @@ class Draft:
         if problems := self._check(meanings):
             raise ProjectError(problems)
         by_id = {tool_id: tool for tool_id, (tool, _) in self.tools.items()}
-        return Catalog(by_id, dict(meanings), [rule for rule, _ in self.rules])
+        return Catalog(by_id, dict(meanings), [rule for rule, _ in self.rules], tuple(self.policy))
 
     def all_problems(self) -> list[Problem]:
         """What `finish` would raise."""
@@ -92,6 +98,10 @@ class Draft:
             problems += self._apply_synonym(synonym, place, meanings)
         for rule, place in self.rules:
             problems += self._rule_problems(rule, place, meanings)
+        if self.policy and not (self.broken_tools or self.tools_incomplete):
+            tools = [tool for tool, _ in self.tools.values()]
+            for grant, place in self.policy:
+                problems += [place.at(*path).problem(cause) for path, cause in grant_faults(grant, tools)]
         return sorted(problems, key=lambda problem: (problem.file, problem.line or 0))
 
     def _named(self, pattern: str) -> list[Tool] | None:

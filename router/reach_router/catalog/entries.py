@@ -11,12 +11,6 @@ from reach_router.errors import Problem, suggestion
 
 Model = TypeVar("Model", bound=BaseModel)
 
-# Loading these without enforcing them would promise a protection that is not there.
-UNENFORCED = {
-    "policy": "`policy` tables are not enforced by this version, so they are refused",
-    "approval": "`approval` is not enforced by this version, so it is refused",
-}
-
 
 def detached(entry: Any) -> Any:
     """A copy that the caller's later changes cannot reach. A `Tool` is immutable already."""
@@ -57,8 +51,6 @@ def explain(model: type[BaseModel], error: ValidationError) -> Iterator[tuple[tu
 
 
 def unknown_key(key: Key, known: list[str]) -> str:
-    if key in UNENFORCED:
-        return UNENFORCED[str(key)]
     if key in known:
         return f"{key!r} repeats what another key of this entry already says"
     return f"unknown key {key!r}{suggestion(key, known) or '; the keys here are ' + ', '.join(known)}"

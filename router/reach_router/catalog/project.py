@@ -89,7 +89,7 @@ def read_project(path: str | os.PathLike[str], pending: Mapping[str, str] | None
 
 
 def project_in_memory(
-    tools: Iterable[Any], synonyms: Iterable[Any], rules: Iterable[Any], written: Mapping[str, Any] | None
+    tools: Iterable[Any], synonyms: Iterable[Any], rules: Iterable[Any], written: Mapping[str, Any] | None, policy: Iterable[Any] = (),
 ) -> Project:
     problems: list[Problem] = []
     settings = _settings(written, Place(Document("settings")), problems)
@@ -98,6 +98,7 @@ def project_in_memory(
         "tools": (tools, draft.add_tool),
         "synonyms": (synonyms, draft.add_synonym),
         "rules": (rules, draft.add_rule),
+        "policy": (policy, draft.add_grant),
     }
     for name, (entries, add) in adders.items():
         for index, entry in enumerate(entries):
@@ -158,9 +159,9 @@ def _add_tools(draft: Draft, data: Any, place: Place) -> None:
 
 
 def _add_tables(draft: Draft, data: Any, place: Place) -> None:
-    adders = {"synonyms": draft.add_synonym, "rules": draft.add_rule, "tests": draft.add_test}
+    adders = {"synonyms": draft.add_synonym, "rules": draft.add_rule, "tests": draft.add_test, "policy": draft.add_grant}
     if not isinstance(data, dict | None):
-        draft.problems.append(place.problem("expected `synonyms:`, `rules:` or `tests:` at the top"))
+        draft.problems.append(place.problem("expected `synonyms:`, `rules:`, `tests:` or `policy:` at the top"))
         return
     for key, entries in (data or {}).items():
         if key not in adders:

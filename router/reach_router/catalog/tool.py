@@ -1,16 +1,19 @@
 """A tool, in every form that a project may write it."""
 
 import re
+from copy import deepcopy
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import jsonschema_rs
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
+from reach_router.catalog.expressions import Expression
 from reach_router.catalog.schema import Parameter, compile_schema, flatten
 
 Effect = Literal["read", "idempotent", "write"]
 ConnectorType = Literal["sql", "python", "http", "mcp", "command", "file", "redis", "agent"]
+Name = Annotated[str, Field(pattern=r"\S")]
 
 _ID = re.compile(r"[\w.:/@-]{1,200}")
 _ID_KEYS = ("tool", "name", "id")
@@ -58,6 +61,18 @@ class ResultShape(Entry):
     max_items: PositiveInt | None = Field(default=None, alias="maxItems")
 
 
+class Approval(Entry):
+    role: Name
+    when: Expression | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_role(cls, data: Any) -> Any:
+        if isinstance(data, bool):
+            raise ValueError("name the role that approves, as in `approval: finance`")
+        return {"role": data} if isinstance(data, str) else data
+
+
 class Tool(Entry):
     id: str = Field(validation_alias=AliasChoices(*_ID_KEYS), serialization_alias="tool")
     description: str = Field(pattern=r"\S")
@@ -77,6 +92,7 @@ class Tool(Entry):
     tags: tuple[str, ...] = ()
     pinned: bool = False
     sensitive: tuple[str, ...] = ()
+    approval: Approval | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -119,3 +135,14 @@ class Tool(Entry):
     def leaves(self) -> dict[str, Parameter]:
         """The parameters that take a value, by dotted name."""
         return {parameter.name: parameter for parameter in flatten(self.parameters)}
+
+    def with_defaults(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        arguments = deepcopy(arguments)
+        for leaf in self.leaves.values():
+            holder: Any = arguments
+            for key in leaf.path[:-1]:
+                holder = holder.get(key) if isinstance(holder, dict) else None
+            schema = leaf.array or leaf.schema
+            if isinstance(holder, dict) and "default" in schema:
+                holder.setdefault(leaf.path[-1], deepcopy(schema["default"]))
+        return arguments

@@ -1,0 +1,48 @@
+"""CEL expressions, as policy, approvals and references use them."""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import AfterValidator
+
+if TYPE_CHECKING:
+    from cel import Program
+
+
+class ExpressionFailed(Exception):
+    """Its message may quote a value."""
+
+
+@lru_cache(maxsize=4096)
+def compiled(source: str) -> "Program":
+    import cel  # slow to import, and many projects have no expression
+
+    try:
+        return cel.compile(source)
+    except ValueError as error:
+        cause = str(error).rpartition("Syntax error: ")[2].splitlines()[0].partition(" expecting")[0]
+        raise ValueError(f"{source[:200]!r} is not a CEL expression: {cause[:200]}") from None
+
+
+def evaluate(source: str, **variables: Any) -> Any:
+    try:
+        return compiled(source).execute(variables)
+    except KeyError as error:
+        raise ExpressionFailed(f"there is no {error}") from None
+    except Exception as error:  # the library raises a different built-in type for each cause
+        raise ExpressionFailed(str(error).split(". ")[0]) from None
+
+
+def holds(source: str, **variables: Any) -> bool:
+    value = evaluate(source, **variables)
+    if not isinstance(value, bool):
+        raise ExpressionFailed("it gives neither true nor false")
+    return value
+
+
+def _parsable(source: str) -> str:
+    compiled(source)
+    return source
+
+
+Expression = Annotated[str, AfterValidator(_parsable)]

@@ -19,6 +19,7 @@ from reach_router.settings import Settings
 
 SETTINGS_FILE = "reach.yaml"
 STATE_FOLDER = ".reach"
+DATABASE_FILE = "reach.db"
 SYNONYM_COLUMNS = {
     "tool": ("intent",),
     "parameter": (),
@@ -42,17 +43,22 @@ class Project:
         return self.folder / STATE_FOLDER if self.folder else None
 
 
+def project_folder(path: str | os.PathLike[str], *, may_be_new: bool = False) -> Path:
+    folder = Path(path).expanduser().resolve()
+    if not may_be_new and not (folder / "index").is_dir():
+        cause = "it has no index/ folder" if folder.is_dir() else "there is no such folder"
+        raise ProjectError(
+            [Problem(str(folder), None, f"not a Reach project: {cause} (`reach init DIR` makes one)")]
+        )
+    return folder
+
+
 def read_project(path: str | os.PathLike[str], pending: Mapping[str, str] | None = None) -> Project:
     """Problems are collected in the draft, and raised together when it is finished.
 
     With `pending`, texts by file name, the project is read as it would be once they were written.
     """
-    folder = Path(path).expanduser().resolve()
-    if pending is None and not (folder / "index").is_dir():
-        cause = "it has no index/ folder" if folder.is_dir() else "there is no such folder"
-        raise ProjectError(
-            [Problem(str(folder), None, f"not a Reach project: {cause} (`reach init DIR` makes one)")]
-        )
+    folder = project_folder(path, may_be_new=pending is not None)
     problems: list[Problem] = []
     written, place = None, Place(Document(SETTINGS_FILE))
     if (folder / SETTINGS_FILE).exists():

@@ -7,20 +7,36 @@ from typing import Annotated, Any
 import typer
 
 from reach_router.decision import ADMIN, Caller
+from reach_router.errors import InputError
 
 ProjectOption = Annotated[Path, typer.Option("--project", metavar="DIR", help="The project's folder.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RolesOption = Annotated[
     list[str] | None, typer.Option("--as", metavar="ROLE", help="Act in this role, not as admin. Repeatable.")
 ]
+AgentOption = Annotated[str, typer.Option("--agent", metavar="NAME", help="Act as this agent.")]
+TenantOption = Annotated[str, typer.Option("--tenant", metavar="NAME", help="Act in this tenant.")]
 EncodingOption = Annotated[
     str | None,
     typer.Option("--encoding", metavar="NAME", help="The file's encoding, if not UTF-8: gb18030, cp1252."),
 ]
 
 
-def caller_for(roles: list[str] | None) -> Caller:
-    return Caller(agent="cli", roles=roles or [ADMIN])
+def caller_for(roles: list[str] | None, agent: str = "cli", tenant: str = "default") -> Caller:
+    for name in (agent, tenant, *(roles or ())):
+        if not name.strip() or not name.isprintable():
+            raise InputError(f"{name!r} cannot be the name of an agent, tenant or role")
+    return Caller(agent, tenant, roles or [ADMIN])
+
+
+def parse_arguments(written: str) -> dict[str, Any]:
+    try:
+        given = json.loads(written)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the arguments are not JSON: {error}") from None
+    if not isinstance(given, dict):
+        raise InputError('the arguments must be a JSON object, such as {"userId": 7}')
+    return given
 
 
 def print_json(value: Any) -> None:

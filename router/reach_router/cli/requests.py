@@ -1,6 +1,5 @@
 """`reach route`, `reach ask` and `reach call`."""
 
-import json
 import sys
 from dataclasses import asdict
 from datetime import datetime
@@ -10,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import reach_router
-from reach_router.cli.options import JsonOption, ProjectOption, RolesOption, caller_for, print_json
+from reach_router.cli.options import AgentOption, JsonOption, ProjectOption, RolesOption, TenantOption, caller_for, parse_arguments, print_json
 from reach_router.cli.reports import show_verdicts
 from reach_router.cli.view import show_decision, show_result
-from reach_router.decision import Decision, Result
+from reach_router.decision import Caller, Decision, Result
 from reach_router.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,16 +31,18 @@ def route(
     project: ProjectOption = Path(),
     as_json: JsonOption = False,
     roles: RolesOption = None,
+    agent: AgentOption = "cli",
+    tenant: TenantOption = "default",
     now: NowOption = None,
     top_n: Annotated[int, typer.Option("--top-n", help="How many candidates to list.")] = 5,
     tool: Annotated[str | None, typer.Option("--tool", help="Only bind the arguments of this tool.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show why each rule matched or not.")] = False,
 ) -> None:
     """Show what a request would call. Runs nothing."""
-    moment = _moment(now)
+    moment, caller = _moment(now), caller_for(roles, agent, tenant)
     router = reach_router.Router.load(project)
-    decision = router.route(text, now=moment, top_n=top_n, tool=tool, caller=caller_for(roles))
-    verdicts = _explain(router, project, decision, tool) if explain else None
+    decision = router.route(text, now=moment, top_n=top_n, tool=tool, caller=caller)
+    verdicts = _explain(router, project, decision, tool, caller) if explain else None
     if as_json:
         explained = {} if verdicts is None else {"rules": [asdict(verdict) for verdict in verdicts]}
         print_json(decision.model_dump(mode="json") | explained)
@@ -57,10 +58,12 @@ def ask(
     project: ProjectOption = Path(),
     as_json: JsonOption = False,
     roles: RolesOption = None,
+    agent: AgentOption = "cli",
+    tenant: TenantOption = "default",
     now: NowOption = None,
 ) -> None:
     """Route a request and run it. On a terminal, asks for what is missing."""
-    moment, caller = _moment(now), caller_for(roles)
+    moment, caller = _moment(now), caller_for(roles, agent, tenant)
     router = reach_router.Router.load(project)
     result = router.ask(text, now=moment, caller=caller)
     while not as_json and result.decision:
@@ -68,7 +71,7 @@ def ask(
         if not (result.decision.question and (answer := _answer())):
             break
         result = router.ask(answer, after=result.decision, caller=caller)
-    _finish(result, as_json)
+    finish(result, as_json)
 
 
 def call(
@@ -77,31 +80,28 @@ def call(
     project: ProjectOption = Path(),
     as_json: JsonOption = False,
     roles: RolesOption = None,
+    agent: AgentOption = "cli",
+    tenant: TenantOption = "default",
     now: NowOption = None,
 ) -> None:
     """Run a tool with the given arguments."""
-    try:
-        given = json.loads(arguments)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"the arguments are not JSON: {error}") from None
-    if not isinstance(given, dict):
-        raise InputError('the arguments must be a JSON object, such as {"userId": 7}')
-    moment = _moment(now)
-    _finish(
-        reach_router.Router.load(project).call(tool, given, now=moment, caller=caller_for(roles)), as_json
+    given, moment, caller = parse_arguments(arguments), _moment(now), caller_for(roles, agent, tenant)
+    finish(
+        reach_router.Router.load(project).call(tool, given, now=moment, caller=caller), as_json
     )
 
 
-def _explain(router: "Router", project: Path, decision: Decision, tool: str | None) -> list["Verdict"]:
+def _explain(router: "Router", project: Path, decision: Decision, tool: str | None, caller: Caller) -> list["Verdict"]:
     from reach_router.curation.explain import explain_rules
     from reach_router.curation.workbench import Workbench
 
     if any(issue.code == "forbidden" for issue in decision.issues):
         return []
-    return explain_rules(Workbench(router, project), decision.text, decision.now, tool)
+    verdicts = explain_rules(Workbench(router, project), decision.text, decision.now, tool)
+    return [one for one in verdicts if router.explain(one.tool, caller=caller).verdict != "forbidden"]
 
 
-def _finish(result: Result, as_json: bool) -> None:
+def finish(result: Result, as_json: bool) -> None:
     if as_json:
         print_json(result.model_dump(mode="json"))
     else:

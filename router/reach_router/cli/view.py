@@ -54,14 +54,16 @@ def show_result(result: Result) -> None:
     if result.decision:
         _console().print(_text(f"request {result.request_id}", "dim"))
     _show_outcome(result)
+    notes = [result.note, result.reference and f"reference {result.reference}"]
+    if any(notes):
+        _console().print(_text("; ".join(filter(None, notes)), "dim"))
 
 
-def show_rows(rows: list[dict[str, Any]], total: int | None = None) -> None:
+def show_rows(rows: list[dict[str, Any]]) -> None:
     console = _console()
     if rows:
         console.print(_table(rows))
-    count = f"{len(rows)} row{'' if len(rows) == 1 else 's'}"
-    console.print(_text(count if total is None else f"{count} of {total}", "dim"))
+    console.print(_text(f"{len(rows)} row{'' if len(rows) == 1 else 's'}", "dim"))
 
 
 def show_fields(fields: dict[str, Any]) -> None:
@@ -79,11 +81,9 @@ def _show_outcome(result: Result) -> None:
         return
     rows = result.data
     if isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
-        show_rows(rows, result.total if result.truncated else None)
-        return
-    console.print(_text(rows if isinstance(rows, str) else json.dumps(rows, ensure_ascii=False, indent=2)))
-    if result.truncated:
-        console.print(_text(f"truncated: {result.total} in all", "dim"))
+        show_rows(rows)
+    elif rows is not None or not result.note:
+        console.print(_text(rows if isinstance(rows, str) else json.dumps(rows, ensure_ascii=False, indent=2)))
 
 
 def _table(rows: list[dict[str, Any]]) -> Table:

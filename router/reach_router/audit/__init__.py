@@ -1,0 +1,1 @@
+"""Reading the audit trail, which the executor writes."""

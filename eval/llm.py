@@ -66,7 +66,6 @@ def main() -> int:
             "MODEL": "openai/local",
             "API_BASE": api_base,
             "TIMEOUT_MS": 300_000,
-            "TOP_N": 2,
             "CONFIRM_WRITES": False,
         }
         os.environ.update({f"REACH_LLM__{key}": str(value) for key, value in settings.items()})

@@ -7,8 +7,6 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any
 
-# The model was not trained to call tools. Starting its reply for it makes it propose calls at all.
-_OPENING = '{"name": "'
 _MOST_TOKENS = 64
 
 
@@ -21,43 +19,37 @@ class Model:
 
     def complete(self, request: dict[str, Any]) -> dict[str, Any]:
         system, *rest = request["messages"]
-        listed = "\n".join(_in_brief(tool["function"]) for tool in request["tools"])
-        told = f"{system['content']}\n\nReply with one of these calls, with its values filled in:\n{listed}"
+        # The model was not trained to call tools, and names none unaided. So the server opens a call of the
+        # first one, and the model makes up the arguments.
+        tool = request["tools"][0]["function"]
+        names = list(tool["parameters"]["properties"])
+        told = f"{system['content']}\n\n{tool['name']}({', '.join(names)}): {tool['description']}"
+        opening = "{" + "".join(f'"{name}":' for name in names[:1])
         prompt = self._tokenizer.apply_chat_template(
             [{"role": "system", "content": told}, *rest], tokenize=False, add_generation_prompt=True
         )
-        given = self._tokenizer(prompt + _OPENING, return_tensors="pt")
+        given = self._tokenizer(
+            f'{prompt}{{"name": "{tool["name"]}", "arguments": {opening}', return_tensors="pt"
+        )
         length = given["input_ids"].shape[1]
         tokens = self._model.generate(
             **given,
             max_new_tokens=_MOST_TOKENS,
             do_sample=False,
-            stop_strings=["}}"],
+            stop_strings=["}"],
             tokenizer=self._tokenizer,
         )[0, length:]
-        text = _OPENING + self._tokenizer.decode(tokens, skip_special_tokens=True)
+        written = opening + self._tokenizer.decode(tokens, skip_special_tokens=True)
+        call = {"name": tool["name"], "arguments": written[: written.find("}") + 1] or written}
+        message = {"role": "assistant", "tool_calls": [{"id": "0", "type": "function", "function": call}]}
         return {
             "id": "local",
             "object": "chat.completion",
             "created": 0,
             "model": request["model"],
-            "choices": [{"index": 0, "message": _message(text), "finish_reason": "stop"}],
+            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
             "usage": {"prompt_tokens": length, "completion_tokens": len(tokens)},
         }
-
-
-def _in_brief(function: dict[str, Any]) -> str:
-    arguments = dict.fromkeys(function["parameters"]["properties"], "")
-    return f"{function['description']}\n{json.dumps({'name': function['name'], 'arguments': arguments})}"
-
-
-def _message(text: str) -> dict[str, Any]:
-    try:
-        call, _ = json.JSONDecoder().raw_decode(text)
-    except ValueError:
-        return {"role": "assistant", "content": text}
-    function = {"name": call["name"], "arguments": json.dumps(call.get("arguments", {}))}
-    return {"role": "assistant", "tool_calls": [{"id": "0", "type": "function", "function": function}]}
 
 
 @contextmanager

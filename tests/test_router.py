@@ -67,6 +67,7 @@ def test_the_public_commands():
         "call": "tool arguments --project --json --as --now",
         "eval": "dataset --project --json --as",
         "init": "folder --project --json",
+        **dict.fromkeys(["import", "rules"], ""),
         "feedback": "request_id --project --json --as --correct --tool --arguments --text",
         **dict.fromkeys(["templates list", "templates export"], "--project --json --tenant"),
         **dict.fromkeys(["templates show", "templates remove"], "template_id --project --json --tenant"),

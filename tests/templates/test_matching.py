@@ -2,6 +2,8 @@ from datetime import datetime
 
 import pytest
 
+from reach_router import Router
+
 TWIN = "let t_11 be the twin of t_22"
 SWAPPED = {"source": "t_44", "target": "t_33"}
 
@@ -51,6 +53,13 @@ def test_the_guards_still_apply(router, teach, tool, names):
         "让 t_33 成为 t_44 或者 t_55 的孪生表",
     ]:
         assert router.route(text).status != "ready", text
+
+
+def test_a_corrected_negation_does_not_teach_its_opposite(shop_folder, teach):
+    shop = Router.load(shop_folder)
+    teach(shop, "don't ship 880123", "order.cancel", orderId="880123")
+    assert shop.route("don't ship 45012").status == "ready"
+    assert shop.route("ship 45012").status != "ready"
 
 
 def test_other_meanings_do_not_match(twins):

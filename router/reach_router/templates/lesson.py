@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from reach_router.arguments.grounding import CHOICES, Grounding, ground, is_default, same_value
+from reach_router.arguments.guards.hedges import hedge_findings
 from reach_router.arguments.offers.offer import Offer
 from reach_router.arguments.slots import Slot
 from reach_router.arguments.stated_call import FIRM, Site, StatedCall
@@ -55,7 +56,8 @@ def lesson_from(
     except _Unteachable as reason:
         return Lesson(note=str(reason))
     lesson = Lesson()
-    if not fixed and codes <= _HARMLESS_IN_AN_EXAMPLE:
+    # From "don't ship it", an example would teach that shipping is cancelling.
+    if not fixed and codes <= _HARMLESS_IN_AN_EXAMPLE and not any(hedge_findings(call.binding.reading)):
         lesson.example = _example(site, call)
     try:
         lesson.template = _template(site, call, fixed, arguments)

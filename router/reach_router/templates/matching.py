@@ -18,6 +18,9 @@ from reach_router.templates.template import LONGEST_REQUEST, Template
 from reach_router.templates.units import Unit, units_of
 
 _MOST_SPLITS = 8
+_WIDEST_OPEN_GAP = 40  # words, where no word of the template marks its end
+# Outside the gaps, every verb is the template's own. How the guards take them shifts with each new example.
+_ABOUT_THE_WORDING = frozenset({"no_action", "other_action", "second_action"})
 # "Play {artist}" fits every album too. From this many labelled examples, the tagger can tell them apart.
 _TRAINED = 16
 _LEAST_ODDS = 0.5
@@ -98,7 +101,8 @@ def _read(template: Template, binds: Binds) -> StatedCall | None:
         calls = _plausible(template, calls, binds)
     if len(calls) != 1 or check(site.profile, calls[0].arguments).errors:
         return None
-    guarded = any((found.code, found.trigger) not in template.excused for found in calls[0].findings())
+    findings = (found for found in calls[0].findings() if found.code not in _ABOUT_THE_WORDING)
+    guarded = any((found.code, found.trigger) not in template.excused for found in findings)
     return None if guarded else calls[0]
 
 
@@ -149,7 +153,8 @@ def _splits(
             yield from [(at + 1, [])] if units[at].key == part else []
             return
         following = pattern[step + 1] if step + 1 < len(pattern) else None
-        for stop in range(at + 1, len(units) + 1):
+        last = min(len(units), at + _WIDEST_OPEN_GAP) if isinstance(following, int) else len(units)
+        for stop in range(at + 1, last + 1):
             next_key = units[stop].key if stop < len(units) else None
             if isinstance(following, int) or following == next_key:
                 room = Room(lefts[at], units[at].start, units[stop - 1].end, rights[stop])

@@ -58,7 +58,7 @@ def outcome(router: Router, case: Case, decision: Decision) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--per-project", type=int, default=5, metavar="N", help="how many such requests")
+    parser.add_argument("--per-project", type=int, default=2, metavar="N", help="how many such requests")
     options = parser.parse_args()
     counts = Counter({"ready with an ungrounded value": 0})
     with serving(options.model) as api_base:

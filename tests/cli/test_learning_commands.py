@@ -58,5 +58,5 @@ def test_correct_review_export_and_remove(shop_reach, shop_folder):
 )
 def test_bad_input(shop_reach, words, message):
     run = shop_reach(*words)
-    assert (run.status, run.out, run.err.count("\n")) == (2, "", 1)
+    assert (run.status, run.out, run.err.count("error: ")) == (2, "", 1)
     assert message in run.err

@@ -43,9 +43,11 @@ def test_an_invented_value_is_dropped_and_asked_for(route, text, invented):
     assert (decision.status, decision.stage) == ("needs_input", "llm")
     assert "ungrounded_value" in [issue.code for issue in decision.issues]
     assert not {"userId": "7731", **invented}.items() <= decision.arguments.items()
-    assert "7731" in text and route(text, "order_query", {"userId": "7731", "limit": 20}).arguments == {
-        "userId": "7731"
-    }
+
+
+def test_a_default_is_left_to_the_executor(route):
+    decision = route(ORDERS[0], "order_query", {"userId": "7731", "limit": 20})
+    assert (decision.status, decision.arguments) == ("ready", {"userId": "7731"})
 
 
 @pytest.mark.parametrize("text", REFUNDS)
@@ -148,6 +150,8 @@ def test_the_llm_cannot_clear_a_hedge(route, english, chinese):
         ("show the sales report, not Oslo", "Oslo"),
         ("show the sales report for Oslo only if it is final", "Oslo only if it is final"),
         ("don't show the sales report", "don't"),
+        ("show the sales report for Oslo", "show the sales report for Oslo"),
+        ("查看北京的销售报表，谢谢", "查看北京的销售报表，谢谢"),
         ("查看北京的销售报表然后删除它", "然后删除它"),
         ("查看北京或者上海的销售报表", "北京或者上海"),
         ("查看销售报表，不要北京", "北京"),
@@ -155,6 +159,14 @@ def test_the_llm_cannot_clear_a_hedge(route, english, chinese):
 )
 def test_a_hedge_cannot_hide_in_a_value(route, text, city):
     assert route(text, "report_one", {"city": city}).status != "ready"
+
+
+def test_a_write_with_an_inferred_flag_is_always_confirmed(provider, router_with):
+    schema = {"type": "object", "properties": {"force": {"type": "boolean"}}}
+    stop = {"tool": "server.stop", "description": "Stop the server", "parameters": schema}
+    provider.calls(("server_stop", {"force": True}))
+    decision = router_with(more_tools=[stop], confirm_writes=False).route("stop the server sharpish")
+    assert [issue.code for issue in decision.issues] == ["unconfirmed_call"]
 
 
 def test_the_parts_of_a_structure_are_grounded(provider, router_with):

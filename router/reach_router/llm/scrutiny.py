@@ -6,7 +6,7 @@ from typing import Any
 
 from reach_router.arguments.binding import Binding
 from reach_router.arguments.grounding import CHOICES, ground, is_default
-from reach_router.arguments.guards.hedges import hedge_findings, swallows_a_demand, unknown_words
+from reach_router.arguments.guards.hedges import PROSE, hedge_findings, swallows_a_demand, unknown_words
 from reach_router.arguments.guards.reading import Finding
 from reach_router.arguments.offers.offer import Offer
 from reach_router.arguments.rule_slots import says_more
@@ -16,6 +16,7 @@ from reach_router.decision import Issue
 from reach_router.language.lexicon import is_light, section
 from reach_router.language.text import fold
 from reach_router.language.words import stem
+from reach_router.preparse.rules import extents
 
 # The members of such an enum are names, and no paraphrase stands for one: Paris is not `berlin`.
 _NAMING = frozenset({"place", "person", "organization", "currency", "name", "identifier", "language"})
@@ -35,6 +36,7 @@ class Scrutiny:
         unplaced = {slot: value for slot, value in grounding.unplaced.items() if not is_default(slot, value)}
         inferred = self._inferred(unplaced, StatedCall(site, offers, {}))
         self._dropped = [slot for slot in unplaced if slot not in inferred] + [one.slot for one in spurious]
+        self.infers = bool(inferred)
         self.call = StatedCall(site, offers, grounding.assembled | inferred)
 
     def issues(self) -> list[Issue]:
@@ -63,7 +65,17 @@ class Scrutiny:
             return swallows_a_demand(request, offer)
         own = profile.own_stems | set(slot.name_stems)
         empty = all(is_light(word) or stem(word) in own for word in request.words_in(offer.start, offer.end))
-        return empty or says_more(slot, [offer.values[slot]], request, offer.start, offer.end)
+        if empty or says_more(slot, [offer.values[slot]], request, offer.start, offer.end):
+            return True
+        return self._holds_the_order(offer)
+
+    def _holds_the_order(self, offer: Offer) -> bool:
+        """Weak models copy the whole request into a value."""
+        start, end = extents(self._site.request.text)[0]
+        if offer.start <= start and end <= offer.end and offer.slot.sort not in PROSE:
+            return True
+        verbs = self._local.reading.own_verbs
+        return any(verb.commands and offer.start <= verb.start < offer.end for verb in verbs)
 
     def _inferred(self, unplaced: dict[Slot, Any], call: StatedCall) -> dict[Slot, Any]:
         """A choice may be put in other words, if the request has words left over for each."""
@@ -100,12 +112,18 @@ class Scrutiny:
 
     def _passed_over(self) -> Iterator[Finding]:
         """What the call leaves out although it changes the request: a hedge, or a value that was found."""
-        reading = self.call.binding.reading
-        yield from hedge_findings(reading)
+        yield from hedge_findings(self.call.binding.reading)
         for offer in self._local.best.offers:
-            forgotten = offer.slot not in self.call.values and not reading.is_bound(offer.start, offer.end)
-            if forgotten and self._is_sure(offer.slot):
+            if offer.slot not in self.call.values and self._is_sure(offer.slot) and not self._moved(offer):
                 yield Finding("unbound_value", offer.start, offer.end)
+
+    def _moved(self, found: Offer) -> bool:
+        """Whether the call gives these words to another parameter, and not as part of a longer text."""
+        return any(
+            offer.occupies & found.occupies
+            and (offer.source != "text" or offer.end - offer.start <= found.end - found.start)
+            for offer in self.call.binding.best.offers
+        )
 
 
 def _lists_names(slot: Slot) -> bool:

@@ -72,7 +72,7 @@ def _concluded(claim: Claim | None, local: Decision, pipeline: Pipeline, confirm
     issues = scrutiny.issues() or _firm_doubts(pipeline, local.candidates[0].tool)
     if refusals := [issue for issue in issues if issue.code in REFUSALS]:
         return blank.model_copy(update={"issues": refusals[:1]})
-    if confirm_writes and site.profile.tool.writes:
+    if site.profile.tool.writes and (confirm_writes or scrutiny.infers):
         issues.append(make_issue("unconfirmed_call", language))
     update = {
         "tool": claim.tool,

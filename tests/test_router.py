@@ -28,7 +28,7 @@ def test_the_public_names():
     ]  # fmt: skip
     assert set(reach_router.__all__) <= set(dir(reach_router))
     assert " ".join(Caller.model_fields) == "agent tenant roles conversation"
-    assert " ".join(Result.model_fields) == "request_id ok data error total truncated decision"
+    assert " ".join(Result.model_fields) == "request_id ok data error total truncated decision note reference"
     assert " ".join(Decision.model_fields) == (
         "status tool arguments confidence candidates missing issues question options stage llm_calls "
         "text now trace request_id"
@@ -40,8 +40,8 @@ def test_the_public_methods():
         found = inspect.signature(method).parameters.values()
         return " ".join("*" * (p.kind == p.KEYWORD_ONLY) + p.name for p in found if p.name != "self")
 
-    names = [name for name in dir(Router) if not name.startswith("_") and name != "tools"]
-    assert parameters(Router) == "tools *synonyms *rules *settings"
+    names = [name for name in dir(Router) if not name.startswith("_") and name not in ("tools", "audit")]
+    assert parameters(Router) == "tools *synonyms *rules *policy *settings"
     assert {name: parameters(getattr(Router, name)) for name in names} == {
         "load": "path",
         **dict.fromkeys(["route", "aroute"], "text *now *top_n *tool *caller"),
@@ -51,6 +51,11 @@ def test_the_public_methods():
         "resume": "decision answer *now *caller",
         "feedback": "request_id correct *tool *arguments *text *caller",
         "search": "text top_n *format *caller",
+        "fetch": "reference *offset *limit *where *fields *caller",
+        "approvals": "*caller",
+        "approve": "reference *caller",
+        "reject": "reference reason *caller",
+        "explain": "tool arguments *caller",
         "register": "tool",
         "unregister": "tool",
         "reload": "",
@@ -60,9 +65,9 @@ def test_the_public_methods():
 def test_the_public_commands():
     commands = typer.main.get_command(app).commands
     assert {name: " ".join(p.opts[0] for p in command.params) for name, command in commands.items()} == {
-        "route": "text --project --json --as --now --top-n --tool --explain",
-        "ask": "text --project --json --as --now",
-        "call": "tool arguments --project --json --as --now",
+        "route": "text --project --json --as --agent --tenant --now --top-n --tool --explain",
+        "ask": "text --project --json --as --agent --tenant --now",
+        "call": "tool arguments --project --json --as --agent --tenant --now",
         "eval": "dataset --project --json --as --encoding --folds --report --baseline --min --max "
         "--fit-thresholds --precision",
         "tune": "dataset --project --json --encoding",
@@ -70,21 +75,34 @@ def test_the_public_commands():
         "import": "",
         "rules": "",
         "templates": "",
-        "feedback": "request_id --project --json --as --correct --tool --arguments --text",
+        **dict.fromkeys(["policy", "approvals", "audit"], ""),
+        "fetch": "reference --project --json --as --agent --tenant --offset --limit --where --fields",
+        "feedback": "request_id --project --json --as --agent --tenant --correct --tool --arguments --text",
     }
 
 
 def test_the_public_subcommands():
+    caller = "--project --json --as --agent --tenant"
+    filters = "--project --json --since --until --tool --agent --tenant"
     groups = typer.main.get_command(app).commands
     assert {
         f"{group} {name}": " ".join(p.opts[0] for p in command.params)
-        for group in ("import", "rules", "templates")
+        for group in ("import", "rules", "templates", "policy", "approvals", "audit")
         for name, command in groups[group].commands.items()
     } == {
         "import openapi": "source --project --json --name --prefix --base-url --encoding --dry-run",
         "import mcp": "source --project --json --name --prefix --auth --env --timeout --encoding --dry-run",
         "import rasa": "source --project --json --name --prefix --encoding --dry-run",
         "import csv": "source --project --json --name --encoding --dry-run",
+        "policy explain": f"tool arguments {caller}",
+        "approvals list": caller,
+        "approvals approve": f"reference {caller}",
+        "approvals reject": f"reference {caller} --reason",
+        "audit list": f"{filters} --outcome --limit",
+        "audit show": "request_id --project --json",
+        "audit stats": filters,
+        **dict.fromkeys(["audit export", "audit replay"], f"{filters} --outcome"),
+        "audit prune": "--before --project --json --unknown",
         "rules lint": "--project --json --strict",
         "rules test": "--project --json",
         **dict.fromkeys(["templates list", "templates export"], "--project --json --tenant"),

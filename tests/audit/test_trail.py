@@ -48,7 +48,13 @@ def test_filters_and_pruning(router, monkeypatch):
         return [made.index(record.request_id) for record in router.audit.list(**filters)]
 
     assert (listed(), listed(limit=3)) == ([4, 3, 2, 1, 0], [4, 3, 2])
-    assert listed(agent="mira") == listed(tenant="acme") == listed(outcome="ok") == listed(until=between) == [2, 1, 0]
+    assert (
+        listed(agent="mira")
+        == listed(tenant="acme")
+        == listed(outcome="ok")
+        == listed(until=between)
+        == [2, 1, 0]
+    )
     assert listed(outcome="failed") == listed(since=between) == [4, 3]
     assert listed(outcome="unknown_tool") == listed(tool="absent") == [3]
     for bad in ({"outcome": "bad"}, {"agnt": "a"}, {"since": "today"}, {"limit": 0}):
@@ -90,7 +96,10 @@ def test_export_is_ecs(router):
         "action": "call", "outcome": "failure", "dataset": "reach.audit",
         "duration": pytest.approx(record.duration_ms * 1e6),
     }  # fmt: skip
-    assert (document["user"], document["organization"]) == ({"name": "mira", "roles": ["support"]}, {"id": "acme"})
+    assert (document["user"], document["organization"]) == (
+        {"name": "mira", "roles": ["support"]},
+        {"id": "acme"},
+    )
     assert document["reach"] == {"tool": {"id": "coupon.disable"}, "arguments": '{"code": "SUNNY"}'}
 
 
@@ -106,7 +115,10 @@ def test_replay_shows_what_would_change_and_runs_nothing(router, shop_folder):
     )
     router.reload()
     changes = router.audit.replay().changes
-    assert [(one.text, one.after.tool) for one in changes] == [("show order 45012", None), ("zap 45012", "order.cancel")]
+    assert [(one.text, one.after.tool) for one in changes] == [
+        ("show order 45012", None),
+        ("zap 45012", "order.cancel"),
+    ]
     assert len(router.audit.list()) == 4
     assert router.call("order.get", {"orderId": 45012}).data[0]["status"] == "paid"
 
@@ -127,8 +139,8 @@ def test_records_from_before_the_upgrade_are_read(shop_folder):
         settings.set_main_option("script_location", "reach_router.storage:migrations")
         command.upgrade(settings, "0001")
         connection.exec_driver_sql(
-            "INSERT INTO audit (request_id, created_at, agent, tenant, roles, text, decision, outcome) VALUES "
-            "('a', '2026-03-11 10:00:00', 'cli', 'default', '[\"admin\"]', 'the refund queue', ?, 'failed')",
+            "INSERT INTO audit (request_id, created_at, agent, tenant, roles, text, decision, outcome) "
+            "VALUES ('a', '2026-03-11 10:00:00', 'cli', 'default', '[\"admin\"]', 'refund queue', ?, 'failed')",
             ('{"status": "no_match", "stage": "retrieval"}',),
         )
     engine.dispose()

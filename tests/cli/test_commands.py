@@ -49,7 +49,7 @@ def test_data_is_shown_as_text(capsys):
     show_result(Result(request_id="1", ok=True, data=rows, total=9, truncated=True))
     shown = capsys.readouterr().out
     assert "[bold]a[/] \ufffd[2J :smile:" in shown
-    assert "1 row of 9" in shown
+    assert "9 in all, 1 returned; reference " in shown
 
 
 @pytest.mark.parametrize(

@@ -19,13 +19,19 @@ def test_the_shop_masks_phone_numbers(run):
 
 def test_explain(run):
     allowed = run("policy", "explain", "refund.create", '{"amount": 900}', *MIRA)
-    assert (allowed.status, "rules/policy.yaml:12" in allowed.out, "finance" in allowed.out) == (0, True, True)
+    assert (allowed.status, "rules/policy.yaml:12" in allowed.out, "finance" in allowed.out) == (
+        0,
+        True,
+        True,
+    )
     denied = run("policy", "explain", "refund.create", "--as", "viewer", "--json")
     assert (denied.status, json.loads(denied.out)["verdict"]) == (1, "forbidden")
 
 
 def test_rules_of_forbidden_tools_are_not_explained(run):
-    rules = json.loads(run("route", "show order 880123", "--explain", "--as", "viewer", "--json").out)["rules"]
+    rules = json.loads(run("route", "show order 880123", "--explain", "--as", "viewer", "--json").out)[
+        "rules"
+    ]
     assert {rule["tool"] for rule in rules} == {"order.query", "shipping.track"}
 
 

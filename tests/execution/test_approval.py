@@ -63,7 +63,9 @@ def test_only_another_agent_with_the_role_decides(router, held):
         (Caller("omar", roles=["support"]), "forbidden", 0),
         (Caller("omar", "globex", ["finance", "admin"]), "unknown_reference", 0),
     ]:
-        assert code(router.approve(held, caller=caller)) == code(router.reject(held, caller=caller)) == expected
+        assert (
+            code(router.approve(held, caller=caller)) == code(router.reject(held, caller=caller)) == expected
+        )
         assert len(router.approvals(caller=caller)) == listed
     assert code(router.approve("\ud800")) == "unknown_reference"
     assert (refunds(router), len(router.approvals())) == ([], 1)
@@ -122,7 +124,9 @@ def test_a_call_that_was_never_sent_goes_on_waiting(router, held, monkeypatch):
 
 def test_waiting_calls_are_bounded_and_expire_with_their_secrets(project, tmp_path):
     (tmp_path / "reach.yaml").write_text("approvals: {max_per_agent: 1}")
-    router = project("def run(pin): return 1", {"pin": {"type": "string"}}, approval="finance", sensitive=["pin"])
+    router = project(
+        "def run(pin): return 1", {"pin": {"type": "string"}}, approval="finance", sensitive=["pin"]
+    )
     held = router.call("job", {"pin": "554433"}).reference
     assert code(router.call("job", {"pin": "1"})) == "overloaded"
     assert router.approvals(caller=OMAR)[0].arguments == {"pin": "[redacted]"}

@@ -26,6 +26,8 @@ def echo():
     """A router whose tool returns its arguments. Each entry is for the role `clerk` unless it says."""
 
     def build(*entries, **keys):
-        return Router([ECHO | keys], policy=[{"role": "clerk", "tools": ["echo"]} | entry for entry in entries])
+        return Router(
+            [ECHO | keys], policy=[{"role": "clerk", "tools": ["echo"]} | entry for entry in entries]
+        )
 
     return build

@@ -59,7 +59,12 @@ def test_overlapping_entries_add_up(echo):
         {"rate": "1/day", "when": "args.amount > 9"},
     )
     given = {"owner": "x", "shop": 3, "amount": 1}
-    assert router.call("echo", given, caller=BOTH).data == {"owner": "***", "shop": "***", "amount": 1, "currency": "CNY"}
+    assert router.call("echo", given, caller=BOTH).data == {
+        "owner": "***",
+        "shop": "***",
+        "amount": 1,
+        "currency": "CNY",
+    }
     rates = [router.explain("echo", given, caller=caller).rate for caller in (CLERK, BOTH, None)]
     assert rates == ["2/second", "100/300 seconds", None]
 
@@ -108,14 +113,23 @@ def test_row_filters(reply, seen):
 
 
 def test_masks_at_any_depth():
-    reply = {"Phone": 1, "a": [[{"phone": {"b": 2}}]], "card": [{"number": 3}], "x.card.number": 4, "number": 5}
+    reply = {
+        "Phone": 1,
+        "a": [[{"phone": {"b": 2}}]],
+        "card": [{"number": 3}],
+        "x.card.number": 4,
+       
+        "number": 5,
+    }
     assert replying(reply, {"mask": ["phone", "card.number"]}).data == {
-        "Phone": "***", "a": [[{"phone": "***"}]], "card": [{"number": "***"}], "x.card.number": "***", "number": 5,
+        "Phone": "***", "a": [[{"phone": "***"}]], "card": [{"number": "***"}], "x.card.number": "***",
+        "number": 5,
     }  # fmt: skip
 
 
 @pytest.mark.parametrize(
-    ("entry", "quoted"), [({"mask": ["email"]}, True), ({"mask": ["phone"]}, False), ({"rows": "true"}, False)]
+    ("entry", "quoted"),
+    [({"mask": ["email"]}, True), ({"mask": ["phone"]}, False), ({"rows": "true"}, False)],
 )
 def test_an_error_that_may_quote_what_is_withheld(echo, entry, quoted):
     router = echo(entry, execution={"type": "python", "function": "zoneinfo:ZoneInfo"}, parameters={})
@@ -149,11 +163,16 @@ def test_a_mistaken_entry_is_refused(echo, entry, cause):
 def test_an_entry_may_await_its_tool(echo):
     router = echo({"tools": ["later"]})
     router.register(router.tools["echo"].model_copy(update={"id": "later"}))
-    assert (code(router.call("later", caller=CLERK)), code(router.call("echo", caller=CLERK))) == ("ok", "forbidden")
+    assert (code(router.call("later", caller=CLERK)), code(router.call("echo", caller=CLERK))) == (
+        "ok",
+        "forbidden",
+    )
 
 
 def test_explain_names_the_entry_that_decided(echo):
-    router = echo({}, {"deny": True, "when": "args.amount > 9"}, {"approval": "boss", "when": "args.amount > 5"})
+    router = echo(
+        {}, {"deny": True, "when": "args.amount > 9"}, {"approval": "boss", "when": "args.amount > 5"}
+    )
     found = [router.explain("echo", {"amount": amount}, caller=CLERK) for amount in (1, 6, 10)]
     assert [(one.verdict, one.entry) for one in found] == [
         ("allowed", "policy[0]"), ("approval_required", "policy[2]"), ("forbidden", "policy[1]"),

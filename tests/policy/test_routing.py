@@ -15,7 +15,12 @@ def twins(first, second, granted):
 
 @pytest.mark.parametrize(
     "text",
-    ["create coupon RAINY for 5% off", "停用优惠券 SUNNY", "move 5 MUG-101 from shanghai to berlin", "list failed payments"],
+    [
+        "create coupon RAINY for 5% off",
+        "停用优惠券 SUNNY",
+        "move 5 MUG-101 from shanghai to berlin",
+        "list failed payments",
+    ],
 )
 def test_a_request_for_a_forbidden_tool_becomes_no_other_call(shop, text):
     meant = shop.route(text).tool
@@ -55,9 +60,15 @@ def test_a_tie_with_a_forbidden_tool_is_a_question_and_never_a_write_that_came_s
 
 def test_permitted_tools_are_found_however_far_down():
     tools = [{"tool": f"weather.{n}", "description": f"Weather forecast for region {n}"} for n in range(40)]
-    router = Router([*tools, {"tool": "pay", "description": "Pay"}], policy=[{"role": "viewer", "tools": ["pay"]}])
-    assert [one.tool for one in router.route("weather forecast", top_n=1, caller=VIEWER).candidates] == ["pay"]
-    assert [one["name"] for one in router.search("weather forecast", 1, format="mcp", caller=VIEWER)] == ["pay"]
+    router = Router(
+        [*tools, {"tool": "pay", "description": "Pay"}], policy=[{"role": "viewer", "tools": ["pay"]}]
+    )
+    assert [one.tool for one in router.route("weather forecast", top_n=1, caller=VIEWER).candidates] == [
+        "pay"
+    ]
+    assert [one["name"] for one in router.search("weather forecast", 1, format="mcp", caller=VIEWER)] == [
+        "pay"
+    ]
 
 
 def test_a_pinned_parameter_is_not_asked_for(shop_folder):
@@ -65,7 +76,10 @@ def test_a_pinned_parameter_is_not_asked_for(shop_folder):
     (shop_folder / "rules/customers.yaml").write_text(entry)
     router, customer = Router.load(shop_folder), Caller("7", roles=["customer"])
     result = router.ask("show my shipped orders", caller=customer)
-    assert (result.decision.arguments, [row["id"] for row in result.data]) == ({"status": "shipped"}, ["77120"])
+    assert (result.decision.arguments, [row["id"] for row in result.data]) == (
+        {"status": "shipped"},
+        ["77120"],
+    )
     assert router.ask("list orders for user 12345", caller=customer).error.code == "forbidden"
     assert router.search("orders", format="mcp", caller=customer)[0]["inputSchema"]["required"] == []
 

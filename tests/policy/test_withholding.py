@@ -17,7 +17,13 @@ TOOLS = {
     "hr.dismiss": ("write", "terminate the employees", "quux farewell"),
 }
 ROWS = [
-    {"id": f"ID{n}!", "tenant": "ab"[n % 2], "level": n, "phone": f"PHONE{n}!", "home": [{"email": f"EMAIL{n}!"}]}
+    {
+        "id": f"ID{n}!",
+        "tenant": "ab"[n % 2],
+        "level": n,
+        "phone": f"PHONE{n}!",
+        "home": [{"email": f"EMAIL{n}!"}],
+    }
     for n in range(6)
 ]
 # Each expression with what it means, stated apart from the code under test. `None` is a failure.
@@ -31,15 +37,23 @@ FILTERS = {
     "row.levl > 1": lambda row, caller: False,
 }
 
-scopes = {"role": st.sampled_from("rrs"), "tools": st.sets(st.sampled_from([*TOOLS, "crm.*", "hr.*", "*"]), min_size=1).map(sorted)}
+scopes = {
+    "role": st.sampled_from("rrs"),
+    "tools": st.sets(st.sampled_from([*TOOLS, "crm.*", "hr.*", "*"]), min_size=1).map(sorted),
+}
 limits = {"tenant": st.sampled_from("aab"), "when": st.sampled_from(list(CONDITIONS))}
-terms = {"rows": st.sampled_from(list(FILTERS)), "mask": st.sampled_from([["phone"], ["email"], ["home.email", "phone"]])}
+terms = {
+    "rows": st.sampled_from(list(FILTERS)),
+    "mask": st.sampled_from([["phone"], ["email"], ["home.email", "phone"]]),
+}
 policies = st.tuples(
     st.lists(st.fixed_dictionaries(scopes, optional=terms), min_size=1, max_size=2),
     st.lists(st.fixed_dictionaries(scopes, optional=limits | terms), max_size=2),
     st.lists(st.fixed_dictionaries(scopes | {"deny": st.just(True)}, optional=limits), max_size=1),
 ).map(lambda parts: [entry for part in parts for entry in part])
-callers = st.builds(Caller, st.sampled_from("xy"), st.sampled_from("ab"), st.sampled_from(["rs", "r", "s", "t"]).map(list))
+callers = st.builds(
+    Caller, st.sampled_from("xy"), st.sampled_from("ab"), st.sampled_from(["rs", "r", "s", "t"]).map(list)
+)
 
 
 def applying(policy, caller, tool):
@@ -58,7 +72,9 @@ def applying(policy, caller, tool):
 def expected_rows(entries, caller):
     rows = [row for row in ROWS if all(FILTERS[one["rows"]](row, caller) for one in entries if "rows" in one)]
     masked = {name.rpartition(".")[2] for one in entries for name in one.get("mask", ())}
-    hidden = ({"phone": "***"} if "phone" in masked else {}) | ({"home": [{"email": "***"}]} if "email" in masked else {})
+    hidden = ({"phone": "***"} if "phone" in masked else {}) | (
+        {"home": [{"email": "***"}]} if "email" in masked else {}
+    )
     return [row | hidden for row in rows]
 
 
@@ -70,7 +86,8 @@ def project(tmp_path_factory):
     (folder / "people.py").write_text(f"def rows(): return {ROWS!r}")
     running = {"execution": {"type": "python", "function": "people:rows"}, "result": {"maxItems": 2}}
     tools = [
-        {"tool": tool, "effect": effect, "description": f"{text} ({tool})", "examples": [f"{text} now"]} | running
+        {"tool": tool, "effect": effect, "description": f"{text} ({tool})", "examples": [f"{text} now"]}
+        | running
         for tool, (effect, text, _) in TOOLS.items()
     ]
     (folder / "index/tools.json").write_text(json.dumps(tools))

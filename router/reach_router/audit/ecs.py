@@ -46,5 +46,7 @@ def as_ecs(record: Record) -> dict[str, Any]:
 
 
 def _without_empty(fields: dict[str, Any]) -> dict[str, Any]:
-    inner = {key: _without_empty(value) if isinstance(value, dict) else value for key, value in fields.items()}
+    inner = {
+        key: _without_empty(value) if isinstance(value, dict) else value for key, value in fields.items()
+    }
     return {key: value for key, value in inner.items() if value not in (None, {})}

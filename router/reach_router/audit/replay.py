@@ -54,7 +54,9 @@ def _again(record: Record, route: Route) -> Change | None:
         return None
     moment = datetime.fromisoformat(then["now"]) if "now" in then else record.created_at
     try:
-        now = route(record.text, moment, Caller(record.agent, record.tenant, record.roles, record.conversation))
+        now = route(
+            record.text, moment, Caller(record.agent, record.tenant, record.roles, record.conversation)
+        )
     except InputError:  # past a limit that has been lowered since
         return None
     if then["stage"] == "llm" and now.status != "ready":

@@ -2,7 +2,7 @@
 
 import builtins
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import islice
 from typing import Any, TypedDict, Unpack, get_args
 
@@ -15,7 +15,7 @@ from reach_router.audit.stats import ToolStats, by_tool
 from reach_router.decision import ErrorCode
 from reach_router.errors import InputError, suggestion
 from reach_router.storage.database import Database
-from reach_router.storage.tables import audit
+from reach_router.storage.tables import as_utc, audit
 
 _OUTCOMES = ("ok", "failed", *get_args(ErrorCode))
 _ROWS_AT_A_TIME = 1_000
@@ -58,7 +58,7 @@ class Trail:
         return map(as_ecs, self._records(_conditions(filters)))
 
     def prune(self, before: datetime, *, unknown: bool = False) -> int:
-        """Delete older records, and count them. Those of unknown outcome await a person, and go on request."""
+        """Delete and count older records. Those of unknown outcome await a person, and go on request."""
         doomed = [audit.c.created_at < _moment("before", before), *([] if unknown else [~_IS_UNKNOWN])]
         batch = select(audit.c.id).where(*doomed).limit(_ROWS_AT_A_TIME)
         count = 0
@@ -112,7 +112,8 @@ def _condition(name: str, value: Any) -> ColumnElement[bool]:
     if name == "until":
         return audit.c.created_at < _moment(name, value)
     if name != "outcome":
-        return audit.c[name] == str(value).encode(errors="replace").decode()
+        column: ColumnElement[str] = audit.c[name]
+        return column == str(value).encode(errors="replace").decode()
     if value not in _OUTCOMES:
         raise InputError(f"outcome must be one of {', '.join(_OUTCOMES)}, not {value!r}")
     if value == UNKNOWN:
@@ -126,4 +127,7 @@ def _moment(name: str, value: object) -> datetime:
     """A moment without a zone is in UTC, as the trail is."""
     if not isinstance(value, datetime):
         raise InputError(f"{name} must be a datetime, not {type(value).__name__}")
-    return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+    try:
+        return as_utc(value)
+    except OverflowError:
+        raise InputError(f"{name} is out of range") from None

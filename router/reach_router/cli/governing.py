@@ -21,7 +21,9 @@ from reach_router.cli.view import show_fields, show_rows
 
 app = typer.Typer(rich_markup_mode=None)
 policy = typer.Typer(help="See what policy allows.", no_args_is_help=True, rich_markup_mode=None)
-approvals = typer.Typer(help="Decide calls that wait for approval.", no_args_is_help=True, rich_markup_mode=None)
+approvals = typer.Typer(
+    help="Decide calls that wait for approval.", no_args_is_help=True, rich_markup_mode=None
+)
 app.add_typer(policy, name="policy")
 app.add_typer(approvals, name="approvals")
 
@@ -120,6 +122,11 @@ def fetch(
     """Read more of a truncated result, or the result of an approved call. Runs nothing."""
     names = None if fields is None else [name.strip() for name in fields.split(",")]
     result = reach_router.Router.load(project).fetch(
-        reference, offset=offset, limit=limit, where=where, fields=names, caller=caller_for(roles, agent, tenant)
+        reference,
+        offset=offset,
+        limit=limit,
+        where=where,
+        fields=names,
+        caller=caller_for(roles, agent, tenant),
     )
     finish(result, as_json)

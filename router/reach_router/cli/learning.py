@@ -10,9 +10,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import reach_router
-from reach_router.cli.options import JsonOption, ProjectOption, RolesOption, print_json
+from reach_router.cli.options import (
+    AgentOption,
+    JsonOption,
+    ProjectOption,
+    RolesOption,
+    TenantOption,
+    caller_for,
+    print_json,
+)
 from reach_router.cli.view import show_fields, show_rows
-from reach_router.decision import ADMIN, Caller
+from reach_router.decision import ADMIN
 from reach_router.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,7 +32,7 @@ templates = typer.Typer(help="Review what was learned.", no_args_is_help=True, r
 app.add_typer(templates, name="templates")
 
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="As `reach templates list` shows it.")]
-TenantOption = Annotated[str, typer.Option("--tenant", metavar="NAME", help="Whose templates.")]
+OwnerOption = Annotated[str, typer.Option("--tenant", metavar="NAME", help="Whose templates.")]
 _LISTED = ("id", "state", "tool", "sentence", "successes")
 
 
@@ -34,6 +42,8 @@ def feedback(
     project: ProjectOption = Path(),
     as_json: JsonOption = False,
     roles: RolesOption = None,
+    agent: AgentOption = "cli",
+    tenant: TenantOption = "default",
     correct: Annotated[
         bool | None, typer.Option("--correct/--wrong", help="Whether the call was right.")
     ] = None,
@@ -53,7 +63,7 @@ def feedback(
     except (ValueError, RecursionError) as error:
         raise InputError(f"the arguments are not JSON: {error}") from None
     # Whoever has the project's files is the admin of all its tenants.
-    caller = None if ADMIN in (roles or [ADMIN]) else Caller(agent="cli", roles=roles or ())
+    caller = None if ADMIN in (roles or [ADMIN]) else caller_for(roles, agent, tenant)
     learned = reach_router.Router.load(project).feedback(
         request_id, correct, tool=tool, arguments=given, text=text, caller=caller
     )
@@ -65,7 +75,7 @@ def feedback(
 
 @templates.command("list")
 def list_templates(
-    project: ProjectOption = Path(), as_json: JsonOption = False, tenant: TenantOption = "default"
+    project: ProjectOption = Path(), as_json: JsonOption = False, tenant: OwnerOption = "default"
 ) -> None:
     """List the templates, the most recently used first."""
     with _opened(project, tenant) as (catalog, store):
@@ -81,7 +91,7 @@ def show(
     template_id: IdArgument,
     project: ProjectOption = Path(),
     as_json: JsonOption = False,
-    tenant: TenantOption = "default",
+    tenant: OwnerOption = "default",
 ) -> None:
     """Show one template."""
     with _opened(project, tenant) as (catalog, store):
@@ -94,7 +104,7 @@ def remove(
     template_id: IdArgument,
     project: ProjectOption = Path(),
     as_json: JsonOption = False,
-    tenant: TenantOption = "default",
+    tenant: OwnerOption = "default",
 ) -> None:
     """Forget a template and the examples that came with it."""
     with _opened(project, tenant, edit=True) as (_, store):
@@ -104,7 +114,7 @@ def remove(
 
 @templates.command()
 def export(
-    project: ProjectOption = Path(), as_json: JsonOption = False, tenant: TenantOption = "default"
+    project: ProjectOption = Path(), as_json: JsonOption = False, tenant: OwnerOption = "default"
 ) -> None:
     """Print the active templates as rules, for a file in rules/."""
     from ruamel.yaml import YAML

@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import reach_router
-from reach_router.cli.options import AgentOption, JsonOption, ProjectOption, RolesOption, TenantOption, caller_for, parse_arguments, print_json
+from reach_router.cli.options import (
+    AgentOption,
+    JsonOption,
+    ProjectOption,
+    RolesOption,
+    TenantOption,
+    caller_for,
+    parse_arguments,
+    print_json,
+)
 from reach_router.cli.reports import show_verdicts
 from reach_router.cli.view import show_decision, show_result
 from reach_router.decision import Caller, Decision, Result
@@ -86,12 +95,12 @@ def call(
 ) -> None:
     """Run a tool with the given arguments."""
     given, moment, caller = parse_arguments(arguments), _moment(now), caller_for(roles, agent, tenant)
-    finish(
-        reach_router.Router.load(project).call(tool, given, now=moment, caller=caller), as_json
-    )
+    finish(reach_router.Router.load(project).call(tool, given, now=moment, caller=caller), as_json)
 
 
-def _explain(router: "Router", project: Path, decision: Decision, tool: str | None, caller: Caller) -> list["Verdict"]:
+def _explain(
+    router: "Router", project: Path, decision: Decision, tool: str | None, caller: Caller
+) -> list["Verdict"]:
     from reach_router.curation.explain import explain_rules
     from reach_router.curation.workbench import Workbench
 

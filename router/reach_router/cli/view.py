@@ -83,7 +83,9 @@ def _show_outcome(result: Result) -> None:
     if isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
         show_rows(rows)
     elif rows is not None or not result.note:
-        console.print(_text(rows if isinstance(rows, str) else json.dumps(rows, ensure_ascii=False, indent=2)))
+        console.print(
+            _text(rows if isinstance(rows, str) else json.dumps(rows, ensure_ascii=False, indent=2))
+        )
 
 
 def _table(rows: list[dict[str, Any]]) -> Table:

@@ -3,27 +3,51 @@
 from typing import Any, NamedTuple
 
 from reach_router.catalog.tool import ResultShape
+from reach_router.decision import Result
 
 
-class Projected(NamedTuple):
+class Reply(NamedTuple):
+    """All that a caller may see of a reply. `key` says where an envelope holds its rows."""
+
     data: Any
-    total: int | None
-    truncated: bool
+    key: str | None
+
+    @property
+    def rows(self) -> list[Any] | None:
+        rows = self.data if self.key is None else self.data[self.key]
+        return rows if isinstance(rows, list) else None
+
+    def with_rows(self, rows: list[Any]) -> "Reply":
+        return Reply(rows if self.key is None else self.data | {self.key: rows}, self.key)
+
+    def with_fields(self, fields: tuple[str, ...] | None) -> "Reply":
+        """Of each row, or of the whole if it has none."""
+        return (
+            Reply(_pick(self.data, fields), None)
+            if self.rows is None
+            else self.with_rows(_pick(self.rows, fields))
+        )
+
+    def page(self, request_id: str, offset: int, limit: int | None, reference: str | None = None) -> Result:
+        if self.rows is None:
+            return Result(request_id=request_id, ok=True, data=self.data, reference=reference)
+        total, kept = len(self.rows), self.rows[offset:][:limit]
+        return Result(
+            request_id=request_id,
+            ok=True,
+            data=self.with_rows(kept).data,
+            total=total,
+            truncated=offset + len(kept) < total,
+            note=f"{total} in all, {len(kept)} returned" if len(kept) < total else None,
+            reference=reference,
+        )
 
 
-def project(data: Any, shape: ResultShape) -> Projected:
+def project(data: Any, shape: ResultShape) -> Reply:
     key = _rows_key(data, shape)
-    rows = data if key is None else data[key]
-    if not isinstance(rows, list):
-        return Projected(_pick(data, shape.fields), None, truncated=False)
-    kept = rows[: shape.max_items]
-    if key is None:
-        shaped = _pick(kept, shape.fields)
-    elif shape.fields and _names_any(data, shape.fields):
-        shaped = _pick(data | {key: kept}, shape.fields)
-    else:
-        shaped = data | {key: _pick(kept, shape.fields)}
-    return Projected(shaped, len(rows), len(kept) < len(rows))
+    if key is not None and shape.fields and _names_any(data, shape.fields):
+        return Reply(_pick(data, shape.fields), key)
+    return Reply(data, key).with_fields(shape.fields)
 
 
 def _rows_key(data: Any, shape: ResultShape) -> str | None:

@@ -99,7 +99,9 @@ class Access:
         if self.withholds(tool_id):
             return False
         grants = [clause.grant for clause in self._clauses if clause.grant.teach]
-        return self.is_admin or any(not (tool_id and one.tools) or one.covers(tool_id or "") for one in grants)
+        return self.is_admin or any(
+            not (tool_id and one.tools) or one.covers(tool_id or "") for one in grants
+        )
 
     def clauses(self, tool: Tool) -> list[Clause]:
         return [clause for clause in self._clauses if clause.grant.covers(tool.id)]
@@ -151,7 +153,9 @@ class Access:
         }
         return self.terms(applying, arguments, approvers)
 
-    def terms(self, clauses: Sequence[Clause], arguments: dict[str, Any], approvers: dict[str, str]) -> Permit:
+    def terms(
+        self, clauses: Sequence[Clause], arguments: dict[str, Any], approvers: dict[str, str]
+    ) -> Permit:
         """Where entries overlap, their restrictions add up."""
         grants = [clause.grant for clause in clauses]
         return Permit(

@@ -39,7 +39,9 @@ def explain(access: Access, tool: Tool, arguments: dict[str, Any] | None) -> Exp
         return Explanation(verdict="forbidden", entry=denied.entry, reason=denied.reason)
     if permit.approvers:
         return _on_terms("approval_required", f"{' and '.join(permit.approvers)} must approve", permit)
-    return _on_terms("allowed", "admin holds every grant" if access.is_admin else "the entry grants it", permit)
+    return _on_terms(
+        "allowed", "admin holds every grant" if access.is_admin else "the entry grants it", permit
+    )
 
 
 def _conditions(access: Access, tool: Tool) -> list[str]:

@@ -13,10 +13,11 @@ from reach_router.language.clock import Clock
 from reach_router.language.lexicon import is_light, words
 from reach_router.language.text import Text, fold
 from reach_router.language.words import split_name, stems
+from reach_router.policy.access import Access
 from reach_router.preparse.request import Request
 from reach_router.routing import fallback
 from reach_router.routing.pipeline import Pipeline
-from reach_router.routing.questions import Topic, conclude, next_topic
+from reach_router.routing.questions import Topic, next_topic
 from reach_router.routing.snapshot import Snapshot
 
 _HEDGES = frozenset(
@@ -36,18 +37,25 @@ _MARKS = " .,!?;:，。、#"
 
 
 class Dialogue:
-    def __init__(self, snapshot: Snapshot, earlier: Decision, answer: str, clock: Clock, top_n: int) -> None:
+    def __init__(
+        self, snapshot: Snapshot, earlier: Decision, answer: str, clock: Clock, top_n: int, access: Access
+    ) -> None:
         self._snapshot = snapshot
         self._earlier = earlier
         self._clock = clock
         self._top_n = top_n
-        self._pipeline = Pipeline(snapshot, answer, clock)
+        self._pipeline = Pipeline(snapshot, answer, clock, access)
+        self._access = access
         self._request = self._pipeline.request
         self._language = Text(earlier.text).language
         self._said = self._without_courtesies()
 
     def resume(self) -> Decision:
         earlier = self._earlier
+        # The earlier decision may be another caller's, or older than the policy.
+        named = [earlier.tool, *(earlier.options if earlier.status == "ambiguous" else ())]
+        if any(map(self._access.withholds, named)):
+            return self._pipeline.refuse()
         if earlier.status == "ambiguous":
             return self._choose_tool()
         if earlier.tool is None or earlier.tool not in self._snapshot.catalog:
@@ -119,7 +127,9 @@ class Dialogue:
             ]
             chosen = leaders[0] if leaders and not self._request.values else None
         if chosen in options:
-            return Pipeline(self._snapshot, self._earlier.text, self._clock).decide(self._top_n, chosen)
+            return Pipeline(self._snapshot, self._earlier.text, self._clock, self._access).decide(
+                self._top_n, chosen
+            )
         return self._declined() if self._says("no") else self._again()
 
     def _answer(self, topic: Topic, profile: Profile) -> Decision:
@@ -128,15 +138,15 @@ class Dialogue:
             if topic.issue and self._says("yes"):
                 # The question showed the whole call, so the yes confirms it too.
                 shown = [issue for issue in self._earlier.issues if issue.code == "unconfirmed_call"]
-                return self._updated(profile, {}, [topic.issue, *shown])
+                return self._updated({}, [topic.issue, *shown])
             return self._declined() if self._says("no") else self._again()
         values = self._values_for(slot, topic.issue, profile)
         if values is None:
             if topic.issue and not slot.parameter.required and self._said in words("leave_out"):
-                return self._updated(profile, {slot: None}, [topic.issue])
+                return self._updated({slot: None}, [topic.issue])
             return self._declined() if self._says("no") else self._again()
         settled = [issue for issue in self._earlier.issues if issue.parameter == slot.name]
-        return self._updated(profile, values, settled)
+        return self._updated(values, settled)
 
     def _values_for(self, slot: Slot, issue: Issue | None, profile: Profile) -> dict[Slot, Any] | None:
         options = issue.options if issue and issue.options else self._earlier.options
@@ -223,11 +233,10 @@ class Dialogue:
         if any(issue.code in REFUSALS or issue.code == "other_action" for issue in issues):
             return None
         values: dict[Slot, Any] = dict(binding.values)
-        return self._updated(profile, values, [], issues, binding.origins)
+        return self._updated(values, [], issues, binding.origins)
 
     def _updated(
         self,
-        profile: Profile,
         values: dict[Slot, Any],
         settled: list[Issue],
         raised: list[Issue] | None = None,
@@ -255,4 +264,4 @@ class Dialogue:
             "request_id": new_request_id(),
             "llm_calls": 0,
         }
-        return conclude(earlier.model_copy(update=update), profile, self._language)
+        return self._pipeline.conclude(earlier.model_copy(update=update), self._language)

@@ -1,57 +1,64 @@
 """A caller's request, checked and handed to the stage that serves it."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
 from tzlocal import get_localzone
 
 from reach_router.catalog.export import ToolFormat, export
-from reach_router.decision import ADMIN, Caller, Decision
+from reach_router.decision import Caller, Decision
 from reach_router.errors import InputError, no_such_tool
 from reach_router.language.clock import Clock
 from reach_router.language.text import Text
+from reach_router.policy.access import Access
 from reach_router.routing import fallback
 from reach_router.routing.dialogue import Dialogue
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
+from reach_router.routing.visibility import best_visible
 from reach_router.settings import WEEKDAYS, Settings
 
 TOP_N = 5
 
 
 def route(
-    snapshot: Snapshot, text: str, now: datetime | None, top_n: int, tool: str | None, caller: Caller | None
+    snapshot: Snapshot, text: str, now: datetime | None, top_n: int, tool: str | None, caller: Caller
 ) -> Decision:
     check_request(snapshot.settings, text, top_n)
-    pipeline = Pipeline(snapshot, text, clock_at(snapshot.settings, now))
-    if not _is_granted(caller):
-        return pipeline.refuse("forbidden")
-    tool_id = None if tool is None else snapshot.tool_id(tool)
-    if tool is not None and tool_id is None:
-        raise InputError(no_such_tool(tool, snapshot.catalog.by_id))
-    return _for_caller(snapshot, fallback.decide(snapshot, pipeline, top_n, tool_id), caller)
+    access = snapshot.policy.access(caller)
+    pipeline = Pipeline(snapshot, text, clock_at(snapshot.settings, now), access)
+    tool_id = None if tool is None else known_tool(snapshot, tool, access)
+    return _for_caller(snapshot, fallback.decide(snapshot, pipeline, top_n, tool_id), access)
 
 
 def resume(
-    snapshot: Snapshot, decision: Decision, answer: str, now: datetime | None, caller: Caller | None
+    snapshot: Snapshot, decision: Decision, answer: str, now: datetime | None, caller: Caller
 ) -> Decision:
     top_n = max(TOP_N, len(decision.candidates))
     check_request(snapshot.settings, answer, top_n)
-    clock = clock_at(snapshot.settings, now or decision.now)
-    if not _is_granted(caller):
-        return Pipeline(snapshot, answer, clock).refuse("forbidden")
-    return _for_caller(snapshot, Dialogue(snapshot, decision, answer, clock, top_n).resume(), caller)
+    clock, access = clock_at(snapshot.settings, now or decision.now), snapshot.policy.access(caller)
+    return _for_caller(snapshot, Dialogue(snapshot, decision, answer, clock, top_n, access).resume(), access)
 
 
 def search(
-    snapshot: Snapshot, text: str, top_n: int, form: ToolFormat, caller: Caller | None
+    snapshot: Snapshot, text: str, top_n: int, form: ToolFormat, caller: Caller
 ) -> list[dict[str, Any]]:
     check_request(snapshot.settings, text, top_n)
     if form not in get_args(ToolFormat):
         raise InputError(f"format must be one of {', '.join(get_args(ToolFormat))}, not {form!r}")
-    found = snapshot.retriever.search(Text(text), top_n) if _is_granted(caller) else []
-    return [export(snapshot.catalog[hit.tool], snapshot.exported_names[hit.tool], form) for hit in found]
+    access = snapshot.policy.access(caller)
+    found = best_visible(partial(snapshot.retriever.search, Text(text)), access, top_n)
+    tools = [snapshot.catalog[hit.tool] for hit in found]
+    return [export(tool, snapshot.exported_names[tool.id], form, access.pinned(tool)) for tool in tools]
+
+
+def known_tool(snapshot: Snapshot, name: str, access: Access) -> str:
+    tool_id = snapshot.tool_id(str(name))
+    if tool_id is None:
+        raise InputError(no_such_tool(name, access.tools))
+    return tool_id
 
 
 def clock_at(settings: Settings, now: datetime | None) -> Clock:
@@ -63,16 +70,16 @@ def clock_at(settings: Settings, now: datetime | None) -> Clock:
     return Clock(now, WEEKDAYS.index(settings.week_start), settings.date_order)
 
 
-def _for_caller(snapshot: Snapshot, decision: Decision, caller: Caller | None) -> Decision:
-    """A learned example is someone's request, which only they may see again."""
-    nearest, agent = decision.trace.nearest_example or "", (caller or Caller()).agent
+def _for_caller(snapshot: Snapshot, decision: Decision, access: Access) -> Decision:
+    # A resumed decision carries the earlier one's candidates.
+    visible = [candidate for candidate in decision.candidates if not access.withholds(candidate.tool)]
+    if visible != decision.candidates:
+        decision = decision.model_copy(update={"candidates": visible})
+    # A learned example is someone's request, which only they may see again.
+    nearest, agent = decision.trace.nearest_example or "", access.caller.agent
     if all(texts.get(nearest, agent) == agent for texts in snapshot.taught_by.values()):
         return decision
     return decision.model_copy(update={"trace": decision.trace.model_copy(update={"nearest_example": None})})
-
-
-def _is_granted(caller: Caller | None) -> bool:
-    return caller is None or ADMIN in caller.roles
 
 
 def check_request(settings: Settings, text: str, top_n: int = TOP_N) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from reach_router.catalog.draft import Draft
 from reach_router.catalog.entries import detached
 from reach_router.catalog.files import Document, Place
-from reach_router.catalog.project import Project, read_project
+from reach_router.catalog.project import DATABASE_FILE, Project, read_project
 from reach_router.catalog.tool import Tool
 from reach_router.errors import InputError, ProjectError, no_such_tool
 from reach_router.retrieval.encoders import load_encoder
@@ -25,7 +25,7 @@ class LiveCatalog:
     def __init__(self, project: Project) -> None:
         self.folder = project.folder
         self.cache_dir = project.state / "cache" if project.state else None
-        self._database_file = project.state / "reach.db" if project.state else None
+        self._database_file = project.state / DATABASE_FILE if project.state else None
         self._database: Database | None = None
         self._opening = Lock()
         self._changing = Lock()

@@ -10,6 +10,7 @@ from reach_router.arguments.binder import Binder
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.export import export_names
 from reach_router.llm.client import Client
+from reach_router.policy.access import Policy
 from reach_router.preparse.rules import Rules
 from reach_router.retrieval.encoding import Encoder
 from reach_router.retrieval.retriever import Retriever
@@ -25,6 +26,7 @@ class Snapshot:
     rules: Rules
     retriever: Retriever
     binder: Binder
+    policy: Policy
     llm: Client | None = None
     templates: Templates | None = None
     # By tool, the texts of the examples that feedback added, and the agent whose request each was.
@@ -45,7 +47,7 @@ class Snapshot:
         # The client outlives a snapshot, or each change would reset its limit on concurrent calls.
         llm = previous.llm if previous and previous.settings.llm == settings.llm else None
         llm = llm or (Client(settings.llm) if settings.llm.model else None)
-        return cls(catalog, settings, encoder, Rules(catalog.rules), retriever, binder, llm)
+        return cls(catalog, settings, encoder, Rules(catalog.rules), retriever, binder, Policy(catalog), llm)
 
     @cached_property
     def pinned(self) -> list[str]:

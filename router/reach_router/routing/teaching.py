@@ -11,7 +11,7 @@ from reach_router.errors import InputError, StorageError
 from reach_router.routing.intake import clock_at
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.pipeline import Pipeline
-from reach_router.routing.review import Review
+from reach_router.routing.review import NO_TEACHING, Review
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.tenants import Tenants
 from reach_router.storage.asked import Asked, find_asked
@@ -74,11 +74,17 @@ class Teacher:
             raise InputError("a request cannot be both correct and corrected")
         if not corrects and not isinstance(correct, bool):
             raise InputError("feedback needs correct=True, correct=False, or the right tool or arguments")
+        # With no caller, it is the operator's, for any tenant.
+        access = self._live.snapshot.policy.access(caller or Caller(roles=[ADMIN]))
+        if not access.teaches(None):
+            raise InputError(NO_TEACHING)
         asked = self._find(request_id, caller)
+        if not access.is_admin and (asked.forbidden or not access.teaches(asked.tool)):
+            raise InputError(NO_TEACHING)
         snapshot = self._tenants.snapshot(asked.tenant)
         if not snapshot.settings.templates.enabled:
             raise InputError("feedback is off (templates.enabled)")
-        review = Review(snapshot, asked, self._withheld.get(request_id), text)
+        review = Review(snapshot, asked, self._withheld.get(request_id), text, access)
         if corrects:
             review.correct(tool, arguments)
         elif correct:
@@ -104,15 +110,17 @@ class Teacher:
                 store.trim(snapshot.settings.templates.max_templates, template.id)
 
     def _find(self, request_id: str, caller: Caller | None) -> Asked:
-        if caller is not None and ADMIN not in caller.roles:
-            raise InputError("only the admin role may give feedback")
         usable = isinstance(request_id, str) and request_id.isascii() and self._live.has_database
         asked = find_asked(self._live.database, request_id) if usable else None
-        if asked is None or (caller is not None and caller.tenant != asked.tenant):
+        if asked is None or (caller is not None and not _may_review(caller, asked)):
             raise InputError(
                 f"no `ask` has the id {str(request_id)[:64]!r}; `route` and `call` teach nothing"
             )
         return asked
+
+
+def _may_review(caller: Caller, asked: Asked) -> bool:
+    return caller.tenant == asked.tenant and (ADMIN in caller.roles or caller.agent == asked.agent)
 
 
 def _pipeline(snapshot: Snapshot, decision: Decision) -> Pipeline:

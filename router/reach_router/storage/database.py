@@ -58,6 +58,7 @@ class Database:
             self._engine.begin() as connection,
         ):
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            connection.exec_driver_sql("PRAGMA secure_delete = ON")  # what is erased leaves the file too
             if _revision(connection) != REVISION:
                 self._migrate(connection)
         self._ready = True

@@ -140,7 +140,7 @@ def test_records_from_before_the_upgrade_are_read(shop_folder):
         command.upgrade(settings, "0001")
         connection.exec_driver_sql(
             "INSERT INTO audit (request_id, created_at, agent, tenant, roles, text, decision, outcome) "
-            "VALUES ('a', '2026-03-11 10:00:00', 'cli', 'default', '[\"admin\"]', 'refund queue', ?, 'failed')",
+            "VALUES ('a', '2026-03-11 10:00:00', 'cli', 'default', '[\"admin\"]', '退款待办', ?, 'failed')",
             ('{"status": "no_match", "stage": "retrieval"}',),
         )
     engine.dispose()

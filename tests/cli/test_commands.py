@@ -46,7 +46,17 @@ def test_the_view_shows_the_call_its_words_the_runners_up_and_the_rows(reach):
 
 def test_data_is_shown_as_text(capsys):
     rows = [{"note": "[bold]a[/] \x1b[2J :smile:"}]
-    show_result(Result(request_id="1", ok=True, data=rows, total=9, truncated=True))
+    show_result(
+        Result(
+            request_id="1",
+            ok=True,
+            data=rows,
+            total=9,
+            truncated=True,
+            note="9 in all, 1 returned",
+            reference="r1",
+        )
+    )
     shown = capsys.readouterr().out
     assert "[bold]a[/] \ufffd[2J :smile:" in shown
     assert "9 in all, 1 returned; reference " in shown

@@ -118,7 +118,6 @@ def test_masks_at_any_depth():
         "a": [[{"phone": {"b": 2}}]],
         "card": [{"number": 3}],
         "x.card.number": 4,
-       
         "number": 5,
     }
     assert replying(reply, {"mask": ["phone", "card.number"]}).data == {

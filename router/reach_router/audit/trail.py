@@ -106,14 +106,13 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
     return conditions
 
 
-def _condition(name: str, value: Any) -> ColumnElement[bool]:
+def _condition(name: str, value: object) -> ColumnElement[bool]:
     if name == "since":
         return audit.c.created_at >= _moment(name, value)
     if name == "until":
         return audit.c.created_at < _moment(name, value)
     if name != "outcome":
-        column: ColumnElement[str] = audit.c[name]
-        return column == str(value).encode(errors="replace").decode()
+        return audit.c[name].in_([str(value).encode(errors="replace").decode()])
     if value not in _OUTCOMES:
         raise InputError(f"outcome must be one of {', '.join(_OUTCOMES)}, not {value!r}")
     if value == UNKNOWN:

@@ -6,7 +6,7 @@ from typing import Any
 
 from reach_router.arguments.binding import Binding
 from reach_router.arguments.grounding import CHOICES, ground, is_default
-from reach_router.arguments.guards.hedges import PROSE, hedge_findings, swallows_a_demand, unknown_words
+from reach_router.arguments.guards.hedges import hedge_findings, swallows_a_demand, unknown_words
 from reach_router.arguments.guards.reading import Finding
 from reach_router.arguments.offers.offer import Offer
 from reach_router.arguments.rule_slots import says_more
@@ -72,7 +72,7 @@ class Scrutiny:
     def _holds_the_order(self, offer: Offer) -> bool:
         """Weak models copy the whole request into a value."""
         start, end = extents(self._site.request.text)[0]
-        if offer.start <= start and end <= offer.end and offer.slot.sort not in PROSE:
+        if offer.start <= start and end <= offer.end and offer.slot.sort != "prose":
             return True
         verbs = self._local.reading.own_verbs
         return any(verb.commands and offer.start <= verb.start < offer.end for verb in verbs)

@@ -90,11 +90,11 @@ def test_a_choice_among_candidates(provider, router_with):
 def test_on_a_fault_the_local_decision_stands(provider, router_with, capsys, wire, reply, code, calls):
     provider.replies = [reply]
     router = router_with(wire)
-    decision = router.route(UNBOUND)
+    decision = router.route("show orders of user u_7 with the courier")
     assert (decision.status, decision.stage, decision.arguments) == (
         "needs_input",
         "retrieval",
-        {"userId": "7"},
+        {"userId": "u_7"},
     )
     assert codes(decision) == ["unexplained_words", code]
     assert decision.llm_calls == len(provider.requests) == calls

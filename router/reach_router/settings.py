@@ -3,7 +3,7 @@
 from typing import Any, Literal, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -11,6 +11,7 @@ WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 DateOrder = Literal["dmy", "mdy"]
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_YEAR_SECONDS = 365 * 86_400
 
 
 class _Section(BaseModel):
@@ -25,6 +26,38 @@ class EncoderSettings(_Section):
 
 class RoutingSettings(_Section):
     min_confidence: float = Field(default=0.0, ge=0, le=1)
+
+
+class LlmSettings(_Section):
+    model: str | None = Field(default=None, min_length=1)
+    api_base: str | None = Field(default=None, pattern=r"^https?://")
+    api_key_env: str | None = Field(default=None, min_length=1)
+    top_n: PositiveInt = 5
+    min_confidence: float = Field(default=0.25, ge=0, le=1)
+    timeout_ms: PositiveInt = 10_000
+    max_concurrent: PositiveInt = 8
+    max_tokens: PositiveInt = 1_024
+    confirm_writes: bool = True
+
+
+class TemplateSettings(_Section):
+    enabled: bool = True
+    max_templates: PositiveInt = 5_000
+    max_examples: NonNegativeInt = 500
+
+
+class ApprovalSettings(_Section):
+    ttl_seconds: float = Field(default=86_400, gt=0, le=_YEAR_SECONDS)
+    max_per_agent: PositiveInt = 100
+
+
+class ReferenceSettings(_Section):
+    ttl_seconds: float = Field(default=900, gt=0, le=_YEAR_SECONDS)
+    max_per_agent: PositiveInt = 100
+
+
+class AuditSettings(_Section):
+    unrouted_text: bool = False
 
 
 class Limits(_Section):
@@ -44,6 +77,11 @@ class Settings(BaseSettings):
     date_order: DateOrder | None = None
     encoder: EncoderSettings = EncoderSettings()
     routing: RoutingSettings = RoutingSettings()
+    llm: LlmSettings = LlmSettings()
+    templates: TemplateSettings = TemplateSettings()
+    approvals: ApprovalSettings = ApprovalSettings()
+    references: ReferenceSettings = ReferenceSettings()
+    audit: AuditSettings = AuditSettings()
     limits: Limits = Limits()
 
     @field_validator("week_start", "date_order", mode="before")

@@ -110,7 +110,7 @@ def resolve(schema: Any, root: Schema, seen: frozenset[str] = frozenset()) -> Sc
     parts = []
     reference = schema.get("$ref")
     if isinstance(reference, str) and reference not in seen:
-        parts.append(resolve(_follow(reference, root), root, seen | {reference}))
+        parts.append(resolve(follow(reference, root), root, seen | {reference}))
     parts += [resolve(part, root, seen) for part in schema.get("allOf", ())]
     if branches := schema.get("anyOf") or schema.get("oneOf"):
         parts.append(_unite([resolve(branch, root, seen) for branch in branches]))
@@ -123,7 +123,7 @@ def resolve(schema: Any, root: Schema, seen: frozenset[str] = frozenset()) -> Sc
     return merged
 
 
-def _follow(reference: str, root: Schema) -> Any:
+def follow(reference: str, root: Schema) -> Any:
     target: Any = root
     for step in unquote(reference).split("/")[1:]:
         key = step.replace("~1", "/").replace("~0", "~")
@@ -155,16 +155,16 @@ def flatten(root: Schema, part: Schema | None = None) -> Iterator[Parameter]:
     """The leaves of a schema, or of a part of it such as an array's items."""
     pending: deque[tuple[tuple[str, ...], Schema, bool, frozenset[int]]] = deque()
     pending.append(((), part or resolve(root, root), True, frozenset()))
-    count = 0
+    count = 0  # of the properties of the objects opened so far
     while pending:
         path, parent, parent_required, ancestors = pending.popleft()
         for name, written in parent.get("properties", {}).items():
             if written is False or id(written) in ancestors:  # forbidden, or a recursive reference
                 continue
-            count += 1
             schema = resolve(written, root)
             required = parent_required and name in parent.get("required", ())
             if schema.get("properties") and count < _MOST_LEAVES:
+                count += len(schema["properties"])
                 pending.append(((*path, name), schema, required, ancestors | {id(written)}))
             elif "array" in types_of(schema):
                 yield Parameter((*path, name), resolve(schema.get("items"), root), schema, required, root)

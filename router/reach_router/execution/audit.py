@@ -1,77 +1,154 @@
 """The audit trail: a row for every `ask` and `call`, refusals included."""
 
+import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from time import perf_counter
 from typing import Any
 
+from pydantic_core import to_json
 from sqlalchemy import delete, func, insert, select, update
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tool import Tool
-from reach_router.decision import Caller, Decision, Result
+from reach_router.decision import Caller, Decision, Failure, Result, answered_parameters, new_request_id
+from reach_router.errors import StorageError
+from reach_router.execution.connectors.base import CallFailed
+from reach_router.policy.permit import Denied
+from reach_router.settings import AuditSettings
 from reach_router.storage.database import Database
 from reach_router.storage.tables import audit
 
 REDACTED = "[redacted]"
 ROWS_KEPT_IN_MEMORY = 10_000
+_LONGEST_MESSAGE = 500
+
+logger = logging.getLogger("reach_router")
 
 
 class AuditEntry:
-    def __init__(
-        self, database: Database, catalog: Catalog, request_id: str, caller: Caller, decision: Decision | None
-    ) -> None:
+    """One request's row, filled in on its way, and written by `finish` or `fail`."""
+
+    def __init__(self, database: Database, action: str, caller: Caller) -> None:
+        self.caller = caller
+        self.request_id = new_request_id()
+        self.keeps_message = True  # not where an error's message may quote a secret
         self._database = database
         self._started = perf_counter()
         self._row_id: int | None = None
-        self._row: dict[str, Any] = {
-            "request_id": request_id,
-            "created_at": datetime.now(UTC),
-            **caller.model_dump(),
-        }
-        if decision is not None:
-            self._row["text"] = _storable_text(catalog, decision)
-            self._row["tool"] = decision.tool
-            self._row["decision"] = decision.model_dump(
-                include={"status", "stage", "confidence", "candidates", "missing"}
-            )
-            self._row["decision"]["issues"] = [issue.code for issue in decision.issues]
+        self._decision: Decision | None = None
+        self._timings: dict[str, float] = {}
+        self._row: dict[str, Any] = {"action": action, "created_at": datetime.now(UTC), **caller.model_dump()}
 
     @property
-    def is_recorded(self) -> bool:
-        return self._row_id is not None
+    def reference(self) -> str | None:
+        return self._row.get("reference")
+
+    def note(self, **columns: Any) -> None:
+        self._row |= columns
+
+    def note_request(
+        self, decision: Decision, catalog: Catalog, settings: AuditSettings, *, resumed: bool
+    ) -> None:
+        self._decision, self.request_id = decision, decision.request_id
+        self._timings |= decision.trace.timings_ms
+        self._row |= _request_columns(catalog, decision, settings)
+        self._row["decision"]["resumed"] = resumed
+        # A question quotes the request.
+        self.keeps_message = decision.status == "ready" or not self._row["decision"]["redacted"]
 
     def note_call(self, name: str, tool: Tool | None = None, arguments: dict[str, Any] | None = None) -> None:
         self._row["tool"] = name[:200].encode(errors="replace").decode()
+        if tool is not None:
+            self._row["version"] = tool.version
+            self.keeps_message &= not tool.sensitive
         if tool is not None and arguments is not None:
-            self._row |= {"version": tool.version, "arguments": _redacted(tool, arguments)}
+            self._row["arguments"] = redacted(tool, arguments)
+
+    @contextmanager
+    def timed(self, stage: str) -> Iterator[None]:
+        started = perf_counter()
+        try:
+            yield
+        finally:
+            self._timings[stage] = _ms_since(started)
 
     def begin_write(self) -> None:
         """A write is on record before it is sent. A row that stays `started` has an unknown outcome."""
+        row = self._row | {"request_id": self.request_id, "outcome": "started"}
         with self._database.transaction(durable=True) as connection:
-            inserted = connection.execute(
-                insert(audit).returning(audit.c.id), self._row | {"outcome": "started"}
-            )
-            self._row_id = inserted.scalar_one()
+            self._row_id = connection.execute(insert(audit).returning(audit.c.id), row).scalar_one()
 
-    def finish(self, result: Result) -> None:
-        outcome = {
+    def fail(self, cause: CallFailed | Denied) -> Result:
+        message = str(cause).encode(errors="replace").decode()
+        error = Failure(code="forbidden" if isinstance(cause, Denied) else cause.code, message=message)
+        if isinstance(cause, Denied):
+            self.note(policy=cause.entry)
+        if self.keeps_message:
+            self.note(message=message[:_LONGEST_MESSAGE])
+        reference = self.reference if error.code == "approval_required" else None
+        return self.finish(Result(request_id=self.request_id, ok=False, error=error, reference=reference))
+
+    def finish(self, result: Result) -> Result:
+        row = self._row | {
+            "request_id": self.request_id,
             "outcome": "ok" if result.ok else "failed",
             "error_code": result.error.code if result.error else None,
-            "duration_ms": round(1000 * (perf_counter() - self._started), 3),
+            "duration_ms": _ms_since(self._started),
+            "timings_ms": self._timings or None,
             "total": result.total,
+            "summary": _summary(result),
         }
+        try:
+            self._write(row)
+        except StorageError:
+            if self._row_id is None:
+                raise
+            # The write has run. Raising now would invite the caller to send it again.
+            logger.exception("the outcome of request %s could not be recorded", self.request_id)
+        return result.model_copy(update={"decision": self._decision})
+
+    def _write(self, row: dict[str, Any]) -> None:
         with self._database.transaction() as connection:
             if self._row_id is None:
-                connection.execute(insert(audit), self._row | outcome)
+                connection.execute(insert(audit), row)
             else:
-                connection.execute(update(audit).where(audit.c.id == self._row_id), outcome)
+                connection.execute(update(audit).where(audit.c.id == self._row_id), row)
             if self._database.in_memory:
                 newest = select(func.max(audit.c.id)).scalar_subquery()
                 connection.execute(delete(audit).where(audit.c.id <= newest - ROWS_KEPT_IN_MEMORY))
 
 
-def _redacted(tool: Tool, value: Any, name: str = "") -> Any:
+def _ms_since(started: float) -> float:
+    return round(1000 * (perf_counter() - started), 3)
+
+
+def _summary(result: Result) -> dict[str, Any] | None:
+    if result.data is None:
+        return None
+    return {"total": result.total, "truncated": result.truncated, "bytes": len(to_json(result.data))}
+
+
+def _request_columns(catalog: Catalog, decision: Decision, settings: AuditSettings) -> dict[str, Any]:
+    text = _storable_text(catalog, decision, settings)
+    tool = catalog.by_id.get(decision.tool or "")
+    arguments = redacted(tool, decision.arguments) if tool and text is not None else None
+    summary = decision.model_dump(
+        mode="json", include={"status", "stage", "confidence", "candidates", "missing", "llm_calls", "now"}
+    )
+    summary |= {
+        "arguments": arguments,
+        "issues": [issue.code for issue in decision.issues],
+        "template": decision.trace.template,
+        "answered": answered_parameters(decision),
+        "redacted": text != decision.text,
+    }
+    return {"text": text, "tool": decision.tool, "decision": summary, "arguments": arguments}
+
+
+def redacted(tool: Tool, value: Any, name: str = "") -> Any:
     """Only declared parameters are kept, since a secret may come under a misspelt or misplaced key."""
     if not tool.sensitive:
         return value
@@ -81,15 +158,16 @@ def _redacted(tool: Tool, value: Any, name: str = "") -> Any:
         return value
     if not isinstance(value, dict):
         return REDACTED
-    return {key: _redacted(tool, inner, f"{name}.{key}" if name else key) for key, inner in value.items()}
+    return {key: redacted(tool, inner, f"{name}.{key}" if name else key) for key, inner in value.items()}
 
 
-def _storable_text(catalog: Catalog, decision: Decision) -> str | None:
+def _storable_text(catalog: Catalog, decision: Decision, settings: AuditSettings) -> str | None:
     if not catalog.has_sensitive:
         return decision.text
-    if decision.status != "ready" or decision.tool is None:
+    if decision.status != "ready" and not settings.unrouted_text:
         return None  # which of its words are secret is not known
-    text, secrets = decision.text, catalog[decision.tool].sensitive
+    tool = catalog.by_id.get(decision.tool or "")
+    text, secrets = decision.text, tool.sensitive if tool else ()
     for name, origin in decision.trace.arguments.items():
         if origin.words and any(f"{name}.".startswith(f"{secret}.") for secret in secrets):
             if decision.text[origin.start : origin.end] != origin.words:

@@ -8,14 +8,16 @@ from reach_router.arguments.issues import make_issue
 from reach_router.arguments.normalizer import normalize_value
 from reach_router.arguments.profile import Profile
 from reach_router.arguments.slots import TEMPORAL, Slot
-from reach_router.decision import Decision, Issue, Origin, Trace, new_request_id
+from reach_router.decision import Decision, Issue, Origin, new_request_id
 from reach_router.language.clock import Clock
 from reach_router.language.lexicon import is_light, words
 from reach_router.language.text import Text, fold
 from reach_router.language.words import split_name, stems
+from reach_router.policy.access import Access
 from reach_router.preparse.request import Request
+from reach_router.routing import fallback
 from reach_router.routing.pipeline import Pipeline
-from reach_router.routing.questions import Topic, conclude, next_topic
+from reach_router.routing.questions import Topic, next_topic
 from reach_router.routing.snapshot import Snapshot
 
 _HEDGES = frozenset(
@@ -35,18 +37,25 @@ _MARKS = " .,!?;:，。、#"
 
 
 class Dialogue:
-    def __init__(self, snapshot: Snapshot, earlier: Decision, answer: str, clock: Clock, top_n: int) -> None:
+    def __init__(
+        self, snapshot: Snapshot, earlier: Decision, answer: str, clock: Clock, top_n: int, access: Access
+    ) -> None:
         self._snapshot = snapshot
         self._earlier = earlier
         self._clock = clock
         self._top_n = top_n
-        self._pipeline = Pipeline(snapshot, answer, clock)
+        self._pipeline = Pipeline(snapshot, answer, clock, access)
+        self._access = access
         self._request = self._pipeline.request
         self._language = Text(earlier.text).language
         self._said = self._without_courtesies()
 
     def resume(self) -> Decision:
         earlier = self._earlier
+        # The earlier decision may be another caller's, or older than the policy.
+        named = [earlier.tool, *(earlier.options if earlier.status == "ambiguous" else ())]
+        if any(map(self._access.withholds, named)):
+            return self._pipeline.refuse()
         if earlier.status == "ambiguous":
             return self._choose_tool()
         if earlier.tool is None or earlier.tool not in self._snapshot.catalog:
@@ -57,14 +66,14 @@ class Dialogue:
         return (None if profile.tool.writes else self._follow_up(profile)) or self._afresh()
 
     def _afresh(self) -> Decision:
-        return self._pipeline.decide(self._top_n)
+        return fallback.decide(self._snapshot, self._pipeline, self._top_n)
 
     def _again(self) -> Decision:
         """The answer settled nothing: the question stands, unless this is plainly a new request."""
-        fresh = self._afresh()
+        fresh = self._pipeline.decide(self._top_n)
         if fresh.status == "ready" and len(self._request.tokens) > 1 and fresh.tool != self._earlier.tool:
             return fresh
-        return self._earlier.model_copy(update={"request_id": new_request_id()}, deep=True)
+        return self._earlier.model_copy(update={"request_id": new_request_id(), "llm_calls": 0}, deep=True)
 
     def _declined(self) -> Decision:
         issue = make_issue("declined", self._language, words=self._request.text.original)
@@ -118,22 +127,26 @@ class Dialogue:
             ]
             chosen = leaders[0] if leaders and not self._request.values else None
         if chosen in options:
-            return Pipeline(self._snapshot, self._earlier.text, self._clock).decide(self._top_n, chosen)
+            return Pipeline(self._snapshot, self._earlier.text, self._clock, self._access).decide(
+                self._top_n, chosen
+            )
         return self._declined() if self._says("no") else self._again()
 
     def _answer(self, topic: Topic, profile: Profile) -> Decision:
         slot = profile.by_name.get(topic.parameter or "")
         if slot is None:
             if topic.issue and self._says("yes"):
-                return self._updated(profile, {}, [topic.issue])
+                # The question showed the whole call, so the yes confirms it too.
+                shown = [issue for issue in self._earlier.issues if issue.code == "unconfirmed_call"]
+                return self._updated({}, [topic.issue, *shown])
             return self._declined() if self._says("no") else self._again()
         values = self._values_for(slot, topic.issue, profile)
         if values is None:
             if topic.issue and not slot.parameter.required and self._said in words("leave_out"):
-                return self._updated(profile, {slot: None}, [topic.issue])
+                return self._updated({slot: None}, [topic.issue])
             return self._declined() if self._says("no") else self._again()
         settled = [issue for issue in self._earlier.issues if issue.parameter == slot.name]
-        return self._updated(profile, values, settled)
+        return self._updated(values, settled)
 
     def _values_for(self, slot: Slot, issue: Issue | None, profile: Profile) -> dict[Slot, Any] | None:
         options = issue.options if issue and issue.options else self._earlier.options
@@ -220,11 +233,10 @@ class Dialogue:
         if any(issue.code in REFUSALS or issue.code == "other_action" for issue in issues):
             return None
         values: dict[Slot, Any] = dict(binding.values)
-        return self._updated(profile, values, [], issues, binding.origins)
+        return self._updated(values, [], issues, binding.origins)
 
     def _updated(
         self,
-        profile: Profile,
         values: dict[Slot, Any],
         settled: list[Issue],
         raised: list[Issue] | None = None,
@@ -248,7 +260,8 @@ class Dialogue:
         update = {
             "arguments": arguments,
             "issues": [issue for issue in earlier.issues if issue not in settled] + (raised or []),
-            "trace": Trace(arguments=traced, nearest_example=earlier.trace.nearest_example),
+            "trace": earlier.trace.model_copy(update={"arguments": traced, "llm": None, "timings_ms": {}}),
             "request_id": new_request_id(),
+            "llm_calls": 0,
         }
-        return conclude(earlier.model_copy(update=update), profile, self._language)
+        return self._pipeline.conclude(earlier.model_copy(update=update), self._language)

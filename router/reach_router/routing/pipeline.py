@@ -1,4 +1,4 @@
-"""The way of a request: rules, then retrieval, then binding."""
+"""The way of a request: rules, then templates, then retrieval, then binding."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,12 +10,18 @@ from reach_router.arguments.binding import Binding
 from reach_router.arguments.guards.intent import REFUSALS
 from reach_router.arguments.issues import make_issue
 from reach_router.arguments.rule_slots import rule_arguments
-from reach_router.decision import Candidate, Decision, Origin, Trace
+from reach_router.arguments.stated_call import Site
+from reach_router.decision import ADMIN, Caller, Candidate, Decision, Origin, Trace
 from reach_router.language.clock import Clock
+from reach_router.language.tables import Language
 from reach_router.language.text import Text
+from reach_router.policy.access import Access
 from reach_router.preparse.request import Request
+from reach_router.routing import visibility
+from reach_router.routing.learned_doubts import with_learned_doubts
 from reach_router.routing.questions import ask_which_tool, conclude
 from reach_router.routing.snapshot import Snapshot
+from reach_router.templates.matching import Templates
 
 # A longer text holds values for any tool, and binding it to each contender would only cost time.
 _LONGEST_FITTED = 1_000
@@ -24,20 +30,32 @@ _LONGEST_FITTED = 1_000
 class Pipeline:
     """One request on its way through one snapshot."""
 
-    def __init__(self, snapshot: Snapshot, text: str, clock: Clock) -> None:
+    def __init__(self, snapshot: Snapshot, text: str, clock: Clock, access: Access | None = None) -> None:
+        """Without `access`, every tool may be seen."""
         self._snapshot = snapshot
+        self.access = access or snapshot.policy.access(Caller(roles=[ADMIN]))
+        self.may_mean_withheld = False  # a tool that the caller may not use is among the likeliest
+        self.lacks_candidates = False  # or among the best `top_n`
         self.request = Request(Text(text), clock)
         self._timings: dict[str, float] = {}
         self._bindings: dict[str, Binding] = {}
+        self._sites: dict[str, Site] = {}
         # Not a cached_property: before Python 3.12, that would let one thread encode at a time.
         plain = self.request.text.plain
         self._encode = cache(lambda: snapshot.encoder.encode(plain))
 
     def decide(self, top_n: int, tool_id: str | None = None) -> Decision:
+        if self.access.withholds(tool_id) or not (self.access.is_admin or self.access.tools):
+            return self.refuse()
         with self._timed("rules"):
             decision = self._by_rule(tool_id)
+        if decision is None and self._snapshot.templates:
+            with self._timed("templates"):
+                decision = self._by_template(self._snapshot.templates, tool_id)
         if decision is None and tool_id is not None:
             decision = self._bound(tool_id, confidence=1.0, candidates=[Candidate(tool=tool_id, score=1.0)])
+        if decision is not None and self.access.withholds(decision.tool):
+            return self.refuse()
         decision = decision or self._by_retrieval(top_n)
         decision.trace.timings_ms.update(self._timings)
         return decision
@@ -46,6 +64,15 @@ class Pipeline:
         if tool_id not in self._bindings:
             self._bindings[tool_id] = self._snapshot.binder.bind(tool_id, self.request, self._encode)
         return self._bindings[tool_id]
+
+    def site(self, tool_id: str) -> Site:
+        if tool_id not in self._sites:
+            self._sites[tool_id] = Site(self._snapshot.binder, tool_id, self.request, self._encode)
+        return self._sites[tool_id]
+
+    def favourite(self) -> str | None:
+        ranking = self._snapshot.retriever.rank(self.request.text, self._encode(), 1, self._fit)
+        return ranking.candidates[0].tool if ranking.verdict == "match" else None
 
     def _by_rule(self, only_tool: str | None) -> Decision | None:
         text = self.request.text
@@ -69,49 +96,85 @@ class Pipeline:
                 stage="rule",
                 trace=Trace(arguments=origins),
             )
-            return conclude(draft, profile, text.language)
+            return self.conclude(draft)
         return None
 
+    def _by_template(self, templates: Templates, only_tool: str | None) -> Decision | None:
+        match = templates.match(self, only_tool)
+        if match is None:
+            return None
+        tool_id = match.template.tool
+        draft = self._decision(
+            tool=tool_id,
+            arguments=match.call.arguments,
+            confidence=1.0,
+            candidates=[Candidate(tool=tool_id, score=1.0)],
+            stage="template",
+            trace=Trace(arguments=match.call.origins("template"), template=match.template.id),
+        )
+        return self.conclude(draft)
+
     def _by_retrieval(self, top_n: int) -> Decision:
-        text = self.request.text
+        text, catalog = self.request.text, self._snapshot.catalog
         with self._timed("encode"):
             encoding = self._encode()
         with self._timed("retrieve"):
-            ranking = self._snapshot.retriever.rank(text, encoding, top_n, self._fit)
-        found = {"confidence": ranking.confidence, "candidates": ranking.candidates}
+            rank = cache(lambda width: self._snapshot.retriever.rank(text, encoding, width, self._fit))
+            ranking = rank(visibility.first_width(self.access, top_n))
+            candidates = visibility.best_visible(lambda width: rank(width).candidates, self.access, top_n)
+        self.may_mean_withheld = any(map(self.access.withholds, visibility.contenders(ranking)))
+        self.lacks_candidates = candidates != ranking.candidates[:top_n]
+        nearest = ranking.nearest_example if candidates[:1] == ranking.candidates[:1] else None
+        found: dict[str, Any] = {
+            "confidence": candidates[0].score if candidates else 0.0,
+            "candidates": candidates,
+        }
+        undecided = self._decision(**found, trace=Trace(nearest_example=nearest))
         if (
             ranking.verdict == "no_match"
             or ranking.confidence < self._snapshot.settings.routing.min_confidence
         ):
-            return self._decision(**found, trace=Trace(nearest_example=ranking.nearest_example))
-        decision = self._bound(ranking.candidates[0].tool, ranking.nearest_example, **found)
+            return undecided
+        offered = visibility.offerable(ranking, self.access, catalog)
+        if not offered:
+            return self.refuse(**found)
+        decision = self._bound(offered[0], nearest, contested=self.may_mean_withheld, **found)
         # A negated request stays refused, whichever of its rivals was meant.
-        if ranking.verdict == "ambiguous" and decision.status != "no_match":
-            draft = self._decision(**found, trace=Trace(nearest_example=ranking.nearest_example))
-            return ask_which_tool(
-                draft, [self._snapshot.catalog[rival] for rival in ranking.rivals], text.language
-            )
+        if len(offered) > 1 and decision.status != "no_match":
+            return ask_which_tool(undecided, [catalog[rival] for rival in offered], text.language)
         return decision
 
     def _fit(self, tool_id: str) -> float:
         telling = self._snapshot.catalog[tool_id].leaves and len(self.request.text.plain) <= _LONGEST_FITTED
         return self.binding(tool_id).fit() if telling else 0.0
 
-    def _bound(self, tool_id: str, nearest_example: str | None = None, **found: Any) -> Decision:
+    def _bound(
+        self, tool_id: str, nearest_example: str | None = None, *, contested: bool = False, **found: Any
+    ) -> Decision:
         with self._timed("bind"):
             knowledge = self._snapshot.binder.knowledge(tool_id)
             binding = self.binding(tool_id)
             issues = binding.issues(lambda: knowledge.habits, found["confidence"])
+            issues = with_learned_doubts(issues, binding, self._snapshot)
             if any(issue.code in REFUSALS for issue in issues):
                 return self._decision(**found, issues=issues, trace=Trace(nearest_example=nearest_example))
+            if contested and all(issue.code != "uncertain_tool" for issue in issues):
+                issues = [*issues, make_issue("uncertain_tool", self.request.text.language, tool=tool_id)]
             trace = Trace(arguments=binding.origins, nearest_example=nearest_example)
             draft = self._decision(
                 **found, tool=tool_id, arguments=binding.arguments, issues=issues, trace=trace
             )
-            return conclude(draft, knowledge.profile, self.request.text.language)
+            return self.conclude(draft)
 
-    def refuse(self, code: str) -> Decision:
-        return self._decision(issues=[make_issue(code, self.request.text.language)])
+    def conclude(self, draft: Decision, language: Language | None = None) -> Decision:
+        profile = self._snapshot.binder.knowledge(draft.tool or "").profile
+        return conclude(
+            draft, profile, language or self.request.text.language, self.access.pinned(profile.tool)
+        )
+
+    def refuse(self, **found: Any) -> Decision:
+        self.may_mean_withheld = True
+        return self._decision(**found, issues=[make_issue("forbidden", self.request.text.language)])
 
     def _decision(self, **fields: Any) -> Decision:
         return Decision(

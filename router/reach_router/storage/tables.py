@@ -1,10 +1,31 @@
 """The tables as the code uses them. Alembic's migrations create them, and a test compares the two."""
 
-from sqlalchemy import JSON, Column, DateTime, Float, Integer, MetaData, String, Table, Text
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
-REVISION = "0001"
+from sqlalchemy import JSON, Boolean, Column, DateTime, Float, Index, Integer, MetaData, String, Table, Text
+
+REVISION = "0003"
+REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
 metadata = MetaData()
+
+
+def as_utc(moment: datetime) -> datetime:
+    """SQLite keeps no zone."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _owned() -> list[Column[Any]]:
+    return [
+        Column("reference", String(32), primary_key=True),
+        Column("agent", Text, nullable=False),
+        Column("tenant", Text, nullable=False),
+        Column("conversation", Text),
+        Column("tool", String(200), nullable=False),
+        Column("expires_at", DateTime(timezone=True), nullable=False, index=True),
+    ]
+
 
 audit = Table(
     "audit",
@@ -25,6 +46,39 @@ audit = Table(
     Column("error_code", String(32)),
     Column("duration_ms", Float),
     Column("total", Integer),
+    Column("lesson", JSON(none_as_null=True)),
+    Column("action", String(16), nullable=False, server_default="call"),
+    Column("reference", String(32), index=True),
+    Column("policy", Text),
+    Column("approved_by", Text),
+    Column("message", Text),
+    Column("timings_ms", JSON(none_as_null=True)),
+    Column("summary", JSON(none_as_null=True)),
+)
+
+approvals = Table(
+    "approvals",
+    metadata,
+    *_owned(),
+    Column("roles", JSON, nullable=False),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("tool_digest", String(32), nullable=False),
+    Column("arguments", JSON(none_as_null=True)),
+    Column("approvers", JSON, nullable=False),
+    Column("state", String(16), nullable=False),
+    Column("failure", JSON(none_as_null=True)),
+    Index("ix_approvals_state", "state", "tenant", "agent"),
+)
+
+replies = Table(
+    "replies",
+    metadata,
+    *_owned(),
+    Column("view", String(32), nullable=False),
+    Column("ttl_seconds", Float, nullable=False),
+    Column("erased", Boolean, nullable=False),
+    Column("reply", JSON(none_as_null=True)),
+    Index("ix_replies_erased", "erased", "tenant", "agent"),
 )
 
 registrations = Table(
@@ -33,4 +87,52 @@ registrations = Table(
     Column("tool", String(200), primary_key=True),
     Column("definition", JSON, nullable=False),
     Column("registered_at", DateTime(timezone=True), nullable=False),
+)
+
+tenants = Table(
+    "tenants",
+    metadata,
+    Column("tenant", Text, primary_key=True),
+    Column("revision", Integer, nullable=False),
+)
+
+templates = Table(
+    "templates",
+    metadata,
+    Column("tenant", Text, primary_key=True),
+    Column("id", String(32), primary_key=True),
+    Column("shape", String(32), nullable=False, index=True),
+    Column("definition", JSON, nullable=False),
+    Column("state", String(16), nullable=False),
+    Column("taught", Boolean, nullable=False),
+    Column("successes", Integer, nullable=False),
+    Column("used_at", DateTime(timezone=True), nullable=False),
+)
+
+examples = Table(
+    "examples",
+    metadata,
+    Column("tenant", Text, primary_key=True),
+    Column("tool", String(200), primary_key=True),
+    Column("ordinal", Integer, primary_key=True, autoincrement=False),
+    Column("schema_digest", String(32), nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("template", String(32)),
+    Column("text", Text, nullable=False),
+    Column("arguments", JSON(none_as_null=True)),
+)
+
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("request_id", String(32), nullable=False, index=True),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("tenant", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("verdict", String(16), nullable=False),
+    Column("text", Text),
+    Column("routed_tool", Text),
+    Column("tool", Text),
+    Column("changes", JSON, nullable=False),
 )

@@ -1,0 +1,116 @@
+"""Bringing a project's files up to date with an imported source."""
+
+import json
+import re
+from pathlib import Path
+
+from reach_router.catalog.importers.imported import Imported, Json, check_server_url, mapping
+from reach_router.catalog.importers.merger import Merger, Update
+from reach_router.catalog.importers.record import Record, choose_name, read_records, record_file, source_of
+from reach_router.catalog.project import Project, read_project
+from reach_router.errors import InputError, ProjectError
+
+
+def open_project(folder: Path) -> Project:
+    """A folder that is no project yet counts as an empty one."""
+    project = read_project(folder, pending={})
+    if project.draft.problems:
+        raise ProjectError(project.draft.problems)
+    return project
+
+
+def plan_update(
+    imported: Imported,
+    project: Project,
+    *,
+    name: str | None = None,
+    prefix: str | None = None,
+    base_url: str | None = None,
+) -> Update:
+    """`prefix` and `base_url` stay as an earlier import had them, unless they are given."""
+    if not imported.tools and not imported.synonyms:
+        raise InputError("\n".join([*imported.skipped, f"{imported.source}: there is nothing to import"]))
+    if re.search(
+        "[\ud800-\udfff]", json.dumps([imported.title, imported.tools, imported.synonyms], ensure_ascii=False)
+    ):
+        raise InputError(
+            f"{imported.source}: an escape such as \\ud800 stands for half a character; remove it"
+        )
+    if name is not None and not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        raise InputError(f"--name takes letters, digits and . _ -, not {name!r}")
+    if prefix and not re.fullmatch(r"[\w.:/@-]{1,40}", prefix):
+        raise InputError(f"--prefix takes up to 40 letters, digits and . _ - : / @, not {prefix!r}")
+    if base_url:
+        check_server_url(base_url)
+    folder = project.folder or Path()
+    records = read_records(folder)
+    name = name or choose_name(imported, records, project, folder)
+    blank = Record(kind=imported.kind, source=source_of(imported.source, folder), title=imported.title)
+    earlier = records.get(name, blank)
+    if earlier.kind != imported.kind:
+        raise InputError(f"{name} was imported from {earlier.kind}; give this import another --name")
+    record = blank.model_copy(deep=True)
+    record.prefix = earlier.prefix if prefix is None else prefix
+    record.base_url = earlier.base_url if base_url is None else base_url
+    update = Update(name, skipped=list(imported.skipped), notes=list(imported.notes))
+    _fill(record, imported, update)
+    Merger(project, folder, earlier, record, update).run()
+    update.notes += _shared_credentials(record, earlier, project)
+    if record != records.get(name):
+        update.texts[record_file(name)] = record.model_dump_json(indent=1) + "\n"
+    _check(update, project, folder)
+    return update
+
+
+def _fill(record: Record, imported: Imported, update: Update) -> None:
+    homeless = 0
+    for tool_id, written in imported.tools.items():
+        tool = record.tools[record.prefix + tool_id] = written | {"tool": record.prefix + tool_id}
+        if path := imported.paths.get(tool_id):
+            tool["execution"] = _http_execution(tool["execution"], path, record)
+            homeless += not re.match(r"https?://[^{}]+$", tool["execution"]["url"].removesuffix(path))
+    record.synonyms = [entry | {"tool": record.prefix + entry["tool"]} for entry in imported.synonyms]
+    if homeless:
+        update.notes.append("the document gives no full server URL; to run its tools, import with --base-url")
+
+
+def _http_execution(written: Json, path: str, record: Record) -> Json:
+    """Credentials take the prefix too, since many APIs call theirs `api_key`."""
+    execution = dict(written)
+    if record.base_url:
+        execution["url"] = record.base_url.rstrip("/") + path
+    if "auth" in execution:
+        execution["auth"] = record.prefix + execution["auth"]
+    if "credentials" in execution:
+        execution["credentials"] = {record.prefix + name: way for name, way in written["credentials"].items()}
+    return execution
+
+
+def _shared_credentials(record: Record, earlier: Record, project: Project) -> list[str]:
+    """One API's key must not be sent to another unnoticed."""
+    names = {mapping(tool.get("execution")).get("auth") for tool in record.tools.values()} - {None}
+    users = {
+        tool.execution.auth: tool.id
+        for tool, _ in project.draft.tools.values()
+        if tool.execution and tool.execution.auth in names and tool.id not in earlier.tools
+    }
+    return [
+        f"the credential {name!r} is also that of {user}; --prefix tells them apart"
+        for name, user in users.items()
+    ]
+
+
+def _check(update: Update, before: Project, folder: Path) -> None:
+    """Problems that were there before are not the import's: a rule may name a registered tool."""
+    if not update.texts:
+        return
+    known = {(problem.file, problem.cause.partition(";")[0]) for problem in before.draft.all_problems()}
+    problems = [
+        str(problem)
+        for problem in read_project(folder, pending=update.texts).draft.all_problems()
+        if (problem.file, problem.cause.partition(";")[0]) not in known
+    ]
+    if problems:
+        raise InputError(
+            "\n".join(["the import would break the project, so nothing was written:", *problems])
+        )

@@ -1,0 +1,170 @@
+"""What happens after a call was answered with a reference: approving, rejecting and fetching."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from reach_router.decision import ADMIN, Caller, Failure, PendingCall, Result
+from reach_router.errors import InputError
+from reach_router.execution import references
+from reach_router.execution.audit import AuditEntry, redacted
+from reach_router.execution.connectors.base import CallFailed
+from reach_router.execution.executor import TOOL_SPOKE, Executor, tool_digest
+from reach_router.policy.permit import Denied
+from reach_router.storage import approvals, replies
+from reach_router.storage.approvals import Held
+
+# An approved call that has not ended by then is taken to have died with its process.
+_LONGEST_RUN = timedelta(minutes=10)
+_LONGEST_REASON = 1_000
+_NEVER_SENT = ("rate_limited", "overloaded", "circuit_open")
+_UNKNOWN = "the caller has no such reference"
+
+
+@dataclass(frozen=True)
+class Desk:
+    executor: Executor
+
+    def pending(self, caller: Caller) -> list[PendingCall]:
+        waiting = approvals.pending(self.executor.database, caller.tenant)
+        return [
+            self._described(held)
+            for held in waiting
+            if held.caller.agent == caller.agent or self._may_decide(caller, held)
+        ]
+
+    def approve(self, reference: str, approver: Caller) -> Result:
+        entry = self._entry("approve", approver, reference)
+        try:
+            held = self._decide(reference, entry, "approved", None)
+        except CallFailed as failure:
+            return entry.fail(failure)
+        entry.finish(Result(request_id=entry.request_id, ok=True))
+        run = self._entry("call", held.caller, reference)
+        run.note(approved_by=approver.agent)
+        result = self.executor.resume(held, run)
+        if result.error is None:
+            # The reply was screened for its author, and may hold what the approver must not see.
+            return Result(request_id=result.request_id, ok=True, note=f"approved; {held.tool} has run")
+        if result.error.code in _NEVER_SENT:
+            approvals.reopen(self.executor.database, held)
+        else:
+            approvals.note_failure(self.executor.database, reference, result.error)
+        if result.error.code in TOOL_SPOKE and ADMIN not in approver.roles:
+            error = Failure(
+                code=result.error.code, message="the approved call failed; its author can fetch why"
+            )
+            return result.model_copy(update={"error": error})
+        return result
+
+    def reject(self, reference: str, reason: str, approver: Caller) -> Result:
+        if not isinstance(reason, str) or len(reason) > _LONGEST_REASON:
+            raise InputError(f"the reason must be text of up to {_LONGEST_REASON:,} characters")
+        said = ": ".join(
+            filter(None, [f"rejected by {approver.agent}", reason.encode(errors="replace").decode()])
+        )
+        entry = self._entry("reject", approver, reference)
+        try:
+            self._decide(reference, entry, "rejected", Failure(code="rejected", message=said))
+        except CallFailed as failure:
+            return entry.fail(failure)
+        entry.note(message=said)
+        return entry.finish(Result(request_id=entry.request_id, ok=True, note=said))
+
+    def fetch(self, reference: str, caller: Caller, **wanted: Any) -> Result:
+        query = references.Query(**wanted)
+        query.check()
+        entry = self._entry("fetch", caller, reference)
+        try:
+            kept = replies.use(self.executor.database, reference, caller) if entry.reference else None
+            if kept is None:
+                raise self._why_no_reply(entry)
+            entry.note_call(kept.tool)
+            tool = self.executor.catalog.by_id.get(kept.tool)
+            reply = query.apply(references.opened(kept, tool, self.executor.policy.access(caller)))
+        except CallFailed as failure:
+            return entry.fail(failure)
+        limit = query.limit or (tool.result.max_items if tool else None)
+        return entry.finish(reply.page(entry.request_id, query.offset, limit, reference))
+
+    def _entry(self, action: str, caller: Caller, reference: str) -> AuditEntry:
+        entry = AuditEntry(self.executor.database, action, caller)
+        entry.note(reference=reference if references.is_reference(reference) else None)
+        return entry
+
+    def _find(self, entry: AuditEntry) -> Held | None:
+        held = approvals.find(self.executor.database, entry.reference) if entry.reference else None
+        return held if held and held.caller.tenant == entry.caller.tenant else None
+
+    def _decide(
+        self, reference: str, entry: AuditEntry, state: approvals.State, failure: Failure | None
+    ) -> Held:
+        held = self._find(entry)
+        if held is None:
+            raise CallFailed("unknown_reference", _UNKNOWN)
+        entry.note_call(held.tool)
+        if held.caller.agent == entry.caller.agent:
+            raise CallFailed(
+                "forbidden", f"the call is {held.caller.agent}'s own, and another agent must decide it"
+            )
+        if not self._may_decide(entry.caller, held):
+            raise CallFailed("forbidden", f"only {' and '.join(self._approvers(held))} may decide this call")
+        if not approvals.decide(
+            self.executor.database, reference, state, datetime.now(UTC) + _LONGEST_RUN, failure
+        ):
+            ended = (self._find(entry) or held).state
+            raise CallFailed(
+                "expired", f"the call no longer waits: it {'has' if ended == 'expired' else 'was'} {ended}"
+            )
+        return held
+
+    def _may_decide(self, caller: Caller, held: Held) -> bool:
+        return ADMIN in caller.roles or set(self._approvers(held)) <= set(caller.roles)
+
+    def _approvers(self, held: Held) -> tuple[str, ...]:
+        """Those that policy demands now or, if it demands none, those that it did."""
+        tool = self.executor.catalog.by_id.get(held.tool)
+        if tool is None or held.state != "pending":
+            return held.approvers
+        try:
+            return (
+                self.executor.policy.access(held.caller).permit(tool, held.arguments).approvers
+                or held.approvers
+            )
+        except Denied:
+            return held.approvers
+
+    def _described(self, held: Held) -> PendingCall:
+        tool = self.executor.catalog.by_id.get(held.tool)
+        return PendingCall(
+            reference=held.reference,
+            agent=held.caller.agent,
+            tool=held.tool,
+            # A tool that has changed will not run, and no longer says which values were secret.
+            arguments=redacted(tool, held.arguments)
+            if tool and tool_digest(tool) == held.tool_digest
+            else {},
+            approvers=self._approvers(held),
+            created_at=held.created_at,
+            expires_at=held.expires_at,
+        )
+
+    def _why_no_reply(self, entry: AuditEntry) -> CallFailed:
+        held, caller = self._find(entry), entry.caller
+        if held is None or (held.caller.agent, held.caller.conversation) != (
+            caller.agent,
+            caller.conversation,
+        ):
+            return CallFailed("unknown_reference", _UNKNOWN)
+        entry.note_call(held.tool, self.executor.catalog.by_id.get(held.tool))
+        if held.failure:
+            return CallFailed(held.failure.code, held.failure.message)
+        if held.state == "expired":
+            return CallFailed("expired", "the call expired before anyone approved it, and has not run")
+        if held.state == "pending":
+            return CallFailed(
+                "approval_required", f"the call waits for {' and '.join(self._approvers(held))}"
+            )
+        if datetime.now(UTC) < held.expires_at:
+            return CallFailed("approval_required", "the call was approved, and is running")
+        return CallFailed("outcome_unknown", "the call was approved, and no outcome was stored")

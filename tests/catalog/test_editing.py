@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reach_router.catalog.editing import EditedFile, save
+from reach_router.catalog.editing import EditedFile, save, write_setting
 from reach_router.catalog.files import Document
 from reach_router.errors import InputError
 
@@ -88,3 +88,32 @@ def test_any_value_can_become_any_other(tmp_path_factory, before, after):
         text = (folder / "a.yaml").read_text()
         assert text.startswith("# kept\n")
         assert Document("a.yaml", text).parse() == {"value": value, "last": 1}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("# only a comment", "# only a comment\nrouting: {cut: 0.5}\n"),
+        ("a: 1 # one\r\n", "a: 1 # one\r\nrouting: {cut: 0.5}\r\n"),
+        ("\ufeff# 注\nrouting:\n    cut: 0.1  # 旧\n", "\ufeff# 注\nrouting:\n    cut: 0.5  # 旧\n"),
+        ("routing:\n    b: 1\na: 1\n", "routing:\n    b: 1\n    cut: 0.5\na: 1\n"),
+        ("routing: # soon\n  # cut: 1\na: 1\n", "# soon\n# cut: 1\nrouting: {cut: 0.5}\na: 1\n"),
+        ("routing: null\n", "routing: {cut: 0.5}\n"),
+        ("routing: {b: 1}\n", "routing: {b: 1, cut: 0.5}\n"),
+        ("---\n", "---\nrouting: {cut: 0.5}\n"),
+        ("# mine\n{}\n", "# mine\nrouting: {cut: 0.5}\n"),
+        ("a: &same {cut: 1}\nrouting: *same\n", "a: &same {cut: 1}\nrouting: {cut: 0.5}\n"),
+    ],
+)
+def test_writing_a_setting_keeps_the_rest(tmp_path, old, new):
+    (tmp_path / "reach.yaml").write_bytes(old.encode())
+    write_setting(tmp_path, "routing", "cut", 0.5)
+    assert (tmp_path / "reach.yaml").read_bytes().decode() == new
+
+
+def test_a_setting_that_others_share_is_left_alone(tmp_path):
+    old = "routing: &same {cut: 1}\na: *same\n"
+    (tmp_path / "reach.yaml").write_text(old)
+    with pytest.raises(InputError, match=r"set routing\.cut to 0\.5 yourself"):
+        write_setting(tmp_path, "routing", "cut", 0.5)
+    assert (tmp_path / "reach.yaml").read_text() == old

@@ -148,7 +148,7 @@ def test_a_fitted_cut_is_written_used_and_can_fall_again(reach, project):
     result = reach("eval cases.jsonl --json --fit-thresholds --precision 99").json
     cut = result["threshold"]["min_confidence"]
     assert (project / "reach.yaml").read_text() == (
-        f"# ours\nweek_start: sunday  # as in Boston\nrouting:\n  min_confidence: {cut}\n"
+        f"# ours\nweek_start: sunday  # as in Boston\nrouting: {{min_confidence: {cut}}}\n"
     )
     assert result["metrics"] == reach("eval cases.jsonl --json").json["metrics"]
     assert (result["metrics"]["precision"], result["metrics"]["resolved"]) == (100, 100)

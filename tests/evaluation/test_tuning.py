@@ -92,7 +92,7 @@ def test_a_kept_model_is_trained_on_all_and_serves_the_project(reach, tunable, m
         "Tuning on 4 examples",
         "Tuning on 6 examples",
     ]
-    assert (tunable / "reach.yaml").read_text() == f'# ours\nencoder:\n  model: "{model}"\n'
+    assert (tunable / "reach.yaml").read_text() == f"# ours\nencoder: {{model: {model}}}\n"
     assert json.loads((tunable / model / "tuned.json").read_text()) == {"base": DEFAULT_MODEL}
     assert Router.load(tunable).route("play some blues").tool == "music"
 

@@ -17,9 +17,11 @@ from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
 
 from reach_router.catalog.files import Document, Key, read_text
 from reach_router.catalog.layout import block, inline
+from reach_router.catalog.project import SETTINGS_FILE
 from reach_router.errors import InputError, ProjectError
 
 _BOM = "\ufeff"
+_COMMENT = re.compile(r"^\s*#.*|\s#[^\"']*$")
 
 
 class EditedFile:
@@ -53,7 +55,8 @@ class EditedFile:
             lines += block(self.data)
         else:
             root = YAML(typ="safe", pure=True).compose(self._text)
-            lines = _changed(_Part(lines, 0, root), self._old, self.data) or block(self.data)
+            whole = _Part(lines, 0, root)
+            lines = _changed(whole, self._old, self.data) or _afresh(self.data, 0, whole)
         text = "\n".join(lines) + "\n"
         if not self._reads_back(text):
             raise InputError(f"{self.name}: cannot be edited safely; write out its YAML anchors and aliases")
@@ -86,6 +89,16 @@ def save(folder: Path, texts: Mapping[str, str]) -> None:
         for new in staged.values():
             new.unlink(missing_ok=True)
         raise InputError(f"cannot write {error.filename or folder}: {error.strerror}") from None
+
+
+def write_setting(folder: Path, section: str, key: str, value: str | float) -> None:
+    try:
+        file = EditedFile(folder, SETTINGS_FILE)
+        file.data = file.data or {}
+        file.data[section] = (file.data.get(section) or {}) | {key: value}
+        save(folder, {file.name: file.text()})
+    except InputError as error:
+        raise InputError(f"{error}; set {section}.{key} to {inline(value)} yourself") from None
 
 
 class _Part(NamedTuple):
@@ -209,8 +222,12 @@ def _pairs(old: list[Any], new: list[Any]) -> Iterator[tuple[int | None, int | N
 
 
 def _afresh(value: dict[str, Any] | list[Any], column: int, replaced: _Part | None = None) -> list[str]:
-    """New lines for an entry. A comment that stood at the end of the old one goes above them."""
-    lines = block(value)
-    if replaced and (comment := re.search(r"\s(#[^\"']*)$", replaced.lines[0])):
-        lines.insert(0, comment[1])
+    """New lines for an entry. The comments of the old one go above them."""
+    lines = [*(_comments(replaced) if replaced else ()), *block(value)]
     return [" " * column + line if line else line for line in lines]
+
+
+def _comments(part: _Part) -> list[str]:
+    is_prose = isinstance(part.node, ScalarNode) and part.node.style in ("|", ">")
+    found = (_COMMENT.search(line) for line in part.lines[: 1 if is_prose else None])
+    return [comment[0].strip() for comment in found if comment]

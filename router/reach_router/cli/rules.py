@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from reach_router.cli.options import JsonOption, ProjectOption, print_json
+from reach_router.cli.options import EncodingOption, JsonOption, ProjectOption, print_json
 from reach_router.cli.reports import counted, say
 
 app = typer.Typer(
@@ -56,3 +56,37 @@ def test(project: ProjectOption = Path(), as_json: JsonOption = False) -> None:
                 say(f"  {failure}")
         say(f"{passed:,} passed, {len(failed):,} failed" if outcomes else "No file in rules/ has `tests:`.")
     raise typer.Exit(1 if failed else 0)
+
+
+@app.command()
+def suggest(
+    dataset: Annotated[
+        Path | None, typer.Argument(help="Labelled requests to mine, and to measure each suggestion on.")
+    ] = None,
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    encoding: EncodingOption = None,
+    tenant: Annotated[
+        str, typer.Option("--tenant", metavar="NAME", help="Whose audit trail and feedback.")
+    ] = "default",
+    limit: Annotated[int, typer.Option(metavar="N", min=1, help="The most to try of each kind.")] = 20,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Take just this one, despite doubts. Repeatable.")
+    ] = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Write those that raise no doubt.")] = False,
+) -> None:
+    """Propose synonyms and examples from the audit trail, feedback and a dataset. No tool is run."""
+    from reach_router.cli.suggestions import show_suggestions
+    from reach_router.curation.suggest import Suggestions
+    from reach_router.curation.workbench import Workbench
+    from reach_router.evaluation.dataset import read_dataset
+
+    bench = Workbench.open(project)
+    longest = bench.project.settings.limits.request_chars
+    cases = read_dataset(dataset, bench.catalog.by_id, encoding, longest) if dataset else []
+    found = Suggestions(bench, cases, tenant, limit)
+    if only:
+        found.choose([one.strip() for written in only for one in written.split(",")])
+    if apply:
+        found.apply()
+    (print_json if as_json else show_suggestions)(found.as_json())

@@ -1,15 +1,18 @@
 """A loaded project, together with where each of its parts was written."""
 
 from collections.abc import Iterator
+from copy import copy
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from reach_router.arguments.profile import Profile
 from reach_router.arguments.rule_slots import arguments_or_objection
+from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.files import Document, Place
 from reach_router.catalog.project import read_project
 from reach_router.catalog.tables import Rule
+from reach_router.evaluation.variants import open_router, tables_only, with_catalog
 from reach_router.language.text import Text
 from reach_router.preparse.request import Request
 from reach_router.preparse.rules import Rules
@@ -40,7 +43,14 @@ class Workbench:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        return cls(Router.load(folder), folder)
+        """It routes by the files alone: no LLM is asked, and nothing learned is used."""
+        return cls(open_router(tables_only(read_project(folder))), folder)
+
+    def with_catalog(self, catalog: Catalog) -> Self:
+        """For trying more synonyms or examples. Places stay those of the files."""
+        other = copy(self)
+        other.router, other.catalog, other._profiles = with_catalog(self.router, catalog), catalog, {}
+        return other
 
     def tool_place(self, tool_id: str) -> Place:
         return self.draft.tools[tool_id][1] if tool_id in self.draft.tools else _REGISTERED

@@ -31,11 +31,11 @@ def split(catalog: Catalog, count: int) -> Iterator[Fold]:
     dealt: dict[str, int] = {}
     for tool in catalog:
         for example in chance.sample(tool.examples, len(tool.examples)):
-            dealt.setdefault(_wording(example.text), len(dealt) % count)
+            dealt.setdefault(wording(example.text), len(dealt) % count)
     if len(dealt) < count:
         raise InputError(f"{count} folds need {count} examples or more, and the tools have {len(dealt)}")
     for number in range(count):
-        yield _without(catalog, {wording for wording, place in dealt.items() if place == number})
+        yield _without(catalog, {words for words, place in dealt.items() if place == number})
 
 
 def cross_validate(
@@ -51,20 +51,20 @@ def unseen(cases: Sequence[Case], catalog: Catalog) -> list[Case]:
     """The cases that are no tool's example, even with other letter case, spaces or punctuation."""
     texts = [example.text for tool in catalog for example in tool.examples]
     texts += [text for tool in catalog for text in tool.negative_examples]
-    seen = set(map(_wording, texts))
-    return [case for case in cases if _wording(case.text) not in seen]
+    seen = set(map(wording, texts))
+    return [case for case in cases if wording(case.text) not in seen]
 
 
-def _wording(text: str) -> str:
+def wording(text: str) -> str:
     return re.sub(r"\W+", "", fold(text)) or text
 
 
 def _without(catalog: Catalog, held: Collection[str]) -> Fold:
     tools, cases = [], []
     for tool in catalog:
-        kept = tuple(example for example in tool.examples if _wording(example.text) not in held)
+        kept = tuple(example for example in tool.examples if wording(example.text) not in held)
         tools.append(tool.model_copy(update={"examples": kept}))
-        cases += [_case(tool, example) for example in tool.examples if _wording(example.text) in held]
+        cases += [_case(tool, example) for example in tool.examples if wording(example.text) in held]
     return Fold(tools, cases)
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from reach_router.catalog.editing import write_setting
 from reach_router.catalog.project import Project, read_project
 from reach_router.decision import Caller
 from reach_router.errors import InputError
@@ -12,9 +13,8 @@ from reach_router.evaluation.dataset import Case, read_dataset
 from reach_router.evaluation.folds import cross_validate, unseen
 from reach_router.evaluation.metrics import Outcome
 from reach_router.evaluation.runner import route_cases
-from reach_router.evaluation.settings_file import overriding_variable, write_setting
 from reach_router.evaluation.tuning import was_tuned
-from reach_router.evaluation.variants import open_router, unaided
+from reach_router.evaluation.variants import learned_catalog, open_router, overriding_variable, unaided
 
 
 class Job:
@@ -31,12 +31,14 @@ class Job:
             longest = self._project.settings.limits.request_chars
             self._cases = read_dataset(rows, self._router.tools.by_id, encoding, longest)
         self._held_out = unseen(self._cases, self._router.tools)
-        self.also_examples = len(self._cases) - len(self._held_out)
+        self.also_examples = len(self._cases) - len(
+            unseen(self._cases, learned_catalog(self._router, caller))
+        )
         self.warnings: list[str] = []
         if self.also_examples:
             self.warnings.append(
-                f"{self.also_examples:,} of {len(self._cases):,} test rows are also examples in the "
-                "catalogue, which flatters the figures"
+                f"{self.also_examples:,} of {len(self._cases):,} test rows are also examples, in the "
+                "catalogue or from feedback, which flatters the figures"
             )
         if self._folds and was_tuned(self._project):
             self.warnings.append("the encoder was tuned on these examples, which flatters the figures")

@@ -13,6 +13,7 @@ from typing import Any
 
 from reach_router.arguments.probe import probe_for
 from reach_router.catalog.catalog import Catalog
+from reach_router.catalog.editing import write_setting
 from reach_router.catalog.project import Project, read_project
 from reach_router.catalog.tool import Tool
 from reach_router.errors import InputError, ModelError
@@ -21,8 +22,14 @@ from reach_router.evaluation.dataset import Case, read_dataset
 from reach_router.evaluation.folds import Fold, split, unseen
 from reach_router.evaluation.metrics import Outcome, measure
 from reach_router.evaluation.runner import route_cases
-from reach_router.evaluation.settings_file import overriding_variable, write_setting
-from reach_router.evaluation.variants import in_memory, locate, open_router, unaided, with_model
+from reach_router.evaluation.variants import (
+    in_memory,
+    locate,
+    open_router,
+    overriding_variable,
+    unaided,
+    with_model,
+)
 from reach_router.retrieval.encoders import load_encoder
 from reach_router.retrieval.onnx_encoder import read_config
 

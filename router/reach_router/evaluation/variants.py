@@ -1,29 +1,68 @@
 """A project as it would be with other examples or settings. Its files are not touched."""
 
+import os
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.files import Document, Place
 from reach_router.catalog.project import Project
 from reach_router.catalog.tool import Tool
+from reach_router.decision import Caller
 from reach_router.router import Router
-from reach_router.routing.live import LiveCatalog
-from reach_router.settings import Settings
+from reach_router.routing.snapshot import Snapshot
+from reach_router.routing.tenants import Tenants
+from reach_router.settings import LlmSettings, TemplateSettings
+
+if TYPE_CHECKING:
+    from reach_router.storage.database import Database
 
 
 def open_router(project: Project) -> Router:
     # The constructor would let the environment override the very settings that are being tried.
     router = Router.__new__(Router)
-    router._live = LiveCatalog(project)
+    router._open(project)
     return router
 
 
+def with_catalog(router: Router, catalog: Catalog) -> Router:
+    """A second router, for routing only. It reuses what the first has fitted, and writes no cache."""
+    other, old = copy(router), router._live.snapshot
+    other._live = copy(router._live)
+    other._live.snapshot = Snapshot.build(catalog, old.settings, old.encoder, None, old)
+    other._tenants = Tenants(other._live)
+    return other
+
+
+def learned_catalog(router: Router, caller: Caller) -> Catalog:
+    """With the examples that feedback added."""
+    return router._snapshot(caller).catalog
+
+
+def database_of(router: Router) -> "Database | None":
+    """Without creating one."""
+    return router._live.database if router._live.has_database else None
+
+
+def tables_only(project: Project) -> Project:
+    """With no LLM and nothing learned, so that decisions follow from the files."""
+    off = {"llm": LlmSettings(), "templates": TemplateSettings(enabled=False)}
+    return replace(project, settings=project.settings.model_copy(update=off))
+
+
 def unaided(project: Project) -> Project:
-    """With no fitted cut and no fallback, so that decisions show what the encoder does alone."""
-    kept = ("timezone", "week_start", "date_order", "limits", "encoder")
-    settings = Settings.model_construct(**{name: getattr(project.settings, name) for name in kept})
-    return replace(project, settings=settings)
+    """With no fitted cut either, so that decisions show what the encoder does alone."""
+    settings = tables_only(project).settings
+    routing = settings.routing.model_copy(update={"min_confidence": 0.0})
+    return replace(project, settings=settings.model_copy(update={"routing": routing}))
+
+
+def overriding_variable(section: str, key: str) -> str | None:
+    wanted = (f"REACH_{section}__{key}".upper(), f"REACH_{section}".upper())
+    return next((name for name, value in os.environ.items() if value and name.upper() in wanted), None)
 
 
 def with_model(project: Project, model: str) -> Project:

@@ -1,0 +1,137 @@
+"""Writing suggestions into the project's files, each beside its like."""
+
+import csv
+import io
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from reach_router.catalog.csvfile import parse_rows
+from reach_router.catalog.draft import typed_value
+from reach_router.catalog.editing import EditedFile, save
+from reach_router.catalog.files import Place, read_text
+from reach_router.catalog.project import SYNONYM_COLUMNS, read_project
+from reach_router.catalog.tables import Meaning
+from reach_router.curation.suggestion import Suggestion
+from reach_router.curation.workbench import Workbench
+from reach_router.errors import InputError
+
+_NEW_TABLE = "rules/suggested.yaml"
+_HEADING = "# Added by `reach rules suggest --apply`. Edit or move these freely.\n"
+
+
+def file_for(bench: Workbench, suggestion: Suggestion) -> str | None:
+    if suggestion.synonym:
+        place = _neighbour(bench, suggestion.tool or "", suggestion.synonym)
+        return place.document.name if place else _NEW_TABLE
+    return bench.tool_place(suggestion.tool or "").document.name if suggestion.examples else None
+
+
+def apply(bench: Workbench, suggestions: Iterable[Suggestion]) -> list[str]:
+    """The files that were written: all of them, or none if the project would not load."""
+    edits = _Edits(bench)
+    for suggestion in suggestions:
+        if suggestion.synonym:
+            edits.add_synonym(suggestion.tool or "", suggestion.synonym)
+        else:
+            edits.add_examples(suggestion.tool or "", suggestion.fix["examples"])
+    texts = edits.texts()
+    draft = read_project(edits.folder, pending=texts).draft
+    for tool in bench.catalog:
+        if tool.id not in bench.draft.tools:
+            draft.add_tool(tool, bench.tool_place(tool.id))
+    if problems := draft.all_problems():
+        lines = ["the suggestions would break the project, so nothing was written:", *map(str, problems)]
+        raise InputError("\n".join(lines))
+    save(edits.folder, texts)
+    return sorted(texts)
+
+
+class _Edits:
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+        self.folder = bench.project.folder or Path()
+        self._documents: dict[str, EditedFile] = {}
+        self._rows: dict[str, list[tuple[int, dict[str, str]]]] = {}  # each with the line that it follows
+
+    def add_examples(self, tool_id: str, examples: list[Any]) -> None:
+        place = self._bench.tool_place(tool_id)
+        tool = self._document(place.document.name).at(place.path)
+        holder = tool["function"] if "examples" in tool.get("function", {}) else tool
+        holder["examples"] = [*(holder.get("examples") or ()), *examples]
+
+    def add_synonym(self, tool_id: str, synonym: Meaning) -> None:
+        place = _neighbour(self._bench, tool_id, synonym)
+        entry = {"tool": tool_id, "parameter": synonym.parameter, "value": synonym.value}
+        if place and place.line:
+            row = entry | {"value": _cell(synonym.value), "phrase": synonym.phrase}
+            self._rows.setdefault(place.document.name, []).append((place.line, row))
+            return
+        document = self._document(place.document.name if place else _NEW_TABLE)
+        document.data = document.data or {}
+        entries = document.data["synonyms"] = document.data.get("synonyms") or []
+        same = next((old for old in entries if entry.items() <= old.items()), None)
+        if same is None:
+            entries.append(entry | {"phrases": [synonym.phrase]})
+            return
+        key = "phrase" if "phrase" in same else "phrases"
+        same[key] = [*(same[key] if isinstance(same[key], list) else [same[key]]), synonym.phrase]
+
+    def texts(self) -> dict[str, str]:
+        texts = {name: document.text() for name, document in self._documents.items()}
+        for name, rows in self._rows.items():
+            texts[name] = _with_rows(read_text(self.folder / name, name), rows)
+        return texts
+
+    def _document(self, name: str) -> EditedFile:
+        if name not in self._documents:
+            self._documents[name] = EditedFile(self.folder, name, _HEADING)
+        return self._documents[name]
+
+
+def _neighbour(bench: Workbench, tool_id: str, new: Meaning) -> Place | None:
+    """The last synonym of the same value, or else of the same parameter, tool or project."""
+    leaf = bench.catalog[tool_id].leaves[new.parameter]
+    # A spreadsheet would run a cell that starts like a formula.
+    suits_csv = all(cell[:1].isalnum() for cell in (tool_id, new.parameter, _cell(new.value), new.phrase))
+    suits_csv &= typed_value(_cell(new.value), leaf) == new.value
+    nearest, best = None, 0
+    for old, place in bench.draft.synonyms:
+        same_tool = fnmatchcase(tool_id, old.tool)
+        same_parameter = same_tool and old.parameter == new.parameter
+        nearness = same_tool + same_parameter + (same_parameter and typed_value(old.value, leaf) == new.value)
+        if nearness >= best and (suits_csv or place.line is None):
+            nearest, best = place, nearness
+    return nearest
+
+
+def _cell(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _with_rows(text: str, new_rows: list[tuple[int, dict[str, str]]]) -> str:
+    """In the table's own separator and order of columns. Its other lines stay as they are."""
+    lines = text.removesuffix("\n").split("\n")
+    rows, _ = parse_rows(text, "", SYNONYM_COLUMNS, list(SYNONYM_COLUMNS))
+    separator, header = _header(lines)
+    for after, row in new_rows:
+        end = next((line - 1 for line, _ in rows if line > after), len(lines))  # a cell may span lines
+        while not lines[end - 1].strip(f"{separator} `"):
+            end -= 1
+        written = io.StringIO()
+        csv.writer(written, delimiter=separator).writerow(row.get(column, "") for column in header)
+        lines[end - 1] += "\n" + written.getvalue().rstrip("\r\n")
+    return "\n".join(lines) + "\n"
+
+
+def _header(lines: list[str]) -> tuple[str, list[str]]:
+    """The separator, and each column's usual name."""
+    usual = {other: name for name, others in SYNONYM_COLUMNS.items() for other in (name, *others)}
+    for line in lines:
+        for separator in ",;\t|":
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            header = [usual.get("".join(filter(str.isalpha, cell.lower())), "") for cell in cells]
+            if set(SYNONYM_COLUMNS) <= set(header):
+                return separator, header
+    raise InputError("a synonym table's header must stand on one line for rows to be added")

@@ -1,0 +1,98 @@
+"""The requests from which suggestions are drawn. None that may hold a secret gets past this module."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from reach_router.catalog.schema import value_at
+from reach_router.curation.history import Past
+from reach_router.curation.workbench import Workbench
+from reach_router.evaluation.dataset import Case
+from reach_router.evaluation.folds import wording
+from reach_router.execution.audit import REDACTED
+
+Source = Literal["dataset", "feedback", "audit"]
+
+_MOST_UNTRUSTED = 2_000
+
+
+@dataclass(eq=False)
+class Sighting:
+    """One wording. Where `labelled` is false, nobody has said what it means."""
+
+    case: Case
+    source: Source
+    labelled: bool
+    times: int = 1
+
+    @property
+    def trusted(self) -> bool:
+        """A label in the audit trail is an LLM's, a template's or an answer's, and was never checked."""
+        return self.labelled and self.source != "audit"
+
+
+@dataclass
+class Evidence:
+    sightings: list[Sighting] = field(default_factory=list)
+    corrections: Counter[tuple[str, str]] = field(default_factory=Counter)  # by tool and parameter
+    read: Counter[str] = field(default_factory=Counter)  # requests, by source
+    withheld: int = 0
+
+
+def gather(bench: Workbench, dataset: Sequence[Case], history: Iterable[Past]) -> Evidence:
+    """Of one wording's labels the dataset's holds, then the newest feedback's."""
+    evidence = Evidence(read=Counter(dataset=len(dataset), feedback=0, audit=0))
+    seen = [Sighting(case, "dataset", labelled=True) for case in dataset]
+    secret = {wording(case.text) for case in dataset if _has_secrets(bench, case.tool)}
+    for past in history:
+        evidence.read[past.source] += 1
+        evidence.corrections.update((past.tool or "", name) for name in past.corrected)
+        if past.text and past.text.strip() and len(past.text) <= bench.project.settings.limits.request_chars:
+            seen.append(_sighting(bench, past, past.text))
+            if _has_secrets(bench, past.tool) or _has_secrets(bench, past.routed_tool):
+                secret.add(wording(past.text))
+    by_wording: dict[str, Sighting] = {}
+    for sighting in seen:
+        first = by_wording.setdefault(wording(sighting.case.text), sighting)
+        first.times += first is not sighting
+    trusted = [one for one in by_wording.values() if one.trusted]
+    others = sorted((one for one in by_wording.values() if not one.trusted), key=lambda one: -one.times)
+    evidence.sightings = [
+        one
+        for one in (*trusted, *others[:_MOST_UNTRUSTED])
+        if wording(one.case.text) not in secret and _may_be_quoted(bench, one)
+    ]
+    evidence.withheld = evidence.read.total() - sum(one.times for one in evidence.sightings)
+    return evidence
+
+
+def _sighting(bench: Workbench, past: Past, text: str) -> Sighting:
+    tool = bench.catalog.by_id.get(past.tool or "")
+    if tool is None:
+        return Sighting(Case(text=text, tool=None, now=past.now), past.source, labelled=False)
+    arguments, missing = past.arguments, []
+    if arguments is not None:
+        # Feedback that changes the tool leaves the other tool's arguments in the record.
+        known = {leaf.path[0] for leaf in tool.leaves.values()}
+        arguments = {name: value for name, value in arguments.items() if name in known}
+        required = (leaf for leaf in tool.leaves.values() if leaf.required)
+        missing = [leaf.name for leaf in required if value_at(arguments, leaf) is None]
+    case = Case(text=text, tool=tool.id, arguments=arguments, missing=missing, now=past.now)
+    return Sighting(case, past.source, labelled=True)
+
+
+def _has_secrets(bench: Workbench, tool_id: str | None) -> bool:
+    tool = bench.catalog.by_id.get(tool_id or "")
+    return tool is not None and bool(tool.sensitive)
+
+
+def _may_be_quoted(bench: Workbench, sighting: Sighting) -> bool:
+    """Rows from before a parameter was declared sensitive are whole, so each is judged afresh."""
+    case = sighting.case
+    if REDACTED in case.text or REDACTED in str(case.arguments):
+        return False
+    if not bench.catalog.has_sensitive or (sighting.trusted and case.tool):
+        return True
+    decision = bench.router.route(case.text, now=case.now)
+    return decision.tool is not None and not _has_secrets(bench, decision.tool)

@@ -1,0 +1,83 @@
+"""All that curation reads from the audit trail and from feedback."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Row, select
+
+from reach_router.storage.database import Database
+from reach_router.storage.tables import audit, feedback
+
+_MOST_ROWS = 20_000
+
+
+class Past(NamedTuple):
+    """A request that was asked. `tool` and `arguments` are what it meant, where somebody said so."""
+
+    source: Literal["feedback", "audit"]
+    text: str | None
+    now: datetime | None
+    routed_tool: str | None
+    tool: str | None = None
+    arguments: dict[str, Any] | None = None
+    corrected: tuple[str, ...] = ()  # the parameters that feedback changed, on the right tool
+
+
+def read_history(database: Database, tenant: str) -> Iterator[Past]:
+    """Feedback first, and of each the newest first."""
+    asks = (
+        select(*audit.c["request_id", "text", "decision", "tool", "arguments", "outcome"])
+        .where(audit.c.tenant == tenant, audit.c.decision.is_not(None))
+        .order_by(audit.c.id.desc())
+    )
+    verdicts = (
+        select(*feedback.c["request_id", "verdict", "text", "routed_tool", "tool", "changes"])
+        .where(feedback.c.tenant == tenant)
+        .order_by(feedback.c.id.desc())
+    )
+    judged_ids = select(feedback.c.request_id).where(feedback.c.tenant == tenant)
+    with database.transaction() as connection:
+        judged = connection.execute(asks.where(audit.c.request_id.in_(judged_ids))).all()
+        others = connection.execute(asks.where(audit.c.request_id.not_in(judged_ids)).limit(_MOST_ROWS)).all()
+        latest: dict[str, Row[Any]] = {}
+        for verdict in connection.execute(verdicts):
+            latest.setdefault(verdict.request_id, verdict)
+    by_id = {ask.request_id: ask for ask in judged}
+    yield from (_judged(verdict, by_id.get(request_id)) for request_id, verdict in latest.items())
+    yield from map(_unjudged, others)
+
+
+def _judged(verdict: Row[Any], ask: Row[Any] | None) -> Past:
+    text = None if ask and ask.text and ask.decision.get("redacted") else verdict.text
+    past = Past("feedback", text, _moment(ask) if ask else None, verdict.routed_tool, verdict.tool)
+    if verdict.verdict == "corrected" and verdict.tool == verdict.routed_tool:
+        past = past._replace(corrected=tuple(change["parameter"] for change in verdict.changes))
+    routed = {} if verdict.routed_tool is None else ask.arguments if ask else None
+    if routed is None or (ask and ask.decision.get("answered")):  # an answer's values are not in the text
+        return past
+    return past._replace(arguments=_changed(routed, verdict.changes))
+
+
+def _unjudged(ask: Row[Any]) -> Past:
+    past = Past("audit", None if ask.decision.get("redacted") else ask.text, _moment(ask), ask.tool)
+    was_helped = ask.decision.get("stage") in ("llm", "template") or ask.decision.get("answered")
+    if was_helped and ask.outcome == "ok":
+        return past._replace(tool=ask.tool, arguments=ask.arguments)
+    return past
+
+
+def _moment(ask: Row[Any]) -> datetime | None:
+    return datetime.fromisoformat(ask.decision["now"]) if ask.decision.get("now") else None
+
+
+def _changed(arguments: dict[str, Any], changes: list[dict[str, Any]]) -> dict[str, Any]:
+    for change in changes:
+        arguments = _with(arguments, change["parameter"].split("."), change.get("to"))
+    return arguments
+
+
+def _with(arguments: Any, path: list[str], value: Any) -> dict[str, Any]:
+    changed = dict(arguments) if isinstance(arguments, dict) else {}
+    changed[path[0]] = (_with(changed.get(path[0]), path[1:], value) or None) if path[1:] else value
+    return {key: inner for key, inner in changed.items() if inner is not None}

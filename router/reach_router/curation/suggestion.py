@@ -1,0 +1,73 @@
+"""What `reach rules suggest` proposes."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from typing import Any, Literal
+
+from reach_router.catalog.catalog import Catalog
+from reach_router.catalog.tables import Meaning
+from reach_router.catalog.tool import Example
+from reach_router.curation.evidence import Sighting
+
+Kind = Literal["synonym", "corrected_parameter", "unrouted"]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """The fix is a synonym or some examples for `tool`. With neither, `remedy` is for a person."""
+
+    kind: Kind
+    tool: str | None
+    message: str
+    remedy: str
+    sightings: Sequence[Sighting] = ()
+    parameter: str | None = None
+    synonym: Meaning | None = None
+    examples: Sequence[Example] = ()
+    doubts: list[str] = field(default_factory=list)  # why a person should look first
+
+    @property
+    def has_fix(self) -> bool:
+        return bool(self.synonym or self.examples)
+
+    @property
+    def fix(self) -> dict[str, Any]:
+        if self.synonym:
+            parameter, value, phrase = self.synonym
+            return {
+                "synonym": {"tool": self.tool, "parameter": parameter, "value": value, "phrases": [phrase]}
+            }
+        written = [
+            example.text if example.arguments is None else example.model_dump(mode="json")
+            for example in self.examples
+        ]
+        return {"examples": written} if written else {}
+
+    @property
+    def id(self) -> str:
+        """Follows from the fix, so that `--only` never applies another than the one that was shown."""
+        content = self.fix or [self.message, *(one.case.text for one in self.sightings)]
+        return sha256(json.dumps([self.tool, self.parameter, content]).encode()).hexdigest()[:6]
+
+    def added_to(self, catalog: Catalog) -> Catalog:
+        tool = catalog[self.tool or ""]
+        if self.synonym:
+            return with_synonym(catalog, tool.id, self.synonym)
+        larger = tool.model_copy(update={"examples": (*tool.examples, *self.examples)})
+        return replace(catalog, by_id={**catalog.by_id, tool.id: larger})
+
+
+def with_synonym(catalog: Catalog, tool_id: str, synonym: Meaning) -> Catalog:
+    meanings = [*catalog.meanings.get(tool_id, ()), synonym]
+    return replace(catalog, meanings={**catalog.meanings, tool_id: meanings})
+
+
+def times(sightings: Sequence[Sighting]) -> int:
+    return sum(sighting.times for sighting in sightings)
+
+
+def requests(sightings: Sequence[Sighting]) -> str:
+    count = times(sightings)
+    return f"{count:,} request{'' if count == 1 else 's'}"

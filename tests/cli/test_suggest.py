@@ -100,7 +100,7 @@ def test_a_synonym_is_shown_with_its_effect_and_then_applied(folder, suggest, re
         ),
         (
             "t.yaml",
-            "# ours\nsynonyms:\n- {tool: order.query, parameter: status, value: shipped, phrases: [sent]} # A\n",
+            "synonyms:\n- {tool: order.query, parameter: status, value: shipped, phrases: [sent]} # A\n",
             "[sent",
             ", en route",
         ),

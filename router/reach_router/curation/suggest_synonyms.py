@@ -73,7 +73,7 @@ class _Search:
         rival = next((one for one in guesses if one.end <= guess.start or guess.end <= one.start), None)
         if rival and guess.score - rival.score < _CLEAR_LEAD:
             doubts.append(f"{rival.phrase!r} could be the words instead")
-        elif guess.score < _CONVINCING:
+        elif guess.score < _CONVINCING and len(covered) == 1:
             doubts.append("little points to these words but that no others fit")
         if not any(one.trusted for one in covered):
             doubts.append("no dataset row or feedback confirms the value")

@@ -11,7 +11,8 @@ Status = Literal["ready", "needs_input", "ambiguous", "no_match"]
 Stage = Literal["rule", "template", "retrieval", "llm"]
 ErrorCode = Literal[
     "not_routed", "unknown_tool", "invalid_arguments", "forbidden", "timeout", "network", "protocol",
-    "business", "outcome_unknown",
+    "business", "outcome_unknown", "approval_required", "rejected", "unknown_reference", "expired",
+    "rate_limited", "overloaded", "circuit_open",
 ]  # fmt: skip
 
 ADMIN = "admin"
@@ -126,6 +127,20 @@ class Result(_Value):
     total: int | None = None
     truncated: bool = False
     decision: Decision | None = None
+    note: str | None = None
+    reference: str | None = None
+
+
+class PendingCall(_Value):
+    """A call that waits for approval. Its `sensitive` values are redacted."""
+
+    reference: str
+    agent: str
+    tool: str
+    arguments: dict[str, Any]
+    approvers: tuple[str, ...]
+    created_at: datetime
+    expires_at: datetime
 
 
 class Learned(_Value):

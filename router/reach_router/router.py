@@ -2,9 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,7 +11,7 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.export import ToolFormat
 from reach_router.catalog.project import Project, project_in_memory, read_project
 from reach_router.catalog.tool import Tool
-from reach_router.decision import ADMIN, Caller, Decision, Learned, Result
+from reach_router.decision import ADMIN, Caller, Decision, Learned, PendingCall, Result
 from reach_router.errors import InputError
 from reach_router.routing import intake
 from reach_router.routing.live import LiveCatalog
@@ -20,7 +19,9 @@ from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.tenants import Tenants
 
 if TYPE_CHECKING:
-    from reach_router.routing.teaching import Teacher
+    from reach_router.audit.trail import RouterTrail
+    from reach_router.policy.explanation import Explanation
+    from reach_router.service import Service
 
 _DEFAULT_CALLER = Caller(roles=[ADMIN])
 
@@ -34,9 +35,10 @@ class Router:
         *,
         synonyms: Iterable[Mapping[str, Any]] = (),
         rules: Iterable[Mapping[str, Any]] = (),
+        policy: Iterable[Mapping[str, Any]] = (),
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        self._open(project_in_memory(tools, synonyms, rules, settings))
+        self._open(project_in_memory(tools, synonyms, rules, settings, policy))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] = ".") -> Self:
@@ -47,12 +49,17 @@ class Router:
     def _open(self, project: Project) -> None:
         self._live = LiveCatalog(project)
         self._tenants = Tenants(self._live)
-        self._teaching: Teacher | None = None
+        self._serving: Service | None = None
         self._opening = Lock()
 
     @property
     def tools(self) -> Catalog:
         return self._live.snapshot.catalog
+
+    @property
+    def audit(self) -> "RouterTrail":
+        """The audit trail of all tenants. For operators: it checks no role."""
+        return self._service.trail
 
     def route(
         self,
@@ -64,7 +71,7 @@ class Router:
         caller: Caller | None = None,
     ) -> Decision:
         """Decide what a request asks for. Runs nothing and stores nothing. With `tool`, only binds."""
-        return intake.route(self._snapshot(caller), text, now, top_n, tool, caller)
+        return intake.route(self._snapshot(caller), text, now, top_n, tool, caller or _DEFAULT_CALLER)
 
     def route_many(
         self,
@@ -79,13 +86,15 @@ class Router:
             raise InputError("route_many takes a list of requests, not one string")
         snapshot = self._snapshot(caller)
         moment = intake.clock_at(snapshot.settings, now).now
-        return [intake.route(snapshot, text, moment, top_n, None, caller) for text in texts]
+        return [
+            intake.route(snapshot, text, moment, top_n, None, caller or _DEFAULT_CALLER) for text in texts
+        ]
 
     def resume(
         self, decision: Decision, answer: str, *, now: datetime | None = None, caller: Caller | None = None
     ) -> Decision:
         """Go on from a decision: with the answer to its question or, after a read, with a follow-up."""
-        return intake.resume(self._snapshot(caller), decision, answer, now, caller)
+        return intake.resume(self._snapshot(caller), decision, answer, now, caller or _DEFAULT_CALLER)
 
     def search(
         self,
@@ -96,7 +105,7 @@ class Router:
         caller: Caller | None = None,
     ) -> list[dict[str, Any]]:
         """The best tools, as a provider takes them, for an agent that chooses for itself."""
-        return intake.search(self._snapshot(caller), text, top_n, format, caller)
+        return intake.search(self._snapshot(caller), text, top_n, format, caller or _DEFAULT_CALLER)
 
     def ask(
         self,
@@ -107,16 +116,7 @@ class Router:
         caller: Caller | None = None,
     ) -> Result:
         """Route, or resume the decision `after`, and run the call if it is ready. Audited either way."""
-        snapshot = self._snapshot(caller)
-        if after is None:
-            decision = intake.route(snapshot, text, now, intake.TOP_N, None, caller)
-        else:
-            decision = intake.resume(snapshot, after, text, now, caller)
-        result = self._execute(snapshot, decision.tool, decision.arguments, decision.now, caller, decision)
-        # A call that needed an answer says nothing of what its first words mean alone.
-        if result.ok and (after is None or decision.text != after.text):
-            self._teacher.note_success(snapshot, decision, (caller or _DEFAULT_CALLER).tenant)
-        return result
+        return self._service.ask(text, now, after, caller or _DEFAULT_CALLER)
 
     def call(
         self,
@@ -127,9 +127,41 @@ class Router:
         caller: Caller | None = None,
     ) -> Result:
         """Run a tool, named by its id or by the name that `search` gave it."""
-        snapshot = self._live.snapshot
-        tool_id = snapshot.tool_id(tool) or str(tool)
-        return self._execute(snapshot, tool_id, {} if arguments is None else arguments, now, caller, None)
+        return self._service.call(
+            tool, {} if arguments is None else arguments, now, caller or _DEFAULT_CALLER
+        )
+
+    def fetch(
+        self,
+        reference: str,
+        *,
+        offset: int = 0,
+        limit: int | None = None,
+        where: str | None = None,
+        fields: Sequence[str] | None = None,
+        caller: Caller | None = None,
+    ) -> Result:
+        """Read more of a truncated result, or the result of a call that needed approval. Runs nothing."""
+        return self._service.desk.fetch(
+            reference, caller or _DEFAULT_CALLER, offset=offset, limit=limit, where=where, fields=fields
+        )
+
+    def approvals(self, *, caller: Caller | None = None) -> list[PendingCall]:
+        """The waiting calls that the caller made or may decide, the oldest first."""
+        return self._service.desk.pending(caller or _DEFAULT_CALLER)
+
+    def approve(self, reference: str, *, caller: Caller | None = None) -> Result:
+        """Run another agent's waiting call, once. Its reply is for that agent to `fetch`."""
+        return self._service.desk.approve(reference, caller or _DEFAULT_CALLER)
+
+    def reject(self, reference: str, reason: str = "", *, caller: Caller | None = None) -> Result:
+        return self._service.desk.reject(reference, reason, caller or _DEFAULT_CALLER)
+
+    def explain(
+        self, tool: str, arguments: Mapping[str, Any] | None = None, *, caller: Caller | None = None
+    ) -> "Explanation":
+        """What policy says of a call, and which entry decides. For operators: it quotes the policy."""
+        return self._service.explain(tool, arguments, caller or _DEFAULT_CALLER)
 
     def feedback(
         self,
@@ -142,7 +174,7 @@ class Router:
         caller: Caller | None = None,
     ) -> Learned:
         """Confirm, reject or correct what `ask` decided. `text` is for a request that the audit withholds."""
-        return self._teacher.feedback(request_id, correct, tool, arguments, text, caller)
+        return self._service.teacher.feedback(request_id, correct, tool, arguments, text, caller)
 
     async def aroute(
         self,
@@ -190,33 +222,9 @@ class Router:
         return self._tenants.snapshot((caller or _DEFAULT_CALLER).tenant)
 
     @property
-    def _teacher(self) -> "Teacher":
-        from reach_router.routing.teaching import Teacher  # imports SQLAlchemy
+    def _service(self) -> "Service":
+        from reach_router.service import Service  # imports SQLAlchemy, which routing does not need
 
         with self._opening:
-            self._teaching = self._teaching or Teacher(self._live, self._tenants)
-            return self._teaching
-
-    def _execute(
-        self,
-        snapshot: Snapshot,
-        tool_id: str | None,
-        arguments: object,
-        now: datetime | None,
-        caller: Caller | None,
-        decision: Decision | None,
-    ) -> Result:
-        from reach_router.execution.executor import (
-            Executor,
-        )  # imports SQLAlchemy, which routing does not need
-
-        executor = Executor(
-            snapshot.catalog,
-            lambda name: snapshot.binder.knowledge(name).profile,
-            self._live.database,
-            self._live.folder or Path.cwd(),
-            snapshot.settings.limits,
-        )
-        clock = intake.clock_at(snapshot.settings, now)
-        lesson = self._teacher.before_audit(snapshot, decision) if decision else None
-        return executor.execute(tool_id, arguments, caller or _DEFAULT_CALLER, clock, decision, lesson)
+            self._serving = self._serving or Service(self._live, self._tenants)
+            return self._serving

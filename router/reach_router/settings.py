@@ -11,6 +11,7 @@ WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 DateOrder = Literal["dmy", "mdy"]
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_YEAR_SECONDS = 365 * 86_400
 
 
 class _Section(BaseModel):
@@ -45,6 +46,20 @@ class TemplateSettings(_Section):
     max_examples: NonNegativeInt = 500
 
 
+class ApprovalSettings(_Section):
+    ttl_seconds: float = Field(default=86_400, gt=0, le=_YEAR_SECONDS)
+    max_per_agent: PositiveInt = 100
+
+
+class ReferenceSettings(_Section):
+    ttl_seconds: float = Field(default=900, gt=0, le=_YEAR_SECONDS)
+    max_per_agent: PositiveInt = 100
+
+
+class AuditSettings(_Section):
+    unrouted_text: bool = False
+
+
 class Limits(_Section):
     request_chars: PositiveInt = 8_000
     tools: PositiveInt = 50_000
@@ -64,6 +79,9 @@ class Settings(BaseSettings):
     routing: RoutingSettings = RoutingSettings()
     llm: LlmSettings = LlmSettings()
     templates: TemplateSettings = TemplateSettings()
+    approvals: ApprovalSettings = ApprovalSettings()
+    references: ReferenceSettings = ReferenceSettings()
+    audit: AuditSettings = AuditSettings()
     limits: Limits = Limits()
 
     @field_validator("week_start", "date_order", mode="before")

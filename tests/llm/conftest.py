@@ -175,7 +175,9 @@ TOOLS = [
 
 @pytest.fixture
 def router_with(provider):
-    def build(wire="openai", more_tools=(), **settings):
-        return Router([*TOOLS, *more_tools], settings={"llm": provider.settings(wire, **settings)})
+    def build(wire="openai", more_tools=(), policy=(), **settings):
+        return Router(
+            [*TOOLS, *more_tools], policy=policy, settings={"llm": provider.settings(wire, **settings)}
+        )
 
     return build

@@ -90,11 +90,11 @@ def test_a_choice_among_candidates(provider, router_with):
 def test_on_a_fault_the_local_decision_stands(provider, router_with, capsys, wire, reply, code, calls):
     provider.replies = [reply]
     router = router_with(wire)
-    decision = router.route(UNBOUND)
+    decision = router.route("show orders of user u_7 with the courier")
     assert (decision.status, decision.stage, decision.arguments) == (
         "needs_input",
         "retrieval",
-        {"userId": "7"},
+        {"userId": "u_7"},
     )
     assert codes(decision) == ["unexplained_words", code]
     assert decision.llm_calls == len(provider.requests) == calls
@@ -186,3 +186,27 @@ def test_a_write_is_confirmed_and_then_taught(provider, router_with):
         {"orderId": "9876", "amount": 9.5},
     )
     assert router_with(confirm_writes=False).route(text).status == "ready"
+
+
+def test_the_prompt_holds_only_permitted_tools(provider, router_with):
+    router = router_with(policy=[{"role": "analyst", "tools": ["report.*", "music.play"]}])
+    assert router.route("show the sales report", caller=Caller(roles=["analyst"])).llm_calls == 1
+    offered = {tool["function"]["name"] for tool in provider.requests[0]["tools"]}
+    assert offered == {"report_one", "report_two", "music_play"}
+
+
+def test_a_request_that_may_be_for_a_forbidden_tool_goes_to_no_llm(provider, router_with):
+    router = router_with(
+        policy=[{"role": "clerk", "tools": ["refund.create", "report.one"]}], min_confidence=0
+    )
+    for text in (UNBOUND, "show the sales report"):
+        assert router.route(text, caller=Caller(roles=["clerk"])).status != "ready"
+    assert not provider.requests
+
+
+def test_a_write_chosen_from_fewer_tools_is_always_confirmed(provider, router_with):
+    router = router_with(policy=[{"role": "clerk", "tools": ["refund.create"]}], confirm_writes=False)
+    provider.calls(("refund_create", {"orderId": "1234", "amount": 20}))
+    text = "refund 20 on order 1234 as a goodwill gesture"
+    decisions = [router.route(text, caller=Caller(roles=[role])) for role in ("admin", "clerk")]
+    assert [(one.stage, one.status) for one in decisions] == [("llm", "ready"), ("llm", "needs_input")]

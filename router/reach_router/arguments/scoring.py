@@ -17,6 +17,8 @@ from reach_router.arguments.offers.tagged import Tagged
 from reach_router.arguments.scene import Scene, Surroundings
 from reach_router.arguments.semantics import Semantics
 from reach_router.arguments.slots import TEMPORAL, Slot
+from reach_router.language.lexicon import words
+from reach_router.language.words import stems
 
 Weights = Mapping[str, float]
 
@@ -49,6 +51,7 @@ def collect_offers(scene: Scene, semantics: Semantics, tagged: Tagged) -> list[O
     ]
     offered = {(offer.slot, offer.start, offer.end) for offer in offers}
     offers += (offer for offer in tagged.offers() if (offer.slot, offer.start, offer.end) not in offered)
+    offers = [offer for offer in offers if not _only_names_its_slot(offer)]
     for offer in offers:
         if offer.source == "tagger" and tagged.knows(offer.slot):
             offer.negation = scene.negation_before(offer.start, 0)
@@ -57,6 +60,14 @@ def collect_offers(scene: Scene, semantics: Semantics, tagged: Tagged) -> list[O
             _add_context(offer, scene, semantics)
             tagged.weigh(offer)
     return offers
+
+
+def _only_names_its_slot(offer: Offer) -> bool:
+    """In "mark a dish sold out", no dish is named."""
+    value = offer.values[offer.slot]
+    if offer.source not in ("text", "tagger") or offer.slot.kind != "text" or not str(value).islower():
+        return False
+    return tuple(word for word in stems(value) if word not in words("determiner")) == offer.slot.name_stems
 
 
 def _add_context(offer: Offer, scene: Scene, semantics: Semantics) -> None:
@@ -84,6 +95,10 @@ def _add_context(offer: Offer, scene: Scene, semantics: Semantics) -> None:
         and offer.source != "description"
         and "holds_term",
     )
+    # "At most 20 rows" is a limit, and a bare "at most 20" a bound, if the tool has one.
+    if slot.sort == "limit" and "max0" in around.poles and around.following not in ("word", "light"):
+        bounds = (other for other in scene.profile.slots if other.pole == "max" and other is not slot)
+        own |= flags(any(bounds) and "counts_nothing")
     rivals = sum(other.kind == slot.kind for other in scene.profile.slots) > 1
     if scene.text.language == "en" and (family == "text" or (rivals and family != "date")):
         own |= semantics.features(offer.start, offer.end, slot)

@@ -31,8 +31,11 @@ def export_names(tool_ids: Collection[str]) -> dict[str, str]:
     return names
 
 
-def export(tool: Tool, name: str, form: ToolFormat) -> dict[str, Any]:
+def export(tool: Tool, name: str, form: ToolFormat, supplied: Collection[str] = ()) -> dict[str, Any]:
+    """`supplied` are parameters that policy fills in, so that the agent need not."""
     schema = {"type": "object", "properties": {}, **deepcopy(tool.parameters)}
+    if supplied and "required" in schema:
+        schema["required"] = [key for key in schema["required"] if key not in supplied]
     described = {"name": name, "description": tool.description}
     if form == "openai":
         return {"type": "function", "function": described | {"parameters": schema}}

@@ -19,6 +19,7 @@ from reach_router.settings import Settings
 
 SETTINGS_FILE = "reach.yaml"
 STATE_FOLDER = ".reach"
+DATABASE_FILE = "reach.db"
 SYNONYM_COLUMNS = {
     "tool": ("intent",),
     "parameter": (),
@@ -42,17 +43,22 @@ class Project:
         return self.folder / STATE_FOLDER if self.folder else None
 
 
+def project_folder(path: str | os.PathLike[str], *, may_be_new: bool = False) -> Path:
+    folder = Path(path).expanduser().resolve()
+    if not may_be_new and not (folder / "index").is_dir():
+        cause = "it has no index/ folder" if folder.is_dir() else "there is no such folder"
+        raise ProjectError(
+            [Problem(str(folder), None, f"not a Reach project: {cause} (`reach init DIR` makes one)")]
+        )
+    return folder
+
+
 def read_project(path: str | os.PathLike[str], pending: Mapping[str, str] | None = None) -> Project:
     """Problems are collected in the draft, and raised together when it is finished.
 
     With `pending`, texts by file name, the project is read as it would be once they were written.
     """
-    folder = Path(path).expanduser().resolve()
-    if pending is None and not (folder / "index").is_dir():
-        cause = "it has no index/ folder" if folder.is_dir() else "there is no such folder"
-        raise ProjectError(
-            [Problem(str(folder), None, f"not a Reach project: {cause} (`reach init DIR` makes one)")]
-        )
+    folder = project_folder(path, may_be_new=pending is not None)
     problems: list[Problem] = []
     written, place = None, Place(Document(SETTINGS_FILE))
     if (folder / SETTINGS_FILE).exists():
@@ -89,7 +95,11 @@ def read_project(path: str | os.PathLike[str], pending: Mapping[str, str] | None
 
 
 def project_in_memory(
-    tools: Iterable[Any], synonyms: Iterable[Any], rules: Iterable[Any], written: Mapping[str, Any] | None
+    tools: Iterable[Any],
+    synonyms: Iterable[Any],
+    rules: Iterable[Any],
+    written: Mapping[str, Any] | None,
+    policy: Iterable[Any] = (),
 ) -> Project:
     problems: list[Problem] = []
     settings = _settings(written, Place(Document("settings")), problems)
@@ -98,6 +108,7 @@ def project_in_memory(
         "tools": (tools, draft.add_tool),
         "synonyms": (synonyms, draft.add_synonym),
         "rules": (rules, draft.add_rule),
+        "policy": (policy, draft.add_grant),
     }
     for name, (entries, add) in adders.items():
         for index, entry in enumerate(entries):
@@ -158,9 +169,16 @@ def _add_tools(draft: Draft, data: Any, place: Place) -> None:
 
 
 def _add_tables(draft: Draft, data: Any, place: Place) -> None:
-    adders = {"synonyms": draft.add_synonym, "rules": draft.add_rule, "tests": draft.add_test}
+    adders = {
+        "synonyms": draft.add_synonym,
+        "rules": draft.add_rule,
+        "tests": draft.add_test,
+        "policy": draft.add_grant,
+    }
     if not isinstance(data, dict | None):
-        draft.problems.append(place.problem("expected `synonyms:`, `rules:` or `tests:` at the top"))
+        draft.problems.append(
+            place.problem("expected `synonyms:`, `rules:`, `tests:` or `policy:` at the top")
+        )
         return
     for key, entries in (data or {}).items():
         if key not in adders:

@@ -10,7 +10,6 @@ from reach_router.llm.client import LlmFault
 from reach_router.llm.consultation import Claim, Consultation
 from reach_router.llm.scrutiny import Scrutiny
 from reach_router.routing.pipeline import Pipeline
-from reach_router.routing.questions import conclude
 from reach_router.routing.snapshot import Snapshot
 
 _UNBOUND_OR_UNCHOSEN = frozenset(
@@ -29,10 +28,11 @@ def decide(snapshot: Snapshot, pipeline: Pipeline, top_n: int, tool_id: str | No
     local = pipeline.decide(max(top_n, settings.top_n), tool_id)
     offered = [candidate.tool for candidate in local.candidates[: settings.top_n]]
     local = local.model_copy(update={"candidates": local.candidates[:top_n]})
-    if not offered or not _is_open(local, settings.min_confidence):
+    # Not shown the tool that was meant, the LLM would settle for the nearest.
+    if not offered or pipeline.may_mean_withheld or not _is_open(local, settings.min_confidence):
         return local
     if tool_id is None:
-        offered += (tool for tool in snapshot.pinned if tool not in offered)
+        offered += (tool for tool in snapshot.pinned if tool not in offered and tool in pipeline.access.tools)
     profiles = {snapshot.exported_names[tool]: snapshot.binder.knowledge(tool).profile for tool in offered}
     consultation = Consultation(snapshot.llm, pipeline.request, profiles)
     started = perf_counter()
@@ -72,7 +72,8 @@ def _concluded(claim: Claim | None, local: Decision, pipeline: Pipeline, confirm
     issues = scrutiny.issues() or _firm_doubts(pipeline, local.candidates[0].tool)
     if refusals := [issue for issue in issues if issue.code in REFUSALS]:
         return blank.model_copy(update={"issues": refusals[:1]})
-    if confirm_writes and site.profile.tool.writes:
+    # With fewer candidates, the tool that was meant may have been kept from the LLM.
+    if site.profile.tool.writes and (confirm_writes or scrutiny.infers or pipeline.lacks_candidates):
         issues.append(make_issue("unconfirmed_call", language))
     update = {
         "tool": claim.tool,
@@ -80,7 +81,7 @@ def _concluded(claim: Claim | None, local: Decision, pipeline: Pipeline, confirm
         "issues": issues,
         "trace": Trace(arguments=scrutiny.call.origins("llm")),
     }
-    return conclude(blank.model_copy(update=update), site.profile, language)
+    return pipeline.conclude(blank.model_copy(update=update))
 
 
 def _firm_doubts(pipeline: Pipeline, leader: str) -> list[Issue]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from reach_router.arguments.issues import make_issue
@@ -27,9 +28,10 @@ class Topic(NamedTuple):
     issue: Issue | None
 
 
-def conclude(draft: Decision, profile: Profile, language: Language) -> Decision:
-    """`ready` only if nothing is in doubt and the schema accepts the call."""
+def conclude(draft: Decision, profile: Profile, language: Language, pinned: Collection[str]) -> Decision:
+    """`ready` only if nothing is in doubt and the schema accepts the call. Policy supplies `pinned`."""
     missing, errors = check(profile, draft.arguments)
+    missing = [name for name in missing if name not in pinned]
     issues = [issue for issue in draft.issues if issue.code not in _DERIVED and not _is_note(issue)]
     for path, detail in errors:
         name = next((name for name in profile.by_name if path == name or path.startswith(f"{name}.")), None)

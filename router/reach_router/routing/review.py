@@ -10,8 +10,9 @@ from reach_router.arguments.validation import check
 from reach_router.catalog.schema import value_at
 from reach_router.catalog.tool import Tool
 from reach_router.decision import Decision, Learned
-from reach_router.errors import InputError, no_such_tool, suggestion
-from reach_router.routing.intake import check_request, clock_at
+from reach_router.errors import InputError, suggestion
+from reach_router.policy.access import Access
+from reach_router.routing.intake import check_request, clock_at, known_tool
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
 from reach_router.storage.asked import Asked
@@ -19,16 +20,18 @@ from reach_router.templates import promotion
 from reach_router.templates.lesson import Evidence, Lesson, lesson_from, secrets_of
 from reach_router.templates.store import Store
 
+NO_TEACHING = "only admin, or a role with a `teach` grant for the tool, may give this feedback"
 _NO_TEXT = "the audit trail withholds this request's text, which may hold a secret; give it again as `text`"
 
 
 class Review:
     def __init__(
-        self, snapshot: Snapshot, asked: Asked, remembered: Decision | None, text: str | None
+        self, snapshot: Snapshot, asked: Asked, remembered: Decision | None, text: str | None, access: Access
     ) -> None:
         """`remembered` or else `text` supplies what the audit trail redacted."""
         self._snapshot = snapshot
         self._asked = asked
+        self._access = access
         self._clock = clock_at(snapshot.settings, asked.now)
         self._routed = snapshot.catalog.by_id.get(asked.tool or "")
         self._routed_arguments = remembered.arguments if remembered else asked.arguments
@@ -68,6 +71,7 @@ class Review:
                 match.template.id
                 for match in self._snapshot.templates.matches(self._pipeline)
                 if (match.template.tool, match.call.arguments) != (self._tool.id, self._arguments)
+                and self._access.teaches(match.template.tool)
             )
 
     def enter(self, store: Store) -> Learned:
@@ -133,8 +137,9 @@ class Review:
             if self._routed is None:
                 raise InputError("the request was routed to no tool, so the correction must name one")
             return self._routed
-        if (tool_id := self._snapshot.tool_id(str(name))) is None:
-            raise InputError(no_such_tool(name, self._snapshot.catalog.by_id))
+        tool_id = known_tool(self._snapshot, name, self._access)
+        if not self._access.teaches(tool_id):
+            raise InputError(NO_TEACHING)
         return self._snapshot.catalog[tool_id]
 
     def _bound(self, tool: Tool) -> dict[str, Any]:

@@ -20,6 +20,7 @@ class Asked(NamedTuple):
     stage: str
     tool: str | None
     arguments: dict[str, Any]
+    forbidden: bool  # it was meant for a tool that its caller may not use
     answered: list[str]  # the parameters that a later answer gave
     served_by: str | None  # the id of a template
     lesson: dict[str, Any] | None  # where the text is redacted: what confirming it teaches
@@ -43,7 +44,8 @@ def find_asked(database: Database, request_id: str) -> Asked | None:
         status=decision["status"],
         stage=decision["stage"],
         tool=row.tool,
-        arguments=row.arguments or {},
+        arguments=decision.get("arguments", row.arguments) or {},
+        forbidden="forbidden" in decision["issues"],
         answered=decision["answered"],
         served_by=decision["template"],
         lesson=row.lesson,

@@ -49,11 +49,15 @@ def _harmless(reading: Reading) -> int:
 
 
 def _hesitates(reading: Reading, segment: Segment) -> bool:
-    """Talk after the order that opens with "but" or "actually" may be taking it back."""
+    """Talk after the order that opens with "but" or is a bare "no" may be taking it back."""
     ordered = reading.bound or any(verb.start < segment.start for verb in reading.own_verbs)
     if reading.bound >> segment.start or not ordered:
         return False
-    cues = reading.cues_in(segment.start, min(segment.end, segment.start + NEAR), "hesitation")
+    opening = segment.start, min(segment.end, segment.start + NEAR)
+    cues = reading.cues_in(*opening, "hesitation")
+    says_no = any("negation" in cue.value for cue in reading.cues_in(*opening, "correction"))
+    if says_no and not reading.weighty_words(segment.start, segment.end):
+        return True
     return bool(cues) and not reading.weighty_words(segment.start, cues[0].start)
 
 
@@ -63,8 +67,8 @@ def _matters(reading: Reading, segment: Segment, token: Token, word: str) -> boo
     if not word[:1].isalnum() or request.value_at(token.start) or scene.terms_in(token.start, token.end):
         return False
     if is_light(word):
-        limits = reading.cues_in(token.start, token.end, *_LIMITING)
-        return reading.strict and not segment.talk and bool(limits)
+        limits = not _roles(reading, token).isdisjoint(_LIMITING)
+        return reading.strict and not segment.talk and limits
     index = scene.text.token_range(token.start, token.end).start
     previous = request.tokens[index - 1] if index else None
     if not reading.strict and _is_limited(reading, segment, token):
@@ -75,12 +79,16 @@ def _matters(reading: Reading, segment: Segment, token: Token, word: str) -> boo
     return reading.strict or is_name or (bool(scene.profile.tool.examples) and _narrows(reading, index))
 
 
+def _roles(reading: Reading, token: Token) -> frozenset[str]:
+    return frozenset().union(*map(reading.roles_at, range(token.start, token.end)))
+
+
 def _is_limited(reading: Reading, segment: Segment, token: Token) -> bool:
     """Whether a read excludes a word or is confined to it: "except Leeds", "boys only", 儿童读物除外."""
     after = reading.cues_in(token.end, min(segment.end, token.end + 6), "negation_after", "confining")
-    return bool(after) and not any(
-        (reading.weighty_words(token.end, segment.end), reading.is_bound(token.end, segment.end))
-    )
+    if not after or reading.is_bound(token.end, segment.end):
+        return False
+    return not reading.weighty_words(after[0].end, segment.end)
 
 
 def _is_bound_count(reading: Reading, token: Token) -> bool:
@@ -120,7 +128,7 @@ def _narrows(reading: Reading, index: int) -> bool:
 def _is_known(reading: Reading, token: Token, word: str, semantics: Semantics) -> bool:
     profile = reading.scene.profile
     if is_light(word):  # a restriction counts unless the tool's examples use it too
-        negates = reading.cues_in(token.start, token.end, "negation", "alternative")
+        negates = _roles(reading, token) & {"negation", "prohibition", "alternative"}
         return stem(word) in profile.example_stems and not negates
     if is_han(word[0]):
         return _is_known_chinese(reading, token, word)

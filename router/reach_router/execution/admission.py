@@ -1,0 +1,53 @@
+"""From the arguments that a caller gave to a permit: normalize, pin, validate, ask policy."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, to_json
+
+from reach_router.arguments.normalizer import normalize
+from reach_router.arguments.profile import Profile
+from reach_router.arguments.validation import check, reversed_ranges
+from reach_router.execution.audit import AuditEntry
+from reach_router.execution.connectors.base import CallFailed
+from reach_router.language.clock import Clock
+from reach_router.policy.access import Access
+from reach_router.policy.permit import Permit
+
+
+def admit(profile: Profile, given: Any, access: Access, clock: Clock, entry: AuditEntry) -> Permit:
+    """Raises `CallFailed` or `Denied`. A forbidden tool is refused first, as faults show its schema."""
+    tool = profile.tool
+    try:
+        arguments = normalized(profile, given, clock)
+        entry.note_call(tool.id, tool, arguments)
+    finally:
+        access.require(tool)
+    arguments = access.pin(tool, arguments)
+    entry.note_call(tool.id, tool, arguments)
+    _validate(profile, arguments)
+    return access.permit(tool, tool.with_defaults(arguments))
+
+
+def normalized(profile: Profile, given: Any, clock: Clock) -> dict[str, Any]:
+    if not isinstance(given, Mapping):
+        raise CallFailed("invalid_arguments", "the arguments must be a JSON object")
+    try:
+        plain = json.loads(to_json(dict(given)), parse_constant=_refuse_constant)
+    except (PydanticSerializationError, ValueError, RecursionError) as error:
+        raise CallFailed("invalid_arguments", f"the arguments are not JSON values: {error}") from error
+    return normalize(profile, plain, clock)
+
+
+def _validate(profile: Profile, arguments: dict[str, Any]) -> None:
+    missing, errors = check(profile, arguments, hidden=bool(profile.tool.sensitive))
+    faults = [f"{name} is required" for name in missing]
+    faults += [f"{name}: {message}" if name else message for name, message in errors]
+    faults += [f"{high.name} is less than {low.name}" for low, high in reversed_ranges(profile, arguments)]
+    if faults:
+        raise CallFailed("invalid_arguments", "; ".join(faults))
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is no number")

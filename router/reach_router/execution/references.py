@@ -1,0 +1,91 @@
+"""Stored replies, which their owner pages, filters and projects."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reach_router.catalog.expressions import ExpressionFailed, compiled, holds
+from reach_router.catalog.tool import Tool
+from reach_router.errors import InputError
+from reach_router.execution.connectors.base import CallFailed
+from reach_router.execution.projection import Reply
+from reach_router.policy.access import Access
+from reach_router.storage import replies
+from reach_router.storage.database import Database
+
+_LONGEST_FILTER = 500
+# Nested loops would let a short filter run for hours. A comment could hide one, but needs a second line.
+_LOOP = re.compile(r"\b(all|exists|exists_one|existsOne|map|filter)\W*\(|[\r\n]")
+
+
+@dataclass(frozen=True)
+class Query:
+    offset: int = 0
+    limit: int | None = None
+    where: str | None = None
+    fields: Sequence[str] | None = None
+
+    def check(self) -> None:
+        if not isinstance(self.offset, int) or self.offset < 0:
+            raise InputError(f"offset must be a whole number from 0 up, not {self.offset!r}")
+        if self.limit is not None and (not isinstance(self.limit, int) or self.limit < 1):
+            raise InputError(f"limit must be a whole number from 1 up, not {self.limit!r}")
+        if self.fields is not None and not _is_list_of_names(self.fields):
+            raise InputError("fields must be a list of names")
+        if self.where is not None:
+            _check_filter(self.where)
+
+    def apply(self, reply: Reply) -> Reply:
+        if self.where is not None:
+            reply = _filtered(reply, self.where)
+        return reply if self.fields is None else reply.with_fields(tuple(self.fields))
+
+
+def keep(
+    database: Database, reference: str, reply: Reply, tool: Tool, access: Access, ttl: float, most: int
+) -> None:
+    kept = replies.Kept(tool.id, access.view(tool), ttl, reply._asdict())
+    replies.keep(database, reference, access.caller, kept, most)
+
+
+def opened(kept: replies.Kept, tool: Tool | None, access: Access) -> Reply:
+    if kept.reply is None:
+        raise CallFailed("expired", "the reference has expired, and its reply is no longer kept")
+    if tool is None or kept.view != access.view(tool):
+        raise CallFailed(
+            "expired", "the reference has expired, since the tool or the caller's grants changed"
+        )
+    return Reply(**kept.reply)
+
+
+def is_reference(value: object) -> bool:
+    return isinstance(value, str) and re.fullmatch("[0-9a-f]{32}", value) is not None
+
+
+def _is_list_of_names(fields: object) -> bool:
+    return isinstance(fields, list | tuple) and bool(fields) and all(isinstance(name, str) for name in fields)
+
+
+def _check_filter(where: object) -> None:
+    if not isinstance(where, str) or len(where) > _LONGEST_FILTER:
+        raise InputError(f"where must be a CEL expression of up to {_LONGEST_FILTER} characters")
+    if _LOOP.search(where):
+        raise InputError("where must be one line, without the macros all, exists, exists_one, map and filter")
+    try:
+        compiled(where)
+    except ValueError as error:
+        raise InputError(f"where: {error}") from None
+
+
+def _filtered(reply: Reply, where: str) -> Reply:
+    if reply.rows is None:
+        raise CallFailed("invalid_arguments", "the reply has no rows to filter")
+    passed, failures = [], []
+    for row in reply.rows:
+        try:
+            passed += [row] if holds(where, row=row) else []
+        except ExpressionFailed as failure:
+            failures.append(str(failure))
+    if failures and len(failures) == len(reply.rows):
+        raise CallFailed("invalid_arguments", f"where fails on every row: {failures[0]}")
+    return reply.with_rows(passed)

@@ -1,0 +1,61 @@
+"""The replies behind references. An expired one leaves its row for a while, so that it can say so."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+
+from reach_router.decision import Caller
+from reach_router.storage.database import Database
+from reach_router.storage.tables import REMEMBERED, replies
+
+_LIVE = replies.c.erased.is_(False)
+_ERASE = update(replies).values(erased=True, reply=None)
+
+
+class Kept(NamedTuple):
+    tool: str
+    view: str  # a digest of the policy that screened it
+    ttl_seconds: float
+    reply: dict[str, Any] | None  # none once it has expired
+
+
+def keep(database: Database, reference: str, owner: Caller, kept: Kept, most: int) -> None:
+    row = owner.model_dump(exclude={"roles"}) | kept._asdict()
+    row |= {"reference": reference, "erased": False, "expires_at": _after(kept.ttl_seconds)}
+    own = select(replies.c.reference).where(_LIVE, _of_agent(owner))
+    surplus = own.order_by(replies.c.expires_at.desc()).offset(most - 1)
+    with database.transaction() as connection:
+        _sweep(connection)
+        connection.execute(_ERASE.where(replies.c.reference.in_(surplus)))
+        connection.execute(insert(replies), row)
+
+
+def use(database: Database, reference: str, caller: Caller) -> Kept | None:
+    """The caller's own reply, with its time renewed."""
+    own = (
+        (replies.c.reference == reference)
+        & _of_agent(caller)
+        & (replies.c.conversation == caller.conversation)
+    )
+    with database.transaction() as connection:
+        _sweep(connection)
+        row = connection.execute(select(*(replies.c[name] for name in Kept._fields)).where(own)).first()
+        if row is None:
+            return None
+        connection.execute(update(replies).where(own, _LIVE).values(expires_at=_after(row.ttl_seconds)))
+        return Kept(*row)
+
+
+def _sweep(connection: Connection) -> None:
+    now = datetime.now(UTC)
+    connection.execute(_ERASE.where(_LIVE, replies.c.expires_at <= now))
+    connection.execute(delete(replies).where(replies.c.expires_at < now - REMEMBERED))
+
+
+def _of_agent(caller: Caller) -> ColumnElement[bool]:
+    return (replies.c.tenant == caller.tenant) & (replies.c.agent == caller.agent)
+
+
+def _after(seconds: float) -> datetime:
+    return datetime.now(UTC) + timedelta(seconds=seconds)

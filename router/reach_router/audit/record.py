@@ -4,11 +4,17 @@ from datetime import datetime
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import Row
+from sqlalchemy import Row, func
 
-from reach_router.storage.tables import as_utc
+from reach_router.storage.tables import as_utc, audit
 
 UNKNOWN = "outcome_unknown"
+NOT_APPLIED = "not_applied"
+# Other actions only pass on the word that a call's outcome is unknown.
+_SENDING = ("ask", "call")
+IS_UNKNOWN = audit.c.action.in_(_SENDING) & (
+    (audit.c.outcome == "started") | (func.coalesce(audit.c.error_code, "") == UNKNOWN)
+)
 
 
 class Record(BaseModel):
@@ -29,6 +35,7 @@ class Record(BaseModel):
     policy: str | None  # the entry that decided
     reference: str | None
     approved_by: str | None
+    resolved_by: str | None  # who recorded the outcome, where that was unknown
     outcome: Literal["ok", "failed", "outcome_unknown"]
     error_code: str | None
     message: str | None
@@ -39,6 +46,6 @@ class Record(BaseModel):
     @classmethod
     def from_row(cls, row: Row[Any]) -> Self:
         values = row._asdict() | {"created_at": as_utc(row.created_at)}
-        if row.outcome == "started" or row.error_code == UNKNOWN:
+        if row.action in _SENDING and (row.outcome == "started" or row.error_code == UNKNOWN):
             values |= {"outcome": UNKNOWN, "error_code": UNKNOWN}
         return cls.model_validate(values)

@@ -6,21 +6,20 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, TypedDict, Unpack, get_args
 
-from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy import ColumnElement, delete, select
 
 from reach_router.audit.ecs import as_ecs
-from reach_router.audit.record import UNKNOWN, Record
+from reach_router.audit.record import IS_UNKNOWN, NOT_APPLIED, UNKNOWN, Record
 from reach_router.audit.replay import Replay, Route, replay
+from reach_router.audit.resolution import resolve
 from reach_router.audit.stats import ToolStats, by_tool
-from reach_router.decision import ErrorCode
+from reach_router.decision import ADMIN, Caller, ErrorCode
 from reach_router.errors import InputError, suggestion
 from reach_router.storage.database import Database
 from reach_router.storage.tables import as_utc, audit
 
-_OUTCOMES = ("ok", "failed", *get_args(ErrorCode))
+_OUTCOMES = ("ok", "failed", NOT_APPLIED, *get_args(ErrorCode))
 _ROWS_AT_A_TIME = 1_000
-
-_IS_UNKNOWN = (audit.c.outcome == "started") | (func.coalesce(audit.c.error_code, "") == UNKNOWN)
 
 
 class Filters(TypedDict, total=False):
@@ -57,9 +56,13 @@ class Trail:
         """In Elastic Common Schema, the oldest first."""
         return map(as_ecs, self._records(_conditions(filters)))
 
+    def resolve(self, request_id: str, *, applied: bool, note: str = "", caller: Caller | None = None) -> Record:
+        """Record whether a write of unknown outcome took effect. If not, its idempotency key is free again."""
+        return resolve(self._database, request_id, applied, note, caller or Caller(roles=[ADMIN]))
+
     def prune(self, before: datetime, *, unknown: bool = False) -> int:
         """Delete and count older records. Those of unknown outcome await a person, and go on request."""
-        doomed = [audit.c.created_at < _moment("before", before), *([] if unknown else [~_IS_UNKNOWN])]
+        doomed = [audit.c.created_at < _moment("before", before), *([] if unknown else [~IS_UNKNOWN])]
         batch = select(audit.c.id).where(*doomed).limit(_ROWS_AT_A_TIME)
         count = 0
         while True:  # in batches, so that calls can be recorded in between
@@ -116,9 +119,9 @@ def _condition(name: str, value: object) -> ColumnElement[bool]:
     if value not in _OUTCOMES:
         raise InputError(f"outcome must be one of {', '.join(_OUTCOMES)}, not {value!r}")
     if value == UNKNOWN:
-        return _IS_UNKNOWN
+        return IS_UNKNOWN
     if value in ("ok", "failed"):
-        return (audit.c.outcome == value) & ~_IS_UNKNOWN
+        return (audit.c.outcome == value) & ~IS_UNKNOWN
     return audit.c.error_code == str(value)
 
 

@@ -15,9 +15,10 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tool import Tool
 from reach_router.decision import Caller, Decision, Failure, Result, answered_parameters, new_request_id
 from reach_router.errors import StorageError
-from reach_router.execution.connectors.base import CallFailed
+from reach_router.execution.failure import CallFailed
 from reach_router.policy.permit import Denied
 from reach_router.settings import AuditSettings
+from reach_router.storage import idempotency
 from reach_router.storage.database import Database
 from reach_router.storage.tables import audit
 
@@ -75,21 +76,36 @@ class AuditEntry:
         finally:
             self._timings[stage] = _ms_since(started)
 
-    def begin_write(self) -> None:
+    def begin_write(self, *, keyed: bool = False) -> None:
         """A write is on record before it is sent. A row that stays `started` has an unknown outcome."""
-        row = self._row | {"request_id": self.request_id, "outcome": "started"}
+        row = self._row | {"request_id": self.request_id, "outcome": "started", "error_code": "outcome_unknown"}
         with self._database.transaction(durable=True) as connection:
-            self._row_id = connection.execute(insert(audit).returning(audit.c.id), row).scalar_one()
+            if keyed and not idempotency.mark_sent(connection, self.request_id):
+                cause = "the call stalled, and another with its idempotency key has taken its place"
+                raise CallFailed("overloaded", cause, refused=True)
+            row_id = connection.execute(insert(audit).returning(audit.c.id), row).scalar_one()
+        self._row_id = row_id
 
-    def fail(self, cause: CallFailed | Denied) -> Result:
+    def failure(self, cause: CallFailed | Denied) -> Result:
+        """The result to `finish` with."""
         message = str(cause).encode(errors="replace").decode()
-        error = Failure(code="forbidden" if isinstance(cause, Denied) else cause.code, message=message)
         if isinstance(cause, Denied):
             self.note(policy=cause.entry)
+            error = Failure(code="forbidden", message=message)
+        else:
+            error = Failure(code=cause.code, message=message, retry_after=cause.retry_after)
         if self.keeps_message:
             self.note(message=message[:_LONGEST_MESSAGE])
         reference = self.reference if error.code == "approval_required" else None
-        return self.finish(Result(request_id=self.request_id, ok=False, error=error, reference=reference))
+        return Result(request_id=self.request_id, ok=False, error=error, reference=reference)
+
+    def fail(self, cause: CallFailed | Denied) -> Result:
+        return self.finish(self.failure(cause))
+
+    def repeat(self, first: Result) -> Result:
+        """Finish with the result that an earlier request had under the same idempotency key."""
+        self.note(action="repeat", reference=first.request_id, lesson=None)
+        return self.finish(first)
 
     def finish(self, result: Result) -> Result:
         row = self._row | {

@@ -8,7 +8,7 @@ from reach_router.decision import ADMIN, Caller, Failure, PendingCall, Result
 from reach_router.errors import InputError
 from reach_router.execution import references
 from reach_router.execution.audit import AuditEntry, redacted
-from reach_router.execution.connectors.base import CallFailed
+from reach_router.execution.failure import CallFailed
 from reach_router.execution.executor import TOOL_SPOKE, Executor, tool_digest
 from reach_router.policy.permit import Denied
 from reach_router.storage import approvals, replies
@@ -17,7 +17,8 @@ from reach_router.storage.approvals import Held
 # An approved call that has not ended by then is taken to have died with its process.
 _LONGEST_RUN = timedelta(minutes=10)
 _LONGEST_REASON = 1_000
-_NEVER_SENT = ("rate_limited", "overloaded", "circuit_open")
+# A write that may have been sent fails with none of these, but with `outcome_unknown`.
+_NEVER_SENT = ("rate_limited", "overloaded", "circuit_open", "network", "timeout")
 _UNKNOWN = "the caller has no such reference"
 
 
@@ -50,6 +51,7 @@ class Desk:
             approvals.reopen(self.executor.database, held)
         else:
             approvals.note_failure(self.executor.database, reference, result.error)
+            self.executor.keys.conclude(reference, result)
         if result.error.code in TOOL_SPOKE and ADMIN not in approver.roles:
             error = Failure(
                 code=result.error.code, message="the approved call failed; its author can fetch why"
@@ -64,10 +66,12 @@ class Desk:
             filter(None, [f"rejected by {approver.agent}", reason.encode(errors="replace").decode()])
         )
         entry = self._entry("reject", approver, reference)
+        rejection = Failure(code="rejected", message=said)
         try:
-            self._decide(reference, entry, "rejected", Failure(code="rejected", message=said))
+            self._decide(reference, entry, "rejected", rejection)
         except CallFailed as failure:
             return entry.fail(failure)
+        self.executor.keys.conclude(reference, Result(request_id=reference, ok=False, error=rejection))
         entry.note(message=said)
         return entry.finish(Result(request_id=entry.request_id, ok=True, note=said))
 

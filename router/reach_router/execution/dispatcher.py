@@ -12,6 +12,7 @@ from threading import Condition
 from typing import Any
 from weakref import finalize
 
+from reach_router.catalog.grants import Rate
 from reach_router.catalog.tool import Tool
 from reach_router.decision import Caller
 from reach_router.execution.connectors.base import Call
@@ -19,6 +20,7 @@ from reach_router.execution.credentials import Vault
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.replies import decode, encode
 from reach_router.execution.resilience.cache import ReplyCache
+from reach_router.execution.resilience.rates import Rates
 from reach_router.execution.switchboard import Switchboard
 from reach_router.settings import Settings
 
@@ -32,6 +34,7 @@ class Restriction:
 
     key: Hashable
     apply: Callable[[Any], Any]
+    withholds: Callable[[str], bool] = lambda words: True  # whether to keep back what the downstream said
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Order:
     traceparent: str | None = None
     hops: int = 0
     before_sending: Callable[[], None] | None = None  # once no local limit can refuse the call any more
+    rate: Rate | None = None
 
 
 class Dispatcher:
@@ -51,6 +55,7 @@ class Dispatcher:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._vault = Vault(folder)
+        self._rates = Rates()
         self._state = Condition()
         self._board: Switchboard | None = None
         self._close_board: Callable[[], object] = lambda: None
@@ -99,6 +104,8 @@ class Dispatcher:
         if tool.execution.auth and not connector.takes_credentials:
             raise call.misconfigured(f"it has no host to send the credential {tool.execution.auth!r} to")
         downstream = connector.downstream(call)
+        if order.rate:
+            self._rates.spend(order.rate, caller, tool.id)
 
         def fetch(audience: Hashable | None) -> Any:
             reply = decode(board.send(call, caller.tenant, audience, order.before_sending), call)
@@ -133,7 +140,8 @@ class Dispatcher:
     def _presentable(self, failure: CallFailed, order: Order) -> CallFailed:
         """The downstream's own words may quote a sensitive argument, a masked field or a secret."""
         message = str(failure)
-        if failure.detail.strip() and not order.tool.sensitive and not order.restriction:
-            message += f": {failure.detail.strip()}"
+        if (detail := failure.detail.strip()) and not order.tool.sensitive:
+            withheld = order.restriction and order.restriction.withholds(detail)
+            message += "; policy withholds what it said" if withheld else f": {detail}"
         message = " ".join(self._vault.scrub(message).split())[:_LONGEST_MESSAGE]
         return CallFailed(failure.code, message, retry_after=failure.retry_after, refused=failure.refused)

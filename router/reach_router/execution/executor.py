@@ -3,14 +3,10 @@
 import json
 import logging
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
-from threading import Thread
+from functools import partial
 from typing import Any
-
-from pydantic_core import PydanticSerializationError, to_json
 
 from reach_router.arguments.profile import Profile
 from reach_router.catalog.catalog import Catalog
@@ -20,9 +16,10 @@ from reach_router.errors import StorageError, no_such_tool
 from reach_router.execution import references
 from reach_router.execution.admission import admit
 from reach_router.execution.audit import AuditEntry
-from reach_router.execution.connectors.base import Call, CallFailed, Connector
-from reach_router.execution.connectors.python import run_python
-from reach_router.execution.connectors.sql import run_sql
+from reach_router.execution.dispatcher import Dispatcher, Order, Restriction
+from reach_router.execution.envelope import PLAIN, Envelope
+from reach_router.execution.failure import CallFailed
+from reach_router.execution.idempotency import Keys
 from reach_router.execution.projection import Reply, project
 from reach_router.language.clock import Clock
 from reach_router.policy.access import NOT_GRANTED, Access, Policy
@@ -34,7 +31,7 @@ from reach_router.storage import approvals
 from reach_router.storage.database import Database
 
 TOOL_SPOKE = ("business", "protocol")  # the message of such an error may quote the tool's data
-_CONNECTORS: dict[str, Connector] = {"sql": run_sql, "python": run_python}
+_NOT_OVER = ("approval_required", "outcome_unknown")
 
 logger = logging.getLogger("reach_router")
 
@@ -45,35 +42,59 @@ class Executor:
     policy: Policy
     profile_of: Callable[[str], Profile]
     database: Database
-    folder: Path
+    dispatcher: Dispatcher
     settings: Settings
 
-    def ask(self, decision: Decision, clock: Clock, entry: AuditEntry) -> Result:
+    @property
+    def keys(self) -> Keys:
+        return Keys(self.database, self.settings)
+
+    def ask(self, decision: Decision, clock: Clock, entry: AuditEntry, envelope: Envelope = PLAIN) -> Result:
         if decision.status == "ready" and decision.tool:
-            return self.call(decision.tool, decision.arguments, clock, entry)
+            return self.call(decision.tool, decision.arguments, clock, entry, envelope)
         if any(issue.code == "forbidden" for issue in decision.issues):
             return entry.fail(CallFailed("forbidden", NOT_GRANTED))
         reason = decision.question or " ".join(issue.message for issue in decision.issues)
         return entry.fail(CallFailed("not_routed", reason or "no tool fits the request"))
 
-    def call(self, tool_id: str, arguments: Any, clock: Clock, entry: AuditEntry) -> Result:
+    def call(
+        self, tool_id: str, arguments: Any, clock: Clock, entry: AuditEntry, envelope: Envelope = PLAIN
+    ) -> Result:
         access, tool = self.policy.access(entry.caller), self.catalog.by_id.get(tool_id)
         entry.note_call(tool_id, tool)
+        key = envelope.idempotency_key
         try:
             if tool is None:
                 raise CallFailed("unknown_tool", no_such_tool(tool_id, access.tools))
             permit = admit(self.profile_of(tool.id), arguments, access, clock, entry)
             entry.note(policy=permit.entry)
-            if permit.approvers:
-                raise self._hold(tool, permit, entry)
-            reply = self._reply(tool, permit, entry)
+            if key and (first := self.keys.first_result(key, entry.request_id, tool, permit, access.view(tool))):
+                return entry.repeat(first)
         except (CallFailed, Denied) as failure:
             return entry.fail(failure)
+        if not key:
+            return entry.finish(self._answer(tool, permit, access, entry, envelope)[0])
+        with self.keys.holding(entry.request_id):
+            result, may_repeat = self._answer(tool, permit, access, entry, envelope)
+            self.keys.conclude(entry.request_id, None if may_repeat else result)
+        return entry.finish(result)
+
+    def _answer(
+        self, tool: Tool, permit: Permit, access: Access, entry: AuditEntry, envelope: Envelope
+    ) -> tuple[Result, bool]:
+        """The result, and whether the call failed without effect."""
+        try:
+            if permit.approvers:
+                raise self._hold(tool, permit, entry, alone=envelope.idempotency_key is not None)
+            reply = self._reply(tool, permit, entry, envelope)
+        except CallFailed as failure:
+            harmless = failure.refused or not (tool.writes or failure.code in _NOT_OVER)
+            return entry.failure(failure), harmless
         result = reply.page(entry.request_id, 0, tool.result.max_items)
         ttl = self.settings.references.ttl_seconds
         if result.truncated and self._keep(entry.request_id, reply, tool, access, ttl):
             result = result.model_copy(update={"reference": entry.request_id})
-        return entry.finish(result)
+        return result, False
 
     def resume(self, held: approvals.Held, entry: AuditEntry) -> Result:
         """Run a call that was approved, if policy still allows it, and keep the reply for its author."""
@@ -87,13 +108,17 @@ class Executor:
             if access.pin(tool, held.arguments) != held.arguments:
                 raise CallFailed("forbidden", "policy now pins an argument that the call left open")
             entry.note(policy=permit.entry)
-            reply = self._reply(tool, permit, entry)
+            reply = self._reply(tool, permit, entry, PLAIN)
         except (CallFailed, Denied) as failure:
             return entry.fail(failure)
-        self._keep(held.reference, reply, tool, access, self.settings.approvals.ttl_seconds)
-        return entry.finish(reply.page(entry.request_id, 0, tool.result.max_items))
+        kept = self._keep(held.reference, reply, tool, access, self.settings.approvals.ttl_seconds)
+        result = reply.page(entry.request_id, 0, tool.result.max_items)
+        if result.truncated and kept:
+            result = result.model_copy(update={"reference": held.reference})
+        self.keys.conclude(held.reference, result, access.view(tool))
+        return entry.finish(result)
 
-    def _hold(self, tool: Tool, permit: Permit, entry: AuditEntry) -> CallFailed:
+    def _hold(self, tool: Tool, permit: Permit, entry: AuditEntry, *, alone: bool) -> CallFailed:
         settings, now = self.settings.approvals, datetime.now(UTC)
         held = approvals.Held(
             reference=entry.request_id,
@@ -105,26 +130,31 @@ class Executor:
             created_at=now,
             expires_at=now + timedelta(seconds=settings.ttl_seconds),
         )
-        reference = approvals.hold(self.database, held, settings.max_per_agent)
+        reference = approvals.hold(self.database, held, settings.max_per_agent, alone=alone)
         if reference is None:
             limit = f"{settings.max_per_agent:,} (approvals.max_per_agent)"
             return CallFailed(
-                "overloaded", f"the agent's calls that wait for approval are at the limit of {limit}"
+                "overloaded", f"the agent's calls that wait for approval are at the limit of {limit}", refused=True
             )
         entry.note(reference=reference)
         return CallFailed(
             "approval_required", f"the call waits for {' and '.join(permit.approvers)} to approve it"
         )
 
-    def _reply(self, tool: Tool, permit: Permit, entry: AuditEntry) -> Reply:
-        try:
-            with entry.timed("run"):
-                data = self._run(tool, permit, entry)
-        except CallFailed as failure:
-            if failure.code in TOOL_SPOKE and may_reveal(str(failure), permit):
-                raise CallFailed(failure.code, f"{tool.id} failed; policy withholds what it said") from None
-            raise
-        return project(screen(data, permit), tool.result)
+    def _reply(self, tool: Tool, permit: Permit, entry: AuditEntry, envelope: Envelope) -> Reply:
+        record = partial(entry.begin_write, keyed=envelope.idempotency_key is not None)
+        order = Order(
+            tool,
+            permit.arguments,
+            permit.caller,
+            _restriction(permit),
+            envelope.traceparent,
+            envelope.hops,
+            before_sending=record if tool.writes else None,
+            rate=permit.rate,
+        )
+        with entry.timed("run"):
+            return project(self.dispatcher.send(order, self.settings), tool.result)
 
     def _keep(self, reference: str, reply: Reply, tool: Tool, access: Access, ttl: float) -> bool:
         """The call has run, so a failure to store its reply is only logged."""
@@ -136,30 +166,6 @@ class Executor:
             return False
         return True
 
-    def _run(self, tool: Tool, permit: Permit, entry: AuditEntry) -> Any:
-        """Send the call, and give its reply as JSON values. `permit` has the arguments, caller and rate."""
-        execution = tool.execution
-        if execution is None:
-            raise CallFailed("protocol", f"{tool.id} has no `execution`, so it can be routed but not run")
-        if execution.type not in _CONNECTORS:
-            raise CallFailed(
-                "protocol",
-                f"this version has no {execution.type!r} connector; it has {' and '.join(_CONNECTORS)}",
-            )
-        if execution.auth:
-            raise CallFailed("protocol", f"the credential {execution.auth!r} is not configured")
-        call = Call(tool, permit.arguments, self.folder, self.settings.limits)
-        if tool.writes:
-            entry.begin_write()
-        reply = _within_time(_CONNECTORS[execution.type], call, execution.timeout_ms)
-        try:
-            encoded = to_json(reply, bytes_mode="base64", inf_nan_mode="null", fallback=str)
-        except PydanticSerializationError as error:
-            raise CallFailed("protocol", f"the reply of {tool.id} is not JSON: {error}") from error
-        if len(encoded) > self.settings.limits.response_bytes:
-            raise call.too_large()
-        return json.loads(encoded)
-
 
 def tool_digest(tool: Tool) -> str:
     """Of all that decides what a call does."""
@@ -169,24 +175,9 @@ def tool_digest(tool: Tool) -> str:
     return digest(json.dumps(doing, sort_keys=True))
 
 
-def _within_time(connector: Connector, call: Call, timeout_ms: int | None) -> Any:
-    if timeout_ms is None:
-        return connector(call)
-    future: Future[Any] = Future()
-
-    def work() -> None:
-        try:
-            future.set_result(connector(call))
-        except BaseException as error:
-            future.set_exception(error)
-
-    # Python cannot stop a thread. As a daemon, one that hangs at least lets the process end.
-    Thread(target=work, daemon=True).start()
-    try:
-        return future.result(timeout_ms / 1000)
-    except TimeoutError:
-        call.abandoned.set()
-        late = f"{call.tool.id} did not answer within {timeout_ms} ms"
-        if call.tool.writes:
-            raise CallFailed("outcome_unknown", f"{late}, and may still take effect") from None
-        raise CallFailed("timeout", late) from None
+def _restriction(permit: Permit) -> Restriction | None:
+    if not (permit.rows or permit.mask):
+        return None
+    # A row filter may read anything about the caller.
+    key = permit.mask, permit.rows, permit.caller if permit.rows else None
+    return Restriction(key, partial(screen, permit=permit), partial(may_reveal, permit=permit))

@@ -31,12 +31,12 @@ class Held(NamedTuple):
         return self.caller, self.tool, self.tool_digest, self.arguments, self.approvers
 
 
-def hold(database: Database, held: Held, most: int) -> str | None:
-    """The reference of this call, or of the same one if that waits already. `None` if too many do."""
+def hold(database: Database, held: Held, most: int, *, alone: bool = False) -> str | None:
+    """The reference of this call, or unless it stands `alone` of the same one that waits. `None` if too many do."""
     own = (approvals.c.tenant == held.caller.tenant) & (approvals.c.agent == held.caller.agent)
     with database.transaction(durable=True) as connection:
         waiting = _read(connection, _PENDING & own)
-        if same := [other for other in waiting if other.call == held.call]:
+        if not alone and (same := [other for other in waiting if other.call == held.call]):
             return same[0].reference
         if len(waiting) >= most:
             return None

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from threading import Lock
+from typing import Any
 from weakref import finalize
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, StaticPool, create_engine, inspect
+from sqlalchemy import URL, Connection, StaticPool, Table, create_engine, inspect
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import SQLAlchemyError
 
 from reach_router.errors import StorageError
@@ -34,6 +36,18 @@ class Database:
     @property
     def in_memory(self) -> bool:
         return self._path is None
+
+    @property
+    def url(self) -> URL | None:
+        """For a library that opens connections of its own. None in memory."""
+        return None if self.in_memory else self._engine.url
+
+    def close(self) -> None:
+        """The next transaction opens it again."""
+        with self._lock:
+            if not self.in_memory:
+                self._engine.dispose()
+                self._ready = False
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[Connection]:
@@ -77,6 +91,10 @@ class Database:
             raise StorageError(
                 f"the database {self._path} was written by a newer Reach; upgrade Reach"
             ) from None
+
+
+def insert_if_absent(connection: Connection, table: Table, row: dict[str, Any]) -> bool:
+    return bool(connection.execute(sqlite.insert(table).on_conflict_do_nothing(), row).rowcount)
 
 
 def _revision(connection: Connection) -> str | None:

@@ -168,6 +168,9 @@ def test_a_day_fills_a_date_with_its_hours_or_its_part():
     parts = tool_of("Book a visit", day=day, slot={"enum": ["morning", "afternoon"]})
     decision = parts.route("book a visit tomorrow afternoon", tool="it", now=NOW)
     assert (decision.status, decision.arguments) == ("ready", {"day": "2026-03-12", "slot": "afternoon"})
+    dayless = tool_of("Book a visit", slot={"enum": ["morning", "afternoon"]})
+    issues = dayless.route("book a visit tomorrow afternoon", tool="it").issues
+    assert [(issue.code, issue.words) for issue in issues] == [("unbound_value", "tomorrow")]
 
 
 def test_a_near_miss_of_a_tool_without_examples_is_a_question_that_a_yes_settles():

@@ -42,7 +42,12 @@ def value_findings(reading: Reading, chosen: Assignment, offers: list[Offer]) ->
 def _stated(reading: Reading) -> Iterator[tuple[int, int]]:
     request = reading.request
     ignored = () if reading.strict else reading.scene.profile.lessons.ignored_kinds
-    yield from ((span.start, span.end) for span in request.values if span.kind not in ignored)
+    for span in request.values:
+        if span.kind not in ignored:
+            # An enum may take the "morning" of "tomorrow morning", which leaves the day to be bound.
+            inner = reading.scene.terms_in(span.start, span.end) if span.kind == "when" else []
+            end = len(request.text.lower[: inner[-1].start].rstrip()) if inner else span.end
+            yield span.start, end if end > span.start else span.end
     for span in request.spans:
         outer = request.value_at(span.start) if span.kind == "number" and not span.weak else None
         if outer and outer.kind == "code":

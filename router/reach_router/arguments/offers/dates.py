@@ -24,7 +24,7 @@ def date_offers(scene: Scene) -> Iterator[Offer]:
     for span, occupies in _with_joined(spans, slots):
         for group in _groups(scene, slots):
             if offer := _offer(scene, span, group, alone=len(spans) == 1):
-                offer.occupies = occupies
+                offer.occupies = occupies & ~mask(offer.end, span.end)
                 yield offer
     for span in spans:
         yield from _calendar_numbers(scene, span)
@@ -148,7 +148,8 @@ def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Of
         assumes_today and "assumes_today",
         drops_day and any(slot.kind == "date" for slot in scene.profile.slots) and "drops_day",
     )
-    end = daypart[0].start if daypart and daypart[0].start > span.start else span.end
+    end = len(scene.text.lower[: daypart[0].start].rstrip()) if daypart else span.end
+    end = end if end > span.start else span.end
     return Offer(values, span.start, end, "date", features, doubt)
 
 

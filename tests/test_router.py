@@ -105,7 +105,7 @@ def test_the_public_subcommands():
         "audit prune": "--before --project --json --unknown",
         "rules lint": "--project --json --strict",
         "rules suggest": "dataset --project --json --encoding --tenant --limit --only --apply",
-    "rules test": "--project --json",
+        "rules test": "--project --json",
         **dict.fromkeys(["templates list", "templates export"], "--project --json --tenant"),
         **dict.fromkeys(["templates show", "templates remove"], "template_id --project --json --tenant"),
     }

@@ -23,8 +23,8 @@ PING = {
 
 def test_the_public_names():
     assert reach_router.__all__ == [
-        "Caller", "Decision", "InputError", "ModelError", "ProjectError", "ReachError", "Result", "Router",
-        "StorageError",
+        "Call", "CallFailed", "Caller", "Connector", "Decision", "InputError", "ModelError", "ProjectError",
+        "ReachError", "Result", "Router", "StorageError",
     ]  # fmt: skip
     assert set(reach_router.__all__) <= set(dir(reach_router))
     assert " ".join(Caller.model_fields) == "agent tenant roles conversation"
@@ -45,8 +45,8 @@ def test_the_public_methods():
     assert {name: parameters(getattr(Router, name)) for name in names} == {
         "load": "path",
         **dict.fromkeys(["route", "aroute"], "text *now *top_n *tool *caller"),
-        **dict.fromkeys(["ask", "aask"], "text *now *after *caller"),
-        **dict.fromkeys(["call", "acall"], "tool arguments *now *caller"),
+        **dict.fromkeys(["ask", "aask"], "text *now *after *caller *idempotency_key *traceparent *hops"),
+        **dict.fromkeys(["call", "acall"], "tool arguments *now *caller *idempotency_key *traceparent *hops"),
         "route_many": "texts *now *top_n *caller",
         "resume": "decision answer *now *caller",
         "feedback": "request_id correct *tool *arguments *text *caller",
@@ -56,6 +56,7 @@ def test_the_public_methods():
         "approve": "reference *caller",
         "reject": "reference reason *caller",
         "explain": "tool arguments *caller",
+        "close": "",
         "register": "tool",
         "unregister": "tool",
         "reload": "",
@@ -66,8 +67,8 @@ def test_the_public_commands():
     commands = typer.main.get_command(app).commands
     assert {name: " ".join(p.opts[0] for p in command.params) for name, command in commands.items()} == {
         "route": "text --project --json --as --agent --tenant --now --top-n --tool --explain",
-        "ask": "text --project --json --as --agent --tenant --now",
-        "call": "tool arguments --project --json --as --agent --tenant --now",
+        "ask": "text --project --json --as --agent --tenant --now --idempotency-key --traceparent",
+        "call": "tool arguments --project --json --as --agent --tenant --now --idempotency-key --traceparent",
         "eval": "dataset --project --json --as --encoding --folds --report --baseline --min --max "
         "--fit-thresholds --precision",
         "tune": "dataset --project --json --encoding",
@@ -100,6 +101,7 @@ def test_the_public_subcommands():
         "approvals reject": f"reference {caller} --reason",
         "audit list": f"{filters} --outcome --limit",
         "audit show": "request_id --project --json",
+        "audit resolve": "request_id --applied --project --json --note --agent",
         "audit stats": filters,
         **dict.fromkeys(["audit export", "audit replay"], f"{filters} --outcome"),
         "audit prune": "--before --project --json --unknown",

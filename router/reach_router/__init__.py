@@ -1,25 +1,33 @@
 """Reach turns a plain request into one validated tool call, and runs it."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from reach_router.decision import Caller, Decision, Result
 from reach_router.errors import InputError, ModelError, ProjectError, ReachError, StorageError
 
 if TYPE_CHECKING:
+    from reach_router.execution.connectors.base import Call, Connector
+    from reach_router.execution.failure import CallFailed
     from reach_router.router import Router
 
 __all__ = [
-    "Caller", "Decision", "InputError", "ModelError", "ProjectError", "ReachError", "Result", "Router",
-    "StorageError",
+    "Call", "CallFailed", "Caller", "Connector", "Decision", "InputError", "ModelError", "ProjectError",
+    "ReachError", "Result", "Router", "StorageError",
 ]  # fmt: skip
+
+# Imported on first use, so that `reach --help` imports no model runtime.
+_MODULES = {
+    "Call": "execution.connectors.base",
+    "CallFailed": "execution.failure",
+    "Connector": "execution.connectors.base",
+    "Router": "router",
+}
 
 
 def __getattr__(name: str) -> Any:
-    # On first use, so that `reach --help` imports no model runtime.
-    if name == "Router":
-        from reach_router.router import Router
-
-        return Router
+    if name in _MODULES:
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

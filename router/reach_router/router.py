@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,6 +14,8 @@ from reach_router.catalog.project import Project, project_in_memory, read_projec
 from reach_router.catalog.tool import Tool
 from reach_router.decision import ADMIN, Caller, Decision, Learned, PendingCall, Result
 from reach_router.errors import InputError
+from reach_router.execution.envelope import Envelope
+from reach_router.execution.threads import in_thread
 from reach_router.routing import intake
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.snapshot import Snapshot
@@ -114,9 +117,13 @@ class Router:
         now: datetime | None = None,
         after: Decision | None = None,
         caller: Caller | None = None,
+        idempotency_key: str | None = None,
+        traceparent: str | None = None,
+        hops: int = 0,
     ) -> Result:
         """Route, or resume the decision `after`, and run the call if it is ready. Audited either way."""
-        return self._service.ask(text, now, after, caller or _DEFAULT_CALLER)
+        envelope = Envelope(idempotency_key, traceparent, hops)
+        return self._service.ask(text, now, after, caller or _DEFAULT_CALLER, envelope)
 
     def call(
         self,
@@ -125,11 +132,13 @@ class Router:
         *,
         now: datetime | None = None,
         caller: Caller | None = None,
+        idempotency_key: str | None = None,
+        traceparent: str | None = None,
+        hops: int = 0,
     ) -> Result:
         """Run a tool, named by its id or by the name that `search` gave it."""
-        return self._service.call(
-            tool, {} if arguments is None else arguments, now, caller or _DEFAULT_CALLER
-        )
+        given, envelope = {} if arguments is None else arguments, Envelope(idempotency_key, traceparent, hops)
+        return self._service.call(tool, given, now, caller or _DEFAULT_CALLER, envelope)
 
     def fetch(
         self,
@@ -194,8 +203,12 @@ class Router:
         now: datetime | None = None,
         after: Decision | None = None,
         caller: Caller | None = None,
+        idempotency_key: str | None = None,
+        traceparent: str | None = None,
+        hops: int = 0,
     ) -> Result:
-        return await asyncio.to_thread(self.ask, text, now=now, after=after, caller=caller)
+        ask = partial(self.ask, idempotency_key=idempotency_key, traceparent=traceparent, hops=hops)
+        return await in_thread(partial(ask, text, now=now, after=after, caller=caller), daemon=False)
 
     async def acall(
         self,
@@ -204,8 +217,12 @@ class Router:
         *,
         now: datetime | None = None,
         caller: Caller | None = None,
+        idempotency_key: str | None = None,
+        traceparent: str | None = None,
+        hops: int = 0,
     ) -> Result:
-        return await asyncio.to_thread(self.call, tool, arguments, now=now, caller=caller)
+        call = partial(self.call, idempotency_key=idempotency_key, traceparent=traceparent, hops=hops)
+        return await in_thread(partial(call, tool, arguments, now=now, caller=caller), daemon=False)
 
     def register(self, tool: Mapping[str, Any] | Tool) -> Tool:
         """Add a tool, or replace a registered one. A project stores it in its database."""
@@ -217,6 +234,18 @@ class Router:
     def reload(self) -> None:
         """Read the project's files again. If they are broken, this raises and the old ones go on serving."""
         self._live.reload()
+
+    def close(self) -> None:
+        """Wait for the calls under way, and let go of connections and processes. Later use reopens them."""
+        if self._serving:
+            self._serving.close()
+        self._live.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def _snapshot(self, caller: Caller | None) -> Snapshot:
         return self._tenants.snapshot((caller or _DEFAULT_CALLER).tenant)

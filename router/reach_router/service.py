@@ -11,9 +11,11 @@ from reach_router.decision import ADMIN, Caller, Decision, Result
 from reach_router.errors import InputError
 from reach_router.execution.admission import normalized
 from reach_router.execution.audit import AuditEntry
-from reach_router.execution.connectors.base import CallFailed
 from reach_router.execution.desk import Desk
+from reach_router.execution.dispatcher import Dispatcher
+from reach_router.execution.envelope import PLAIN, Envelope
 from reach_router.execution.executor import Executor
+from reach_router.execution.failure import CallFailed
 from reach_router.policy.explanation import Explanation, explain
 from reach_router.routing import intake
 from reach_router.routing.live import LiveCatalog
@@ -26,6 +28,7 @@ class Service:
     def __init__(self, live: LiveCatalog, tenants: Tenants) -> None:
         self._live = live
         self._tenants = tenants
+        self._dispatcher = Dispatcher(live.folder or Path.cwd())
         self.teacher = Teacher(live, tenants)
 
     @property
@@ -36,7 +39,14 @@ class Service:
     def trail(self) -> RouterTrail:
         return RouterTrail(self._live.database, self._route_unaided)
 
-    def ask(self, text: str, now: datetime | None, after: Decision | None, caller: Caller) -> Result:
+    def ask(
+        self,
+        text: str,
+        now: datetime | None,
+        after: Decision | None,
+        caller: Caller,
+        envelope: Envelope = PLAIN,
+    ) -> Result:
         entry = AuditEntry(self._live.database, "ask", caller)
         snapshot = self._tenants.snapshot(caller.tenant)
         try:
@@ -52,16 +62,18 @@ class Service:
         entry.note_request(decision, snapshot.catalog, snapshot.settings.audit, resumed=resumed)
         entry.note(lesson=self.teacher.before_audit(snapshot, decision))
         result = self._executor(snapshot).ask(
-            decision, intake.clock_at(snapshot.settings, decision.now), entry
+            decision, intake.clock_at(snapshot.settings, decision.now), entry, envelope
         )
-        if result.ok and not resumed:
+        if result.ok and not resumed and result.request_id == decision.request_id:  # not a key's repeat
             self.teacher.note_success(snapshot, decision, caller.tenant)
         return result
 
-    def call(self, tool: str, arguments: object, now: datetime | None, caller: Caller) -> Result:
+    def call(
+        self, tool: str, arguments: object, now: datetime | None, caller: Caller, envelope: Envelope = PLAIN
+    ) -> Result:
         snapshot, entry = self._live.snapshot, AuditEntry(self._live.database, "call", caller)
         tool_id, clock = snapshot.tool_id(tool) or str(tool), intake.clock_at(snapshot.settings, now)
-        return self._executor(snapshot).call(tool_id, arguments, clock, entry)
+        return self._executor(snapshot).call(tool_id, arguments, clock, entry, envelope)
 
     def explain(self, tool: str, given: Mapping[str, Any] | None, caller: Caller) -> Explanation:
         snapshot = self._live.snapshot
@@ -73,6 +85,9 @@ class Service:
             raise InputError(str(failure)) from None
         return explain(snapshot.policy.access(caller), profile.tool, arguments)
 
+    def close(self) -> None:
+        self._dispatcher.close()
+
     def _route_unaided(self, text: str, now: datetime, caller: Caller) -> Decision:
         snapshot = replace(self._tenants.snapshot(caller.tenant), llm=None)
         return intake.route(snapshot, text, now, intake.TOP_N, None, caller)
@@ -83,6 +98,6 @@ class Service:
             snapshot.policy,
             lambda name: snapshot.binder.knowledge(name).profile,
             self._live.database,
-            self._live.folder or Path.cwd(),
+            self._dispatcher,
             snapshot.settings,
         )

@@ -6,6 +6,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from reach_router.execution_settings import Credential, ExecutionSettings
+
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 DateOrder = Literal["dmy", "mdy"]
@@ -82,6 +84,8 @@ class Settings(BaseSettings):
     approvals: ApprovalSettings = ApprovalSettings()
     references: ReferenceSettings = ReferenceSettings()
     audit: AuditSettings = AuditSettings()
+    execution: ExecutionSettings = ExecutionSettings()
+    credentials: dict[str, Credential] = Field(default_factory=dict)
     limits: Limits = Limits()
 
     @field_validator("week_start", "date_order", mode="before")

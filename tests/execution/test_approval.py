@@ -8,7 +8,7 @@ import pytest
 
 from reach_router import Caller, Router
 from reach_router.execution.connectors.base import CallFailed
-from reach_router.execution.executor import Executor
+from reach_router.execution.dispatcher import Dispatcher
 
 MIRA, OMAR = Caller("mira", roles=["support"]), Caller("omar", roles=["finance"])
 LARGE = {"orderId": "731906", "amount": 600}
@@ -117,7 +117,7 @@ def test_a_call_that_was_never_sent_goes_on_waiting(router, held, monkeypatch):
         raise CallFailed("overloaded", "busy")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Executor, "_run", busy)
+        patch.setattr(Dispatcher, "send", busy)
         assert code(router.approve(held, caller=OMAR)) == "overloaded"
     assert (code(router.approve(held, caller=OMAR)), refunds(router)) == ("ok", [600])
 

@@ -3,6 +3,8 @@ from contextlib import closing
 
 import pytest
 
+from reach_router import ProjectError
+
 from reach_router import Router
 
 TEXT = {"type": "string"}
@@ -39,11 +41,12 @@ def test_sql_takes_lists_nested_values_and_nulls(sql):
     assert result.data == [{"name": "c", "city": "Oslo", "note": None}]
 
 
-@pytest.mark.parametrize(("effect", "data", "left"), [("read", None, 3), ("write", {"rowcount": 3}, 0)])
-def test_only_a_write_can_change_the_database(sql, tmp_path, effect, data, left):
-    assert sql("DELETE FROM t", effect=effect).call("job").data == data
+def test_only_a_write_can_change_the_database(sql, tmp_path):
+    with pytest.raises(ProjectError, match="must only read"):
+        sql("DELETE FROM t", effect="read")
+    assert sql("DELETE FROM t", effect="write").call("job").data == {"rowcount": 3}
     with closing(sqlite3.connect(tmp_path / "data.db")) as database:
-        assert database.execute("SELECT count(*) FROM t").fetchone() == (left,)
+        assert database.execute("SELECT count(*) FROM t").fetchone() == (0,)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +100,7 @@ def test_each_project_runs_its_own_function_with_defaults(project, code, data):
         ("def walk(): pass", {}, "protocol", "cannot load jobs:run"),
         ("def run(): return 'x' * 10_000_001", {}, "protocol", "limits.response_bytes"),
         ("", {"execution": None}, "protocol", "no `execution`"),
-        ("", {"execution": {"type": "redis"}}, "protocol", "no 'redis' connector"),
+        ("", {"execution": {"type": "redis"}}, "protocol", "'url' is required"),
         ("", {"execution": {"type": "python", "auth": "key"}}, "protocol", "credential 'key'"),
     ],
 )

@@ -35,7 +35,9 @@ def as_ecs(record: Record) -> dict[str, Any]:
         "error": {"code": record.error_code, "message": record.message},
         "rule": {"name": record.policy},
         "reach": {
-            **record.model_dump(include={"conversation", "text", "reference", "approved_by", "resolved_by", "timings_ms"}),
+            **record.model_dump(
+                include={"conversation", "text", "reference", "approved_by", "resolved_by", "timings_ms"}
+            ),
             "tool": {"id": record.tool, "version": record.version},
             "arguments": arguments,
             "decision": {key: decision.get(key) for key in _DECISION_KEYS},

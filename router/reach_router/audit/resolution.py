@@ -21,7 +21,9 @@ def resolve(database: Database, request_id: str, applied: bool, note: str, by: C
         raise InputError(f"the note must be text of up to {_LONGEST_NOTE:,} characters")
     request_id = str(request_id).encode("ascii", "replace").decode()[:64]
     finding = f"{by.agent} found that the call {'took effect' if applied else 'had no effect'}"
-    outcome = {"outcome": "ok", "error_code": None} if applied else {"outcome": "failed", "error_code": NOT_APPLIED}
+    outcome = (
+        {"outcome": "ok", "error_code": None} if applied else {"outcome": "failed", "error_code": NOT_APPLIED}
+    )
     # An approved call is known by its reference too.
     about = (audit.c.request_id == request_id) | (audit.c.reference == request_id)
     with database.transaction(durable=True) as connection:

@@ -56,8 +56,10 @@ class Trail:
         """In Elastic Common Schema, the oldest first."""
         return map(as_ecs, self._records(_conditions(filters)))
 
-    def resolve(self, request_id: str, *, applied: bool, note: str = "", caller: Caller | None = None) -> Record:
-        """Record whether a write of unknown outcome took effect. If not, its idempotency key is free again."""
+    def resolve(
+        self, request_id: str, *, applied: bool, note: str = "", caller: Caller | None = None
+    ) -> Record:
+        """Record whether a write of unknown outcome took effect. If not, its idempotency key is freed."""
         return resolve(self._database, request_id, applied, note, caller or Caller(roles=[ADMIN]))
 
     def prune(self, before: datetime, *, unknown: bool = False) -> int:

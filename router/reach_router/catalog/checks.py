@@ -8,7 +8,8 @@ from rapidfuzz.distance import DamerauLevenshtein
 
 from reach_router.catalog.files import Key
 from reach_router.catalog.schema import Schema, compile_schema, resolve, types_of
-from reach_router.catalog.tool import Tool
+from reach_router.catalog.statements import why_not_a_read
+from reach_router.catalog.tool import CONNECTORS, ENTRY_POINTS, Execution, Tool
 from reach_router.errors import suggestion
 
 Fault = tuple[tuple[Key, ...], str]
@@ -21,8 +22,10 @@ _KEYWORDS = frozenset(
 )
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _ALL_TYPES = f"; the types are {', '.join(_TYPES)}"
+_HANDLING_KEYS = ("type", "auth", "timeoutMs", "retry", "cache", "batch")
+_RETRY_KEYS = ("attempts", "backoffMs")
 _EXECUTION_KEYS = frozenset(
-    {"url", "query", "seed", "function", "method", "auth", "timeoutMs", "retry"}
+    {"url", "query", "seed", "function", "method", "headers", *_HANDLING_KEYS}
     | {"send", "body", "contentType", "credentials", "command", "args", "env", "cwd", "tool"}
 )
 _CONNECTOR_KEYS = {"sql": {"url", "query", "seed"}, "python": {"function"}}
@@ -39,12 +42,7 @@ def tool_faults(tool: Tool, max_depth: int) -> list[Fault]:
             (("outputSchema", *path), cause) for path, cause in _schema_faults(tool.output_schema, max_depth)
         ]
     if tool.execution is not None:
-        allowed = _CONNECTOR_KEYS.get(tool.execution.type)
-        for key in tool.execution.options:
-            if is_typo(key, _EXECUTION_KEYS) or (allowed and key not in allowed):
-                faults.append(
-                    (("execution", key), f"unknown key {key!r}{suggestion(key, _EXECUTION_KEYS - {key})}")
-                )
+        faults += [(("execution", *path), cause) for path, cause in _execution_faults(tool, tool.execution)]
     return faults
 
 
@@ -57,6 +55,41 @@ def parameter_names(tool: Tool) -> set[str]:
 
 def no_such_parameter(tool: Tool, name: str) -> str:
     return f"{tool.id} has no parameter {name!r}{suggestion(name, tool.leaves)}"
+
+
+def _execution_faults(tool: Tool, execution: Execution) -> Iterator[Fault]:
+    if execution.type not in CONNECTORS and execution.type not in (installed := _installed_connectors()):
+        known = [*CONNECTORS, *installed]
+        hint = suggestion(execution.type, known) or f"; there are {', '.join(known)}"
+        yield ("type",), f"no connector {execution.type!r} is installed{hint}"
+    allowed = _CONNECTOR_KEYS.get(execution.type)
+    for key in execution.options:
+        if is_typo(key, _EXECUTION_KEYS) or (allowed and key not in allowed):
+            yield (key,), f"unknown key {key!r}{suggestion(key, _EXECUTION_KEYS - {key})}"
+    for key in (execution.retry and execution.retry.model_extra) or ():
+        if is_typo(key, _RETRY_KEYS):
+            yield ("retry", key), f"unknown key {key!r}{suggestion(key, _RETRY_KEYS)}"
+    for key in ("cache", "batch"):
+        if getattr(execution, key) and tool.writes:
+            yield (key,), f"`{key}` is only for a `read`"
+    statements: dict[tuple[Key, ...], Any] = {("query",): execution.options.get("query")}
+    if batch := execution.batch:
+        if batch.each not in tool.leaves:
+            yield ("batch", "each"), no_such_parameter(tool, batch.each)
+        for key in batch.execution.keys() & _HANDLING_KEYS:
+            yield ("batch", "execution", key), "a batch form changes only the connector's own keys"
+        statements["batch", "execution", "query"] = batch.execution.get("query")
+    for path, statement in statements.items() if execution.type == "sql" and not tool.writes else ():
+        if isinstance(statement, str) and (
+            why := why_not_a_read(statement, str(execution.options.get("url")))
+        ):
+            yield path, f"the query of a `read` must only read, and {why}"
+
+
+def _installed_connectors() -> list[str]:
+    from importlib.metadata import entry_points  # slow to import
+
+    return sorted(entry_points(group=ENTRY_POINTS).names)
 
 
 def _name_faults(tool: Tool) -> Iterator[Fault]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import AliasChoices, BaseModel, ValidationError
 
@@ -65,9 +65,10 @@ def _keys_at(model: type[BaseModel], path: tuple[Key, ...]) -> list[str]:
     if not names:
         return list(keys)
     annotation = keys[names[0]].annotation
+    named = get_origin(annotation) is dict  # the next key is the user's own name for an entry
     inner = next(
         kind
         for kind in (annotation, *get_args(annotation))
         if isinstance(kind, type) and issubclass(kind, BaseModel)
     )
-    return _keys_at(inner, tuple(names[1:]))
+    return _keys_at(inner, tuple(names[1 + named :]))

@@ -9,11 +9,14 @@ import jsonschema_rs
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from reach_router.catalog.expressions import Expression
+from reach_router.catalog.handling import Batch, Cache, Retry
 from reach_router.catalog.schema import Parameter, compile_schema, flatten
 
 Effect = Literal["read", "idempotent", "write"]
-ConnectorType = Literal["sql", "python", "http", "mcp", "command", "file", "redis", "agent"]
 Name = Annotated[str, Field(pattern=r"\S")]
+
+CONNECTORS = ("agent", "command", "file", "http", "mcp", "python", "redis", "sql")
+ENTRY_POINTS = "reach_router.connectors"
 
 _ID = re.compile(r"[\w.:/@-]{1,200}")
 _ID_KEYS = ("tool", "name", "id")
@@ -46,10 +49,12 @@ class Execution(Entry):
 
     model_config = ConfigDict(extra="allow")
 
-    type: ConnectorType
+    type: Name
     auth: str | None = None
     timeout_ms: PositiveInt | None = Field(default=None, alias="timeoutMs")
-    retry: Any = None
+    retry: Retry | None = None
+    cache: Cache | None = None
+    batch: Batch | None = None
 
     @property
     def options(self) -> dict[str, Any]:
@@ -130,6 +135,10 @@ class Tool(Entry):
     @cached_property
     def validator(self) -> jsonschema_rs.Validator:
         return compile_schema(self.parameters)
+
+    @cached_property
+    def output_validator(self) -> jsonschema_rs.Validator | None:
+        return None if self.output_schema is None else compile_schema(self.output_schema)
 
     @cached_property
     def leaves(self) -> dict[str, Parameter]:

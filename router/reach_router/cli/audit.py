@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import reach_router
-from reach_router.cli.options import JsonOption, ProjectOption, print_json
+from reach_router.cli.options import AgentOption, JsonOption, ProjectOption, caller_for, print_json
 from reach_router.cli.view import show_fields, show_rows
 from reach_router.errors import InputError
 
@@ -74,6 +74,20 @@ def show(
     for record in records:
         show_fields(record.model_dump(mode="json", exclude_none=True))
         print()
+
+
+@app.command()
+def resolve(
+    request_id: Annotated[str, typer.Argument(metavar="REQUEST_ID", help="A write of unknown outcome.")],
+    applied: Annotated[bool, typer.Option("--applied/--not-applied", help="Whether it took effect.")],
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    note: Annotated[str, typer.Option("--note", metavar="TEXT", help="How you know.")] = "",
+    agent: AgentOption = "cli",
+) -> None:
+    """Record what you found out about a write of unknown outcome."""
+    record = _trail(project).resolve(request_id, applied=applied, note=note, caller=caller_for(None, agent))
+    (print_json if as_json else show_fields)(record.model_dump(mode="json", exclude_none=not as_json))
 
 
 @app.command()

@@ -77,6 +77,7 @@ def mcp(
     dry_run: DryRunOption = False,
 ) -> None:
     """The tools of an MCP server: a saved list, its URL, or the command that starts it."""
+    from reach_router.catalog.importers.credential import declared
     from reach_router.catalog.importers.mcp_tools import read_saved_tools
     from reach_router.catalog.importers.update import open_project, plan_update
 
@@ -95,7 +96,10 @@ def mcp(
             imported = read_url(source[0], auth, limits, timeout)
         else:
             imported = read_command(_command(source), env or [], project, limits, timeout)
-    _finish(plan_update(imported, current, name=name, prefix=prefix), project, as_json, dry_run)
+    update = plan_update(imported, current, name=name, prefix=prefix)
+    if auth:
+        update.texts |= declared(current, auth, source[0])
+    _finish(update, project, as_json, dry_run)
 
 
 @app.command()

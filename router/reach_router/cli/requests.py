@@ -3,6 +3,7 @@
 import sys
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,6 +33,13 @@ TextArgument = Annotated[str, typer.Argument(metavar="TEXT", help="The request, 
 NowOption = Annotated[
     str | None,
     typer.Option("--now", metavar="ISO", help="Read dates as of this moment, not the present one."),
+]
+KeyOption = Annotated[
+    str | None,
+    typer.Option("--idempotency-key", metavar="KEY", help="Run once, however often this key is given."),
+]
+TraceOption = Annotated[
+    str | None, typer.Option("--traceparent", metavar="HEADER", help="Pass this W3C trace context on.")
 ]
 
 
@@ -70,16 +78,19 @@ def ask(
     agent: AgentOption = "cli",
     tenant: TenantOption = "default",
     now: NowOption = None,
+    key: KeyOption = None,
+    traceparent: TraceOption = None,
 ) -> None:
     """Route a request and run it. On a terminal, asks for what is missing."""
     moment, caller = _moment(now), caller_for(roles, agent, tenant)
-    router = reach_router.Router.load(project)
-    result = router.ask(text, now=moment, caller=caller)
-    while not as_json and result.decision:
-        show_decision(result.decision)
-        if not (result.decision.question and (answer := _answer())):
-            break
-        result = router.ask(answer, after=result.decision, caller=caller)
+    with reach_router.Router.load(project) as router:
+        send = partial(router.ask, caller=caller, idempotency_key=key, traceparent=traceparent)
+        result = send(text, now=moment)
+        while not as_json and result.decision:
+            show_decision(result.decision)
+            if not (result.decision.question and (answer := _answer())):
+                break
+            result = send(answer, after=result.decision)
     finish(result, as_json)
 
 
@@ -92,10 +103,16 @@ def call(
     agent: AgentOption = "cli",
     tenant: TenantOption = "default",
     now: NowOption = None,
+    key: KeyOption = None,
+    traceparent: TraceOption = None,
 ) -> None:
     """Run a tool with the given arguments."""
     given, moment, caller = parse_arguments(arguments), _moment(now), caller_for(roles, agent, tenant)
-    finish(reach_router.Router.load(project).call(tool, given, now=moment, caller=caller), as_json)
+    with reach_router.Router.load(project) as router:
+        result = router.call(
+            tool, given, now=moment, caller=caller, idempotency_key=key, traceparent=traceparent
+        )
+    finish(result, as_json)
 
 
 def _explain(

@@ -78,7 +78,11 @@ class AuditEntry:
 
     def begin_write(self, *, keyed: bool = False) -> None:
         """A write is on record before it is sent. A row that stays `started` has an unknown outcome."""
-        row = self._row | {"request_id": self.request_id, "outcome": "started", "error_code": "outcome_unknown"}
+        row = self._row | {
+            "request_id": self.request_id,
+            "outcome": "started",
+            "error_code": "outcome_unknown",
+        }
         with self._database.transaction(durable=True) as connection:
             if keyed and not idempotency.mark_sent(connection, self.request_id):
                 cause = "the call stalled, and another with its idempotency key has taken its place"

@@ -8,8 +8,8 @@ from reach_router.decision import ADMIN, Caller, Failure, PendingCall, Result
 from reach_router.errors import InputError
 from reach_router.execution import references
 from reach_router.execution.audit import AuditEntry, redacted
-from reach_router.execution.failure import CallFailed
 from reach_router.execution.executor import TOOL_SPOKE, Executor, tool_digest
+from reach_router.execution.failure import CallFailed
 from reach_router.policy.permit import Denied
 from reach_router.storage import approvals, replies
 from reach_router.storage.approvals import Held
@@ -43,7 +43,8 @@ class Desk:
         entry.finish(Result(request_id=entry.request_id, ok=True))
         run = self._entry("call", held.caller, reference)
         run.note(approved_by=approver.agent)
-        result = self.executor.resume(held, run)
+        with self.executor.dispatcher.under_way:
+            result = self.executor.resume(held, run)
         if result.error is None:
             # The reply was screened for its author, and may hold what the approver must not see.
             return Result(request_id=result.request_id, ok=True, note=f"approved; {held.tool} has run")

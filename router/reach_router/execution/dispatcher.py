@@ -4,11 +4,10 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Condition
+from threading import Lock
 from typing import Any
 from weakref import finalize
 
@@ -22,6 +21,7 @@ from reach_router.execution.replies import decode, encode
 from reach_router.execution.resilience.cache import ReplyCache
 from reach_router.execution.resilience.rates import Rates
 from reach_router.execution.switchboard import Switchboard
+from reach_router.execution.threads import UnderWay
 from reach_router.settings import Settings
 
 _TRACEPARENT = re.compile(r"(?!ff)[0-9a-f]{2}-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
@@ -45,7 +45,7 @@ class Order:
     restriction: Restriction | None = None
     traceparent: str | None = None
     hops: int = 0
-    before_sending: Callable[[], None] | None = None  # once no local limit can refuse the call any more
+    before_sending: Callable[[], None] | None = None  # of a write, once no local limit can refuse it
     rate: Rate | None = None
 
 
@@ -56,11 +56,11 @@ class Dispatcher:
         self._folder = folder
         self._vault = Vault(folder)
         self._rates = Rates()
-        self._state = Condition()
+        self._state = Lock()
         self._board: Switchboard | None = None
         self._close_board: Callable[[], object] = lambda: None
         self._cache: ReplyCache | None = None
-        self._calls = 0
+        self.under_way = UnderWay()
         self._writes: Counter[str] = Counter()  # by downstream
 
     def send(self, order: Order, settings: Settings) -> Any:
@@ -68,32 +68,23 @@ class Dispatcher:
         trace = order.traceparent if _TRACEPARENT.fullmatch(order.traceparent or "") else None
         call = Call(order.tool, order.arguments, self._folder, settings, self._vault, trace, order.hops)
         try:
-            with self._switchboard() as board:
-                return self._send(order, call, board)
+            with self.under_way:
+                return self._send(order, call, self._switchboard())
         except CallFailed as failure:
             raise self._presentable(failure, order) from None
 
     def close(self) -> None:
         """Waits for the calls under way."""
-        with self._state:
-            self._state.wait_for(lambda: not self._calls)
+        with self.under_way.drained():
             self._board = None
             self._close_board()
 
-    @contextmanager
-    def _switchboard(self) -> Iterator[Switchboard]:
+    def _switchboard(self) -> Switchboard:
         with self._state:
             if self._board is None or self._board.pid != os.getpid():
                 self._board = Switchboard()
                 self._close_board = finalize(self, self._board.close)
-            board = self._board
-            self._calls += 1
-        try:
-            yield board
-        finally:
-            with self._state:
-                self._calls -= 1
-                self._state.notify_all()
+            return self._board
 
     def _send(self, order: Order, call: Call, board: Switchboard) -> Any:
         tool, caller = order.tool, order.caller
@@ -107,11 +98,13 @@ class Dispatcher:
         if order.rate:
             self._rates.spend(order.rate, caller, tool.id)
 
+        may_write = tool.writes or not connector.trusts_effect
+
         def fetch(audience: Hashable | None) -> Any:
-            reply = decode(board.send(call, caller.tenant, audience, order.before_sending), call)
+            reply = decode(board.send(call, caller.tenant, audience, order.before_sending if may_write else None), call)
             return order.restriction.apply(reply) if order.restriction else reply
 
-        if tool.writes or not connector.trusts_effect:
+        if may_write:
             try:
                 return fetch(None)
             finally:
@@ -139,9 +132,10 @@ class Dispatcher:
 
     def _presentable(self, failure: CallFailed, order: Order) -> CallFailed:
         """The downstream's own words may quote a sensitive argument, a masked field or a secret."""
-        message = str(failure)
+        message = str(failure) or f"{order.tool.id} refused the call"
         if (detail := failure.detail.strip()) and not order.tool.sensitive:
             withheld = order.restriction and order.restriction.withholds(detail)
-            message += "; policy withholds what it said" if withheld else f": {detail}"
+            said = f"{failure}: {detail}" if str(failure) else detail
+            message = f"{message}; policy withholds what it said" if withheld else said
         message = " ".join(self._vault.scrub(message).split())[:_LONGEST_MESSAGE]
         return CallFailed(failure.code, message, retry_after=failure.retry_after, refused=failure.refused)

@@ -60,6 +60,12 @@ class Executor:
     def call(
         self, tool_id: str, arguments: Any, clock: Clock, entry: AuditEntry, envelope: Envelope = PLAIN
     ) -> Result:
+        with self.dispatcher.under_way:  # until its outcome is recorded
+            return self._call(tool_id, arguments, clock, entry, envelope)
+
+    def _call(
+        self, tool_id: str, arguments: Any, clock: Clock, entry: AuditEntry, envelope: Envelope
+    ) -> Result:
         access, tool = self.policy.access(entry.caller), self.catalog.by_id.get(tool_id)
         entry.note_call(tool_id, tool)
         key = envelope.idempotency_key
@@ -68,7 +74,9 @@ class Executor:
                 raise CallFailed("unknown_tool", no_such_tool(tool_id, access.tools))
             permit = admit(self.profile_of(tool.id), arguments, access, clock, entry)
             entry.note(policy=permit.entry)
-            if key and (first := self.keys.first_result(key, entry.request_id, tool, permit, access.view(tool))):
+            if key and (
+                first := self.keys.first_result(key, entry.request_id, tool, permit, access.view(tool))
+            ):
                 return entry.repeat(first)
         except (CallFailed, Denied) as failure:
             return entry.fail(failure)
@@ -134,7 +142,9 @@ class Executor:
         if reference is None:
             limit = f"{settings.max_per_agent:,} (approvals.max_per_agent)"
             return CallFailed(
-                "overloaded", f"the agent's calls that wait for approval are at the limit of {limit}", refused=True
+                "overloaded",
+                f"the agent's calls that wait for approval are at the limit of {limit}",
+                refused=True,
             )
         entry.note(reference=reference)
         return CallFailed(
@@ -150,7 +160,7 @@ class Executor:
             _restriction(permit),
             envelope.traceparent,
             envelope.hops,
-            before_sending=record if tool.writes else None,
+            before_sending=record,
             rate=permit.rate,
         )
         with entry.timed("run"):

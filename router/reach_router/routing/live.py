@@ -46,6 +46,10 @@ class LiveCatalog:
     def has_database(self) -> bool:
         return self._database_file.exists() if self._database_file else self._database is not None
 
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+
     def register(self, definition: Mapping[str, Any] | Tool) -> Tool:
         with self._changing:
             trial = Draft(self._project.settings.limits)

@@ -32,7 +32,7 @@ class Held(NamedTuple):
 
 
 def hold(database: Database, held: Held, most: int, *, alone: bool = False) -> str | None:
-    """The reference of this call, or unless it stands `alone` of the same one that waits. `None` if too many do."""
+    """This call's reference or, unless `alone`, that of the same one that waits. `None` if too many do."""
     own = (approvals.c.tenant == held.caller.tenant) & (approvals.c.agent == held.caller.agent)
     with database.transaction(durable=True) as connection:
         waiting = _read(connection, _PENDING & own)

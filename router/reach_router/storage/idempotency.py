@@ -41,7 +41,7 @@ def claim(database: Database, use: Use) -> Use | None:
         connection.execute(delete(idempotency).where(unsent, lapsed))
         insert_if_absent(connection, idempotency, use._asdict())
         row = connection.execute(select(idempotency).where(idempotency.c.id == use.id)).first()
-    return row and Use(**row._asdict())
+    return Use(**row._asdict()) if row else None
 
 
 def renew(database: Database, request_id: str, until: datetime) -> None:
@@ -59,7 +59,9 @@ def conclude(
 ) -> None:
     now = datetime.now(UTC)
     values = {"state": "done", "result": result, "alive_until": now, "expires_at": now + kept}
-    connection.execute(update(idempotency).where(_of(request_id)).values(values | ({"view": view} if view else {})))
+    connection.execute(
+        update(idempotency).where(_of(request_id)).values(values | ({"view": view} if view else {}))
+    )
 
 
 def release(connection: Connection, request_id: str) -> None:
@@ -68,7 +70,7 @@ def release(connection: Connection, request_id: str) -> None:
 
 def find(connection: Connection, request_id: str) -> Use | None:
     row = connection.execute(select(idempotency).where(_of(request_id))).first()
-    return row and Use(**row._asdict())
+    return Use(**row._asdict()) if row else None
 
 
 def _of(request_id: str) -> ColumnElement[bool]:

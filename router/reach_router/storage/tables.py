@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, DateTime, Float, Index, Integer, MetaData, String, Table, Text
 
-REVISION = "0003"
+REVISION = "0004"
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
 metadata = MetaData()
@@ -54,6 +54,20 @@ audit = Table(
     Column("message", Text),
     Column("timings_ms", JSON(none_as_null=True)),
     Column("summary", JSON(none_as_null=True)),
+    Column("resolved_by", Text),
+)
+
+idempotency = Table(
+    "idempotency",
+    metadata,
+    Column("id", String(64), primary_key=True),
+    Column("fingerprint", String(64), nullable=False),
+    Column("request_id", String(32), nullable=False, index=True),
+    Column("view", String(32), nullable=False),
+    Column("alive_until", DateTime(timezone=True), nullable=False),
+    Column("expires_at", DateTime(timezone=True), nullable=False, index=True),
+    Column("state", String(16), nullable=False),
+    Column("result", JSON(none_as_null=True)),
 )
 
 approvals = Table(

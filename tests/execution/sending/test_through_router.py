@@ -16,7 +16,13 @@ TRACE = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
 
 def tool(name, execution, effect="read", **properties):
     parameters = {"type": "object", "properties": properties}
-    return {"tool": name, "description": name, "effect": effect, "parameters": parameters, "execution": execution}
+    return {
+        "tool": name,
+        "description": name,
+        "effect": effect,
+        "parameters": parameters,
+        "execution": execution,
+    }
 
 
 @pytest.fixture
@@ -59,7 +65,10 @@ def test_an_imported_openapi_tool_runs(reach, service, tmp_path, monkeypatch):
     monkeypatch.setenv("BOOKS", "books-s3cret")
     assert reach("call", "addBook", arguments, "--traceparent", TRACE)[0] == 0
     [sent] = service.requests
-    assert (sent.path, json.loads(sent.body)) == ("/v1/shelves/a%20b/books?tags=x,y", {"id": 7, "title": "O'Brien"})
+    assert (sent.path, json.loads(sent.body)) == (
+        "/v1/shelves/a%20b/books?tags=x,y",
+        {"id": 7, "title": "O'Brien"},
+    )
     assert (sent.headers["X-Key"], sent.headers["traceparent"]) == ("books-s3cret", TRACE)
 
 
@@ -84,7 +93,10 @@ def test_the_reference_time_and_git_servers(reach, need, tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path / "repo"], check=True)
     (tmp_path / "repo/a.txt").write_text("a")
     for server in ("time", "git"):
-        assert reach("import", "mcp", "--name", server, "--", sys.executable, "-m", f"mcp_server_{server}")[0] == 0
+        assert (
+            reach("import", "mcp", "--name", server, "--", sys.executable, "-m", f"mcp_server_{server}")[0]
+            == 0
+        )
     repo = {"repo_path": str(tmp_path / "repo")}
     with Router.load(tmp_path) as router:
         zones = {"source_timezone": "Asia/Shanghai", "time": "09:00", "target_timezone": "Asia/Tokyo"}
@@ -152,7 +164,10 @@ def test_a_rate_counts_each_agent_and_tool(service):
 
 
 def test_only_a_write_that_may_have_run_is_listed_as_unknown(service, services):
-    tools = [tool(name, {"type": "http", "url": s.url}, "write") for name, s in [("up", service), ("down", services())]]
+    tools = [
+        tool(name, {"type": "http", "url": s.url}, "write")
+        for name, s in [("up", service), ("down", services())]
+    ]
     service.usual = lambda request: request.drop()
     with Router(tools, settings={"execution": {"breaker_failures": 3, "backoff_ms": 0}}) as router:
         results = [router.call(name) for name in ("down", "down", "up")]
@@ -251,7 +266,9 @@ def test_mistakes_in_settings(tmp_path, section, cause):
 def test_a_kill_in_the_middle_of_a_write_and_a_short_run_among_faults():
     benchmark = Path(__file__).parents[3] / "eval/faults.py"
     command = [sys.executable, benchmark, "crash", "mixed", "--scale", "0.02"]
-    crash, _, mixed = subprocess.run(command, capture_output=True, text=True, check=False).stdout.partition("mixed")
+    crash, _, mixed = subprocess.run(command, capture_output=True, text=True, check=False).stdout.partition(
+        "mixed"
+    )
     assert "met: True" in crash
     for line in ("sent twice: 0", "misreported: 0", "their outcome: 200"):
         assert line in mixed

@@ -13,11 +13,14 @@ def declared(project: Project, variable: str, url: str) -> dict[str, str]:
     if credential := project.settings.credentials.get(variable):
         if not credential.may_go_to(url):
             raise InputError(
-                f"the credential {variable!r} may not be sent to {origin}; add that to its `hosts` in {SETTINGS_FILE}"
+                f"the credential {variable!r} may not be sent to {origin}; "
+                f"add that to its `hosts` in {SETTINGS_FILE}"
             )
         return {}
     assert project.folder is not None
     file = EditedFile(project.folder, SETTINGS_FILE)
     file.data = file.data or {}
-    file.data["credentials"] = (file.data.get("credentials") or {}) | {variable: {"env": variable, "hosts": [origin]}}
+    file.data["credentials"] = (file.data.get("credentials") or {}) | {
+        variable: {"env": variable, "hosts": [origin]}
+    }
     return {file.name: file.text()}

@@ -3,20 +3,18 @@
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
 
+from reach_router.catalog.tool import CONNECTORS, ENTRY_POINTS
 from reach_router.execution.connectors.base import Connector
 from reach_router.execution.failure import CallFailed
 
-ENTRY_POINTS = "reach_router.connectors"
-_BUILT_IN = ("agent", "command", "file", "http", "mcp", "python", "redis", "sql")
-
 
 def new_connector(kind: str) -> Connector:
-    if kind in _BUILT_IN:
+    if kind in CONNECTORS:
         reference = f"{__package__}.{kind}:{kind.title()}Connector"
     else:
         installed = {point.name: point.value for point in entry_points(group=ENTRY_POINTS)}
         if kind not in installed:
-            known = ", ".join(sorted({*_BUILT_IN, *installed}))
+            known = ", ".join(sorted({*CONNECTORS, *installed}))
             raise CallFailed(
                 "protocol", f"no {kind!r} connector is installed; there are {known}", refused=True
             )

@@ -113,7 +113,7 @@ def _run(database: Sqlite | PostgreSql, connection: Connection, statement: TextC
         # SQLAlchemy's own message would quote the parameters.
         cause = getattr(error, "orig", None) or error
         code, detail = database.explain(cause)
-        message = f"the query of {call.tool.id} {'was refused' if code == 'business' else 'failed'}"
+        message = "" if code == "business" else f"the query of {call.tool.id} failed"
         # Short of a commit whose answer was lost, the transaction is rolled back.
         refused = code != "business" and not (committing and code == "network")
         raise CallFailed(code, message, detail=detail, refused=refused) from error

@@ -111,7 +111,7 @@ class Delivery:
         return not self._last.left or (self.call.tool.effect != "write" and self.connector.trusts_effect)
 
     def _verdict(self, failure: CallFailed) -> CallFailed:
-        if self._doubt and self.call.tool.writes:
+        if self._doubt and (self.call.tool.writes or not self.connector.trusts_effect):
             cause = f"{self._doubt}, and the call may have taken effect"
             return CallFailed("outcome_unknown", cause, detail=self._doubt.detail)
         if self._last is None and self._fault:  # a local limit stopped the retry, but this is what went wrong

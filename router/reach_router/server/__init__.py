@@ -1,0 +1,1 @@
+"""Reach as a service: HTTP, MCP and the console."""

@@ -1,0 +1,91 @@
+"""What the routes share, and the dependencies that hand it to them."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+from typing import Annotated, ParamSpec, TypeVar
+
+from fastapi import Depends, Request
+
+from reach_router.decision import ADMIN, Caller
+from reach_router.policy.access import Access
+from reach_router.router import Router
+from reach_router.server.exchange import current
+from reach_router.server.keyring import Keyring
+from reach_router.server.replies import Refusal
+from reach_router.settings import Settings
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+class Server:
+    def __init__(self, router: Router) -> None:
+        self.router = router
+        self.live = router._live
+        self.keyring = Keyring(lambda: self.live.database)
+        self.problems: list[str] = []  # why the project's files, as they are now, do not load
+        self.closing = asyncio.Event()  # set when shutdown begins, so that streams can end
+        self._waiting = ThreadPoolExecutor(2 * self.settings.server.max_requests, "reach-call")
+        # More threads than cores would only take the GIL from each other, and from the event loop.
+        self._computing = ThreadPoolExecutor(min(os.cpu_count() or 1, 4), "reach-route")
+
+    @property
+    def settings(self) -> Settings:
+        return self.live.snapshot.settings
+
+    def access(self, caller: Caller) -> Access:
+        return self.live.snapshot.policy.access(caller)
+
+    async def run(self, work: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        """Off the event loop, for work that may wait on a tool or the database."""
+        return await _in(self._waiting, partial(work, *args, **kwargs))
+
+    async def compute(self, work: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        """Off the event loop, for routing, which waits on nothing unless it may ask an LLM."""
+        threads = self._waiting if self.settings.llm.model else self._computing
+        return await _in(threads, partial(work, *args, **kwargs))
+
+    def close(self) -> None:
+        self.keyring.close()
+        for threads in (self._waiting, self._computing):
+            threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _in(threads: ThreadPoolExecutor, work: Callable[[], _T]) -> asyncio.Future[_T]:
+    return asyncio.get_running_loop().run_in_executor(threads, copy_context().run, work)
+
+
+def server_of(request: Request) -> Server:
+    server: Server = request.app.state.server
+    return server
+
+
+def caller() -> Caller:
+    """The holder of the request's key."""
+    found = current.get().caller
+    if found is None:
+        raise Refusal("unauthorized", "send a key as `Authorization: Bearer KEY`")
+    return found
+
+
+async def _server(request: Request) -> Server:
+    return server_of(request)
+
+
+async def _identity() -> Caller:
+    return caller()
+
+
+async def _admin() -> Caller:
+    if ADMIN not in caller().roles:
+        raise Refusal("forbidden", f"this needs a key with the role {ADMIN}")
+    return caller()
+
+
+Serving = Annotated[Server, Depends(_server)]
+Identity = Annotated[Caller, Depends(_identity)]
+Admin = Annotated[Caller, Depends(_admin)]

@@ -72,6 +72,8 @@ def test_the_public_commands():
         "--fit-thresholds --precision",
         "tune": "dataset --project --json --encoding",
         "init": "folder --project --json",
+        "serve": "--project --host --port",
+        "keys": "",
         "import": "",
         "rules": "",
         "templates": "",
@@ -87,7 +89,7 @@ def test_the_public_subcommands():
     groups = typer.main.get_command(app).commands
     assert {
         f"{group} {name}": " ".join(p.opts[0] for p in command.params)
-        for group in ("import", "rules", "templates", "policy", "approvals", "audit")
+        for group in ("import", "rules", "templates", "policy", "approvals", "audit", "keys")
         for name, command in groups[group].commands.items()
     } == {
         "import openapi": "source --project --json --name --prefix --base-url --encoding --dry-run",
@@ -103,6 +105,9 @@ def test_the_public_subcommands():
         "audit stats": filters,
         **dict.fromkeys(["audit export", "audit replay"], f"{filters} --outcome"),
         "audit prune": "--before --project --json --unknown",
+        "keys create": "agent --role --project --json --tenant --expires",
+        "keys list": "--project --json",
+        "keys revoke": "key --project --json",
         "rules lint": "--project --json --strict",
         "rules suggest": "dataset --project --json --encoding --tenant --limit --only --apply",
         "rules test": "--project --json",

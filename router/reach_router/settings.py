@@ -6,6 +6,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from reach_router.server_settings import RegistrationSettings, ServerSettings
+
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 DateOrder = Literal["dmy", "mdy"]
@@ -62,6 +64,7 @@ class AuditSettings(_Section):
 
 class Limits(_Section):
     request_chars: PositiveInt = 8_000
+    body_bytes: PositiveInt = 1_048_576
     tools: PositiveInt = 50_000
     schema_depth: PositiveInt = 32
     response_bytes: PositiveInt = 10_000_000
@@ -82,6 +85,8 @@ class Settings(BaseSettings):
     approvals: ApprovalSettings = ApprovalSettings()
     references: ReferenceSettings = ReferenceSettings()
     audit: AuditSettings = AuditSettings()
+    server: ServerSettings = ServerSettings()
+    registration: RegistrationSettings = RegistrationSettings()
     limits: Limits = Limits()
 
     @field_validator("week_start", "date_order", mode="before")

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from reach_router.cli import audit, governing, importing, learning, rules, tune
+from reach_router.cli import audit, governing, importing, learning, rules, serving, tune
 from reach_router.cli.evaluate import evaluate
 from reach_router.cli.init import init
 from reach_router.cli.requests import ask, call, route
@@ -30,6 +30,7 @@ app.add_typer(rules.app, name="rules")
 app.add_typer(governing.app)
 app.add_typer(audit.app, name="audit")
 app.add_typer(learning.app)
+app.add_typer(serving.app)
 app.add_typer(tune.app)
 
 

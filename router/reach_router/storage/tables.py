@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, DateTime, Float, Index, Integer, MetaData, String, Table, Text
 
-REVISION = "0003"
+REVISION = "0004"
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
 metadata = MetaData()
@@ -87,6 +87,19 @@ registrations = Table(
     Column("tool", String(200), primary_key=True),
     Column("definition", JSON, nullable=False),
     Column("registered_at", DateTime(timezone=True), nullable=False),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", String(12), primary_key=True),
+    Column("digest", String(64), nullable=False, unique=True),
+    Column("agent", Text, nullable=False),
+    Column("tenant", Text, nullable=False),
+    Column("roles", JSON, nullable=False),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("expires_at", DateTime(timezone=True)),
+    Column("revoked_at", DateTime(timezone=True)),
 )
 
 tenants = Table(

@@ -74,6 +74,7 @@ def test_the_public_commands():
         "init": "folder --project --json",
         "serve": "--project --host --port",
         "keys": "",
+        "mcp": "--as --project --agent --tenant",
         "import": "",
         "rules": "",
         "templates": "",

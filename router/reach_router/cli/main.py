@@ -8,6 +8,7 @@ import typer
 from reach_router.cli import audit, governing, importing, learning, rules, serving, tune
 from reach_router.cli.evaluate import evaluate
 from reach_router.cli.init import init
+from reach_router.cli.mcp import mcp
 from reach_router.cli.requests import ask, call, route
 from reach_router.errors import ReachError
 
@@ -25,6 +26,7 @@ app.command()(ask)
 app.command()(call)
 app.command("eval")(evaluate)
 app.command()(init)
+app.command()(mcp)
 app.add_typer(importing.app, name="import")
 app.add_typer(rules.app, name="rules")
 app.add_typer(governing.app)

@@ -1,0 +1,53 @@
+"""A result as a model should read it: what ran, what came back, and what to do next. No trace, no blanks."""
+
+import json
+from typing import Any, NamedTuple
+
+from reach_router.decision import Result
+
+_NEXT = {
+    "question": "Nothing has run. Call {prefix}ask with the answer as `text` and this `request_id` as "
+    "`after`. If the user has not given the answer, ask them.",
+    "not_routed": "Nothing has run. Reword the request, or use {prefix}search and {prefix}call.",
+    "approval_required": "Do not send it again. Later, {prefix}fetch this `reference` for the outcome.",
+    "outcome_unknown": "It may have taken effect. Do not send it again; tell the user.",
+    "truncated": "For more rows, {prefix}fetch this `reference` with an `offset`.",
+}
+# Agents retry what is marked as an error, and these want an answer or patience.
+_NO_FAILURE = ("question", "approval_required")
+
+
+class Reply(NamedTuple):
+    content: dict[str, Any]
+    failed: bool = False
+
+    @property
+    def text(self) -> str:
+        return json.dumps(self.content, ensure_ascii=False, separators=(",", ":"))
+
+
+def refusal(code: str, message: str) -> Reply:
+    return Reply({"ok": False, "error": {"code": code, "message": message}}, failed=True)
+
+
+def asks(result: Result) -> bool:
+    return bool(
+        result.decision and result.decision.question and result.error and result.error.code == "not_routed"
+    )
+
+
+def reply_to(result: Result, prefix: str) -> Reply:
+    shown = result.model_dump(mode="json", exclude={"decision"}, exclude_defaults=True)
+    if result.decision:
+        told = {"status", "tool", "arguments", "question", "options", "missing"}
+        shown |= result.decision.model_dump(mode="json", include=told, exclude_defaults=True)
+    if asks(result):
+        del shown["error"]  # its message is the question
+        case = "question"
+    elif result.error:
+        case = result.error.code
+    else:
+        case = "truncated" if result.truncated and result.reference else "done"
+    if case in _NEXT:
+        shown["next"] = _NEXT[case].format(prefix=prefix)
+    return Reply(shown, failed=not result.ok and case not in _NO_FAILURE)

@@ -64,7 +64,7 @@ class Toolkit:
         if form.after and earlier is None:
             raise InputError(_NOT_OPEN)
         try:
-            result = self.router.ask(**dict(form, after=earlier), caller=caller)
+            result = self.router.ask(form.text, after=earlier, caller=caller)
         except InputError:
             if earlier:
                 self.questions.keep(earlier, owner)

@@ -60,6 +60,9 @@ class Step(_Part):
     )
     item: str = Field(default="item", alias="as", pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,63}$")
     concurrency: PositiveInt | None = Field(default=None, description="The loop's calls at once.")
+    allow_partial: bool = Field(
+        default=False, alias="allowPartial", description="Loop even if the downstream says it has more rows."
+    )
     after: tuple[str, ...] = Field(default=(), description="Steps to wait for, besides those referred to.")
     retry: Retry | None = None
     callback: bool = Field(default=False, description="The downstream reports the result later.")

@@ -62,7 +62,8 @@ def _refuse_constant(name: str) -> None:
 def _fault(error: ErrorDetails) -> Fault:
     place, step = list(error["loc"]), None
     if place[:1] == ["steps"] and len(place) > 1 and isinstance(place[1], int):
-        place, step = place[2:], f"step {place[1] + 1}"
+        step = f"step {place[1] + 1}"
+        place = place[2:]
     key = ".".join(map(str, place))[:200]
     if error["type"] == "extra_forbidden":
         message = f"unknown key {key!r}{suggestion(str(place[-1])[:200], _KEYS)}"

@@ -32,7 +32,7 @@ def _tool(toolkit: Toolkit, form: type[Form], caller: Caller | None) -> BaseTool
 
     return StructuredTool(
         name=toolkit.prefix + form.name,
-        description=toolkit.describe(form),
+        description=form.describe(toolkit.prefix),
         args_schema=form.input_schema(),
         func=use,
         handle_tool_error=True,  # the model reads the failure, in a message whose status is "error"

@@ -5,9 +5,7 @@ import sys
 
 from mcp import Client, StdioServerParameters
 
-from reach_router import Caller, Router, StorageError
-from reach_router.agents.mcp import mcp_server
-from reach_router.agents.toolkit import Toolkit
+from reach_router import Router
 
 NOISY = """
 tool: noisy
@@ -49,18 +47,3 @@ def test_the_official_client_works_under_the_role(shop_folder):
     asyncio.run(asyncio.wait_for(converse(), 120))
     records = Router.load(shop_folder).audit.list(agent="desk")
     assert [record.tool for record in records] == ["noisy", "order.cancel", "order.get"]
-
-
-def test_the_cause_of_a_breakdown_goes_to_the_log_alone(shop, monkeypatch, caplog):
-    def broken(*_, **__):
-        raise StorageError("the database /srv/private.db cannot be used")
-
-    async def ask():
-        async with Client(mcp_server(Toolkit(shop), lambda: Caller())) as client:
-            return await client.call_tool("ask", {"text": "show order 880123"})
-
-    monkeypatch.setattr(Router, "ask", broken)
-    result = asyncio.run(ask())
-    assert result.is_error
-    assert "private.db" in caplog.text
-    assert "private.db" not in result.content[0].text

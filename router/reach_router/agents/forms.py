@@ -28,6 +28,10 @@ class Form(BaseModel):
         return {key: value for key, value in given.items() if key not in optional or value not in (None, "")}
 
     @classmethod
+    def describe(cls, prefix: str = "") -> str:
+        return cls.description.format(prefix=prefix)
+
+    @classmethod
     def input_schema(cls) -> dict[str, Any]:
         schema = cls.model_json_schema(schema_generator=_Terse)
         del schema["title"]

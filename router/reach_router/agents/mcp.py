@@ -1,7 +1,7 @@
 """The few tools as an MCP server."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -11,7 +11,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from reach_router.agents.forms import FORMS
-from reach_router.agents.replies import refusal
+from reach_router.agents.replies import Reply, refusal
 from reach_router.agents.toolkit import Toolkit
 from reach_router.decision import Caller
 
@@ -27,11 +27,12 @@ _BROKEN = "Reach failed, and its log says why. If this was a write, check its ef
 logger = logging.getLogger("reach_router")
 
 
-def mcp_server(toolkit: Toolkit, caller_of: Callable[[], Caller]) -> Server[Any]:
+def mcp_server(use: Callable[[str, Mapping[str, Any]], Awaitable[Reply]]) -> Server[Any]:
+    """`use` carries out one of the few tools, for whoever the transport knows the caller to be."""
     tools = [
         types.Tool(
             name=form.name,
-            description=toolkit.describe(form),
+            description=form.describe(),
             input_schema=form.input_schema(),
             annotations=types.ToolAnnotations(read_only_hint=form.read_only),
         )
@@ -43,7 +44,7 @@ def mcp_server(toolkit: Toolkit, caller_of: Callable[[], Caller]) -> Server[Any]
 
     async def call_tool(context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            reply = await to_thread.run_sync(toolkit.use, call.name, call.arguments or {}, caller_of())
+            reply = await use(call.name, call.arguments or {})
         except Exception:
             logger.exception("the MCP tool %r failed", call.name)
             reply = refusal("internal", _BROKEN)
@@ -64,6 +65,6 @@ def mcp_server(toolkit: Toolkit, caller_of: Callable[[], Caller]) -> Server[Any]
 
 async def serve_stdio(toolkit: Toolkit, caller: Caller) -> None:
     """Until the client closes the input. Meanwhile, what a tool prints goes to stderr."""
-    server = mcp_server(toolkit, lambda: caller)
+    server = mcp_server(lambda name, given: to_thread.run_sync(toolkit.use, name, given, caller))
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())

@@ -20,6 +20,7 @@ _NO_FAILURE = ("question", "approval_required")
 class Reply(NamedTuple):
     content: dict[str, Any]
     failed: bool = False
+    result: Result | None = None  # for logs and metrics
 
     @property
     def text(self) -> str:
@@ -50,4 +51,4 @@ def reply_to(result: Result, prefix: str) -> Reply:
         case = "truncated" if result.truncated and result.reference else "done"
     if case in _NEXT:
         shown["next"] = _NEXT[case].format(prefix=prefix)
-    return Reply(shown, failed=not result.ok and case not in _NO_FAILURE)
+    return Reply(shown, failed=not result.ok and case not in _NO_FAILURE, result=result)

@@ -26,9 +26,6 @@ class Toolkit:
     questions: Questions = field(default_factory=QuestionsInMemory)
     prefix: str = ""
 
-    def describe(self, form: type[Form]) -> str:
-        return form.description.format(prefix=self.prefix)
-
     def use(self, name: str, given: Mapping[str, Any], caller: Caller | None) -> Reply:
         """What the agent can mend is a reply. A broken database, encoder or connection raises."""
         if name not in _BY_NAME:

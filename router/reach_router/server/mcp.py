@@ -1,0 +1,55 @@
+"""MCP over streamable HTTP. It keeps no session, so each request may go to any server."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import FastAPI
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+
+from reach_router.agents.mcp import mcp_server
+from reach_router.agents.questions import MOST_OPEN, OPEN_SECONDS
+from reach_router.agents.replies import Reply
+from reach_router.agents.toolkit import Toolkit
+from reach_router.decision import Caller, Decision
+from reach_router.server.exchange import current
+from reach_router.server.state import Server, caller
+from reach_router.storage import questions
+
+
+@dataclass(frozen=True)
+class StoredQuestions:
+    server: Server
+
+    def keep(self, decision: Decision, owner: Caller) -> None:
+        questions.keep(self.server.live.database, decision, owner, OPEN_SECONDS, MOST_OPEN)
+
+    def take(self, request_id: str, caller: Caller) -> Decision | None:
+        usable = request_id.isalnum()  # PostgreSQL raises on a NUL
+        return questions.take(self.server.live.database, request_id, caller) if usable else None
+
+
+@asynccontextmanager
+async def serving(app: FastAPI, server: Server) -> AsyncIterator[None]:
+    toolkit = Toolkit(server.router, StoredQuestions(server))
+
+    async def use(name: str, given: Mapping[str, Any]) -> Reply:
+        exchange = current.get()
+        reply = await server.run(toolkit.use, name, given, caller())
+        if reply.result:
+            exchange.note(reply.result)
+        return reply
+
+    manager = StreamableHTTPSessionManager(
+        mcp_server(use),
+        stateless=True,
+        json_response=True,
+        # A rebound host name brings no key, so any may be used. Web pages, which send an Origin, are refused.
+        security_settings=TransportSecuritySettings(validate_host=False),
+        max_request_body_size=2**62,  # the gate has applied the setting
+    )
+    app.router.add_route("/mcp", StreamableHTTPASGIApp(manager), include_in_schema=False)  # type: ignore[arg-type]
+    async with manager.run():
+        yield

@@ -31,13 +31,17 @@ def test_callers_at_once_each_get_their_own_policy(served_shop, mode):
         return await asyncio.gather(*(used(served_shop, key, "call", show, mode) for key in keys * 3))
 
     replies = [result.structured_content for result in asyncio.run(together())]
-    seen = [reply["data"][0]["phone"] == "***" if reply["ok"] else reply["error"]["code"] for reply in replies]
+    seen = [
+        reply["data"][0]["phone"] == "***" if reply["ok"] else reply["error"]["code"] for reply in replies
+    ]
     assert seen == [False, True, "forbidden"] * 3
 
 
 def test_search_shows_only_what_the_key_may_use(served_shop):
     def best(role):
-        return [tool["name"] for tool in use(served_shop, served_shop.key(role), "search", text="cancel")["tools"]]
+        return [
+            tool["name"] for tool in use(served_shop, served_shop.key(role), "search", text="cancel")["tools"]
+        ]
 
     assert best("support")[0] == "order_cancel"
     assert "order_cancel" not in best("viewer")

@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from reach_router.router import Router
+from reach_router.server import mcp
 from reach_router.server.gate import Gate
 from reach_router.server.replies import Error, refusal_for
 from reach_router.server.routes import audit, desk, requests, status, tools
@@ -23,7 +24,9 @@ ROUTES: list[APIRouter] = [
     status.api,
 ]
 # Each is entered before the first request, and left after the last.
-LIFESPANS: list[Callable[[FastAPI, Server], AbstractAsyncContextManager[object]]] = []
+LIFESPANS: list[Callable[[FastAPI, Server], AbstractAsyncContextManager[object]]] = [
+    mcp.serving,
+]
 # What can be read without a key. A closing `*` makes a prefix.
 PUBLIC = [
     "/healthz",

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, DateTime, Float, Index, Integer, MetaData, String, Table, Text
 
-REVISION = "0004"
+REVISION = "0005"
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
 metadata = MetaData()
@@ -148,4 +148,16 @@ feedback = Table(
     Column("routed_tool", Text),
     Column("tool", Text),
     Column("changes", JSON, nullable=False),
+)
+
+questions = Table(
+    "questions",
+    metadata,
+    Column("request_id", String(32), primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("tenant", Text, nullable=False),
+    Column("conversation", Text),
+    Column("decision", JSON, nullable=False),
+    Column("expires_at", DateTime(timezone=True), nullable=False, index=True),
+    Index("ix_questions_owner", "tenant", "agent"),
 )

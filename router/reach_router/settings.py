@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from reach_router.execution_settings import Credential, ExecutionSettings
+from reach_router.server_settings import RegistrationSettings, ServerSettings
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
@@ -64,9 +65,14 @@ class AuditSettings(_Section):
 
 class Limits(_Section):
     request_chars: PositiveInt = 8_000
+    body_bytes: PositiveInt = 1_048_576
     tools: PositiveInt = 50_000
     schema_depth: PositiveInt = 32
     response_bytes: PositiveInt = 10_000_000
+    plan_steps: PositiveInt = 200
+    plan_fan_out: PositiveInt = 1_000
+    plan_calls: PositiveInt = 10_000
+    plan_concurrency: PositiveInt = 64
 
 
 class Settings(BaseSettings):
@@ -86,6 +92,8 @@ class Settings(BaseSettings):
     audit: AuditSettings = AuditSettings()
     execution: ExecutionSettings = ExecutionSettings()
     credentials: dict[str, Credential] = Field(default_factory=dict)
+    server: ServerSettings = ServerSettings()
+    registration: RegistrationSettings = RegistrationSettings()
     limits: Limits = Limits()
 
     @field_validator("week_start", "date_order", mode="before")

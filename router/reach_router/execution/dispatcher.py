@@ -101,7 +101,9 @@ class Dispatcher:
         may_write = tool.writes or not connector.trusts_effect
 
         def fetch(audience: Hashable | None) -> Any:
-            reply = decode(board.send(call, caller.tenant, audience, order.before_sending if may_write else None), call)
+            reply = decode(
+                board.send(call, caller.tenant, audience, order.before_sending if may_write else None), call
+            )
             return order.restriction.apply(reply) if order.restriction else reply
 
         if may_write:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, DateTime, Float, Index, Integer, MetaData, String, Table, Text
 
-REVISION = "0004"
+REVISION = "0006"
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
 metadata = MetaData()
@@ -103,6 +103,19 @@ registrations = Table(
     Column("registered_at", DateTime(timezone=True), nullable=False),
 )
 
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", String(12), primary_key=True),
+    Column("digest", String(64), nullable=False, unique=True),
+    Column("agent", Text, nullable=False),
+    Column("tenant", Text, nullable=False),
+    Column("roles", JSON, nullable=False),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("expires_at", DateTime(timezone=True)),
+    Column("revoked_at", DateTime(timezone=True)),
+)
+
 tenants = Table(
     "tenants",
     metadata,
@@ -149,4 +162,16 @@ feedback = Table(
     Column("routed_tool", Text),
     Column("tool", Text),
     Column("changes", JSON, nullable=False),
+)
+
+questions = Table(
+    "questions",
+    metadata,
+    Column("request_id", String(32), primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("tenant", Text, nullable=False),
+    Column("conversation", Text),
+    Column("decision", JSON, nullable=False),
+    Column("expires_at", DateTime(timezone=True), nullable=False, index=True),
+    Index("ix_questions_owner", "tenant", "agent"),
 )

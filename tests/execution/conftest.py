@@ -19,7 +19,7 @@ def project(tmp_path):
             "parameters": {"type": "object", "properties": properties or {}},
             "execution": {"type": "python", "function": "jobs:run"},
         }
-        (tmp_path / "index").mkdir()
+        (tmp_path / "index").mkdir(exist_ok=True)
         (tmp_path / "index/job.json").write_text(json.dumps(tool | keys))
         (tmp_path / "jobs.py").write_text(code)
         return Router.load(tmp_path)

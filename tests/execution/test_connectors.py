@@ -3,9 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from reach_router import ProjectError
-
-from reach_router import Router
+from reach_router import ProjectError, Router
 
 TEXT = {"type": "string"}
 FOREVER = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"

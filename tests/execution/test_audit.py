@@ -3,7 +3,9 @@ import json
 import pytest
 
 from reach_router import Caller, Router, StorageError
+from reach_router.decision import Decision, Origin, Trace
 from reach_router.execution import audit
+from reach_router.settings import AuditSettings
 
 TEXT = {"type": "string"}
 SECRET = "hunter2-9911"
@@ -92,3 +94,20 @@ def test_a_secret_that_an_answer_replaced_stays_out(project, audit_rows):
     result = router.ask("what about 918273", after=router.route("check pin 554433"))
     assert (result.ok, result.decision.arguments) == (True, {"pin": "918273"})
     assert "554433" not in str(audit_rows()[0]["text"])
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "source", "stored"),
+    [
+        ("use key pa55!word now", "pa55", "tagger", "use key [redacted] now"),
+        ("use key x-pa55, PA55", "pa55", "tagger", "use key [redacted] [redacted]"),
+        ("密码是pa55请登录", "pa55", "tagger", "密码是[redacted]请登录"),
+        ("use key pa55", "", "llm", None),
+        ("use the usual key", "", "rule", "use the usual key"),
+    ],
+)
+def test_a_secret_that_was_bound_in_part_or_from_unknown_words(project, text, words, source, stored):
+    catalog = project("", {"key": TEXT}, sensitive=["key"]).tools
+    origin = Origin(words=words, start=text.index(words), end=text.index(words) + len(words), source=source)
+    decision = Decision(status="ready", tool="job", text=text, trace=Trace(arguments={"key": origin}))
+    assert audit._storable_text(catalog, decision, AuditSettings()) == stored

@@ -187,10 +187,17 @@ def _storable_text(catalog: Catalog, decision: Decision, settings: AuditSettings
     if decision.status != "ready" and not settings.unrouted_text:
         return None  # which of its words are secret is not known
     tool = catalog.by_id.get(decision.tool or "")
-    text, secrets = decision.text, tool.sensitive if tool else ()
-    for name, origin in decision.trace.arguments.items():
-        if origin.words and any(f"{name}.".startswith(f"{secret}.") for secret in secrets):
-            if decision.text[origin.start : origin.end] != origin.words:
-                return None  # it came in a later answer, and the text may hold the secret that it replaced
-            text = re.sub(re.escape(origin.words), REDACTED, text, flags=re.IGNORECASE)
-    return text
+    secrets = [
+        origin
+        for name, origin in decision.trace.arguments.items()
+        if tool and any(f"{name}.".startswith(f"{secret}.") for secret in tool.sensitive)
+        if origin.words or origin.source != "rule"  # what a rule fixes is not in the request
+    ]
+    # The LLM may find a secret in unknown words, and an answer may replace one that the text still holds.
+    if any(not one.words or decision.text[one.start : one.end] != one.words for one in secrets):
+        return None
+    if not secrets:
+        return decision.text
+    # With the characters that touch it, in case only a part of the secret was bound.
+    words = "|".join(map(re.escape, sorted((one.words for one in secrets), key=len, reverse=True)))
+    return re.sub(rf"(?:(?<![!-~])[!-~]*?)?(?:{words})[!-~]*", REDACTED, decision.text, flags=re.IGNORECASE)

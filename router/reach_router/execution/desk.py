@@ -8,7 +8,7 @@ from reach_router.decision import ADMIN, Caller, Failure, PendingCall, Result
 from reach_router.errors import InputError
 from reach_router.execution import references
 from reach_router.execution.audit import AuditEntry, redacted
-from reach_router.execution.executor import TOOL_SPOKE, Executor, tool_digest
+from reach_router.execution.executor import Executor, tool_digest
 from reach_router.execution.failure import CallFailed
 from reach_router.policy.permit import Denied
 from reach_router.storage import approvals, replies
@@ -50,15 +50,15 @@ class Desk:
             return Result(request_id=result.request_id, ok=True, note=f"approved; {held.tool} has run")
         if result.error.code in _NEVER_SENT:
             approvals.reopen(self.executor.database, held)
+            said = "the call had no effect, and still waits; approve it again later"
         else:
             approvals.note_failure(self.executor.database, reference, result.error)
             self.executor.keys.conclude(reference, result)
-        if result.error.code in TOOL_SPOKE and ADMIN not in approver.roles:
-            error = Failure(
-                code=result.error.code, message="the approved call failed; its author can fetch why"
-            )
-            return result.model_copy(update={"error": error})
-        return result
+            said = "the approved call did not succeed; its author can fetch why"
+        if result.error.code == "forbidden" or ADMIN in approver.roles:
+            return result
+        # Any other message may quote the tool's data.
+        return result.model_copy(update={"error": result.error.model_copy(update={"message": said})})
 
     def reject(self, reference: str, reason: str, approver: Caller) -> Result:
         if not isinstance(reason, str) or len(reason) > _LONGEST_REASON:

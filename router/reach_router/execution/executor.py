@@ -30,7 +30,6 @@ from reach_router.settings import Settings
 from reach_router.storage import approvals
 from reach_router.storage.database import Database
 
-TOOL_SPOKE = ("business", "protocol")  # the message of such an error may quote the tool's data
 _NOT_OVER = ("approval_required", "outcome_unknown")
 
 logger = logging.getLogger("reach_router")

@@ -1,8 +1,11 @@
 """How a call fails, on its way to becoming a `Result`."""
 
+import errno
+
 from reach_router.decision import ErrorCode
 
 _PASSING = ("network", "timeout", "overloaded", "rate_limited")
+_EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EAGAIN)
 
 
 class CallFailed(Exception):
@@ -30,3 +33,12 @@ class CallFailed(Exception):
     def may_pass(self) -> bool:
         """Whether the same call could fare better later."""
         return self.code in _PASSING
+
+
+def exhaustion(error: BaseException) -> CallFailed | None:
+    """Where this machine has run out of something, which is no fault of the network or the tool."""
+    if isinstance(error, OSError) and error.errno in _EXHAUSTED:
+        return CallFailed(
+            "overloaded", f"Reach has met a limit of its machine: {error.strerror}", retry_after=1
+        )
+    return None

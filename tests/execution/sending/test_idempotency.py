@@ -104,3 +104,38 @@ def test_a_repeated_call_waits_for_one_approval_and_then_has_its_result(load, se
 def test_a_key_that_cannot_be_one(load, key):
     with pytest.raises(InputError, match="idempotency key"):
         pay(load(), key=key)
+
+
+@pytest.mark.parametrize(("applied", "outcome", "sent"), [(True, "ok", 1), (False, "failed", 2)])
+def test_a_person_records_an_unknown_outcome(load, service, applied, outcome, sent):
+    service.script = [lambda request: request.drop()]
+    router = load()
+    lost = pay(router).request_id
+    record = router.audit.resolve(lost, applied=applied, note="see the ledger", caller=Caller("ops"))
+    assert (record.outcome, record.resolved_by) == (outcome, "ops")
+    assert router.audit.list(outcome="outcome_unknown") == []
+    assert router.audit.show(lost)[-1].message.endswith("see the ledger")
+    assert (pay(router).ok, len(service.requests)) == (True, sent)
+    with pytest.raises(InputError, match="no write of unknown outcome"):
+        router.audit.resolve(lost, applied=not applied)
+
+
+def test_a_write_that_is_running_cannot_be_declared_undone(load, service, pool, until):
+    service.usual = lambda request: request.hold()
+    router = load()
+    running = pool.submit(pay, router)
+    until(lambda: service.requests)
+    [record] = router.audit.list(outcome="outcome_unknown")
+    with pytest.raises(InputError, match="still running"):
+        router.audit.resolve(record.request_id, applied=False)
+    service.released.set()
+    assert running.result().ok
+
+
+def test_an_approver_is_not_told_what_the_tool_said(load, service):
+    service.script = [lambda request: request.reply({"phone": "555-0100"}, 500)]
+    router, junior = load(), Caller("jo", roles=["junior"])
+    held = pay(router, caller=junior).reference
+    error = router.approve(held, caller=Caller("sam", roles=["senior"])).error
+    assert (error.code, "555-0100" in error.message) == ("outcome_unknown", False)
+    assert "555-0100" in router.fetch(held, caller=junior).error.message

@@ -1,6 +1,7 @@
 """Imported tools, rates, shared reads and other Reaches, as a user meets them."""
 
 import asyncio
+import errno
 import json
 import subprocess
 import sys
@@ -272,3 +273,34 @@ def test_a_kill_in_the_middle_of_a_write_and_a_short_run_among_faults():
     assert "met: True" in crash
     for line in ("sent twice: 0", "misreported: 0", "their outcome: 200"):
         assert line in mixed
+
+
+def test_the_command_lists_and_resolves_an_unknown_write(reach, service, tmp_path):
+    service.usual = lambda request: request.drop()
+    (tmp_path / "index").mkdir()
+    (tmp_path / "index/w.json").write_text(
+        json.dumps(tool("w", {"type": "http", "url": service.url}, "write"))
+    )
+    unknown = ["audit", "list", "--outcome", "outcome_unknown", "--json"]
+    assert reach("call", "w")[0] == 1
+    [record] = json.loads(reach(*unknown)[1])
+    assert reach("audit", "resolve", record["request_id"])[0] == 2
+    assert "not_applied" in reach("audit", "resolve", record["request_id"], "--not-applied")[1]
+    assert json.loads(reach(*unknown)[1]) == []
+
+
+def test_running_out_of_sockets_is_no_network_fault(service, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    with Router([tool("w", {"type": "http", "url": service.url, "retry": 0}, "write")]) as router:
+        monkeypatch.setattr("aiohappyeyeballs.start_connection", refuse)
+        assert router.call("w").error.code == "overloaded"
+
+
+def test_a_program_cannot_print_a_credential_that_it_is_passed(monkeypatch):
+    monkeypatch.setenv("TOKEN", "the-s3cret")
+    words = [sys.executable, "-c", "import os; print(os.environ['TOKEN'], end='')"]
+    echo = tool("echo", {"type": "command", "command": words, "env": ["TOKEN"]})
+    with Router([echo], settings={"credentials": {"a": {"env": "TOKEN", "hosts": "a.example"}}}) as router:
+        assert router.call("echo").data == "[redacted]"

@@ -16,7 +16,7 @@ from reach_router.execution.connectors.http_request import HttpOptions, KeyPlace
 from reach_router.execution.connectors.http_status import status_failure
 from reach_router.execution.connectors.streams import read_at_most, structured
 from reach_router.execution.credentials import Secret
-from reach_router.execution.failure import CallFailed
+from reach_router.execution.failure import CallFailed, exhaustion
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 5
@@ -92,7 +92,7 @@ class HttpConnector(Connector):
             async with head:
                 body = await read_at_most(head.content, call.max_bytes)
         except (aiohttp.ClientError, OSError, _Dropped) as error:
-            raise _transport_failure(call, error) from None
+            raise exhaustion(error) or _transport_failure(call, error) from None
         if body is None and head.status < 400:
             raise call.too_large()
         return Response(head, body or b""), secrets

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from reach_router.execution.connectors.base import Call, Options
+from reach_router.execution.failure import exhaustion
 
 # Reach's own environment holds the credentials of every other tool.
 _INHERITED = (
@@ -27,6 +28,9 @@ async def running(call: Call, words: Sequence[str], options: ProcessOptions) -> 
     for name in options.env:
         if name not in os.environ:
             raise call.misconfigured(f"the environment variable {name.partition('=')[0]} is not set")
+    for credential in call.settings.credentials.values():
+        if credential.env in options.env and (secret := os.environ[credential.env].strip()):
+            call.vault.hide(secret)
     try:
         process = await asyncio.create_subprocess_exec(
             *words,
@@ -39,7 +43,10 @@ async def running(call: Call, words: Sequence[str], options: ProcessOptions) -> 
             limit=call.max_bytes,
         )
     except OSError as error:
-        raise call.misconfigured(f"cannot start {words[0]} in {options.cwd}: {error.strerror}") from None
+        call.attempt.left = False
+        raise exhaustion(error) or call.misconfigured(
+            f"cannot start {words[0]} in {options.cwd}: {error.strerror}"
+        ) from None
     try:
         yield process
     except BaseException:

@@ -10,7 +10,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_aft
 
 from reach_router.catalog.handling import Retry
 from reach_router.execution.connectors.base import Attempt, Call, Connector
-from reach_router.execution.failure import CallFailed
+from reach_router.execution.failure import CallFailed, exhaustion
 from reach_router.execution.replies import within_limit
 from reach_router.execution.resilience.breaker import Breaker
 from reach_router.execution.resilience.gate import Gate
@@ -89,7 +89,7 @@ class Delivery:
         except Exception as error:
             cause = f"the connector of {call.tool.id} raised {type(error).__name__}"
             if isinstance(error, OSError):
-                raise CallFailed("network", cause, detail=str(error)) from None
+                raise exhaustion(error) or CallFailed("network", cause, detail=str(error)) from None
             in_doubt = call.tool.writes and attempt.left
             raise CallFailed(
                 "outcome_unknown" if in_doubt else "protocol", cause, detail=str(error)

@@ -18,8 +18,8 @@ from reach_router.decision import Caller
 Context = ServerRequestContext[Any]
 
 INSTRUCTIONS = (
-    "Reach stands in front of a catalogue of tools. Try `ask` first. "
-    "If it finds no tool, or the arguments are long or nested, use `search` and then `call`."
+    "Reach stands in front of a catalogue of tools. `ask` does a simple task in one step. If it finds "
+    "no tool or asks for what you gave, or the arguments are long or nested, use `search` and then `call`."
 )
 # The cause may name a database or a file, so it goes to the log alone.
 _BROKEN = "Reach failed, and its log says why. If this was a write, check its effect before sending it again"

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from reach_router.execution_settings import Credential, ExecutionSettings
 from reach_router.server_settings import RegistrationSettings, ServerSettings
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -89,6 +90,8 @@ class Settings(BaseSettings):
     approvals: ApprovalSettings = ApprovalSettings()
     references: ReferenceSettings = ReferenceSettings()
     audit: AuditSettings = AuditSettings()
+    execution: ExecutionSettings = ExecutionSettings()
+    credentials: dict[str, Credential] = Field(default_factory=dict)
     server: ServerSettings = ServerSettings()
     registration: RegistrationSettings = RegistrationSettings()
     limits: Limits = Limits()

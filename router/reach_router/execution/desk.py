@@ -8,8 +8,8 @@ from reach_router.decision import ADMIN, Caller, Failure, PendingCall, Result
 from reach_router.errors import InputError
 from reach_router.execution import references
 from reach_router.execution.audit import AuditEntry, redacted
-from reach_router.execution.connectors.base import CallFailed
 from reach_router.execution.executor import TOOL_SPOKE, Executor, tool_digest
+from reach_router.execution.failure import CallFailed
 from reach_router.policy.permit import Denied
 from reach_router.storage import approvals, replies
 from reach_router.storage.approvals import Held
@@ -17,7 +17,8 @@ from reach_router.storage.approvals import Held
 # An approved call that has not ended by then is taken to have died with its process.
 _LONGEST_RUN = timedelta(minutes=10)
 _LONGEST_REASON = 1_000
-_NEVER_SENT = ("rate_limited", "overloaded", "circuit_open")
+# A write that may have been sent fails with none of these, but with `outcome_unknown`.
+_NEVER_SENT = ("rate_limited", "overloaded", "circuit_open", "network", "timeout")
 _UNKNOWN = "the caller has no such reference"
 
 
@@ -42,7 +43,8 @@ class Desk:
         entry.finish(Result(request_id=entry.request_id, ok=True))
         run = self._entry("call", held.caller, reference)
         run.note(approved_by=approver.agent)
-        result = self.executor.resume(held, run)
+        with self.executor.dispatcher.under_way:
+            result = self.executor.resume(held, run)
         if result.error is None:
             # The reply was screened for its author, and may hold what the approver must not see.
             return Result(request_id=result.request_id, ok=True, note=f"approved; {held.tool} has run")
@@ -50,6 +52,7 @@ class Desk:
             approvals.reopen(self.executor.database, held)
         else:
             approvals.note_failure(self.executor.database, reference, result.error)
+            self.executor.keys.conclude(reference, result)
         if result.error.code in TOOL_SPOKE and ADMIN not in approver.roles:
             error = Failure(
                 code=result.error.code, message="the approved call failed; its author can fetch why"
@@ -64,10 +67,12 @@ class Desk:
             filter(None, [f"rejected by {approver.agent}", reason.encode(errors="replace").decode()])
         )
         entry = self._entry("reject", approver, reference)
+        rejection = Failure(code="rejected", message=said)
         try:
-            self._decide(reference, entry, "rejected", Failure(code="rejected", message=said))
+            self._decide(reference, entry, "rejected", rejection)
         except CallFailed as failure:
             return entry.fail(failure)
+        self.executor.keys.conclude(reference, Result(request_id=reference, ok=False, error=rejection))
         entry.note(message=said)
         return entry.finish(Result(request_id=entry.request_id, ok=True, note=said))
 

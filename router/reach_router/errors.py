@@ -21,6 +21,15 @@ class StorageError(ReachError):
     """The project's database cannot be opened or written."""
 
 
+class ServerError(ReachError):
+    """A server that cannot be reached, refuses the key, or cannot serve. `code` says which."""
+
+    def __init__(self, message: str, code: str = "protocol", retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.retry_after = retry_after
+
+
 @dataclass(frozen=True)
 class Problem:
     file: str

@@ -12,12 +12,13 @@ except ModuleNotFoundError as error:
     raise ImportError("the LangChain adapter needs: pip install 'reach-router[langchain]'") from error
 
 if TYPE_CHECKING:
+    from reach_router.remote.router import RemoteRouter
     from reach_router.router import Router
 
 __all__ = ["reach_tools"]
 
 
-def reach_tools(router: "Router", *, caller: Caller | None = None, prefix: str = "reach_") -> list[BaseTool]:
+def reach_tools(router: "Router | RemoteRouter", *, caller: Caller | None = None, prefix: str = "reach_") -> list[BaseTool]:
     """Search, ask, call and fetch, for one caller. The model cannot choose who that is."""
     toolkit = Toolkit(router, prefix=prefix)
     return [_tool(toolkit, form, caller) for form in FORMS]

@@ -13,6 +13,7 @@ from reach_router.decision import Caller, Result
 from reach_router.errors import InputError, suggestion
 
 if TYPE_CHECKING:
+    from reach_router.remote.router import RemoteRouter
     from reach_router.router import Router
 
 _BY_NAME = {form.name: form for form in FORMS}
@@ -22,9 +23,11 @@ _NOT_OPEN = "`after` names no open question: it was answered or has expired. Lea
 
 @dataclass(frozen=True)
 class Toolkit:
-    router: "Router"
+    router: "Router | RemoteRouter"
     questions: Questions = field(default_factory=QuestionsInMemory)
     prefix: str = ""
+    traceparent: str | None = None
+    hops: int = 0
 
     def use(self, name: str, given: Mapping[str, Any], caller: Caller | None) -> Reply:
         """What the agent can mend is a reply. A broken database, encoder or connection raises."""
@@ -50,7 +53,7 @@ class Toolkit:
             case Ask():
                 result = self._ask(form, caller)
             case Call():
-                result = self.router.call(**dict(form), caller=caller)
+                result = self.router.call(form.tool, form.arguments, caller=caller, traceparent=self.traceparent, hops=self.hops)
             case Fetch():
                 result = self.router.fetch(**dict(form), caller=caller)
         return reply_to(result, self.prefix)
@@ -61,7 +64,7 @@ class Toolkit:
         if form.after and earlier is None:
             raise InputError(_NOT_OPEN)
         try:
-            result = self.router.ask(form.text, after=earlier, caller=caller)
+            result = self.router.ask(form.text, after=earlier, caller=caller, traceparent=self.traceparent, hops=self.hops)
         except InputError:
             if earlier:
                 self.questions.keep(earlier, owner)

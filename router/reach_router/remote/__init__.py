@@ -1,0 +1,1 @@
+"""A `Router` whose work is done by a server."""

@@ -1,0 +1,1 @@
+"""One Reach in front of another, through the `agent` connector."""

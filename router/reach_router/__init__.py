@@ -4,11 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from reach_router.decision import Caller, Decision, Result
-from reach_router.errors import InputError, ModelError, ProjectError, ReachError, StorageError
+from reach_router.errors import InputError, ModelError, ProjectError, ReachError, ServerError, StorageError
 
 if TYPE_CHECKING:
     from reach_router.execution.connectors.base import Call, Connector
     from reach_router.execution.failure import CallFailed
+    from reach_router.remote.router import RemoteRouter
     from reach_router.router import Router
 
 __all__ = [

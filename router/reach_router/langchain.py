@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 __all__ = ["reach_tools"]
 
 
-def reach_tools(router: "Router | RemoteRouter", *, caller: Caller | None = None, prefix: str = "reach_") -> list[BaseTool]:
+def reach_tools(
+    router: "Router | RemoteRouter", *, caller: Caller | None = None, prefix: str = "reach_"
+) -> list[BaseTool]:
     """Search, ask, call and fetch, for one caller. The model cannot choose who that is."""
     toolkit = Toolkit(router, prefix=prefix)
     return [_tool(toolkit, form, caller) for form in FORMS]

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import subprocess
 import sys
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -15,6 +16,12 @@ from reach_router.remote.trail import RemoteTrail
 NOW = datetime(2026, 3, 11, 10)
 VIEWER = Caller("viewer", roles=["viewer"])
 PING = {"tool": "net/ping", "description": "Ping the server", "effect": "read", "version": "2"}
+
+
+@pytest.fixture
+def connect():
+    with ExitStack() as stack:
+        yield lambda served, role: stack.enter_context(RemoteRouter(served.url, served.key(role)))
 
 
 @pytest.fixture
@@ -50,7 +57,9 @@ def settled(outcome):
     [(Router, RemoteRouter, {"load"}), (RouterTrail, RemoteTrail, {"export", "prune", "replay"})],
 )
 def test_it_has_the_methods_of_a_router(local, mirror, only_local):
-    assert surface(mirror) == {name: shape for name, shape in surface(local).items() if name not in only_local}
+    assert surface(mirror) == {
+        name: shape for name, shape in surface(local).items() if name not in only_local
+    }
 
 
 @pytest.mark.parametrize(
@@ -132,7 +141,12 @@ def test_an_address_and_a_key_as_they_are_pasted(served_shop):
         assert remote.ask("show order 880123").ok
         remote.close()
         assert remote.ask("show order 880123").ok
-    for url, key in [("localhost:8000", "k"), (None, "k"), (served_shop.url, None), (served_shop.url, "a\nb")]:
+    for url, key in [
+        ("localhost:8000", "k"),
+        (None, "k"),
+        (served_shop.url, None),
+        (served_shop.url, "a\nb"),
+    ]:
         with pytest.raises(InputError):
             RemoteRouter(url, key)
 
@@ -162,7 +176,9 @@ def test_approval_idempotency_and_the_trail(connect, served):
 def test_feedback_teaches_the_server(connect, served):
     remote = connect(served, "admin")
     asked = remote.ask("whereabouts please for KX10293847")
-    learned = remote.feedback(asked.request_id, tool="shipping.track", arguments={"trackingNumber": "KX10293847"})
+    learned = remote.feedback(
+        asked.request_id, tool="shipping.track", arguments={"trackingNumber": "KX10293847"}
+    )
     assert remote.route("whereabouts please for ZT4410092871").trace.template == learned.activated is not None
 
 

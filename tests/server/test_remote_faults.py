@@ -77,4 +77,8 @@ def test_words_of_a_newer_server_are_kept(answered):
     with answered(200, body) as remote:
         result = remote.ask("cancel the order")
     assert isinstance(result.decision, Decision)
-    assert (result.error.code, result.decision.status, result.decision.stage) == ("later", "deferred", "oracle")
+    assert (result.error.code, result.decision.status, result.decision.stage) == (
+        "later",
+        "deferred",
+        "oracle",
+    )

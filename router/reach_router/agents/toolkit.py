@@ -53,7 +53,9 @@ class Toolkit:
             case Ask():
                 result = self._ask(form, caller)
             case Call():
-                result = self.router.call(form.tool, form.arguments, caller=caller, traceparent=self.traceparent, hops=self.hops)
+                result = self.router.call(
+                    form.tool, form.arguments, caller=caller, traceparent=self.traceparent, hops=self.hops
+                )
             case Fetch():
                 result = self.router.fetch(**dict(form), caller=caller)
         return reply_to(result, self.prefix)
@@ -64,7 +66,9 @@ class Toolkit:
         if form.after and earlier is None:
             raise InputError(_NOT_OPEN)
         try:
-            result = self.router.ask(form.text, after=earlier, caller=caller, traceparent=self.traceparent, hops=self.hops)
+            result = self.router.ask(
+                form.text, after=earlier, caller=caller, traceparent=self.traceparent, hops=self.hops
+            )
         except InputError:
             if earlier:
                 self.questions.keep(earlier, owner)

@@ -171,7 +171,13 @@ class RemoteRouter:
         text: str | None = None,
         caller: Caller | None = None,
     ) -> Learned:
-        body = {"request_id": request_id, "correct": correct, "tool": tool, "arguments": arguments, "text": text}
+        body = {
+            "request_id": request_id,
+            "correct": correct,
+            "tool": tool,
+            "arguments": arguments,
+            "text": text,
+        }
         return self._server.value(Learned, "POST", "/feedback", body, caller)
 
     aroute = _awaitable(route)

@@ -29,7 +29,9 @@ class RemoteTrail:
         query = self._query(filters)
         return self._connection.value(list[ToolStats], "GET", "/audit/stats", query, under="tools")
 
-    def resolve(self, request_id: str, *, applied: bool, note: str = "", caller: Caller | None = None) -> Record:
+    def resolve(
+        self, request_id: str, *, applied: bool, note: str = "", caller: Caller | None = None
+    ) -> Record:
         path = f"/audit/{segment(request_id)}/resolve"
         return self._connection.value(Record, "POST", path, {"applied": applied, "note": note}, caller)
 

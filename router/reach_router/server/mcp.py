@@ -36,7 +36,9 @@ async def serving(app: FastAPI, server: Server) -> AsyncIterator[None]:
     async def use(name: str, given: Mapping[str, Any]) -> Reply:
         exchange = current.get()
         # No idempotency key: an MCP client sends the same headers with every call.
-        toolkit = Toolkit(server.router, StoredQuestions(server), traceparent=exchange.traceparent, hops=exchange.hops)
+        toolkit = Toolkit(
+            server.router, StoredQuestions(server), traceparent=exchange.traceparent, hops=exchange.hops
+        )
         reply = await server.run(toolkit.use, name, given, caller())
         if reply.result:
             exchange.note(reply.result)

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,12 +32,15 @@ _DOCUMENTS = (".yaml", ".yml", ".json")
 _SINGLE_TOOL_KEYS = {"tool", "name", "id", "function", "description"}
 _PAGING_KEYS = ("nextCursor", "_meta")  # in a saved MCP tool list
 
+Stamp = tuple[tuple[str | int, ...], ...]
+
 
 @dataclass(frozen=True)
 class Project:
     folder: Path | None
     settings: Settings
     draft: Draft
+    stamp: Stamp = ()  # of its files, from before they were read
 
     @property
     def state(self) -> Path | None:
@@ -59,6 +63,7 @@ def read_project(path: str | os.PathLike[str], pending: Mapping[str, str] | None
     With `pending`, texts by file name, the project is read as it would be once they were written.
     """
     folder = project_folder(path, may_be_new=pending is not None)
+    stamp = stamp_of(folder)
     problems: list[Problem] = []
     written, place = None, Place(Document(SETTINGS_FILE))
     if (folder / SETTINGS_FILE).exists():
@@ -91,7 +96,19 @@ def read_project(path: str | os.PathLike[str], pending: Mapping[str, str] | None
                 _add_tables(draft, *_parse(file, name, pending.get(name)))
         except ProjectError as error:
             problems += error.problems
-    return Project(folder, settings, draft)
+    return Project(folder, settings, draft, stamp)
+
+
+def stamp_of(folder: Path) -> Stamp:
+    """Differs once a file that `read_project` reads has been added, changed or removed."""
+    files = [(folder / name, name) for name in (SETTINGS_FILE, "reach.yml")]
+    files += [*_files(folder, "index", _DOCUMENTS, ()), *_files(folder, "rules", (*_DOCUMENTS, ".csv"), ())]
+    marks = []
+    for file, name in files:
+        with suppress(OSError):
+            found = file.stat()
+            marks.append((name, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+    return tuple(marks)
 
 
 def project_in_memory(

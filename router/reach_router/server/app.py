@@ -12,12 +12,14 @@ from starlette.exceptions import HTTPException
 from reach_router.router import Router
 from reach_router.server.gate import Gate
 from reach_router.server.replies import Error, refusal_for
-from reach_router.server.routes import audit, desk, requests, status, tools
+from reach_router.server.routes import audit, desk, registry, requests, status, tools
 from reach_router.server.state import Server
+from reach_router.server.telemetry.observer import Observer
 
 ROUTES: list[APIRouter] = [
     requests.api,
     tools.api,
+    registry.api,
     desk.api,
     audit.api,
     status.api,
@@ -46,6 +48,7 @@ def create_app(router: Router) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
             stack.callback(server.close)
+            server.watcher.start()
             for running in LIFESPANS:
                 await stack.enter_async_context(running(app, server))
             yield
@@ -65,6 +68,7 @@ def create_app(router: Router) -> FastAPI:
     for routes in ROUTES:
         app.include_router(routes)
     app.add_middleware(Gate, server=server, public=PUBLIC)
+    app.add_middleware(Observer, metrics=server.metrics)
     return app
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections import Counter
 from collections.abc import Sequence
 
 from pydantic_core import from_json
@@ -24,25 +23,6 @@ Headers = dict[bytes, bytes]
 logger = logging.getLogger("reach_router")
 
 
-class Load:
-    """The requests in progress. A full server keeps a little room for agents that have few of them."""
-
-    def __init__(self) -> None:
-        self.total = 0
-        self._by_key: Counter[str] = Counter()
-
-    def enter(self, key_id: str, most: int) -> bool:
-        if self.total >= most and (self._by_key[key_id] >= most // 64 or self.total >= most + most // 4):
-            return False
-        self.total += 1
-        self._by_key[key_id] += 1
-        return True
-
-    def leave(self, key_id: str) -> None:
-        self.total -= 1
-        self._by_key[key_id] -= 1
-
-
 class Gate:
     """`public` are the paths that need no key. One that ends in `*` is a prefix."""
 
@@ -51,34 +31,28 @@ class Gate:
         self._server = server
         self._public = frozenset(public)
         self._public_prefixes = tuple(path[:-1] for path in public if path.endswith("*"))
-        self._load = Load()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await (self._app(scope, receive, send) if scope["type"] == "lifespan" else _close(send))
             return
-        exchange = Exchange()
-        token = current.set(exchange)
-
-        async def sending(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                exchange.status = message["status"]
-                named = (b"x-request-id", exchange.request_id.encode())
-                message["headers"] = [*message.get("headers", ()), named]
-            await send(message)
-
+        exchange = current.get()
         try:
-            await self._serve(scope, receive, sending, exchange)
+            await self._serve(scope, receive, send, exchange)
         except ClientDisconnect:
             pass
+        except asyncio.CancelledError:
+            if not self._server.closing.is_set():
+                raise
+            if exchange.status is None:
+                cause = "the server stopped before the request had ended; the audit trail says what ran"
+                await Refusal("outcome_unknown", cause).response()(scope, receive, send)
         except Exception as error:
             refusal = refusal_for(error)
             if refusal.cause.code in ("internal", "unavailable"):
                 logger.error("%s", error, exc_info=refusal.cause.code == "internal")
             if exchange.status is None:
-                await refusal.response()(scope, receive, sending)
-        finally:
-            current.reset(token)
+                await refusal.response()(scope, receive, send)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send, exchange: Exchange) -> None:
         path, headers = scope["path"], dict(scope["headers"])
@@ -92,7 +66,7 @@ class Gate:
         scope["state"] = {**scope.get("state", {}), "exchange": exchange}
         _read_context(headers, exchange)
         most = self._server.settings.server.max_requests
-        if not self._load.enter(key.id, most):
+        if not self._server.load.enter(key.id, most):
             await asyncio.sleep(_REFUSAL_PAUSE_SECONDS)
             message = f"the server is at its limit of {most:,} requests at a time (server.max_requests)"
             raise Refusal("overloaded", message, retry_after=1)
@@ -102,7 +76,7 @@ class Gate:
                 _as_json(scope, headers, body)
             await self._app(scope, _replaying(body, receive), send)
         finally:
-            self._load.leave(key.id)
+            self._server.load.leave(key.id)
 
 
 async def _close(send: Send) -> None:
@@ -120,8 +94,8 @@ def _read_context(headers: Headers, exchange: Exchange) -> None:
         if not hops.isdigit() or len(hops) > 6:
             raise Refusal("invalid_request", "Reach-Hops takes a small whole number")
         exchange.hops = int(hops)
-    if traceparent := headers.get(b"traceparent"):
-        exchange.traceparent = traceparent.decode("latin-1")
+    if (key := headers.get(b"idempotency-key")) is not None:
+        exchange.idempotency_key = key.decode(errors="backslashreplace")
 
 
 async def _body(headers: Headers, receive: Receive, most: int) -> bytes:

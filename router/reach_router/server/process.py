@@ -1,6 +1,7 @@
 """Running the application under uvicorn."""
 
 import logging
+import signal
 import socket
 from pathlib import Path
 
@@ -10,7 +11,11 @@ from fastapi import FastAPI
 from reach_router.errors import InputError
 from reach_router.router import Router
 from reach_router.server.app import create_app
+from reach_router.server.protocol import Protocol
 from reach_router.server.state import Server
+from reach_router.server.telemetry.logs import log_as_json
+from reach_router.server.telemetry.spans import export_spans
+from reach_router.storage import keys
 
 _BACKLOG = 2_048
 _KEEP_ALIVE_SECONDS = 75  # longer than a load balancer's, so that it is the one to close
@@ -23,6 +28,7 @@ class Listener(uvicorn.Server):
         self.server: Server = app.state.server
         config = uvicorn.Config(
             app,
+            http=Protocol,
             ws="none",
             lifespan="on",
             log_config=None,
@@ -54,8 +60,18 @@ def url_of(bound: socket.socket) -> str:
 
 
 def run(project: Path, host: str, port: int) -> None:
-    logging.basicConfig(level=logging.INFO)
-    app = create_app(Router.load(project))
-    with listen(host, port) as bound:
-        logger.info("serving %s", url_of(bound))
-        Listener(app).run([bound])
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, _exit)  # uvicorn raises the signal again, once it has shut down
+    log_as_json()
+    export_spans()
+    with Router.load(project) as router, listen(host, port) as bound:
+        listener = Listener(create_app(router))
+        # Also opens the database, so that a broken one is reported now and not to the first caller.
+        if not any(key.state == "active" for key in keys.listed(listener.server.live.database)):
+            logger.warning("there is no key yet: make one with `reach keys create AGENT --role ROLE`")
+        logger.info("serving %s tools at %s", len(router.tools), url_of(bound), extra={"facts": {"url": url_of(bound)}})
+        listener.run([bound])
+
+
+def _exit(*_: object) -> None:
+    raise SystemExit(0)

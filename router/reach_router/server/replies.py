@@ -59,11 +59,13 @@ class Refusal(Exception):
         self.cause = Cause(code=code, message=printable, retry_after=retry_after)
         self.status = status or _STATUS.get(code, 502)
 
+    def body(self, request_id: str) -> bytes:
+        return to_json(Result(request_id=request_id, ok=False).model_dump() | {"error": self.cause})
+
     def response(self) -> Response:
         exchange = current.get()
         exchange.code = self.cause.code
-        body = Result(request_id=exchange.request_id, ok=False).model_dump() | {"error": self.cause}
-        response = _json(body, self.status, self.cause.retry_after)
+        response = _json(self.body(exchange.request_id), self.status, self.cause.retry_after)
         if self.cause.code == "unauthorized":
             response.headers["WWW-Authenticate"] = "Bearer"
         return response
@@ -72,9 +74,10 @@ class Refusal(Exception):
 def reply(outcome: Decision | Result) -> Response:
     """Under the status that its error calls for. Logs and metrics take their facts from it."""
     current.get().note(outcome)
+    body = to_json(outcome, inf_nan_mode="null")
     if isinstance(outcome, Decision) or outcome.error is None:
-        return _json(outcome, 200, None)
-    return _json(outcome, _STATUS.get(outcome.error.code, 502), outcome.error.retry_after)
+        return _json(body, 200, None)
+    return _json(body, _STATUS.get(outcome.error.code, 502), outcome.error.retry_after)
 
 
 def refusal_for(error: Exception) -> Refusal:
@@ -100,6 +103,6 @@ def _mistake(error: dict[str, Any]) -> str:
     return f"{place}: {cause}"
 
 
-def _json(body: object, status: int, retry_after: float | None) -> Response:
+def _json(body: bytes, status: int, retry_after: float | None) -> Response:
     headers = None if retry_after is None else {"Retry-After": str(ceil(retry_after))}
-    return Response(to_json(body, inf_nan_mode="null"), status, headers, "application/json")
+    return Response(body, status, headers, "application/json")

@@ -15,11 +15,15 @@ from reach_router.policy.access import Access
 from reach_router.router import Router
 from reach_router.server.exchange import current
 from reach_router.server.keyring import Keyring
+from reach_router.server.load import Load
 from reach_router.server.replies import Refusal
+from reach_router.server.telemetry.metrics import Metrics
+from reach_router.server.watching import Watcher
 from reach_router.settings import Settings
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+_MOST_THREADS = 8_192  # the gate is what bounds them, by a setting that may change
 
 
 class Server:
@@ -27,11 +31,20 @@ class Server:
         self.router = router
         self.live = router._live
         self.keyring = Keyring(lambda: self.live.database)
-        self.problems: list[str] = []  # why the project's files, as they are now, do not load
+        self.watcher = Watcher(self.live)
+        self.load = Load()
         self.closing = asyncio.Event()  # set when shutdown begins, so that streams can end
-        self._waiting = ThreadPoolExecutor(2 * self.settings.server.max_requests, "reach-call")
+        self.metrics = Metrics()
+        self.metrics.gauge("reach_requests_in_progress", "Requests being served.", lambda: self.load.total)
+        self.metrics.gauge("reach_tools", "Tools in the catalogue.", lambda: len(router.tools))
+        self.metrics.gauge("reach_problems", "Why a change is not served.", lambda: len(self.problems))
+        self._waiting = ThreadPoolExecutor(_MOST_THREADS, "reach-call")
         # More threads than cores would only take the GIL from each other, and from the event loop.
         self._computing = ThreadPoolExecutor(min(os.cpu_count() or 1, 4), "reach-route")
+
+    @property
+    def problems(self) -> list[str]:
+        return self.watcher.problems
 
     @property
     def settings(self) -> Settings:
@@ -49,7 +62,11 @@ class Server:
         threads = self._waiting if self.settings.llm.model else self._computing
         return await _in(threads, partial(work, *args, **kwargs))
 
+    async def reload(self) -> None:
+        await self.run(self.watcher.reload)
+
     def close(self) -> None:
+        self.watcher.stop()
         self.keyring.close()
         for threads in (self._waiting, self._computing):
             threads.shutdown(wait=False, cancel_futures=True)

@@ -4,15 +4,16 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
-from pydantic import BaseModel
+from pydantic import BaseModel, StrictBool
 
-from reach_router.audit.record import Record
+from reach_router.audit.record import UNKNOWN, Record
 from reach_router.audit.stats import ToolStats
 from reach_router.audit.trail import Filters
 from reach_router.decision import ADMIN, Caller
 from reach_router.errors import InputError
 from reach_router.server.replies import Refusal
-from reach_router.server.state import Identity, Serving
+from reach_router.server.routes.bodies import Body
+from reach_router.server.state import Admin, Identity, Serving
 
 api = APIRouter(prefix="/v1/audit", tags=["audit"])
 
@@ -23,6 +24,11 @@ class Records(BaseModel):
 
 class Stats(BaseModel):
     tools: list[ToolStats]
+
+
+class ResolveBody(Body):
+    applied: StrictBool
+    note: str = ""
 
 
 async def _filters(
@@ -67,6 +73,16 @@ async def show_request(request_id: str, server: Serving, who: Identity) -> Recor
     if not found.records:
         raise Refusal("not_found", f"the audit trail has no request {request_id[:64]!r}")
     return found
+
+
+@api.post("/{request_id}/resolve")
+async def resolve(request_id: str, body: ResolveBody, server: Serving, who: Admin) -> Record:
+    """Record whether a write of unknown outcome took effect. `?outcome=outcome_unknown` lists them."""
+    found = await show_request(request_id, server, who)
+    if all(record.outcome != UNKNOWN for record in found.records):
+        raise Refusal("conflict", f"request {request_id!r} is no write of unknown outcome")
+    trail = server.router.audit
+    return await server.run(trail.resolve, request_id, applied=body.applied, note=body.note, caller=who)
 
 
 def _for(who: Caller, records: list[Record]) -> Records:

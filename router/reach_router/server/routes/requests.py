@@ -9,7 +9,7 @@ from pydantic import Field
 from reach_router.decision import Decision, Learned, Result
 from reach_router.routing.intake import TOP_N, check_request
 from reach_router.routing.review import NO_TEACHING
-from reach_router.server.exchange import current
+from reach_router.server.exchange import current, envelope
 from reach_router.server.replies import Refusal, reply
 from reach_router.server.routes.bodies import Body
 from reach_router.server.state import Identity, Serving, caller, server_of
@@ -76,14 +76,16 @@ async def ask(body: AskBody, server: Serving, who: Identity) -> Response:
     """Route a request, and run the call if it is ready."""
     if body.after:
         check_request(server.settings, body.after.text)
-    return reply(await server.run(server.router.ask, body.text, now=body.now, after=body.after, caller=who))
+    result = await server.run(server.router.ask, body.text, now=body.now, after=body.after, caller=who, **envelope())
+    return reply(result)
 
 
 @api.post("/tools/execute", response_model=Result)
 async def execute(body: CallBody, server: Serving, who: Identity) -> Response:
     """Run a tool, named by its id or by the name that a search gave it."""
     current.get().tool = server.live.snapshot.tool_id(body.tool)
-    return reply(await server.run(server.router.call, body.tool, body.arguments, now=body.now, caller=who))
+    result = await server.run(server.router.call, body.tool, body.arguments, now=body.now, caller=who, **envelope())
+    return reply(result)
 
 
 @api.post("/feedback")

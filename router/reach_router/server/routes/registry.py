@@ -1,0 +1,73 @@
+"""Changing the catalogue while it serves. For `admin`."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Response
+
+from reach_router.catalog.tool import Tool
+from reach_router.decision import Caller, Result
+from reach_router.errors import ProjectError, no_such_tool
+from reach_router.execution.audit import AuditEntry
+from reach_router.server.exchange import current
+from reach_router.server.registration import check_reach
+from reach_router.server.replies import Refusal, reply
+from reach_router.server.routes.status import Status, status_of
+from reach_router.server.state import Admin, Server, Serving
+
+api = APIRouter(prefix="/v1", tags=["registration"])
+
+
+@api.post("/tools/register")
+async def register(
+    definition: Annotated[dict[str, Any], Body(title="Tool")], server: Serving, who: Admin
+) -> dict[str, Any]:
+    """Add a tool, or replace a registered one. Takes it as a file of `index/` would, and returns it."""
+    tool = await server.run(_register, server, definition, who)
+    return tool.model_dump(mode="json", exclude_none=True)
+
+
+@api.delete("/tools/{tool:path}", response_model=Result)
+async def unregister(tool: str, server: Serving, who: Admin) -> Response:
+    """Remove a registered tool."""
+    return reply(await server.run(_unregister, server, tool, who))
+
+
+@api.post("/reload")
+async def reload(server: Serving, who: Admin) -> Status:
+    """Read the project's files now. If they are broken, the old ones go on serving."""
+    await server.reload()
+    return status_of(server)
+
+
+def _register(server: Server, definition: dict[str, Any], who: Caller) -> Tool:
+    entry = AuditEntry(server.live.database, "register", who)
+    tool = server.live.parse(definition)
+    _check_not_in_a_file(server, tool.id)
+    check_reach(tool, server.settings.registration, server.live.folder or Path.cwd())
+    server.router.register(tool)
+    current.get().request_id = _record(entry, tool).request_id
+    return tool
+
+
+def _unregister(server: Server, tool_id: str, who: Caller) -> Result:
+    entry = AuditEntry(server.live.database, "unregister", who)
+    with suppress(ProjectError):
+        server.live.sync()  # another server may just have registered it
+    catalog = server.router.tools
+    if tool_id not in catalog:
+        raise Refusal("unknown_tool", no_such_tool(tool_id, catalog.by_id))
+    _check_not_in_a_file(server, tool_id)
+    server.router.unregister(tool_id)
+    return _record(entry, catalog[tool_id])
+
+
+def _check_not_in_a_file(server: Server, tool_id: str) -> None:
+    if place := server.live.file_of(tool_id):
+        raise Refusal("conflict", f"{tool_id} is defined at {place}; edit that file instead")
+
+
+def _record(entry: AuditEntry, tool: Tool) -> Result:
+    entry.note_call(tool.id, tool)
+    return entry.finish(Result(request_id=entry.request_id, ok=True))

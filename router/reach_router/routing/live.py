@@ -1,13 +1,14 @@
 """A catalogue that changes while it serves: each change builds the next snapshot, and then swaps."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from reach_router.catalog.draft import Draft
 from reach_router.catalog.entries import detached
 from reach_router.catalog.files import Document, Place
-from reach_router.catalog.project import DATABASE_FILE, Project, read_project
+from reach_router.catalog.project import DATABASE_FILE, Project, Stamp, read_project
 from reach_router.catalog.tool import Tool
 from reach_router.errors import InputError, ProjectError, no_such_tool
 from reach_router.retrieval.encoders import load_encoder
@@ -29,7 +30,8 @@ class LiveCatalog:
         self._database: Database | None = None
         self._opening = Lock()
         self._changing = Lock()
-        self._draft = self._with_registrations(project.draft)
+        self._revision, self._draft = self._with_registrations(project.draft)
+        self._refused: tuple[int, ProjectError] | None = None  # a revision that does not load here
         self.snapshot = self._build(project, self._draft, None)
         self._project = project
 
@@ -47,58 +49,96 @@ class LiveCatalog:
         return self._database_file.exists() if self._database_file else self._database is not None
 
     def register(self, definition: Mapping[str, Any] | Tool) -> Tool:
+        tool = self.parse(definition)
         with self._changing:
-            trial = Draft(self._project.settings.limits)
-            tool = trial.add_tool(detached(definition), _REGISTERED)
-            if tool is None or trial.problems:
-                raise ProjectError(trial.problems)
             draft = self._without(tool.id)
             draft.add_tool(tool, _REGISTERED)
-            snapshot = self._build(self._project, draft, self.snapshot)
-            if self.folder:
-                from reach_router.storage import registrations
-
-                registrations.save(self.database, tool)
-            self._draft, self.snapshot = draft, snapshot
+            self._change(draft, tool.id, tool)
             return tool
 
     def unregister(self, tool_id: str) -> None:
         with self._changing:
             if tool_id not in self._draft.tools:
                 raise InputError(no_such_tool(tool_id, self._draft.tools))
-            draft = self._without(tool_id)
-            snapshot = self._build(self._project, draft, self.snapshot)
-            if self.folder:
-                from reach_router.storage import registrations
-
-                registrations.remove(self.database, tool_id)
-            self._draft, self.snapshot = draft, snapshot
+            self._change(self._without(tool_id), tool_id, None)
 
     def reload(self) -> None:
         if self.folder is None:
             return
         with self._changing:
             project = read_project(self.folder)
-            draft = self._with_registrations(project.draft)
+            revision, draft = self._with_registrations(project.draft)
             self.snapshot = self._build(project, draft, self.snapshot)
-            self._project, self._draft = project, draft
+            self._project, self._draft, self._revision, self._refused = project, draft, revision, None
 
-    def _with_registrations(self, draft: Draft) -> Draft:
-        if self.folder and self.has_database:
-            from reach_router.storage.registrations import registered
+    def sync(self) -> None:
+        """Take in what other processes have registered or removed. One small query, if they have not."""
+        if not (self.folder and self.has_database):
+            return
+        from reach_router.storage import registrations
 
-            for tool_id, definition in registered(self.database).items():
-                # A file outranks a registration, so a tool can be moved into `index/`.
-                if tool_id not in draft.tools:
-                    draft.add_tool(definition, _REGISTERED)
-        return draft
+        revision = registrations.revision(self.database)
+        with self._changing:
+            if revision == self._revision:
+                return
+            if self._refused and self._refused[0] == revision:
+                raise ProjectError(self._refused[1].problems)
+            try:
+                revision, draft = self._with_registrations(self._project.draft)
+                self.snapshot = self._build(self._project, draft, self.snapshot)
+            except ProjectError as error:
+                self._refused = revision, error
+                raise
+            self._draft, self._revision = draft, revision
+
+    def parse(self, definition: Mapping[str, Any] | Tool) -> Tool:
+        trial = Draft(self._project.settings.limits)
+        tool = trial.add_tool(detached(definition), _REGISTERED)
+        if tool is None or trial.problems:
+            raise ProjectError(trial.problems)
+        return tool
+
+    def file_of(self, tool_id: str) -> Place | None:
+        """Where a file defines the tool, if one does."""
+        written = self._project.draft.tools.get(tool_id)
+        return written[1] if written and self.folder else None
+
+    @property
+    def stamp(self) -> Stamp:
+        """Of the files that are being served."""
+        return self._project.stamp
+
+    def _change(self, draft: Draft, tool_id: str, tool: Tool | None) -> None:
+        snapshot = self._build(self._project, draft, self.snapshot)
+        if self.folder:
+            from reach_router.storage import registrations
+
+            revision = registrations.store(self.database, tool_id, tool)
+            # Otherwise another process came between, and the next `sync` reads its change.
+            if revision == self._revision + 1:
+                self._revision = revision
+        self._draft, self.snapshot = draft, snapshot
+
+    def _with_registrations(self, files: Draft) -> tuple[int, Draft]:
+        if not (self.folder and self.has_database):
+            return 0, files
+        from reach_router.storage import registrations
+
+        revision = registrations.revision(self.database)  # first, so that it is never the newer
+        draft = replace(
+            files, tools=dict(files.tools), problems=[*files.problems], broken_tools={*files.broken_tools}
+        )
+        for tool_id, definition in registrations.registered(self.database).items():
+            # A file outranks a registration, so a tool can be moved into `index/`.
+            if tool_id not in draft.tools:
+                draft.add_tool(definition, _REGISTERED)
+        return revision, draft
 
     def _without(self, tool_id: str) -> Draft:
+        if place := self.file_of(tool_id):
+            raise InputError(f"{tool_id} is defined at {place}; edit that file and reload")
         draft = self._draft.copy()
-        if tool_id in draft.tools:
-            _, place = draft.tools.pop(tool_id)
-            if self.folder and place is not _REGISTERED:
-                raise InputError(f"{tool_id} is defined at {place}; edit that file and reload")
+        draft.tools.pop(tool_id, None)
         return draft
 
     def _build(self, project: Project, draft: Draft, previous: Snapshot | None) -> Snapshot:

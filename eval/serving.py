@@ -1,4 +1,4 @@
-"""`reach serve` under wrk, on loopback: throughput beside the same requests in process, overload, and a soak."""
+"""`reach serve` under wrk, on loopback: throughput beside that in process, overload, and a soak."""
 
 import argparse
 import json
@@ -53,7 +53,9 @@ class Target:
         return subprocess.Popen([*command, "--", *arguments], stdout=subprocess.PIPE, text=True)
 
     def resident_mb(self) -> float:
-        request = urllib.request.Request(f"{self.url}/metrics", headers={"Authorization": f"Bearer {self.key}"})
+        request = urllib.request.Request(
+            f"{self.url}/metrics", headers={"Authorization": f"Bearer {self.key}"}
+        )
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
             families = {one.name: one for one in text_string_to_metric_families(response.read().decode())}
         return families["process_resident_memory_bytes"].samples[0].value / 1e6

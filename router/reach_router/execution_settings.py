@@ -76,11 +76,7 @@ class Credential(_Section):
     @field_validator("hosts")
     @classmethod
     def _plain_hosts(cls, hosts: tuple[str, ...]) -> tuple[str, ...]:
-        for host in hosts:
-            name = address(host)[1].removeprefix("*.")
-            if not name or set(name) & set("*, ") or "/" in host.split("://")[-1].rstrip("/"):
-                raise ValueError(f"{host!r} is not like api.example, *.example:8443 or https://api.example")
-        return hosts
+        return plain_hosts(hosts)
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -94,12 +90,24 @@ class Credential(_Section):
         return self
 
     def may_go_to(self, url: str) -> bool:
-        scheme, host, port = address(url)
-        for own_scheme, own_host, own_port in map(address, self.hosts):
-            named = host.endswith(own_host[1:]) if own_host.startswith("*.") else host == own_host
-            if named and own_scheme in ("", scheme) and own_port in (None, port):
-                return True
-        return False
+        return is_among(url, self.hosts)
+
+
+def is_among(url: str, hosts: tuple[str, ...]) -> bool:
+    scheme, host, port = address(url)
+    for own_scheme, own_host, own_port in map(address, hosts):
+        named = host.endswith(own_host[1:]) if own_host.startswith("*.") else host == own_host
+        if named and own_scheme in ("", scheme) and own_port in (None, port):
+            return True
+    return False
+
+
+def plain_hosts(hosts: tuple[str, ...]) -> tuple[str, ...]:
+    for host in hosts:
+        name = address(host)[1].removeprefix("*.")
+        if not name or set(name) & set("*, ") or "/" in host.split("://")[-1].rstrip("/"):
+            raise ValueError(f"{host!r} is not like api.example, *.example:8443 or https://api.example")
+    return hosts
 
 
 def address(url: str) -> tuple[str, str, int | None]:

@@ -1,9 +1,10 @@
 """The `server` and `registration` sections of `reach.yaml`."""
 
 from typing import Any
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, PositiveInt, field_validator
+
+from reach_router.execution_settings import plain_hosts
 
 
 class _Section(BaseModel):
@@ -30,9 +31,4 @@ class RegistrationSettings(_Section):
     @field_validator("hosts")
     @classmethod
     def _plain_hosts(cls, hosts: tuple[str, ...]) -> tuple[str, ...]:
-        for host in hosts:
-            parts = urlsplit(host if "://" in host else f"//{host}")
-            name = (parts.hostname or "").removeprefix("*.")
-            if not name or set(name) & set("*, ") or parts.path.strip("/") or parts.port == 0:
-                raise ValueError(f"{host!r} is not like api.example, *.example:8443 or https://api.example")
-        return hosts
+        return plain_hosts(hosts)

@@ -1,5 +1,7 @@
 """When each stage of a request ran, for a server's metrics and spans."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from time import perf_counter
 from typing import NamedTuple
@@ -20,3 +22,12 @@ def ended(name: str, started: float) -> float:
     if (stages := observed.get()) is not None:
         stages.append(Stage(name, started, now))
     return round(1000 * (now - started), 3)
+
+
+@contextmanager
+def timed(name: str) -> Iterator[None]:
+    started = perf_counter()
+    try:
+        yield
+    finally:
+        ended(name, started)

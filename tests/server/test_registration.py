@@ -170,7 +170,9 @@ def test_an_edit_is_served_and_a_broken_one_is_reported(served, shop_folder, unt
     assert admin.post("/v1/reload").status_code == 422
     assert f"reach_problems {len(problems)}.0" in admin.get("/metrics").text
     assert admin.post("/v1/route", json={"text": "water the plants"}).json()["tool"] == "plants.water"
-    assert admin.post("/v1/tools/register", json={"tool": "cat.feed", "description": "Feed the cat"}).is_success
+    assert admin.post(
+        "/v1/tools/register", json={"tool": "cat.feed", "description": "Feed the cat"}
+    ).is_success
 
     shutil.rmtree(file.parent)
     until(lambda: "plants.water" not in ids(admin) and not admin.get("/v1/status").json()["problems"])

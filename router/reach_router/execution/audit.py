@@ -11,6 +11,7 @@ from typing import Any
 from pydantic_core import to_json
 from sqlalchemy import delete, func, insert, select, update
 
+from reach_router import stages
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tool import Tool
 from reach_router.decision import Caller, Decision, Failure, Result, answered_parameters, new_request_id
@@ -74,7 +75,7 @@ class AuditEntry:
         try:
             yield
         finally:
-            self._timings[stage] = _ms_since(started)
+            self._timings[stage] = stages.ended(stage, started)
 
     def begin_write(self, *, keyed: bool = False) -> None:
         """A write is on record before it is sent. A row that stays `started` has an unknown outcome."""
@@ -122,7 +123,8 @@ class AuditEntry:
             "summary": _summary(result),
         }
         try:
-            self._write(row)
+            with stages.timed("audit"):
+                self._write(row)
         except StorageError:
             if self._row_id is None:
                 raise

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
+from reach_router import stages
 from reach_router.arguments.profile import Profile
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tool import Tool
@@ -72,7 +73,8 @@ class Executor:
         try:
             if tool is None:
                 raise CallFailed("unknown_tool", no_such_tool(tool_id, access.tools))
-            permit = admit(self.profile_of(tool.id), arguments, access, clock, entry)
+            with stages.timed("admit"):
+                permit = admit(self.profile_of(tool.id), arguments, access, clock, entry)
             entry.note(policy=permit.entry)
             if key and (
                 first := self.keys.first_result(key, entry.request_id, tool, permit, access.view(tool))

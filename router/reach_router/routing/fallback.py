@@ -2,6 +2,7 @@
 
 from time import perf_counter
 
+from reach_router import stages
 from reach_router.arguments.guards.intent import REFUSALS
 from reach_router.arguments.issues import make_issue
 from reach_router.arguments.stated_call import FIRM
@@ -41,7 +42,7 @@ def decide(snapshot: Snapshot, pipeline: Pipeline, top_n: int, tool_id: str | No
     except LlmFault as fault:
         why = make_issue(fault.code, pipeline.request.text.language, detail=fault.detail)
         decision = local.model_copy(update={"issues": [*local.issues, why]})
-    timings = local.trace.timings_ms | {"llm": round(1000 * (perf_counter() - started), 3)}
+    timings = local.trace.timings_ms | {"llm": stages.ended("llm", started)}
     trace = decision.trace.model_copy(update={"llm": consultation.usage, "timings_ms": timings})
     return decision.model_copy(update={"llm_calls": consultation.calls, "trace": trace})
 

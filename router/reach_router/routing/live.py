@@ -33,7 +33,7 @@ class LiveCatalog:
         self._revision, self._draft = self._with_registrations(project.draft)
         self._refused: tuple[int, ProjectError] | None = None  # a revision that does not load here
         self.snapshot = self._build(project, self._draft, None)
-        self._project = project
+        self._read = project  # the files alone
 
     @property
     def database(self) -> "Database":
@@ -73,7 +73,7 @@ class LiveCatalog:
             project = read_project(self.folder)
             revision, draft = self._with_registrations(project.draft)
             self.snapshot = self._build(project, draft, self.snapshot)
-            self._project, self._draft, self._revision, self._refused = project, draft, revision, None
+            self._read, self._draft, self._revision, self._refused = project, draft, revision, None
 
     def sync(self) -> None:
         """Take in what other processes have registered or removed. One small query, if they have not."""
@@ -88,15 +88,15 @@ class LiveCatalog:
             if self._refused and self._refused[0] == revision:
                 raise ProjectError(self._refused[1].problems)
             try:
-                revision, draft = self._with_registrations(self._project.draft)
-                self.snapshot = self._build(self._project, draft, self.snapshot)
+                revision, draft = self._with_registrations(self._read.draft)
+                self.snapshot = self._build(self._read, draft, self.snapshot)
             except ProjectError as error:
                 self._refused = revision, error
                 raise
             self._draft, self._revision = draft, revision
 
     def parse(self, definition: Mapping[str, Any] | Tool) -> Tool:
-        trial = Draft(self._project.settings.limits)
+        trial = Draft(self._read.settings.limits)
         tool = trial.add_tool(detached(definition), _REGISTERED)
         if tool is None or trial.problems:
             raise ProjectError(trial.problems)
@@ -104,16 +104,20 @@ class LiveCatalog:
 
     def file_of(self, tool_id: str) -> Place | None:
         """Where a file defines the tool, if one does."""
-        written = self._project.draft.tools.get(tool_id)
+        written = self._read.draft.tools.get(tool_id)
         return written[1] if written and self.folder else None
 
     @property
     def stamp(self) -> Stamp:
         """Of the files that are being served."""
-        return self._project.stamp
+        return self._read.stamp
+
+    @property
+    def _project(self) -> Project:
+        return replace(self._read, draft=self._draft)
 
     def _change(self, draft: Draft, tool_id: str, tool: Tool | None) -> None:
-        snapshot = self._build(self._project, draft, self.snapshot)
+        snapshot = self._build(self._read, draft, self.snapshot)
         if self.folder:
             from reach_router.storage import registrations
 

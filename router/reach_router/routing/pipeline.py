@@ -6,6 +6,7 @@ from functools import cache
 from time import perf_counter
 from typing import Any
 
+from reach_router import stages
 from reach_router.arguments.binding import Binding
 from reach_router.arguments.guards.intent import REFUSALS
 from reach_router.arguments.issues import make_issue
@@ -185,4 +186,4 @@ class Pipeline:
     def _timed(self, stage: str) -> Iterator[None]:
         start = perf_counter()
         yield
-        self._timings[stage] = round(1000 * (perf_counter() - start), 3)
+        self._timings[stage] = stages.ended(stage, start)

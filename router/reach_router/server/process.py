@@ -69,7 +69,12 @@ def run(project: Path, host: str, port: int) -> None:
         # Also opens the database, so that a broken one is reported now and not to the first caller.
         if not any(key.state == "active" for key in keys.listed(listener.server.live.database)):
             logger.warning("there is no key yet: make one with `reach keys create AGENT --role ROLE`")
-        logger.info("serving %s tools at %s", len(router.tools), url_of(bound), extra={"facts": {"url": url_of(bound)}})
+        logger.info(
+            "serving %s tools at %s",
+            len(router.tools),
+            url_of(bound),
+            extra={"facts": {"url": url_of(bound)}},
+        )
         listener.run([bound])
 
 

@@ -1,4 +1,4 @@
-"""What a tool that is registered over HTTP may reach. A key must not become a shell, or a way into a network."""
+"""What a tool that is registered over HTTP may reach. A key must not open a shell or a network."""
 
 import re
 from pathlib import Path

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, DateTime, Float, Index, Integer, MetaData, String, Table, Text
 
-REVISION = "0007"
+REVISION = "0008"
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
 metadata = MetaData()
@@ -102,6 +102,8 @@ registrations = Table(
     Column("definition", JSON, nullable=False),
     Column("registered_at", DateTime(timezone=True), nullable=False),
 )
+
+registry = Table("registry", metadata, Column("revision", Integer, nullable=False))  # one row
 
 keys = Table(
     "keys",

@@ -76,7 +76,9 @@ async def ask(body: AskBody, server: Serving, who: Identity) -> Response:
     """Route a request, and run the call if it is ready."""
     if body.after:
         check_request(server.settings, body.after.text)
-    result = await server.run(server.router.ask, body.text, now=body.now, after=body.after, caller=who, **envelope())
+    result = await server.run(
+        server.router.ask, body.text, now=body.now, after=body.after, caller=who, **envelope()
+    )
     return reply(result)
 
 
@@ -84,7 +86,9 @@ async def ask(body: AskBody, server: Serving, who: Identity) -> Response:
 async def execute(body: CallBody, server: Serving, who: Identity) -> Response:
     """Run a tool, named by its id or by the name that a search gave it."""
     current.get().tool = server.live.snapshot.tool_id(body.tool)
-    result = await server.run(server.router.call, body.tool, body.arguments, now=body.now, caller=who, **envelope())
+    result = await server.run(
+        server.router.call, body.tool, body.arguments, now=body.now, caller=who, **envelope()
+    )
     return reply(result)
 
 

@@ -24,7 +24,7 @@ PING = {
 def test_the_public_names():
     assert reach_router.__all__ == [
         "Call", "CallFailed", "Caller", "Connector", "Decision", "InputError", "ModelError", "ProjectError",
-        "ReachError", "Result", "Router", "StorageError",
+        "ReachError", "RemoteRouter", "Result", "Router", "ServerError", "StorageError",
     ]  # fmt: skip
     assert set(reach_router.__all__) <= set(dir(reach_router))
     assert " ".join(Caller.model_fields) == "agent tenant roles conversation"

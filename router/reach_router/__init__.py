@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Call", "CallFailed", "Caller", "Connector", "Decision", "InputError", "ModelError", "ProjectError",
-    "ReachError", "Result", "Router", "StorageError",
+    "ReachError", "RemoteRouter", "Result", "Router", "ServerError", "StorageError",
 ]  # fmt: skip
 
 # Imported on first use, so that `reach --help` imports no model runtime.
@@ -22,6 +22,7 @@ _MODULES = {
     "Call": "execution.connectors.base",
     "CallFailed": "execution.failure",
     "Connector": "execution.connectors.base",
+    "RemoteRouter": "remote.router",
     "Router": "router",
 }
 

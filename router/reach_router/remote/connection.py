@@ -107,7 +107,7 @@ class Connection:
         if client:
             client.close()
 
-    def _headers(self, caller: Caller | None, envelope: Envelope) -> dict[str, bytes]:
+    def _headers(self, caller: Caller | None, envelope: Envelope) -> dict[bytes, bytes]:
         # Were another caller ignored, a call meant for a lesser role would run with all the key's rights.
         if caller and _identity(caller) != _identity(self.holder):
             raise InputError(
@@ -125,10 +125,10 @@ class Connection:
         for name, text in written.items():
             if text and not (isinstance(text, str) and text.isprintable() and text == text.strip()):
                 raise InputError(f"{name} takes printable text, with no space at either end")
-        return {name: text.encode() for name, text in written.items() if text}
+        return {name.encode(): text.encode() for name, text in written.items() if text}
 
     def _exchange(
-        self, method: str, path: str, given: Mapping[str, Any] | None, headers: dict[str, bytes]
+        self, method: str, path: str, given: Mapping[str, Any] | None, headers: dict[bytes, bytes]
     ) -> tuple[dict[str, Any], Failure | None]:
         stated = {name: value for name, value in (given or {}).items() if value is not None}
         try:

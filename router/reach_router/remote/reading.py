@@ -1,5 +1,6 @@
 """A server's JSON as Reach's own types. The server may be newer, with more statuses, stages and codes."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -10,7 +11,7 @@ from reach_router.errors import ServerError
 _T = TypeVar("_T")
 _Path = tuple[int | str, ...]
 
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def read(kind: type[_T], written: Any) -> _T:

@@ -105,7 +105,7 @@ def test_it_answers_as_the_router_does(remote, shop, use):
         lambda r: r.unregister("order.get"),
         lambda r: r.register({"tool": "order.get", "description": "Another"}),
         lambda r: r.audit.list(colour="red"),
-        lambda r: r.audit.show("0" * 32),
+        lambda r: r.audit.show("f" * 32),
     ],
 )
 def test_it_refuses_what_the_router_refuses(remote, shop, use):

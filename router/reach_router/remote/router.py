@@ -1,7 +1,8 @@
 """`Router`'s methods, each a request to a server. A test keeps the two in step."""
 
 import re
-from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
@@ -188,19 +189,15 @@ class RemoteRouter:
         definition = tool.model_dump(mode="json") if isinstance(tool, Tool) else tool
         if not isinstance(definition, Mapping):
             raise InputError(f"a tool must be a mapping, not {type(tool).__name__}")
-        try:
+        with _changing_the_project():
             return self._server.value(Tool, "POST", "/tools/register", definition)
-        except Refused as refused:
-            if refused.code == "invalid_request":
-                raise ProjectError(map(_problem, str(refused).splitlines())) from None
-            raise
 
     def unregister(self, tool: str) -> None:
         self._server.value(Result, "DELETE", f"/tools/{segment(tool)}")
 
     def reload(self) -> None:
-        if problems := self._server.value(list[str], "POST", "/reload", under="problems"):
-            raise ProjectError(map(_problem, problems))
+        with _changing_the_project():
+            self._server.value(dict, "POST", "/reload")
 
     def close(self) -> None:
         """Wait for the requests under way, and close the connections. Later use reopens them."""
@@ -211,6 +208,16 @@ class RemoteRouter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+@contextmanager
+def _changing_the_project() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refused:
+        if refused.code == "invalid_request":
+            raise ProjectError(map(_problem, str(refused).splitlines())) from None
+        raise
 
 
 def _problem(written: str) -> Problem:

@@ -1,5 +1,6 @@
 """`reach mcp`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,8 @@ import typer
 
 import reach_router
 from reach_router.cli.options import AgentOption, ProjectOption, TenantOption, caller_for
+from reach_router.decision import ADMIN
+from reach_router.errors import suggestion
 
 
 def mcp(
@@ -24,4 +27,10 @@ def mcp(
     from reach_router.agents.toolkit import Toolkit
 
     caller = caller_for(roles, agent, tenant)
-    asyncio.run(serve_stdio(Toolkit(reach_router.Router.load(project)), caller))
+    router = reach_router.Router.load(project)
+    # A misspelt role would otherwise look like an empty catalogue.
+    granted = {ADMIN, *(grant.role for grant, _ in router.tools.policy)}
+    if unknown := [role for role in roles if role not in granted]:
+        hint = suggestion(unknown[0], granted)
+        print(f"warning: no policy entry names the role {unknown[0]!r}{hint}", file=sys.stderr)
+    asyncio.run(serve_stdio(Toolkit(router), caller))

@@ -1,3 +1,4 @@
+import shutil
 import threading
 import time
 from contextlib import ExitStack
@@ -75,3 +76,13 @@ def served_shop(shop):
     """The shared shop, for tests that change nothing."""
     with ExitStack() as stack:
         yield Served(shop, stack)
+
+
+@pytest.fixture(scope="module")
+def office(tmp_path_factory, pytestconfig):
+    """A shop of the module's own."""
+    folder = tmp_path_factory.mktemp("office")
+    for name in ("index", "rules"):
+        shutil.copytree(pytestconfig.rootpath / name, folder / name)
+    with ExitStack() as stack:
+        yield Served(stack.enter_context(Router.load(folder)), stack)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 
 from pydantic_core import from_json
@@ -73,6 +74,7 @@ class Gate:
         try:
             body = await _body(headers, receive, self._server.settings.limits.body_bytes)
             if body and path.startswith(_API):
+                body = body.removeprefix(BOM_UTF8)
                 _as_json(scope, headers, body)
             await self._app(scope, _replaying(body, receive), send)
         finally:

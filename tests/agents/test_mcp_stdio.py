@@ -3,7 +3,7 @@ import json
 import os
 import sys
 
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from reach_router import Router
 
@@ -21,11 +21,23 @@ def test_the_official_client_works_under_the_role(shop_folder):
         "def speak():\n    print('stray', end='', flush=True)\n    return 1\n"
     )
     (shop_folder / "rules/noisy.yaml").write_text("policy: [{role: viewer, tools: [noisy]}]")
-    words = ["-m", "reach_router", "mcp", "--as", "viewer", "--agent", "desk", "--project", str(shop_folder)]
+    words = [
+        "-m",
+        "reach_router",
+        "mcp",
+        "--as",
+        "viewer",
+        "--as",
+        "suport",
+        "--agent",
+        "desk",
+        "--project",
+        str(shop_folder),
+    ]
     start = StdioServerParameters(command=sys.executable, args=words, env=dict(os.environ))
 
-    async def converse():
-        async with Client(start) as client:
+    async def converse(log):
+        async with Client(stdio_client(start, log)) as client:
             listed = (await client.list_tools()).tools
             hints = {tool.name: tool.annotations.read_only_hint for tool in listed}
             assert hints == {"search": True, "ask": False, "call": False, "fetch": True}
@@ -44,6 +56,8 @@ def test_the_official_client_works_under_the_role(shop_folder):
             assert (refused.is_error, refused.structured_content["error"]["code"]) == (True, "forbidden")
             assert (await client.call_tool("call", {"tool": "noisy"})).structured_content["data"] == 1
 
-    asyncio.run(asyncio.wait_for(converse(), 120))
+    with (shop_folder / "log").open("w") as log:
+        asyncio.run(asyncio.wait_for(converse(log), 120))
+    assert "did you mean 'support'" in (shop_folder / "log").read_text()
     records = Router.load(shop_folder).audit.list(agent="desk")
     assert [record.tool for record in records] == ["noisy", "order.cancel", "order.get"]

@@ -81,11 +81,13 @@ def test_the_gate_stands_before_it(served_shop):
     assert status(viewer, LISTING | {"params": {"cursor": "x" * 1_100_000}}) == 413
 
 
-def test_the_response_is_named_as_the_audit_names_it(served_shop):
+def test_a_call_shows_in_the_audit_and_the_metrics(served_shop, until):
     body = LISTING | {"method": "tools/call", "params": {"name": "call", "arguments": CANCEL}}
-    response = served_shop.client("viewer").post("/mcp", json=body, headers=ACCEPT)
+    response = served_shop.client("viewer").post("/mcp/", json=body, headers=ACCEPT)
     [record] = served_shop.router.audit.show(response.headers["x-request-id"])
     assert (record.agent, record.error_code) == ("viewer", "forbidden")
+    admin = served_shop.client("admin")
+    assert until(lambda: 'route="/mcp"' in admin.get("/metrics").text)
 
 
 def test_the_cause_of_a_breakdown_goes_to_the_log_alone(served_shop, monkeypatch, caplog):

@@ -2,10 +2,13 @@
 
 import asyncio
 import inspect
+import json
+import os
 import subprocess
 import sys
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from importlib import import_module
 
 import pytest
 
@@ -206,3 +209,13 @@ def test_it_loads_no_encoder_or_database():
         "print(*{'onnxruntime', 'faiss', 'sqlalchemy', 'fastapi'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == ""
+
+
+def test_langchain_tools_over_it(connect, served_shop):
+    (import_module if os.environ.get("TEST_EVERYTHING") else pytest.importorskip)("langchain_core")
+    from reach_router.langchain import reach_tools
+
+    _, ask, *_ = reach_tools(connect(served_shop, "viewer"))
+    asked = json.loads(ask.invoke({"text": "show the details of the order"}))
+    [order] = json.loads(ask.invoke({"text": "880123", "after": asked["request_id"]}))["data"]
+    assert (order["id"], order["phone"]) == ("880123", "***")

@@ -8,7 +8,7 @@ from reach_router.decision import Result
 _NEXT = {
     "question": "Nothing has run. Call {prefix}ask with the answer as `text` and this `request_id` as "
     "`after`. If the user has not given the answer, ask them.",
-    "not_routed": "Nothing has run. Reword the request, or use {prefix}search and {prefix}call.",
+    "not_routed": "Nothing has run. If a tool should run, find it with {prefix}search and use {prefix}call.",
     "approval_required": "Do not send it again. Later, {prefix}fetch this `reference` for the outcome.",
     "outcome_unknown": "It may have taken effect. Do not send it again; tell the user.",
     "truncated": "For more rows, {prefix}fetch this `reference` with an `offset`.",

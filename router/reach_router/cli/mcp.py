@@ -29,7 +29,7 @@ def mcp(
     caller = caller_for(roles, agent, tenant)
     router = reach_router.Router.load(project)
     # A misspelt role would otherwise look like an empty catalogue.
-    granted = {ADMIN, *(grant.role for grant, _ in router.tools.policy)}
+    granted = {ADMIN, *(role for grant, _ in router.tools.policy for role in grant.roles)}
     if unknown := [role for role in roles if role not in granted]:
         hint = suggestion(unknown[0], granted)
         print(f"warning: no policy entry names the role {unknown[0]!r}{hint}", file=sys.stderr)

@@ -8,6 +8,8 @@ from typing import Any
 from fastapi import FastAPI
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from reach_router.agents.mcp import mcp_server
 from reach_router.agents.questions import MOST_OPEN, OPEN_SECONDS
@@ -31,6 +33,12 @@ class StoredQuestions:
         return questions.take(self.server.live.database, request_id, caller) if usable else None
 
 
+class _Endpoint(StreamableHTTPASGIApp):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        current.get().route = "/mcp"  # for logs and metrics; only FastAPI's own routes name themselves
+        await super().__call__(scope, receive, send)
+
+
 @asynccontextmanager
 async def serving(app: FastAPI, server: Server) -> AsyncIterator[None]:
     async def use(name: str, given: Mapping[str, Any]) -> Reply:
@@ -52,6 +60,8 @@ async def serving(app: FastAPI, server: Server) -> AsyncIterator[None]:
         security_settings=TransportSecuritySettings(validate_host=False),
         max_request_body_size=2**62,  # the gate has applied the setting
     )
-    app.router.add_route("/mcp", StreamableHTTPASGIApp(manager), include_in_schema=False)  # type: ignore[arg-type]
+    # A redirect from one to the other would name http:// behind a proxy that ends TLS.
+    for path in ("/mcp", "/mcp/"):
+        app.router.routes.append(Route(path, _Endpoint(manager), include_in_schema=False))
     async with manager.run():
         yield

@@ -29,10 +29,6 @@ class Record(CallResult):
         return self.model_copy(update=fields)
 
 
-class Delivery(CallResult):
-    """Word of a call's outcome, from a downstream or a person. `pending` means that it had no effect."""
-
-
 class Ledger:
     """In memory, for a plan whose caller waits for it. A job's is also stored."""
 
@@ -70,9 +66,6 @@ class Ledger:
 
     def tick(self) -> None:
         """Called several times a second while the plan runs."""
-
-    def deliveries(self) -> dict[Slot, Delivery]:
-        return {}
 
     def callback(self, slot: Slot) -> dict[str, str]:
         """What `${callback.…}` gives."""

@@ -18,6 +18,7 @@ from reach_router.runs import StepState
 
 LOOP_CONCURRENCY = 8
 _TICK_SECONDS = 0.25
+_UNMARKED = Record()
 _GRAVEST_FIRST: tuple[StepState, ...] = ("outcome_unknown", "waiting", "failed", "cancelled", "pending")
 _FATE = {
     "failed": "failed",
@@ -111,15 +112,21 @@ class Scheduler:
                 self._mark(name, "failed", error=Failure(code=failure.code, message=str(failure)))
 
     def _unfold(self, node: Node) -> None:
+        name, records = node.step.id, self._ledger.records
+        if records.get((name, STEP), _UNMARKED).state == "done":  # in an earlier turn of the job
+            self._done[name] = [records[slot] for slot in sorted(records) if slot[0] == name][1:]
+            self._states[name] = "done"
+            self._count += len(self._done[name])
+            return
         arguments = unfold(node, self._calls, self._done)
         if arguments is None:
-            self._mark(node.step.id, "skipped", note="its condition is false")
+            self._mark(name, "skipped", note="its condition is false")
         elif self._count + len(arguments) > self._limits.plan_calls:
             limit = f"{self._limits.plan_calls:,} calls (limits.plan_calls)"
             raise CallFailed("invalid_arguments", f"the step would take the plan past the limit of {limit}")
         else:
             self._count += len(arguments)
-            self._open[node.step.id] = _Open(node, arguments)
+            self._open[name] = _Open(node, arguments)
 
     def _sum_up(self, step: _Open) -> None:
         name, halted = step.node.step.id, self._ledger.halted
@@ -153,6 +160,3 @@ class Scheduler:
         old = self._ledger.records.get((name, STEP)) or _UNMARKED
         if (old.state, old.error, old.note, old.total) != (state, error, note, total):
             self._ledger.save((name, STEP), Record(state=state, error=error, note=note, total=total))
-
-
-_UNMARKED = Record()

@@ -1,0 +1,1 @@
+"""Plans that run in the background, and outlive their process."""

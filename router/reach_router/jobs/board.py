@@ -3,7 +3,6 @@
 import json
 import secrets
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import sha256
 from time import monotonic, sleep
@@ -15,7 +14,7 @@ from sqlalchemy import ColumnElement, Connection, func, select, update
 from reach_router.audit.record import IS_UNKNOWN
 from reach_router.audit.resolution import resolve
 from reach_router.decision import ADMIN, Caller, Failure, Result, new_request_id
-from reach_router.errors import InputError, StorageError, suggestion
+from reach_router.errors import InputError, suggestion
 from reach_router.execution.audit import AuditEntry
 from reach_router.execution.envelope import Envelope
 from reach_router.execution.references import is_reference
@@ -40,7 +39,6 @@ Events = list[JobEvent]
 _DEFAULT_CALLER = Caller(roles=[ADMIN])
 _POLL_SECONDS = 0.02
 _LONGEST_MESSAGE = 1_000
-_PATIENCE_SECONDS = 30  # with a worker that keeps failing
 
 
 class Jobs:
@@ -101,12 +99,9 @@ class Jobs:
     def wait(self, job_id: str, *, timeout: float | None = None, caller: Caller | None = None) -> Job:
         """Until the job has ended or parked, or for `timeout` seconds: see its `settled`."""
         caller, began = caller or _DEFAULT_CALLER, monotonic()
-        sound_at, due = began, self._look_at(job_id, caller).due
+        due = self._look_at(job_id, caller).due
         while due and (timeout is None or monotonic() - began < timeout):
-            if not self._worker.fault:
-                sound_at = monotonic()
-            elif monotonic() - sound_at > _PATIENCE_SECONDS:
-                raise StorageError(self._worker.fault)
+            self._worker.raise_if_broken()
             sleep(_POLL_SECONDS)
             with self._database.transaction() as connection:
                 due = bool(connection.execute(select(jobs.c.due).where(jobs.c.id == job_id)).scalar())
@@ -190,13 +185,13 @@ class Jobs:
         call = store.of_call(job_id, (step, ONLY if wait.item is None else wait.item))
         about = (audit.c.request_id == wait.request_id) | (audit.c.reference == wait.request_id)
         with self._database.transaction(durable=True) as connection:
-            same = (job_calls.c.request_id == wait.request_id) & job_calls.c.awaits.is_not(None)
-            if not _deliver(connection, job_id, call & same, delivery):
-                raise JobError("conflict", "the call's outcome has already been recorded")
             in_doubt = connection.execute(select(audit.c.id).where(about, IS_UNKNOWN)).first()
+            same = (job_calls.c.request_id == wait.request_id) & job_calls.c.awaits.is_not(None)
+            # A bare finding is read from the audit trail, which leaves room for a callback that is to come.
+            if (data is not None or not in_doubt) and not _deliver(connection, job_id, call & same, delivery):
+                raise JobError("conflict", "the call's outcome has already been recorded")
         if in_doubt:
-            with suppress(InputError):  # another has just resolved it there
-                resolve(self._database, str(wait.request_id), applied, note, caller)
+            resolve(self._database, str(wait.request_id), applied, note, caller)
         finding = ": ".join(filter(None, ["applied" if applied else "not applied", note]))
         return self._after("outcome", job_id, caller, step=step, message=finding.encode(errors="replace").decode())
 

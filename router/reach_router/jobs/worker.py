@@ -16,13 +16,15 @@ from reach_router.jobs.turn import Turns
 
 _SWEEP_SECONDS = 0.25
 _PRUNE_SECONDS = 3_600
+_PATIENCE_SECONDS = 10
 
 logger = logging.getLogger("reach_router")
 
 
 class Worker:
     def __init__(self, turns: Turns) -> None:
-        self.fault: str | None = None  # why the last sweep failed
+        self._fault: str | None = None  # why the last sweep failed
+        self._failing_since = 0.0
         self._turns = turns
         self._starting = Lock()
         self._thread: Thread | None = None
@@ -56,17 +58,24 @@ class Worker:
             self._thread = self._engine = None
             self._turns.closing.clear()
 
+    def raise_if_broken(self) -> None:
+        """So that nobody waits for ever."""
+        if (fault := self._fault) and monotonic() - self._failing_since > _PATIENCE_SECONDS:
+            raise StorageError(fault)
+
     def _serve(self) -> None:
         while not self._turns.closing.is_set():
             self._nudged.clear()
             try:
                 self._sweep()
-                self.fault = None
+                self._fault = None
             except Exception as error:
                 fault = f"jobs cannot be run: {getattr(error, 'orig', None) or error}"
-                if fault != self.fault:
+                if fault != self._fault:
                     logger.error("%s", fault)
-                self.fault = fault
+                if self._fault is None:
+                    self._failing_since = monotonic()
+                self._fault = fault
             self._nudged.wait(_SWEEP_SECONDS)
 
     def _sweep(self) -> None:

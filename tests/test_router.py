@@ -23,8 +23,9 @@ PING = {
 
 def test_the_public_names():
     assert reach_router.__all__ == [
-        "Call", "CallFailed", "Caller", "Connector", "Decision", "InputError", "ModelError", "ProjectError",
-        "ReachError", "RemoteRouter", "Result", "Router", "ServerError", "StorageError",
+        "Call", "CallFailed", "Caller", "Connector", "Decision", "InputError", "Job", "JobError",
+        "ModelError", "Plan", "PlanResult", "ProjectError", "ReachError", "RemoteRouter", "Result", "Router",
+        "ServerError", "StorageError",
     ]  # fmt: skip
     assert set(reach_router.__all__) <= set(dir(reach_router))
     assert " ".join(Caller.model_fields) == "agent tenant roles conversation"
@@ -40,13 +41,19 @@ def test_the_public_methods():
         found = inspect.signature(method).parameters.values()
         return " ".join("*" * (p.kind == p.KEYWORD_ONLY) + p.name for p in found if p.name != "self")
 
-    names = [name for name in dir(Router) if not name.startswith("_") and name not in ("tools", "audit")]
+    names = [
+        name for name in dir(Router) if not name.startswith("_") and name not in ("tools", "audit", "jobs")
+    ]
     assert parameters(Router) == "tools *synonyms *rules *policy *settings"
     assert {name: parameters(getattr(Router, name)) for name in names} == {
         "load": "path",
         **dict.fromkeys(["route", "aroute"], "text *now *top_n *tool *caller"),
         **dict.fromkeys(["ask", "aask"], "text *now *after *caller *idempotency_key *traceparent *hops"),
         **dict.fromkeys(["call", "acall"], "tool arguments *now *caller *idempotency_key *traceparent *hops"),
+        **dict.fromkeys(
+            ["run_plan", "arun_plan"], "plan inputs *now *caller *idempotency_key *traceparent *hops"
+        ),
+        "check_plan": "plan inputs *now *caller",
         "route_many": "texts *now *top_n *caller",
         "resume": "decision answer *now *caller",
         "feedback": "request_id correct *tool *arguments *text *caller",
@@ -79,7 +86,7 @@ def test_the_public_commands():
         "import": "",
         "rules": "",
         "templates": "",
-        **dict.fromkeys(["policy", "approvals", "audit"], ""),
+        **dict.fromkeys(["policy", "approvals", "audit", "plan", "jobs"], ""),
         "fetch": "reference --project --json --as --agent --tenant --offset --limit --where --fields",
         "feedback": "request_id --project --json --as --agent --tenant --correct --tool --arguments --text",
     }
@@ -91,13 +98,24 @@ def test_the_public_subcommands():
     groups = typer.main.get_command(app).commands
     assert {
         f"{group} {name}": " ".join(p.opts[0] for p in command.params)
-        for group in ("import", "rules", "templates", "policy", "approvals", "audit", "keys")
+        for group in ("import", "rules", "templates", "policy", "approvals", "audit", "keys", "plan", "jobs")
         for name, command in groups[group].commands.items()
     } == {
         "import openapi": "source --project --json --name --prefix --base-url --encoding --dry-run",
         "import mcp": "source --project --json --name --prefix --auth --env --timeout --encoding --dry-run",
         "import rasa": "source --project --json --name --prefix --encoding --dry-run",
         "import csv": "source --project --json --name --encoding --dry-run",
+        "plan check": f"plan inputs {caller} --now --encoding",
+        "plan run": f"plan inputs {caller} --now --encoding --idempotency-key",
+        "plan schema": "--project --json",
+        "jobs submit": f"plan inputs {caller} --now --encoding --idempotency-key --wait",
+        "jobs list": f"{caller} --state --limit",
+        **dict.fromkeys(["jobs show", "jobs wait", "jobs cancel"], f"job {caller}"),
+        "jobs events": f"job {caller} --after",
+        "jobs resume": f"job {caller} --wait",
+        "jobs resolve": f"job step --applied {caller} --item --data --note --wait",
+        "jobs callback": "token --project --data --error",
+        "jobs work": "--project --until-idle",
         "policy explain": f"tool arguments {caller}",
         "approvals list": caller,
         "approvals approve": f"reference {caller}",

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from reach_router.decision import Caller, Decision, Result
 from reach_router.errors import InputError, ModelError, ProjectError, ReachError, ServerError, StorageError
+from reach_router.plan import Plan
+from reach_router.runs import Job, JobError, PlanResult
 
 if TYPE_CHECKING:
     from reach_router.execution.connectors.base import Call, Connector
@@ -13,8 +15,9 @@ if TYPE_CHECKING:
     from reach_router.router import Router
 
 __all__ = [
-    "Call", "CallFailed", "Caller", "Connector", "Decision", "InputError", "ModelError", "ProjectError",
-    "ReachError", "RemoteRouter", "Result", "Router", "ServerError", "StorageError",
+    "Call", "CallFailed", "Caller", "Connector", "Decision", "InputError", "Job", "JobError", "ModelError",
+    "Plan", "PlanResult", "ProjectError", "ReachError", "RemoteRouter", "Result", "Router", "ServerError",
+    "StorageError",
 ]  # fmt: skip
 
 # Imported on first use, so that `reach --help` imports no model runtime.

@@ -16,13 +16,16 @@ from reach_router.decision import ADMIN, Caller, Decision, Learned, PendingCall,
 from reach_router.errors import InputError
 from reach_router.execution.envelope import Envelope
 from reach_router.execution.threads import in_thread
+from reach_router.plan import Fault, Plan
 from reach_router.routing import intake
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.tenants import Tenants
+from reach_router.runs import PlanResult
 
 if TYPE_CHECKING:
     from reach_router.audit.trail import RouterTrail
+    from reach_router.jobs.board import Jobs
     from reach_router.policy.explanation import Explanation
     from reach_router.service import Service
 
@@ -63,6 +66,11 @@ class Router:
     def audit(self) -> "RouterTrail":
         """The audit trail of all tenants. For operators: it checks no role."""
         return self._service.trail
+
+    @property
+    def jobs(self) -> "Jobs":
+        """Calls and plans that run in the background."""
+        return self._service.jobs
 
     def route(
         self,
@@ -139,6 +147,32 @@ class Router:
         """Run a tool, named by its id or by the name that `search` gave it."""
         given, envelope = {} if arguments is None else arguments, Envelope(idempotency_key, traceparent, hops)
         return self._service.call(tool, given, now, caller or _DEFAULT_CALLER, envelope)
+
+    def check_plan(
+        self,
+        plan: Plan | Mapping[str, Any] | Sequence[Any] | str,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        now: datetime | None = None,
+        caller: Caller | None = None,
+    ) -> list[Fault]:
+        """All that would keep a plan from running. Without `inputs`, one that has no value is no fault."""
+        return self._service.checked(plan, inputs, now, caller or _DEFAULT_CALLER)[1]
+
+    def run_plan(
+        self,
+        plan: Plan | Mapping[str, Any] | Sequence[Any] | str,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        now: datetime | None = None,
+        caller: Caller | None = None,
+        idempotency_key: str | None = None,
+        traceparent: str | None = None,
+        hops: int = 0,
+    ) -> PlanResult:
+        """Check a plan, given as it is written or by its name, and run it if it has no fault."""
+        envelope = Envelope(idempotency_key, traceparent, hops)
+        return self._service.run_plan(plan, now, caller or _DEFAULT_CALLER, envelope, inputs=inputs)
 
     def fetch(
         self,
@@ -223,6 +257,20 @@ class Router:
     ) -> Result:
         call = partial(self.call, idempotency_key=idempotency_key, traceparent=traceparent, hops=hops)
         return await in_thread(partial(call, tool, arguments, now=now, caller=caller), daemon=False)
+
+    async def arun_plan(
+        self,
+        plan: Plan | Mapping[str, Any] | Sequence[Any] | str,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        now: datetime | None = None,
+        caller: Caller | None = None,
+        idempotency_key: str | None = None,
+        traceparent: str | None = None,
+        hops: int = 0,
+    ) -> PlanResult:
+        run = partial(self.run_plan, idempotency_key=idempotency_key, traceparent=traceparent, hops=hops)
+        return await in_thread(partial(run, plan, inputs, now=now, caller=caller), daemon=False)
 
     def register(self, tool: Mapping[str, Any] | Tool) -> Tool:
         """Add a tool, or replace a registered one. A project stores it in its database."""

@@ -16,12 +16,18 @@ from reach_router.execution.dispatcher import Dispatcher
 from reach_router.execution.envelope import PLAIN, Envelope
 from reach_router.execution.executor import Executor
 from reach_router.execution.failure import CallFailed
+from reach_router.jobs.board import Jobs
+from reach_router.jobs.turn import Turns
+from reach_router.language.clock import Clock
+from reach_router.plan import Fault, Plan
+from reach_router.plans import running
 from reach_router.policy.explanation import Explanation, explain
 from reach_router.routing import intake
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.teaching import Teacher
 from reach_router.routing.tenants import Tenants
+from reach_router.runs import PlanResult
 
 
 class Service:
@@ -30,6 +36,7 @@ class Service:
         self._tenants = tenants
         self._dispatcher = Dispatcher(live.folder or Path.cwd())
         self.teacher = Teacher(live, tenants)
+        self.jobs = Jobs(Turns(self._current_executor, self._clock_at), self._written_plan)
 
     @property
     def desk(self) -> Desk:
@@ -75,6 +82,28 @@ class Service:
         tool_id, clock = snapshot.tool_id(tool) or str(tool), intake.clock_at(snapshot.settings, now)
         return self._executor(snapshot).call(tool_id, arguments, clock, entry, envelope)
 
+    def checked(
+        self, plan: Any, inputs: Any, now: datetime | None, caller: Caller
+    ) -> tuple[Plan | None, list[Fault]]:
+        written, executor = self._written_plan(plan, caller), self._current_executor()
+        return running.checked(written, inputs, executor, caller, self._clock_at(now), unbound=inputs is None)
+
+    def run_plan(
+        self,
+        plan: Any,
+        now: datetime | None,
+        caller: Caller,
+        envelope: Envelope = PLAIN,
+        *,
+        inputs: Any = None,
+        entry: AuditEntry | None = None,
+    ) -> PlanResult:
+        written, entry = (
+            self._written_plan(plan, caller),
+            entry or AuditEntry(self._live.database, "plan", caller),
+        )
+        return running.run(written, inputs, self._current_executor, self._clock_at(now), entry, envelope)
+
     def explain(self, tool: str, given: Mapping[str, Any] | None, caller: Caller) -> Explanation:
         snapshot = self._live.snapshot
         tool_id = intake.known_tool(snapshot, tool, snapshot.policy.access(Caller(roles=[ADMIN])))
@@ -86,7 +115,20 @@ class Service:
         return explain(snapshot.policy.access(caller), profile.tool, arguments)
 
     def close(self) -> None:
+        self.jobs.close()
         self._dispatcher.close()
+
+    def _written_plan(self, plan: Any, caller: Caller) -> Any:
+        """Text is the name of a plan of the project."""
+        if not isinstance(plan, str):
+            return plan
+        raise InputError(f"there is no plan {plan[:200]!r}")
+
+    def _clock_at(self, now: datetime | None) -> Clock:
+        return intake.clock_at(self._live.snapshot.settings, now)
+
+    def _current_executor(self) -> Executor:
+        return self._executor(self._live.snapshot)
 
     def _route_unaided(self, text: str, now: datetime, caller: Caller) -> Decision:
         snapshot = replace(self._tenants.snapshot(caller.tenant), llm=None)

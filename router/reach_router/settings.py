@@ -63,6 +63,13 @@ class AuditSettings(_Section):
     unrouted_text: bool = False
 
 
+class JobSettings(_Section):
+    workers: PositiveInt = 8
+    max_per_agent: PositiveInt = 1_000
+    keep_days: float = Field(default=7, gt=0, le=3_650)
+    callback_url: str | None = Field(default=None, pattern=r"^https?://")
+
+
 class Limits(_Section):
     request_chars: PositiveInt = 8_000
     body_bytes: PositiveInt = 1_048_576
@@ -73,6 +80,7 @@ class Limits(_Section):
     plan_fan_out: PositiveInt = 1_000
     plan_calls: PositiveInt = 10_000
     plan_concurrency: PositiveInt = 64
+    plan_timeout_ms: PositiveInt = 300_000
 
 
 class Settings(BaseSettings):
@@ -89,6 +97,7 @@ class Settings(BaseSettings):
     templates: TemplateSettings = TemplateSettings()
     approvals: ApprovalSettings = ApprovalSettings()
     references: ReferenceSettings = ReferenceSettings()
+    jobs: JobSettings = JobSettings()
     audit: AuditSettings = AuditSettings()
     execution: ExecutionSettings = ExecutionSettings()
     credentials: dict[str, Credential] = Field(default_factory=dict)

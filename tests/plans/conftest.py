@@ -59,7 +59,9 @@ POLICY = [
 
 
 def tool(name, function, effect, timeout_ms=30_000, **keys):
-    properties = {"count": {"type": "integer"}} if name == "rows" else {"name": {"type": "string"}, "value": {}}
+    properties = (
+        {"count": {"type": "integer"}} if name == "rows" else {"name": {"type": "string"}, "value": {}}
+    )
     return {
         "tool": name,
         "description": f"The {name} tool",

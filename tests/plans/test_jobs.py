@@ -32,7 +32,11 @@ def test_a_call_is_a_job_on_dbos(works, router):
 
 def test_jobs_in_memory_write_no_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    echo = {"tool": "echo", "description": "Echo", "execution": {"type": "python", "function": "builtins:dict"}}
+    echo = {
+        "tool": "echo",
+        "description": "Echo",
+        "execution": {"type": "python", "function": "builtins:dict"},
+    }
     with Router([echo]) as router:
         assert finished(router, {"tool": "echo", "arguments": {"a": 1}}).data == {"call": {"a": 1}}
     assert not list(tmp_path.iterdir())
@@ -96,7 +100,9 @@ def test_the_deadline_ends_a_parked_job(works, router, step):
 
 def test_a_callback_is_screened_like_a_reply(works, step):
     router = works.load(jobs={"callback_url": "https://reach.example/"})
-    loop = step("each", name="${item}", value="${callback.url}", forEach=["a", "b"], callback=True, concurrency=1)
+    loop = step(
+        "each", name="${item}", value="${callback.url}", forEach=["a", "b"], callback=True, concurrency=1
+    )
     job = finished(router, [loop, step("z", value="${each}")], caller=CLERK)
     assert [wait.awaits for wait in job.waits] == ["callback"] * 2
     first, second = (url.removeprefix("https://reach.example/v1/callbacks/") for _, url in works.written)

@@ -22,7 +22,13 @@ def test_a_query_a_condition_and_a_loop(works, router, step, states):
     result = asyncio.run(router.arun_plan(plan, {"least": 1}))
     assert result.ok and result.data["sum"] == ["w-n1", "w-n2"]
     assert sorted(works.written) == ["n1", "n2"]
-    assert states(result) == {"sum": "done", "each": "done", "found": "done", "never": "skipped", "next": "skipped"}
+    assert states(result) == {
+        "sum": "done",
+        "each": "done",
+        "found": "done",
+        "never": "skipped",
+        "next": "skipped",
+    }
     assert [call.item for call in result.steps["each"].calls] == [1, 2]
     trail = {(row.action, row.step) for row in router.audit.list() if row.plan == result.request_id}
     assert trail == {("plan", None), ("call", "found"), ("call", "each"), ("call", "sum")}
@@ -43,7 +49,11 @@ def test_a_step_waits_for_its_own_inputs_only(works, router, step):
 
 def test_a_loop_keeps_to_its_concurrency(works, router, step):
     works.set("hold-a"), works.set("hold-b")
-    plan = [step("each", name="${item}", forEach=list("abcd"), concurrency=2), step("x"), step("y", after="x")]
+    plan = [
+        step("each", name="${item}", forEach=list("abcd"), concurrency=2),
+        step("x"),
+        step("y", after="x"),
+    ]
     with ThreadPoolExecutor() as pool:
         running = pool.submit(router.run_plan, plan)
         works.until(lambda: {"a", "b", "y"} <= set(works.log("tried")))
@@ -70,7 +80,9 @@ def test_a_failure_skips_its_dependants_only(works, router, step, states):
     assert not result.ok and works.written == ["d"]
 
 
-@pytest.mark.parametrize(("tool", "state", "attempts"), [("read", "done", 3), ("put", "done", 3), ("write", "failed", 1)])
+@pytest.mark.parametrize(
+    ("tool", "state", "attempts"), [("read", "done", 3), ("put", "done", 3), ("write", "failed", 1)]
+)
 def test_a_write_that_arrived_is_never_retried(works, router, step, tool, state, attempts):
     works.set("break-a", 2)
     found = router.run_plan([step("a", tool, retry=QUICK)], idempotency_key="k").steps["a"]
@@ -126,7 +138,9 @@ def test_data_is_never_read_as_a_reference(works, router, step):
 
 @pytest.mark.parametrize(("limit", "words"), [("plan_fan_out", "9 items"), ("plan_calls", "8 calls")])
 def test_a_loop_past_a_limit_makes_no_call(works, step, limit, words):
-    result = works.load(limits={limit: 8}).run_plan([rows(9), step("each", name="${item.id}", forEach="found")])
+    result = works.load(limits={limit: 8}).run_plan(
+        [rows(9), step("each", name="${item.id}", forEach="found")]
+    )
     assert words in result.error.message and limit in result.error.message and not works.written
 
 

@@ -36,7 +36,16 @@ def as_ecs(record: Record) -> dict[str, Any]:
         "rule": {"name": record.policy},
         "reach": {
             **record.model_dump(
-                include={"conversation", "text", "reference", "approved_by", "resolved_by", "timings_ms"}
+                include={
+                    "conversation",
+                    "text",
+                    "reference",
+                    "approved_by",
+                    "resolved_by",
+                    "plan",
+                    "step",
+                    "timings_ms",
+                }
             ),
             "tool": {"id": record.tool, "version": record.version},
             "arguments": arguments,

@@ -36,6 +36,8 @@ class Record(BaseModel):
     reference: str | None
     approved_by: str | None
     resolved_by: str | None  # who recorded the outcome, where that was unknown
+    plan: str | None  # the request id of its plan, or the id of its job
+    step: str | None
     outcome: Literal["ok", "failed", "outcome_unknown"]
     error_code: str | None
     message: str | None

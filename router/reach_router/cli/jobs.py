@@ -53,7 +53,7 @@ def submit(
     tenant: TenantOption = "default",
     now: NowOption = None,
     encoding: EncodingOption = None,
-    idempotency_key: KeyOption = None,
+    key: KeyOption = None,
     wait: WaitOption = False,
 ) -> None:
     """Check a plan or a call, and start it as a job."""
@@ -65,7 +65,7 @@ def submit(
         if written == plan and plan in router.tools:
             written, given = {"tool": plan, "arguments": given or {}}, None
         try:
-            job = router.jobs.submit(written, given, now=_moment(now), caller=caller, idempotency_key=idempotency_key)
+            job = router.jobs.submit(written, given, now=_moment(now), caller=caller, idempotency_key=key)
         except JobError as error:
             if not error.faults:
                 raise
@@ -192,7 +192,9 @@ def resolve(
     roles: RolesOption = None,
     agent: AgentOption = "cli",
     tenant: TenantOption = "default",
-    item: Annotated[int | None, typer.Option("--item", metavar="N", help="In a loop, counted from 0.")] = None,
+    item: Annotated[
+        int | None, typer.Option("--item", metavar="N", help="In a loop, counted from 0.")
+    ] = None,
     data: DataOption = None,
     note: Annotated[str, typer.Option("--note", metavar="TEXT", help="For the audit trail.")] = "",
     wait: WaitOption = False,
@@ -200,7 +202,9 @@ def resolve(
     """Record the outcome of a call in doubt. One that was not applied is made again."""
     caller, reply = caller_for(roles, agent, tenant), _json(data)
     with _opened(project, works=wait) as router:
-        found = router.jobs.resolve(job, step, applied=applied, item=item, data=reply, note=note, caller=caller)
+        found = router.jobs.resolve(
+            job, step, applied=applied, item=item, data=reply, note=note, caller=caller
+        )
         _go_on(router, found, caller, as_json, wait=wait)
 
 
@@ -280,10 +284,21 @@ def _see_to_a_worker(router: "Router") -> None:
     else:
         return
     assert folder is not None
-    command = [sys.executable, "-P", "-m", "reach_router", "jobs", "work", "--until-idle", f"--project={folder}"]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "reach_router",
+        "jobs",
+        "work",
+        "--until-idle",
+        f"--project={folder}",
+    ]
     try:
         with (folder / ".reach" / "jobs.log").open("ab") as log:
-            subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+            subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            )
     except OSError as error:
         raise StorageError(f"the job is stored, but no worker could be started: {error}") from error
 
@@ -296,7 +311,9 @@ def _print(job: Job, as_json: bool) -> None:
     else:
         show_job(job)
         if not job.settled:
-            print(f"`reach jobs wait {job.id}` follows it, and works on it if no worker does", file=sys.stderr)
+            print(
+                f"`reach jobs wait {job.id}` follows it, and works on it if no worker does", file=sys.stderr
+            )
 
 
 def _json(written: str | None) -> Any:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from reach_router.cli import audit, governing, importing, learning, rules, serving, tune
+from reach_router.cli import audit, governing, importing, jobs, learning, plans, rules, serving, tune
 from reach_router.cli.evaluate import evaluate
 from reach_router.cli.init import init
 from reach_router.cli.mcp import mcp
@@ -31,6 +31,8 @@ app.add_typer(importing.app, name="import")
 app.add_typer(rules.app, name="rules")
 app.add_typer(governing.app)
 app.add_typer(audit.app, name="audit")
+app.add_typer(plans.app, name="plan")
+app.add_typer(jobs.app, name="jobs")
 app.add_typer(learning.app)
 app.add_typer(serving.app)
 app.add_typer(tune.app)

@@ -93,7 +93,7 @@ def event_line(event: JobEvent) -> str:
 def _show_steps(steps: Mapping[str, StepResult]) -> None:
     console, grid = _console(), Table.grid(padding=(0, 2))
     for name, step in steps.items():
-        notes = [step.error and f"{step.error.code}: {step.error.message}", step.note]
+        notes = [f"{step.error.code}: {step.error.message}" if step.error else None, step.note]
         if step.calls is not None and step.total is not None:
             notes.insert(0, f"{sum(call.state == 'done' for call in step.calls)} of {step.total} calls done")
         notes += [f"reference {one.reference}" for one in (step, *(step.calls or ())) if one.reference]

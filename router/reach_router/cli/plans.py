@@ -75,7 +75,7 @@ def run(
     tenant: TenantOption = "default",
     now: NowOption = None,
     encoding: EncodingOption = None,
-    idempotency_key: KeyOption = None,
+    key: KeyOption = None,
 ) -> None:
     """Check a plan, run it and show each step's state."""
     from reach_router.cli.plan_view import show_plan_result
@@ -83,7 +83,7 @@ def run(
     given, caller = inputs_of(inputs), caller_for(roles, agent, tenant)
     with reach_router.Router.load(project) as router:
         written = written_plan(router, plan, encoding)
-        result = router.run_plan(written, given, now=_moment(now), caller=caller, idempotency_key=idempotency_key)
+        result = router.run_plan(written, given, now=_moment(now), caller=caller, idempotency_key=key)
     if as_json:
         print_json(result.model_dump(mode="json"))
     else:
@@ -116,7 +116,9 @@ def written_plan(router: "Router", source: str, encoding: str | None) -> Any:
         try:
             text = piped.decode(encoding or "utf-8-sig")
         except (UnicodeError, LookupError):
-            raise InputError(f"stdin is not {encoding or 'UTF-8'}; name its encoding with --encoding") from None
+            raise InputError(
+                f"stdin is not {encoding or 'UTF-8'}; name its encoding with --encoding"
+            ) from None
     else:
         places = [Path(source), *([router._live.folder / source] if router._live.folder else [])]
         path = next((place for place in places if os.path.isfile(place)), None)  # noqa: PTH113  (never raises)

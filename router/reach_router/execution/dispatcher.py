@@ -47,6 +47,7 @@ class Order:
     hops: int = 0
     before_sending: Callable[[], None] | None = None  # of a write, once no local limit can refuse it
     rate: Rate | None = None
+    deadline: float | None = None
 
 
 class Dispatcher:
@@ -102,7 +103,10 @@ class Dispatcher:
 
         def fetch(audience: Hashable | None) -> Any:
             reply = decode(
-                board.send(call, caller.tenant, audience, order.before_sending if may_write else None), call
+                board.send(
+                    call, caller.tenant, audience, order.before_sending if may_write else None, order.deadline
+                ),
+                call,
             )
             return order.restriction.apply(reply) if order.restriction else reply
 

@@ -12,6 +12,7 @@ class Envelope:
     idempotency_key: str | None = None
     traceparent: str | None = None
     hops: int = 0  # how often other Reaches have handed the request on
+    deadline: float | None = None  # of its plan, by `time.monotonic`
 
     def __post_init__(self) -> None:
         key = self.idempotency_key

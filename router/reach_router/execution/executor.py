@@ -164,6 +164,7 @@ class Executor:
             envelope.hops,
             before_sending=record,
             rate=permit.rate,
+            deadline=envelope.deadline,
         )
         with entry.timed("run"):
             return project(self.dispatcher.send(order, self.settings), tool.result)

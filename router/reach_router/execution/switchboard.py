@@ -9,6 +9,7 @@ from threading import Thread, current_thread
 
 from reach_router.execution.connectors.base import Call, Connector
 from reach_router.execution.connectors.registry import new_connector
+from reach_router.execution.cutoff import Cutoff
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.resilience.batching import Batcher
 from reach_router.execution.resilience.breaker import Breaker
@@ -38,11 +39,20 @@ class Switchboard:
         return self._connectors.get(kind) or self._connectors.setdefault(kind, new_connector(kind))
 
     def send(
-        self, call: Call, tenant: str, audience: Hashable | None, before_sending: Callable[[], None] | None
+        self,
+        call: Call,
+        tenant: str,
+        audience: Hashable | None,
+        before_sending: Callable[[], None] | None,
+        deadline: float | None = None,
     ) -> bytes:
         """Reads with the same `audience` may share a request."""
-        work = self._send(call, tenant, audience, before_sending)
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        cutoff = None if deadline is None else Cutoff(deadline, before_sending)
+        work = self._send(
+            call, tenant, audience, cutoff.before_sending if cutoff and before_sending else before_sending
+        )
+        sending = asyncio.run_coroutine_threadsafe(work, self._loop)
+        return cutoff.result(sending) if cutoff else sending.result()
 
     def close(self) -> None:
         if self.pid == os.getpid():  # a forked child has the object, and not its thread

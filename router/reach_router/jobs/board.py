@@ -74,7 +74,7 @@ class Jobs:
             entry.finish(Result(request_id=entry.request_id, ok=False, error=Failure(code=code, message="")))
             raise JobError("invalid_plan", listed(faults), faults)
         owned = json.dumps([caller.tenant, caller.agent, key]).encode()
-        row = caller.model_dump() | {
+        row: dict[str, Any] = caller.model_dump() | {
             "id": sha256(owned).hexdigest()[:32] if key else new_request_id(),
             "plan": sound.written(),
             "now": (now or moment.replace(tzinfo=None)).isoformat(),
@@ -124,7 +124,9 @@ class Jobs:
         wanted = select(jobs).where(_visible_to(caller or _DEFAULT_CALLER)).order_by(jobs.c.created_at.desc())
         store.wake_parked(self._database)
         with self._database.transaction() as connection:
-            rows = connection.execute((wanted.where(jobs.c.state == state) if state else wanted).limit(limit)).all()
+            rows = connection.execute(
+                (wanted.where(jobs.c.state == state) if state else wanted).limit(limit)
+            ).all()
         return [summary(Stored.from_row(row)) for row in rows]
 
     def cancel(self, job_id: str, *, caller: Caller | None = None) -> Job:
@@ -148,7 +150,10 @@ class Jobs:
             if job.state == "waiting" and not any(record.state == "failed" for record in records):
                 needs = " and ".join(sorted({_NEEDS[record.awaits] for record in records if record.awaits}))
                 raise JobError("conflict", f"no step has failed: the job waits for {needs}")
-            again = store.another_turn() | {"round": job.round + 1, "deadline": store.deadline_of(job.plan)}
+            again: dict[str, Any] = store.another_turn() | {
+                "round": job.round + 1,
+                "deadline": store.deadline_of(job.plan),
+            }
             stopped = jobs.c.state.in_(("failed", "cancelled", "waiting")) & (jobs.c.round == job.round)
             store.set_state(connection, job_id, "queued", stopped, **again)
         return self._after("resume", job_id, caller)
@@ -179,9 +184,13 @@ class Jobs:
         if not open_:
             raise JobError("conflict", f"{step} has no such call that waits for its outcome")
         if len(open_) > 1:
-            raise InputError(f"name the item: {', '.join(str(wait.item) for wait in open_[:50])} of {step} wait")
+            raise InputError(
+                f"name the item: {', '.join(str(wait.item) for wait in open_[:50])} of {step} wait"
+            )
         [wait], said = open_, f"{caller.agent} found that the call took effect"
-        delivery = Delivery(says="applied" if applied else "not_applied", data=self._plain(data), message=said)
+        delivery = Delivery(
+            says="applied" if applied else "not_applied", data=self._plain(data), message=said
+        )
         call = store.of_call(job_id, (step, ONLY if wait.item is None else wait.item))
         about = (audit.c.request_id == wait.request_id) | (audit.c.reference == wait.request_id)
         with self._database.transaction(durable=True) as connection:
@@ -193,10 +202,12 @@ class Jobs:
         if in_doubt:
             resolve(self._database, str(wait.request_id), applied, note, caller)
         finding = ": ".join(filter(None, ["applied" if applied else "not applied", note]))
-        return self._after("outcome", job_id, caller, step=step, message=finding.encode(errors="replace").decode())
+        return self._after(
+            "outcome", job_id, caller, step=step, message=finding.encode(errors="replace").decode()
+        )
 
     def callback(self, token: str, data: Any = None, *, error: str | None = None) -> None:
-        """A downstream reports how a call ended. The token is its right to, and only its first word counts."""
+        """A downstream reports how a call ended. The token is its warrant, and its first word counts."""
         if error is not None and (not isinstance(error, str) or data is not None):
             raise InputError("a callback brings either data, or an error as text")
         said = error and error[:_LONGEST_MESSAGE].encode(errors="replace").decode()
@@ -263,7 +274,12 @@ class Jobs:
                 raise JobError("conflict", "the idempotency key was used for another job")
             return
         own = (jobs.c.tenant == caller.tenant) & (jobs.c.agent == caller.agent)
-        if connection.execute(select(func.count()).where(own, jobs.c.state.in_(store.UNFINISHED))).scalar_one() > most:
+        if (
+            connection.execute(
+                select(func.count()).where(own, jobs.c.state.in_(store.UNFINISHED))
+            ).scalar_one()
+            > most
+        ):
             limit = f"{most:,} (jobs.max_per_agent)"
             raise JobError("overloaded", f"the agent's unfinished jobs are at the limit of {limit}")
         store.announce(connection, row["id"], "queued")

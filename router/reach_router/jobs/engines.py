@@ -69,7 +69,9 @@ class Durable:
             with FileLock(f"{file}.lock") if file else nullcontext():
                 DBOS(config=config)
                 DBOS.launch()
-                self._queue = DBOS.register_queue(_QUEUE, worker_concurrency=workers, polling_interval_sec=0.1)
+                self._queue = DBOS.register_queue(
+                    _QUEUE, worker_concurrency=workers, polling_interval_sec=0.1
+                )
         except BaseException:
             DBOS.destroy()
             raise

@@ -31,7 +31,7 @@ class Journal(Ledger):
     def __init__(
         self, database: Database, job: Stored, holder: str, url: str | None, closing: Callable[[], bool]
     ) -> None:
-        left = job.deadline and (job.deadline - datetime.now(UTC)).total_seconds()
+        left = (job.deadline - datetime.now(UTC)).total_seconds() if job.deadline else None
         super().__init__(job.id, left, job.secret)
         self.round = job.round
         self._database = database
@@ -65,7 +65,9 @@ class Journal(Ledger):
 
     def callback(self, slot: Slot) -> dict[str, str]:
         token = hmac.new(self._job.secret.encode(), repr(slot).encode(), sha256).hexdigest()
-        return {"token": token} | ({"url": self._url.rstrip("/") + CALLBACK_PATH + token} if self._url else {})
+        return {"token": token} | (
+            {"url": self._url.rstrip("/") + CALLBACK_PATH + token} if self._url else {}
+        )
 
     def _renew(self, connection: Connection) -> None:
         mine = (jobs.c.id == self.run_id) & (jobs.c.holder == self._holder)

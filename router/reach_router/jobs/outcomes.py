@@ -147,7 +147,9 @@ class Outcomes:
             message = "the downstream reported a failure" + ("" if hidden else f": {said}")
             return over.changed(state="failed", error=Failure(code="business", message=message))
         if tool is None or permit is None:
-            return over.changed(state="done", note="the caller's grants have changed, so the reply is withheld")
+            return over.changed(
+                state="done", note="the caller's grants have changed, so the reply is withheld"
+            )
         reply = project(screen(delivery.data, permit), tool.result)
         page = reply.page(str(record.request_id), 0, tool.result.max_items)
         shown = {name: getattr(page, name) for name in ("data", "total", "truncated", "note")}

@@ -53,7 +53,9 @@ def shown(job: Stored, records: Mapping[Slot, Record], executor: Executor, reade
         if record.awaits
     ]
     error = _quiet(job.error) if changed else job.error
-    return summary(job).model_copy(update={"error": error, "steps": steps, "data": data_of(steps), "waits": waits})
+    return summary(job).model_copy(
+        update={"error": error, "steps": steps, "data": data_of(steps), "waits": waits}
+    )
 
 
 def _withheld(record: Record) -> Record:

@@ -63,7 +63,7 @@ def deadline_of(plan: Plan) -> datetime | None:
 
 def find(connection: Connection, job_id: str) -> Stored | None:
     row = connection.execute(select(jobs).where(jobs.c.id == job_id)).first()
-    return row and Stored.from_row(row)
+    return Stored.from_row(row) if row else None
 
 
 def records(connection: Connection, job_id: str) -> dict[Slot, Record]:

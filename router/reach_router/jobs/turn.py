@@ -55,8 +55,12 @@ class Turns:
                 store.set_state(connection, job.id, "queued", mine, jobs.c.state == "running")
             else:
                 state, failure = ending
-                store.set_state(connection, job.id, state, mine, unchanged, jobs.c.state != state, error=failure)
-                store.change(connection, job.id, mine, unchanged, due=False, error=failure and failure.model_dump())
+                store.set_state(
+                    connection, job.id, state, mine, unchanged, jobs.c.state != state, error=failure
+                )
+                store.change(
+                    connection, job.id, mine, unchanged, due=False, error=failure and failure.model_dump()
+                )
             store.change(connection, job.id, mine, holder=None, held_until=None)
 
     def _run(self, job: Stored, holder: str) -> tuple[JobState, Failure | None] | None:

@@ -85,7 +85,10 @@ class Worker:
         if due := store.due(database):
             # Opened only now, since DBOS takes a second to import and launch.
             if self._engine is None:
-                self._engine, self._pruned = open_engine(database.url, settings.workers, self._take), float("-inf")
+                self._engine, self._pruned = (
+                    open_engine(database.url, settings.workers, self._take),
+                    float("-inf"),
+                )
             self._engine.offer(due)
         if monotonic() - self._pruned > _PRUNE_SECONDS:
             self._pruned, before = monotonic(), datetime.now(UTC) - timedelta(days=settings.keep_days)

@@ -27,6 +27,11 @@ _MAY_PASS = (*_NEVER_SENT, "business", "protocol", "outcome_unknown")
 _LONGEST_BACKOFF = 60.0
 
 
+def delegates(tool: Tool) -> bool:
+    """Another Reach may route its words to a write, and does not say whether it truncated the reply."""
+    return tool.execution is not None and tool.execution.type == "agent"
+
+
 @dataclass(frozen=True)
 class Calls:
     plan: Plan
@@ -49,7 +54,7 @@ class Calls:
 
     def view(self, step: str) -> str | None:
         tool = self.tool(step)
-        return tool and self.executor().policy.access(self.caller).view(tool)
+        return self.executor().policy.access(self.caller).view(tool) if tool else None
 
     def is_due(self, slot: Slot) -> bool:
         record = self.ledger.records.get(slot)
@@ -72,7 +77,7 @@ class Calls:
                 request_id=entry.request_id,
                 attempts=attempts + tries,
                 arguments=arguments,
-                writes=tool is not None and tool.writes,
+                writes=tool is not None and (tool.writes or delegates(tool)),
                 view=tool and executor.policy.access(self.caller).view(tool),
                 started_at=datetime.now(UTC),
                 generation=generation,
@@ -81,7 +86,9 @@ class Calls:
             if not ledger.begin(slot, record):
                 return
             key = self._key(slot, record, tool)
-            envelope = replace(self.envelope, idempotency_key=key, deadline=ledger.deadline)
+            # Nobody is held up by a job, so its write may end, and need not be left in doubt.
+            deadline = None if ledger.parks and record.writes else ledger.deadline
+            envelope = replace(self.envelope, idempotency_key=key, deadline=deadline)
             result = executor.call(step.tool, arguments, self.clock, entry, envelope)
             ended, pause = self.ended(slot, record, result), self._pause(step, tool, result, tries)
             if pause is None:
@@ -117,7 +124,7 @@ class Calls:
 
     def _key(self, slot: Slot, record: Record, tool: Tool | None) -> str | None:
         """A caller's key covers reads too, so that a repeat loops over the same rows."""
-        if self.ledger.key is None or tool is None or (self.ledger.parks and not tool.writes):
+        if self.ledger.key is None or tool is None or (self.ledger.parks and not record.writes):
             return None
         attempt = record.attempts if tool.effect == "idempotent" else 0
         return sha256(json.dumps([self.ledger.key, *slot, record.generation, attempt]).encode()).hexdigest()
@@ -126,8 +133,7 @@ class Calls:
         """Before the next try, if there is to be one."""
         if not (result.error and tool and step.retry and tries < step.retry.attempts):
             return None
-        delegates = tool.execution is not None and tool.execution.type == "agent"  # its words may write
-        if result.error.code not in (_NEVER_SENT if tool.effect == "write" or delegates else _MAY_PASS):
+        if result.error.code not in (_NEVER_SENT if tool.effect == "write" or delegates(tool) else _MAY_PASS):
             return None
         longest = min(step.retry.backoff_ms / 1000 * 2 ** (tries - 1), _LONGEST_BACKOFF)
         pause: float = (result.error.retry_after or 0) + random.uniform(longest / 2, longest)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from graphlib import TopologicalSorter
 from time import monotonic
 
@@ -91,8 +92,8 @@ class Scheduler:
         while step.queue and step.flying < most and len(self._flying) < self._limits.plan_concurrency:
             place = step.queue.popleft()
             self._mark(name, "running", total=len(step.arguments) if node.loops else None)
-            call = copy_context().run, self._calls.make, (name, place), step.arguments[place]
-            self._flying[pool.submit(*call)] = step
+            call = partial(self._calls.make, (name, place), step.arguments[place])
+            self._flying[pool.submit(copy_context().run, call)] = step
             step.flying += 1
         if not (step.queue or step.flying):
             self._sum_up(step)
@@ -131,7 +132,9 @@ class Scheduler:
     def _sum_up(self, step: _Open) -> None:
         name, halted = step.node.step.id, self._ledger.halted
         records = [self._ledger.records.get((name, place)) or Record() for place in step.arguments]
-        state = next((one for one in _GRAVEST_FIRST if any(r.state == one for r in records)), "done")
+        state: StepState = next(
+            (one for one in _GRAVEST_FIRST if any(r.state == one for r in records)), "done"
+        )
         alike = [record for record in records if record.state == state]
         error = alike[0].error if alike else None
         if error and step.node.loops:

@@ -6,7 +6,7 @@ from reach_router.catalog.expressions import ExpressionFailed
 from reach_router.execution.failure import CallFailed
 from reach_router.graph.calls import too_many_items
 from reach_router.graph.node import Node, inputs_scope, step_of
-from reach_router.plans.calls import Calls
+from reach_router.plans.calls import Calls, delegates
 from reach_router.plans.ledger import ONLY, Record
 from reach_router.plans.paging import sign_of_more
 
@@ -48,7 +48,9 @@ def unfold(node: Node, calls: Calls, done: dict[str, list[Record]]) -> Unfolded 
 def _result(name: str, calls: Calls, records: list[Record]) -> dict[str, Any]:
     view = calls.view(name)
     if any(record.view != view for record in records):
-        raise CallFailed("expired", f"the caller's grants have changed since {name} ran, so it cannot be read")
+        raise CallFailed(
+            "expired", f"the caller's grants have changed since {name} ran, so it cannot be read"
+        )
     if any(record.truncated and record.whole is None for record in records):
         raise CallFailed("expired", f"the result of {name} is truncated, and its other rows are not kept")
     data = [record.whole if record.truncated else record.data for record in records]
@@ -62,7 +64,7 @@ def _refuse_first_page(node: Node, calls: Calls, done: dict[str, list[Record]]) 
     remedy = "narrow the query, or set `allowPartial` to loop over the rows that came"
     for name in sorted(filter(None, named)):
         tool = calls.tool(name)
-        if tool and tool.execution and tool.execution.type == "agent":
+        if tool and delegates(tool):
             raise CallFailed("protocol", f"the agent behind {name} may have truncated its rows; {remedy}")
         for record in done[name]:
             if sign := sign_of_more(record.whole if record.truncated else record.data):

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, DateTime, Float, Index, Integer, MetaData, String, Table, Text
 
-REVISION = "0008"
+REVISION = "0009"
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
 metadata = MetaData()
@@ -55,6 +55,8 @@ audit = Table(
     Column("timings_ms", JSON(none_as_null=True)),
     Column("summary", JSON(none_as_null=True)),
     Column("resolved_by", Text),
+    Column("plan", String(32)),
+    Column("step", Text),
 )
 
 idempotency = Table(
@@ -183,4 +185,55 @@ questions = Table(
     Column("decision", JSON, nullable=False),
     Column("expires_at", DateTime(timezone=True), nullable=False, index=True),
     Index("ix_questions_owner", "tenant", "agent"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("agent", Text, nullable=False),
+    Column("tenant", Text, nullable=False),
+    Column("roles", JSON, nullable=False),
+    Column("conversation", Text),
+    Column("plan", JSON, nullable=False),
+    Column("now", Text, nullable=False),
+    Column("secret", String(64), nullable=False),
+    Column("traceparent", Text),
+    Column("hops", Integer, nullable=False),
+    Column("state", String(16), nullable=False, index=True),
+    Column("error", JSON(none_as_null=True)),
+    Column("turn", Integer, nullable=False),
+    Column("round", Integer, nullable=False),
+    Column("events", Integer, nullable=False),
+    Column("due", Boolean, nullable=False, index=True),
+    Column("holder", String(32)),
+    Column("held_until", DateTime(timezone=True)),
+    Column("created_at", DateTime(timezone=True), nullable=False, index=True),
+    Column("updated_at", DateTime(timezone=True), nullable=False),
+    Column("deadline", DateTime(timezone=True)),
+)
+
+job_calls = Table(
+    "job_calls",
+    metadata,
+    Column("job", String(32), primary_key=True),
+    Column("step", String(64), primary_key=True),
+    Column("place", Integer, primary_key=True, autoincrement=False),
+    Column("record", JSON, nullable=False),
+    Column("request_id", String(32)),
+    Column("awaits", String(16), index=True),
+    Column("token", String(64), index=True),
+    Column("delivery", JSON(none_as_null=True)),
+)
+
+job_events = Table(
+    "job_events",
+    metadata,
+    Column("job", String(32), primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("at", DateTime(timezone=True), nullable=False),
+    Column("state", String(16), nullable=False),
+    Column("step", String(64)),
+    Column("item", Integer),
+    Column("code", String(32)),
 )

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -12,13 +13,22 @@ from importlib import import_module
 
 import pytest
 
-from reach_router import Caller, InputError, ProjectError, RemoteRouter, Router, ServerError
+from reach_router import Caller, InputError, JobError, Plan, ProjectError, RemoteRouter, Router, ServerError
 from reach_router.audit.trail import RouterTrail
+from reach_router.jobs.board import Jobs
+from reach_router.remote.jobs import RemoteJobs
 from reach_router.remote.trail import RemoteTrail
 
 NOW = datetime(2026, 3, 11, 10)
 VIEWER = Caller("viewer", roles=["viewer"])
 PING = {"tool": "net/ping", "description": "Ping the server", "effect": "read", "version": "2"}
+PLAN = {
+    "inputs": {"user": None},
+    "steps": [
+        {"id": "orders", "tool": "order.query", "arguments": {"userId": "${inputs.user}"}},
+        {"id": "details", "tool": "order.get", "forEach": "orders", "arguments": {"orderId": "${item.id}"}},
+    ],
+}
 
 
 @pytest.fixture
@@ -51,13 +61,16 @@ def settled(outcome):
         return [settled(one) for one in outcome]
     if not hasattr(outcome, "model_dump"):
         return outcome
-    passing = {"request_id": True, "trace": {"timings_ms"}}
-    return type(outcome), outcome.model_dump(exclude=passing | {"decision": passing})
+    return type(outcome), re.sub(r'"request_id":"\w+"|"timings_ms":{.*?}', "", outcome.model_dump_json())
 
 
 @pytest.mark.parametrize(
     ("local", "mirror", "only_local"),
-    [(Router, RemoteRouter, {"load"}), (RouterTrail, RemoteTrail, {"export", "prune", "replay"})],
+    [
+        (Router, RemoteRouter, {"load"}),
+        (RouterTrail, RemoteTrail, {"export", "prune", "replay"}),
+        (Jobs, RemoteJobs, {"start", "close"}),
+    ],
 )
 def test_it_has_the_methods_of_a_router(local, mirror, only_local):
     assert surface(mirror) == {
@@ -83,6 +96,11 @@ def test_it_has_the_methods_of_a_router(local, mirror, only_local):
         lambda r: r.approve("a?b#c"),
         lambda r: r.explain("order.cancel", {"orderId": "880123"}, caller=VIEWER),
         lambda r: list(r.tools),
+        lambda r: r.check_plan([{"tool": "order.gett"}, {"tool": "order.get"}]),
+        lambda r: r.check_plan(PLAN, {}),
+        lambda r: r.run_plan(PLAN),
+        lambda r: r.run_plan(Plan.model_validate(PLAN), {"user": "12345"}),
+        lambda r: asyncio.run(r.arun_plan(PLAN, {"user": "12345"})),
         lambda r: asyncio.run(r.aroute("cancel the order", now=NOW)),
         lambda r: asyncio.run(r.aask("show order 880123", now=NOW)),
         lambda r: asyncio.run(r.acall("order.get", {"orderId": 880123})),
@@ -107,6 +125,8 @@ def test_it_answers_as_the_router_does(remote, shop, use):
         lambda r: r.feedback("0" * 32, True),
         lambda r: r.unregister("order.get"),
         lambda r: r.register({"tool": "order.get", "description": "Another"}),
+        lambda r: r.run_plan("no such plan"),
+        lambda r: r.jobs.list(state="asleep"),
         lambda r: r.audit.list(colour="red"),
         lambda r: r.audit.show("f" * 32),
     ],
@@ -174,6 +194,38 @@ def test_approval_idempotency_and_the_trail(connect, served):
     assert admin.audit.stats(**recent) == served.router.audit.stats(**recent)
     with pytest.raises(InputError, match="only the tenant"):
         admin.audit.list(tenant="other")
+
+
+def test_a_job_is_followed_to_its_end(remote, shop):
+    job = remote.jobs.wait(remote.jobs.submit(PLAN, {"user": "12345"}).id, timeout=60)
+    assert (job.state, job) == ("done", shop.jobs.get(job.id))
+    assert remote.jobs.events(job.id, after=1) == shop.jobs.events(job.id)[1:] != []
+    assert job.id in [one.id for one in remote.jobs.list(state="done")]
+
+    def refusal(router, use):
+        with pytest.raises(JobError) as refused:
+            use(router.jobs)
+        return refused.value.code, str(refused.value), refused.value.faults
+
+    for use in (
+        lambda jobs: jobs.submit(PLAN),
+        lambda jobs: jobs.get("f" * 32),
+        lambda jobs: jobs.cancel(job.id),
+        lambda jobs: jobs.resume(job.id),
+        lambda jobs: jobs.resolve(job.id, "orders", applied=True),
+        lambda jobs: jobs.callback("wrong", 1),
+    ):
+        assert refusal(remote, use) == refusal(shop, use)
+
+
+def test_a_parked_job_is_cancelled_resumed_and_resolved(remote):
+    step = {"id": "order", "tool": "order.get", "arguments": {"orderId": "880123"}, "callback": True}
+    job_id = remote.jobs.submit([step]).id
+    assert remote.jobs.wait(job_id, timeout=60).waits[0].awaits == "callback"
+    assert remote.jobs.cancel(job_id).state == "cancelled"
+    assert remote.jobs.wait(remote.jobs.resume(job_id).id, timeout=60).state == "waiting"
+    remote.jobs.resolve(job_id, "order", applied=True, data={"found": "by hand"})
+    assert remote.jobs.wait(job_id, timeout=60).data == {"order": {"found": "by hand"}}
 
 
 def test_feedback_teaches_the_server(connect, served):

@@ -24,7 +24,7 @@ _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, h
 _BAD_INPUT = ("invalid_request", "too_large", "not_found", "conflict")
 _SERVER_FAULTS = ("unauthorized", "unavailable", "internal")
 # A call returns these in its result. Of any other method, `Router` raises `InputError`.
-_REFUSED = ("forbidden", "unknown_tool", "invalid_arguments")
+_REFUSED = ("forbidden", "unknown_tool", "invalid_arguments", "invalid_plan")
 
 
 class Refused(InputError):

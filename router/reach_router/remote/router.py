@@ -14,8 +14,11 @@ from reach_router.decision import Caller, Decision, Learned, PendingCall, Result
 from reach_router.errors import InputError, Problem, ProjectError
 from reach_router.execution.envelope import Envelope
 from reach_router.execution.threads import in_thread
+from reach_router.plan import Fault, Plan
 from reach_router.policy.explanation import Explanation
 from reach_router.remote.connection import Connection, Refused, segment
+from reach_router.remote.jobs import RemoteJobs
+from reach_router.runs import PlanResult
 
 if TYPE_CHECKING:
     from reach_router.remote.trail import RemoteTrail
@@ -55,6 +58,10 @@ class RemoteRouter:
         from reach_router.remote.trail import RemoteTrail  # imports SQLAlchemy
 
         return RemoteTrail(self._server)
+
+    @property
+    def jobs(self) -> RemoteJobs:
+        return RemoteJobs(self._server)
 
     def route(
         self,
@@ -127,6 +134,32 @@ class RemoteRouter:
         envelope = Envelope(idempotency_key, traceparent, hops)
         return self._server.result(Result, "POST", "/tools/execute", body, caller, envelope)
 
+    def check_plan(
+        self,
+        plan: Plan | Mapping[str, Any] | Sequence[Any] | str,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        now: datetime | None = None,
+        caller: Caller | None = None,
+    ) -> list[Fault]:
+        body = {"plan": plan, "inputs": inputs, "now": now}
+        return self._server.value(list[Fault], "POST", "/plans/check", body, caller, under="faults")
+
+    def run_plan(
+        self,
+        plan: Plan | Mapping[str, Any] | Sequence[Any] | str,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        now: datetime | None = None,
+        caller: Caller | None = None,
+        idempotency_key: str | None = None,
+        traceparent: str | None = None,
+        hops: int = 0,
+    ) -> PlanResult:
+        body = {"plan": plan, "inputs": inputs, "now": now}
+        envelope = Envelope(idempotency_key, traceparent, hops)
+        return self._server.result(PlanResult, "POST", "/plans/run", body, caller, envelope)
+
     def fetch(
         self,
         reference: str,
@@ -184,6 +217,7 @@ class RemoteRouter:
     aroute = _awaitable(route)
     aask = _awaitable(ask)
     acall = _awaitable(call)
+    arun_plan = _awaitable(run_plan)
 
     def register(self, tool: Mapping[str, Any] | Tool) -> Tool:
         definition = tool.model_dump(mode="json") if isinstance(tool, Tool) else tool

@@ -13,7 +13,7 @@ from reach_router.router import Router
 from reach_router.server import mcp
 from reach_router.server.gate import Gate
 from reach_router.server.replies import Error, refusal_for
-from reach_router.server.routes import audit, desk, registry, requests, status, tools
+from reach_router.server.routes import audit, desk, jobs, plans, registry, requests, status, tools
 from reach_router.server.state import Server
 from reach_router.server.telemetry.observer import Observer
 
@@ -22,12 +22,15 @@ ROUTES: list[APIRouter] = [
     tools.api,
     registry.api,
     desk.api,
+    plans.api,
+    jobs.api,
     audit.api,
     status.api,
 ]
 # Each is entered before the first request, and left after the last.
 LIFESPANS: list[Callable[[FastAPI, Server], AbstractAsyncContextManager[object]]] = [
     mcp.serving,
+    jobs.working,
 ]
 # What can be read without a key. A closing `*` makes a prefix.
 PUBLIC = [

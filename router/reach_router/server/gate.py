@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 
@@ -14,6 +15,8 @@ from reach_router.server.replies import Refusal, refusal_for
 from reach_router.server.state import Server
 
 _API = "/v1/"
+_CALLBACKS = "/v1/callbacks/"
+_STREAM = re.compile(r"/v1/jobs/\w+/events")
 _LONGEST_CONVERSATION = 200
 _BODY_SECONDS = 30
 # A client that is refused at once comes back at once, and refusing would then take all the CPU.
@@ -62,12 +65,16 @@ class Gate:
         ):
             await self._app(scope, receive, send)
             return
-        key = await self._server.keyring.holder(headers.get(b"authorization", b"").decode("latin-1"))
-        exchange.caller, exchange.key_id = key.caller, key.id
-        scope["state"] = {**scope.get("state", {}), "exchange": exchange}
-        _read_context(headers, exchange)
+        if scope["method"] == "POST" and path.startswith(_CALLBACKS):
+            load, holder = self._server.callbacks, ""  # its route checks the token
+        else:
+            key = await self._server.keyring.holder(headers.get(b"authorization", b"").decode("latin-1"))
+            exchange.caller, exchange.key_id = key.caller, key.id
+            scope["state"] = {**scope.get("state", {}), "exchange": exchange}
+            _read_context(headers, exchange)
+            load, holder = self._server.streams if _STREAM.fullmatch(path) else self._server.load, key.id
         most = self._server.settings.server.max_requests
-        if not self._server.load.enter(key.id, most):
+        if not load.enter(holder, most):
             await asyncio.sleep(_REFUSAL_PAUSE_SECONDS)
             message = f"the server is at its limit of {most:,} requests at a time (server.max_requests)"
             raise Refusal("overloaded", message, retry_after=1)
@@ -78,7 +85,7 @@ class Gate:
                 _as_json(scope, headers, body)
             await self._app(scope, _replaying(body, receive), send)
         finally:
-            self._server.load.leave(key.id)
+            load.leave(holder)
 
 
 async def _close(send: Send) -> None:

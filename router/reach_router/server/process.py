@@ -3,6 +3,7 @@
 import logging
 import signal
 import socket
+from ipaddress import ip_address
 from pathlib import Path
 
 import uvicorn
@@ -40,6 +41,11 @@ class Listener(uvicorn.Server):
             timeout_graceful_shutdown=self.server.settings.server.shutdown_seconds,
         )
         super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        if sockets and not ip_address(sockets[0].getsockname()[0]).is_unspecified:
+            self.server.url = url_of(sockets[0])
+        await super().startup(sockets)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.server.closing.set()

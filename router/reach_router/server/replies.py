@@ -1,28 +1,33 @@
 """Responses. Whatever goes wrong, the body has the shape of a failed `Result`."""
 
 import re
+from collections.abc import Sequence
 from math import ceil
 from typing import Any, Literal
 
 from fastapi import Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
 from reach_router.decision import Decision, ErrorCode, Result
 from reach_router.errors import InputError, ModelError, ProjectError, StorageError
+from reach_router.plan import Fault
+from reach_router.runs import JobError
 from reach_router.server.exchange import current
 
 ServerCode = Literal[
-    "unauthorized", "invalid_request", "too_large", "not_found", "conflict", "unavailable", "internal"
-]
+    "unauthorized", "invalid_request", "too_large", "not_found", "conflict", "unavailable", "internal",
+    "unknown_job", "invalid_plan",
+]  # fmt: skip
 
 _STATUS = {
     "not_routed": 200, "approval_required": 202, "unauthorized": 401, "forbidden": 403, "rejected": 403,
     "unknown_tool": 404, "unknown_reference": 404, "not_found": 404, "conflict": 409, "expired": 410,
     "too_large": 413, "invalid_arguments": 422, "invalid_request": 422, "rate_limited": 429, "internal": 500,
-    "overloaded": 503, "circuit_open": 503, "unavailable": 503, "timeout": 504,
+    "overloaded": 503, "circuit_open": 503, "unavailable": 503, "timeout": 504, "unknown_job": 404,
+    "invalid_plan": 422,
 }  # fmt: skip
 _NAMES_A_LIMIT = re.compile(r"\(limits\.\w+\)")
 _MISTAKES_SHOWN = 5
@@ -41,6 +46,7 @@ class Error(BaseModel):
     request_id: str
     ok: Literal[False]
     error: Cause
+    faults: list[Fault] = Field(default_factory=list, description="Only of a plan.")
 
 
 class Refusal(Exception):
@@ -53,14 +59,17 @@ class Refusal(Exception):
         *,
         retry_after: float | None = None,
         status: int | None = None,
+        faults: Sequence[Fault] = (),
     ) -> None:
         super().__init__(message)
         printable = message[:_LONGEST_MESSAGE].encode(errors="replace").decode()
         self.cause = Cause(code=code, message=printable, retry_after=retry_after)
+        self.faults = faults
         self.status = status or _STATUS.get(code, 502)
 
     def body(self, request_id: str) -> bytes:
-        return to_json(Result(request_id=request_id, ok=False).model_dump() | {"error": self.cause})
+        body = Result(request_id=request_id, ok=False).model_dump() | {"error": self.cause}
+        return to_json(body | {"faults": self.faults} if self.faults else body)
 
     def response(self) -> Response:
         exchange = current.get()
@@ -83,6 +92,9 @@ def reply(outcome: Decision | Result) -> Response:
 def refusal_for(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
+    if isinstance(error, JobError):
+        pause = 1 if error.code == "overloaded" else None
+        return Refusal(error.code, str(error), retry_after=pause, faults=error.faults)
     if isinstance(error, InputError | ProjectError):
         return Refusal("too_large" if _NAMES_A_LIMIT.search(str(error)) else "invalid_request", str(error))
     if isinstance(error, RequestValidationError):

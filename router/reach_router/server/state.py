@@ -32,7 +32,9 @@ class Server:
         self.live = router._live
         self.keyring = Keyring(lambda: self.live.database)
         self.watcher = Watcher(self.live)
-        self.load = Load()
+        self.url: str | None = None  # where it listens, if that is one address
+        # Apart, so that neither what lasts long nor what needs no key can crowd out the requests.
+        self.load, self.streams, self.callbacks = Load(), Load(), Load()
         self.closing = asyncio.Event()  # set when shutdown begins, so that streams can end
         self.metrics = Metrics()
         self.metrics.gauge("reach_requests_in_progress", "Requests being served.", lambda: self.load.total)

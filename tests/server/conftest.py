@@ -26,6 +26,7 @@ class Served:
     def __init__(self, router, stack):
         self.router = router
         self._stack = stack
+        stack.callback(router.close)  # which ends its worker of jobs
         bound = stack.enter_context(listen("127.0.0.1", 0))
         self.url = url_of(bound)
         self._listener = Listener(create_app(router))
@@ -85,4 +86,4 @@ def office(tmp_path_factory, pytestconfig):
     for name in ("index", "rules"):
         shutil.copytree(pytestconfig.rootpath / name, folder / name)
     with ExitStack() as stack:
-        yield Served(stack.enter_context(Router.load(folder)), stack)
+        yield Served(Router.load(folder), stack)

@@ -19,8 +19,6 @@ _CALLBACKS = "/v1/callbacks/"
 _STREAM = re.compile(r"/v1/jobs/\w+/events")
 _LONGEST_CONVERSATION = 200
 _BODY_SECONDS = 30
-# A client that is refused at once comes back at once, and refusing would then take all the CPU.
-_REFUSAL_PAUSE_SECONDS = 0.25
 
 Headers = dict[bytes, bytes]
 
@@ -75,7 +73,7 @@ class Gate:
             load, holder = self._server.streams if _STREAM.fullmatch(path) else self._server.load, key.id
         most = self._server.settings.server.max_requests
         if not load.enter(holder, most):
-            await asyncio.sleep(_REFUSAL_PAUSE_SECONDS)
+            await load.pace_refusal()
             message = f"the server is at its limit of {most:,} requests at a time (server.max_requests)"
             raise Refusal("overloaded", message, retry_after=1)
         try:

@@ -113,7 +113,11 @@ def test_a_stream_ends_with_its_key_and_with_the_server(serve, tmp_path):
         "    while not pathlib.Path(__file__).with_name('go').exists():\n"
         "        time.sleep(0.02)\n"
     )
-    tool = {"tool": "wait", "description": "Wait", "execution": {"type": "python", "function": "patience:wait"}}
+    tool = {
+        "tool": "wait",
+        "description": "Wait",
+        "execution": {"type": "python", "function": "patience:wait"},
+    }
     (tmp_path / "index/tools.json").write_text(json.dumps(tool))
     served = serve(tmp_path)
     admin, key = served.client("admin"), served.key("admin")

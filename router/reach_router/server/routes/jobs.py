@@ -69,7 +69,9 @@ async def working(app: FastAPI, server: Server) -> AsyncIterator[None]:
 async def submit_job(body: SubmitBody, server: Serving, who: Identity, response: Response) -> Job:
     """Check a plan, store it and answer at once."""
     plan = {"tool": body.tool, "arguments": body.arguments or {}} if body.plan is None else body.plan
-    job = await server.run(server.router.jobs.submit, plan, body.inputs, now=body.now, caller=who, **envelope())
+    job = await server.run(
+        server.router.jobs.submit, plan, body.inputs, now=body.now, caller=who, **envelope()
+    )
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return job
 

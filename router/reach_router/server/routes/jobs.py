@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, StrictBool, model_validator
 
 from reach_router.decision import Result
 from reach_router.errors import StorageError
-from reach_router.runs import Job, JobError, JobState
+from reach_router.runs import Job, JobError, JobEvent, JobState
 from reach_router.server.exchange import current, envelope
 from reach_router.server.replies import Refusal, refusal_for, reply
 from reach_router.server.routes.bodies import Body
@@ -56,6 +56,10 @@ class CallbackBody(Body):
 
 class Jobs(BaseModel):
     jobs: list[Job]
+
+
+class Events(BaseModel):
+    events: list[JobEvent]
 
 
 @asynccontextmanager
@@ -114,6 +118,12 @@ async def job_events(
                 job, looked = await show_job(job.id, server, who), monotonic()
     except (Refusal, JobError, StorageError) as error:
         yield ServerSentEvent(event="error", data=refusal_for(error).cause)
+
+
+@api.get("/jobs/{job_id}/history")
+async def job_history(job_id: str, server: Serving, who: Identity, after: int = 0) -> Events:
+    """The events so far, for a client that polls."""
+    return Events(events=await server.run(server.router.jobs.events, job_id, after=after, caller=who))
 
 
 @api.post("/jobs/{job_id}/cancel")

@@ -75,7 +75,7 @@ def test_sensitive_values_stay_out(project, audit_rows):
 
 
 def test_a_trail_in_memory_stays_small(monkeypatch):
-    monkeypatch.setattr(audit, "ROWS_KEPT_IN_MEMORY", 2)
+    monkeypatch.setattr("reach_router.storage.journal.ROWS_KEPT_IN_MEMORY", 2)
     router = Router()
     for name in "abcd":
         router.call(name)

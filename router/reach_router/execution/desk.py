@@ -5,13 +5,13 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from reach_router.decision import ADMIN, Caller, Failure, PendingCall, Result
-from reach_router.errors import InputError
+from reach_router.errors import InputError, StorageError
 from reach_router.execution import references
 from reach_router.execution.audit import AuditEntry, redacted
 from reach_router.execution.executor import Executor, tool_digest
 from reach_router.execution.failure import CallFailed
 from reach_router.policy.permit import Denied
-from reach_router.storage import approvals, replies
+from reach_router.storage import approvals
 from reach_router.storage.approvals import Held
 
 # An approved call that has not ended by then is taken to have died with its process.
@@ -43,8 +43,12 @@ class Desk:
         entry.finish(Result(request_id=entry.request_id, ok=True))
         run = self._entry("call", held.caller, reference)
         run.note(approved_by=approver.agent)
-        with self.executor.dispatcher.under_way:
-            result = self.executor.resume(held, run)
+        try:
+            with self.executor.dispatcher.under_way:
+                result = self.executor.resume(held, run)
+        except StorageError:
+            run.abandon()
+            raise
         if result.error is None:
             # The reply was screened for its author, and may hold what the approver must not see.
             return Result(request_id=result.request_id, ok=True, note=f"approved; {held.tool} has run")
@@ -81,10 +85,10 @@ class Desk:
         query.check()
         entry = self._entry("fetch", caller, reference)
         try:
-            kept = replies.use(self.executor.database, reference, caller) if entry.reference else None
+            kept = self.executor.shelf.use(reference, caller) if entry.reference else None
             if kept is None:
                 raise self._why_no_reply(entry)
-            entry.note_call(kept.tool)
+            entry.note(tool=kept.tool or None)
             tool = self.executor.catalog.by_id.get(kept.tool)
             reply = query.apply(references.opened(kept, tool, self.executor.policy.access(caller)))
         except CallFailed as failure:

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from reach_router.catalog.expressions import ExpressionFailed, compiled, holds
 from reach_router.catalog.tool import Tool
+from reach_router.decision import Caller
 from reach_router.errors import InputError
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.projection import Reply
 from reach_router.policy.access import Access
-from reach_router.storage import replies
+from reach_router.storage import approvals, redis_replies, replies
 from reach_router.storage.database import Database
+from reach_router.storage.redis import Redis, RedisDown
 
 _LONGEST_FILTER = 500
 # Nested loops would let a short filter run for hours. A comment could hide one, but needs a second line.
@@ -41,11 +44,34 @@ class Query:
         return reply if self.fields is None else reply.with_fields(tuple(self.fields))
 
 
-def keep(
-    database: Database, reference: str, reply: Reply, tool: Tool, access: Access, ttl: float, most: int
-) -> None:
-    kept = replies.Kept(tool.id, access.view(tool), ttl, reply._asdict())
-    replies.keep(database, reference, access.caller, kept, most)
+@dataclass(frozen=True)
+class Shelf:
+    """Replies are kept in Redis if there is one and it is up, and else in the database."""
+
+    database: Database
+    redis: Redis | None
+    most: int  # for each agent
+
+    def keep(
+        self, reference: str, reply: Reply, tool: Tool, access: Access, ttl: float, *, lasting: bool
+    ) -> None:
+        """A `lasting` reply is the only copy of a write's, and Redis may forget."""
+        kept = replies.Kept(tool.id, access.view(tool), ttl, reply._asdict())
+        if self.redis and not lasting:
+            with suppress(RedisDown):
+                return redis_replies.keep(self.redis, reference, access.caller, kept, self.most)
+        return replies.keep(self.database, reference, access.caller, kept, self.most)
+
+    def use(self, reference: str, caller: Caller) -> replies.Kept | None:
+        try:
+            kept = redis_replies.use(self.redis, reference, caller) if self.redis else None
+        except RedisDown:
+            kept = replies.use(self.database, reference, caller)
+            if kept is None and approvals.find(self.database, reference) is None:
+                cause = "Redis is down, so the reference cannot be read for now"
+                raise CallFailed("overloaded", cause, retry_after=1) from None
+            return kept
+        return kept or replies.use(self.database, reference, caller)
 
 
 def opened(kept: replies.Kept, tool: Tool | None, access: Access) -> Reply:

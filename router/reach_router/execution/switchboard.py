@@ -9,12 +9,14 @@ from threading import Thread, current_thread
 
 from reach_router.execution.connectors.base import Call, Connector
 from reach_router.execution.connectors.registry import new_connector
+from reach_router.execution.cutoff import Cutoff
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.resilience.batching import Batcher
-from reach_router.execution.resilience.breaker import Breaker
+from reach_router.execution.resilience.circuit import Circuit
 from reach_router.execution.resilience.delivery import Delivery, Downstream
 from reach_router.execution.resilience.gate import Gate
 from reach_router.execution.threads import in_thread
+from reach_router.storage.redis import Redis
 
 logger = logging.getLogger("reach_router")
 
@@ -22,7 +24,8 @@ logger = logging.getLogger("reach_router")
 class Switchboard:
     """Only the loop's thread touches limits, breakers and flights, so they need no locks."""
 
-    def __init__(self) -> None:
+    def __init__(self, redis: Redis | None = None) -> None:
+        self._redis = redis
         self.pid = os.getpid()
         self._connectors: dict[str, Connector] = {}
         self._downstreams: dict[str, Downstream] = {}
@@ -38,11 +41,20 @@ class Switchboard:
         return self._connectors.get(kind) or self._connectors.setdefault(kind, new_connector(kind))
 
     def send(
-        self, call: Call, tenant: str, audience: Hashable | None, before_sending: Callable[[], None] | None
+        self,
+        call: Call,
+        tenant: str,
+        audience: Hashable | None,
+        before_sending: Callable[[], None] | None,
+        deadline: float | None = None,
     ) -> bytes:
         """Reads with the same `audience` may share a request."""
-        work = self._send(call, tenant, audience, before_sending)
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        cutoff = None if deadline is None else Cutoff(deadline, before_sending)
+        work = self._send(
+            call, tenant, audience, cutoff.before_sending if cutoff and before_sending else before_sending
+        )
+        sending = asyncio.run_coroutine_threadsafe(work, self._loop)
+        return cutoff.result(sending) if cutoff else sending.result()
 
     def close(self) -> None:
         if self.pid == os.getpid():  # a forked child has the object, and not its thread
@@ -86,8 +98,8 @@ class Switchboard:
         name = connector.downstream(call)
         settings = call.settings.execution.protection(name)
         if name not in self._downstreams:
-            self._downstreams[name] = Downstream(Breaker(name, settings), Gate(name, settings))
+            self._downstreams[name] = Downstream(Circuit(name, settings, self._redis), Gate(name, settings))
         downstream = self._downstreams[name]
-        downstream.breaker.settings = downstream.gate.settings = settings  # which a reload may have changed
+        downstream.circuit.local.settings = downstream.gate.settings = settings  # a reload may change them
         record = partial(in_thread, before_sending) if before_sending else None
         return await Delivery(call, connector, downstream, tenant, deadline, record).run()

@@ -1,29 +1,57 @@
 """Between blocking code and the event loop."""
 
 import asyncio
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
+from queue import Empty, SimpleQueue
 from threading import Condition, Thread
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
+_IDLE_SECONDS = 30
+_idle: list[SimpleQueue[Callable[[], None]]] = []  # the inbox of each thread that waits for work
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
 async def in_thread(work: Callable[[], T], *, daemon: bool = True) -> T:
-    """Not in a pool, where calls that hang would hold up the rest. A daemon lets the process end."""
+    """Not in a bounded pool, where calls that hang would hold up the rest. A daemon lets the process end."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
+    context = copy_context()
 
     def run() -> None:
         try:
-            future.set_result(work())
+            future.set_result(context.run(work))
         except BaseException as error:
             future.set_exception(error)
 
-    Thread(target=copy_context().run, args=(run,), name="reach-call", daemon=daemon).start()
+    if not daemon:
+        Thread(target=run, name="reach-call").start()
+    else:
+        try:
+            inbox = _idle.pop()
+        except IndexError:
+            inbox = SimpleQueue()
+            Thread(target=_serve, args=(inbox,), name="reach-call", daemon=True).start()
+        inbox.put(run)
     return await asyncio.wrap_future(future)
+
+
+def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        try:
+            inbox.get(timeout=_IDLE_SECONDS)()
+            _idle.append(inbox)
+        except Empty:
+            with suppress(ValueError):  # it has just been taken, and its work is on the way
+                _idle.remove(inbox)
+                return
 
 
 class UnderWay:

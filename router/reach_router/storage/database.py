@@ -1,78 +1,94 @@
-"""Opening the database, and bringing its schema up to date."""
+"""The project's database, SQLite or PostgreSQL, and bringing its schema up to date."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
+from importlib import import_module
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, Protocol, Self
 from weakref import finalize
 
-from filelock import FileLock
-from sqlalchemy import URL, Connection, StaticPool, Table, create_engine, inspect
-from sqlalchemy.dialects import sqlite
+from pydantic import SecretStr
+from sqlalchemy import URL, Connection, Engine, Table, inspect
 from sqlalchemy.exc import SQLAlchemyError
 
+from reach_router.catalog.project import DATABASE_FILE, STATE_FOLDER, project_folder, read_storage
 from reach_router.errors import StorageError
+from reach_router.storage.journal import Journal
+from reach_router.storage.sqlite import Sqlite
 from reach_router.storage.tables import REVISION
 
+_SPOOL_FOLDER = "unrecorded"
 # Alembic keeps its context in module globals.
 _MIGRATING = Lock()
 
 
+class _Backend(Protocol):
+    name: str  # for messages, so without a password
+    engine: Engine
+
+    def begin(self, *, durable: bool, exclusive: str | None) -> AbstractContextManager[Connection]: ...
+
+    def opening(self) -> AbstractContextManager[Connection]:
+        """A transaction for the schema, which no other process has at the same time."""
+
+    def close(self) -> None: ...
+
+
 class Database:
-    """One SQLite connection, used by one thread at a time. With no path, it lives in memory."""
+    """The SQLite file at `path`, unless a PostgreSQL `server` is named. With neither, it lives in memory."""
 
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
-        self._lock = Lock()
+    def __init__(self, path: Path | None, server: SecretStr | None = None) -> None:
+        self.in_memory = path is None and server is None
+        self._backend: _Backend
+        if server:
+            from reach_router.storage.postgresql import PostgreSql
+
+            self._backend = PostgreSql(server.get_secret_value())
+        else:
+            self._backend = Sqlite(path)
         self._ready = False
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path) if path else None),
-            poolclass=StaticPool,
-            connect_args={"check_same_thread": False, "timeout": 30},
-        )
-        finalize(self, self._engine.dispose)
+        self.journal = Journal(self, path.with_name(_SPOOL_FOLDER) if path and server else None)
+        finalize(self, self._backend.close)
 
-    @property
-    def in_memory(self) -> bool:
-        return self._path is None
+    @classmethod
+    def of_project(cls, path: str | os.PathLike[str], *, create: bool = True) -> Self:
+        """Without loading the project, whose files may be broken."""
+        folder = project_folder(path)
+        file, server = folder / STATE_FOLDER / DATABASE_FILE, read_storage(folder).database
+        return cls(file if create or server or file.exists() else None, server)
 
     @property
     def url(self) -> URL | None:
         """For a library that opens connections of its own. None in memory."""
-        return None if self.in_memory else self._engine.url
+        return None if self.in_memory else self._backend.engine.url
 
     def close(self) -> None:
         """The next transaction opens it again."""
-        with self._lock:
-            if not self.in_memory:
-                self._engine.dispose()
-                self._ready = False
+        if not self.in_memory:
+            self.journal.close()
+            self._backend.close()
+            self._ready = False
 
     @contextmanager
-    def transaction(self, *, durable: bool = False) -> Iterator[Connection]:
-        """A `durable` commit survives a power cut, and costs more than twice as much."""
+    def transaction(self, *, durable: bool = False, exclusive: str | None = None) -> Iterator[Connection]:
+        """A `durable` commit survives a power cut, and costs more than twice as much.
+
+        Transactions that give the same name as `exclusive` run one after another, in whichever process.
+        """
         try:
-            with self._lock:
-                if not self._ready:
-                    self._prepare()
-                with self._engine.begin() as connection:
-                    connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-                    yield connection
+            if not self._ready:
+                self._prepare()
+            with self._backend.begin(durable=durable, exclusive=exclusive) as connection:
+                yield connection
         except (SQLAlchemyError, OSError) as error:
-            cause = getattr(error, "orig", None) or error
-            raise StorageError(f"the database {self._path} cannot be used: {cause}") from error
+            # PostgreSQL's further lines quote rows.
+            cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
+            raise StorageError(f"the database {self._backend.name} cannot be used: {cause}") from error
 
     def _prepare(self) -> None:
-        if self._path:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-        # Another process may be creating the same file.
-        with (
-            FileLock(f"{self._path}.lock") if self._path else nullcontext(),
-            self._engine.begin() as connection,
-        ):
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-            connection.exec_driver_sql("PRAGMA secure_delete = ON")  # what is erased leaves the file too
+        with self._backend.opening() as connection:
             if _revision(connection) != REVISION:
                 self._migrate(connection)
         self._ready = True
@@ -82,19 +98,21 @@ class Database:
 
         settings = config.Config(attributes={"connection": connection})
         settings.set_main_option("script_location", "reach_router.storage:migrations")
-        # Python's sqlite3 opens no transaction for DDL, and half a migration must not stay.
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        if connection.dialect.name == "sqlite":
+            # Python's sqlite3 opens no transaction for DDL, and half a migration must not stay.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
         try:
             with _MIGRATING:
                 command.upgrade(settings, "head")
         except util.CommandError:
-            raise StorageError(
-                f"the database {self._path} was written by a newer Reach; upgrade Reach"
-            ) from None
+            cause = "was written by a newer Reach, or by another program; upgrade Reach"
+            raise StorageError(f"the database {self._backend.name} {cause}") from None
 
 
 def insert_if_absent(connection: Connection, table: Table, row: dict[str, Any]) -> bool:
-    return bool(connection.execute(sqlite.insert(table).on_conflict_do_nothing(), row).rowcount)
+    insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert
+    statement = insert(table).on_conflict_do_nothing().execution_options(preserve_rowcount=True)
+    return bool(connection.execute(statement, row).rowcount)
 
 
 def _revision(connection: Connection) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Row, Table, delete, func, insert, select, update
 
 from reach_router.catalog.tool import Example, Tool
-from reach_router.storage.database import Database
+from reach_router.storage.database import Database, insert_if_absent
 from reach_router.storage.tables import as_utc, examples, feedback, templates, tenants
 from reach_router.templates.template import Template, schema_digest
 
@@ -166,7 +166,8 @@ def editing(database: Database, tenant: str, *, durable: bool) -> Iterator[Store
         own = update(tenants).where(tenants.c.tenant == tenant)
         # Writing first takes the lock, so that no other process edits between our reads and writes.
         if not connection.execute(own.values(revision=tenants.c.revision)).rowcount:
-            connection.execute(insert(tenants).values(tenant=tenant, revision=0))
+            insert_if_absent(connection, tenants, {"tenant": tenant, "revision": 0})
+            connection.execute(own.values(revision=tenants.c.revision))
         store = Store(connection, tenant)
         yield store
         if store.changes or store.examples_changed:

@@ -7,7 +7,7 @@ from time import monotonic
 from reach_router.execution.failure import CallFailed
 from reach_router.execution_settings import Protection
 
-_FAULTS = ("network", "timeout", "overloaded")
+FAULTS = ("network", "timeout", "overloaded")
 
 
 class Breaker:
@@ -26,9 +26,13 @@ class Breaker:
             return
         wait = self._open_until - self._clock()
         if wait > 0 or self._probing:
-            cause = f"{self._name} keeps failing, so calls to it are paused"
-            retry_after = wait if wait > 0 else min(1.0, self.settings.breaker_open_ms / 1000)
-            raise CallFailed("circuit_open", cause, retry_after=retry_after, refused=True)
+            raise self.refusal(wait)
+
+    def refusal(self, wait: float) -> CallFailed:
+        """With no wait left, a probe is under way."""
+        cause = f"{self._name} keeps failing, so calls to it are paused"
+        retry_after = wait if wait > 0 else min(1.0, self.settings.breaker_open_ms / 1000)
+        return CallFailed("circuit_open", cause, retry_after=retry_after, refused=True)
 
     @contextmanager
     def attempt(self, was_answered: Callable[[], bool]) -> Iterator[None]:
@@ -38,7 +42,7 @@ class Breaker:
         try:
             yield
         except CallFailed as failure:
-            if failure.code in _FAULTS:
+            if failure.code in FAULTS:
                 self._note_fault(number)
             elif was_answered():
                 self._note_answer(number)

@@ -1,4 +1,4 @@
-"""A real PostgreSQL and a real Redis on loopback, for benchmarks and tests. Each can be stopped and started."""
+"""A real PostgreSQL and a real Redis on loopback, for benchmarks and tests."""
 
 import os
 import shutil

@@ -91,7 +91,7 @@ def test_references(copies):
 def test_registrations_lessons_and_keys(copies):
     def change(router, n):
         router.register({"tool": f"extra{n}", "description": f"Extra {n}"})
-        asked = router.ask(f"xyzzy {'plugh ' * n}roster")
+        asked = router.ask(f"xyzzy {'plugh ' * (n + 1)}roster")
         return router.feedback(asked.request_id, tool="rows").activated
 
     assert all(copies.together(change, 4))

@@ -43,15 +43,15 @@ def test_notices_bring_changes_without_polling(servers, until, monkeypatch):
     monkeypatch.setattr("reach_router.routing.tenants.POLL_SECONDS", inf)
     one, other = servers.load(), servers.load()
     one.call("note.write", {"content": "old"})
-    other.ask("xyzzy roster")
+    other.ask("xyzzy plugh roster")
     redis = one._live.redis
     until(lambda: redis.client.pubsub_numsub("reach:notices:0")[0][1] == 2)
     until(lambda: other.call("note.read").data == "old")
 
     one.call("note.write", {"content": "new"})
     until(lambda: other.call("note.read").data == "new")
-    one.feedback(one.ask("xyzzy roster").request_id, tool="rows")
-    until(lambda: other.route("xyzzy roster").stage == "template")
+    one.feedback(one.ask("xyzzy plugh roster").request_id, tool="rows")
+    until(lambda: other.route("xyzzy plugh roster").stage == "template")
     one.register({"tool": "extra", "description": "Extra"})
     until(lambda: "extra" in other.tools)
 

@@ -100,7 +100,7 @@ def test_postgresql_connections_that_died_are_replaced(pg, bench, monkeypatch):
 @pytest.fixture
 def redis(bench, redis_server, monkeypatch):
     monkeypatch.setenv("REDIS_SECRET", "redis-s3cret")
-    bench.configure({"kv": {"env": "REDIS_SECRET", "hosts": redis_server}}, {"response_bytes": 100_000})
+    bench.configure({"kv": {"env": "REDIS_SECRET", "hosts": redis_server.address}}, {"response_bytes": 100_000})
 
     def run(command, arguments=None, effect="write", send=bench.send, **keys):
         execution = {

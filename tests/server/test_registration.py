@@ -79,7 +79,7 @@ def test_a_registration_that_one_server_cannot_load_is_reported_there(serve, tmp
         ("support", {"tool": "x", "description": "Say hello"}, 403, "admin"),
         ("admin", {"tool": "order.query", "description": "Say hello"}, 409, "index/orders.yaml"),
         ("admin", {"tool": "x"}, 422, "description"),
-        ("admin", [COUNT], 422, "dictionary"),
+        ("admin", [COUNT], 422, "registered tool"),
         ("admin", COUNT, 403, "registration.databases"),
         ("admin", COUNT | {"execution": {"type": "python", "function": "math:sqrt"}}, 403, "index/"),
     ],

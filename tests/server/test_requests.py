@@ -42,3 +42,26 @@ def test_every_route_is_described_and_needs_a_key(served_shop):
     assert answers.pop("/healthz") == 200
     assert set(answers.values()) == {401}
     assert {"/v1/route", "/v1/ask", "/v1/tools", "/v1/tools/execute", "/v1/tools/search"} <= set(answers)
+
+
+def test_the_public_routes(served_shop):
+    document = served_shop.client("viewer").get("/openapi.json").json()
+    routes = {f"{method.upper()} {path}" for path, methods in document["paths"].items() for method in methods}
+    posts = """route resume ask feedback explain reload tools/execute tools/search tools/register plans/check
+        plans/run approvals/{reference}/approve approvals/{reference}/reject audit/{request_id}/resolve jobs
+        jobs/{job_id}/cancel jobs/{job_id}/resume jobs/{job_id}/resolve callbacks/{token}"""
+    gets = """tools tools/{tool} references/{reference} approvals audit audit/stats audit/{request_id} jobs
+        jobs/{job_id} jobs/{job_id}/events whoami status"""
+    assert {route for route in routes if "/console" not in route} == {
+        *(f"POST /v1/{path}" for path in posts.split()),
+        *(f"GET /v1/{path}" for path in gets.split()),
+        *("DELETE /v1/tools/{tool}", "GET /healthz", "GET /metrics"),
+    }
+
+
+def test_a_decision_that_is_handed_back_is_checked_again(served_shop):
+    made_up = {"status": "needs_input", "tool": "made.up", "text": "show it", "missing": ["id"]}
+    admin = served_shop.client("admin")
+    response = admin.post("/v1/ask", json={"text": "7", "after": made_up})
+    assert (response.status_code < 500, response.json()["ok"]) == (True, False)
+    assert "made.up" not in admin.get("/metrics").text

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Response
+from fastapi.responses import JSONResponse
+from pydantic import SkipValidation
 
 from reach_router.catalog.tool import Tool
 from reach_router.decision import Caller, Result
@@ -14,18 +16,16 @@ from reach_router.server.exchange import current
 from reach_router.server.registration import check_reach
 from reach_router.server.replies import Refusal, reply
 from reach_router.server.routes.status import Status, status_of
+from reach_router.server.routes.tools import described
 from reach_router.server.state import Admin, Server, Serving
 
 api = APIRouter(prefix="/v1", tags=["registration"])
 
 
-@api.post("/tools/register")
-async def register(
-    definition: Annotated[dict[str, Any], Body(title="Tool")], server: Serving, who: Admin
-) -> dict[str, Any]:
-    """Add a tool, or replace a registered one. Takes it as a file of `index/` would, and returns it."""
-    tool = await server.run(_register, server, definition, who)
-    return tool.model_dump(mode="json", exclude_none=True)
+@api.post("/tools/register", response_model=Tool)
+async def register(definition: Annotated[SkipValidation[Tool], Body()], server: Serving, who: Admin) -> Response:
+    """Add a tool, or replace a registered one. Takes it in any form that a file of `index/` may have."""
+    return JSONResponse(described(await server.run(_register, server, definition, who), whole=True))
 
 
 @api.delete("/tools/{tool:path}", response_model=Result)
@@ -41,7 +41,7 @@ async def reload(server: Serving, who: Admin) -> Status:
     return status_of(server)
 
 
-def _register(server: Server, definition: dict[str, Any], who: Caller) -> Tool:
+def _register(server: Server, definition: Any, who: Caller) -> Tool:
     entry = AuditEntry(server.live.database, "register", who)
     tool = server.live.parse(definition)
     _check_not_in_a_file(server, tool.id)

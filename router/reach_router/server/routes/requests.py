@@ -85,7 +85,9 @@ async def ask(body: AskBody, server: Serving, who: Identity) -> Response:
 @api.post("/tools/execute", response_model=Result)
 async def execute(body: CallBody, server: Serving, who: Identity) -> Response:
     """Run a tool, named by its id or by the name that a search gave it."""
-    current.get().tool = server.live.snapshot.tool_id(body.tool)
+    snapshot = server.live.snapshot
+    known = body.tool in snapshot.catalog  # or else the names of all tools may have to be worked out
+    current.get().tool = body.tool if known else await server.run(snapshot.tool_id, body.tool)
     result = await server.run(
         server.router.call, body.tool, body.arguments, now=body.now, caller=who, **envelope()
     )
@@ -95,6 +97,6 @@ async def execute(body: CallBody, server: Serving, who: Identity) -> Response:
 @api.post("/feedback")
 async def feedback(body: FeedbackBody, server: Serving, who: Identity) -> Learned:
     """Confirm, reject or correct what an `ask` decided."""
-    if not server.access(who).teaches(None):
+    if not await server.run(lambda: server.access(who).teaches(None)):
         raise Refusal("forbidden", NO_TEACHING)
     return await server.run(server.router.feedback, **dict(body), caller=who)

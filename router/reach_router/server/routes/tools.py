@@ -3,13 +3,13 @@
 from itertools import islice
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
-from pydantic import BaseModel
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
 
 from reach_router.catalog.export import ToolFormat
 from reach_router.catalog.tool import Tool
 from reach_router.errors import no_such_tool
-from reach_router.policy.access import Access
 from reach_router.routing.intake import TOP_N
 from reach_router.server.replies import Refusal
 from reach_router.server.routes.bodies import Body
@@ -36,20 +36,21 @@ class Found(BaseModel):
     tools: list[dict[str, Any]]
 
 
-class Listing(Found):
+class Listing(BaseModel):
+    tools: list[Tool] = Field(description="Only `admin` is shown more than how to call them.")
     total: int
 
 
-@api.get("")
-async def list_tools(server: Serving, who: Identity, offset: Count = 0, limit: Count = 1_000) -> Listing:
+@api.get("", response_model=Listing)
+async def list_tools(server: Serving, who: Identity, offset: Count = 0, limit: Count = 1_000) -> Response:
     """The tools that the caller may use, in the form of a project's files."""
-    snapshot = server.live.snapshot
-    access = snapshot.policy.access(who)
 
-    def listed() -> Listing:
+    def listed() -> Response:
+        snapshot = server.live.snapshot
+        access = snapshot.policy.access(who)
         visible = (tool for tool in snapshot.catalog if tool.id in access.tools)
-        page = [_described(tool, access) for tool in islice(visible, offset, offset + limit)]
-        return Listing(tools=page, total=len(access.tools))
+        page = [described(tool, access.is_admin) for tool in islice(visible, offset, offset + limit)]
+        return JSONResponse({"tools": page, "total": len(access.tools)})
 
     return await server.run(listed)
 
@@ -61,14 +62,17 @@ async def search(body: SearchBody, server: Serving, who: Identity) -> Found:
     return Found(tools=found)
 
 
-@api.get("/{tool:path}")
-async def show_tool(tool: str, server: Serving, who: Identity) -> dict[str, Any]:
-    snapshot = server.live.snapshot
-    access, tool_id = snapshot.policy.access(who), snapshot.tool_id(tool)
-    if tool_id is None or tool_id not in access.tools:
-        raise Refusal("unknown_tool", await server.run(no_such_tool, tool, access.tools))
-    return _described(snapshot.catalog[tool_id], access)
+@api.get("/{tool:path}", response_model=Tool)
+async def show_tool(tool: str, server: Serving, who: Identity) -> Response:
+    def shown() -> Response:
+        snapshot = server.live.snapshot
+        access, tool_id = snapshot.policy.access(who), snapshot.tool_id(tool)
+        if tool_id is None or tool_id not in access.tools:
+            raise Refusal("unknown_tool", no_such_tool(tool, access.tools))
+        return JSONResponse(described(snapshot.catalog[tool_id], access.is_admin))
+
+    return await server.run(shown)
 
 
-def _described(tool: Tool, access: Access) -> dict[str, Any]:
-    return tool.model_dump(mode="json", include=None if access.is_admin else _FOR_ALL, exclude_none=True)
+def described(tool: Tool, whole: bool) -> dict[str, Any]:
+    return tool.model_dump(mode="json", include=None if whole else _FOR_ALL, exclude_none=True)

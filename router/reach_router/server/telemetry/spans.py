@@ -9,6 +9,7 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from reach_router.server.exchange import Exchange
 
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+_MOST_STAGES = 100  # a plan has three for each call
 _W3C = TraceContextTextMapPropagator()
 
 
@@ -46,7 +47,7 @@ class Spans:
     def end(self, span: trace.Span, exchange: Exchange, facts: dict[str, str]) -> None:
         if self._tracer and span.is_recording():
             parent, origin = trace.set_span_in_context(span), time_ns() - int(perf_counter() * 1e9)
-            for name, started, ended in exchange.stages:
+            for name, started, ended in exchange.stages[:_MOST_STAGES]:
                 stage = self._tracer.start_span(name, parent, start_time=origin + int(started * 1e9))
                 stage.end(origin + int(ended * 1e9))
             status = exchange.status or 0

@@ -9,7 +9,10 @@ from reach_router.server.telemetry.logs import JsonLog
 
 def test_a_line_from_the_middle_of_a_request_has_its_final_id(serve, tmp_path, monkeypatch, until):
     execution = {"type": "python", "function": "time:time"}
-    router, path = Router([{"tool": "now", "description": "The time", "execution": execution}]), tmp_path / "log"
+    router, path = (
+        Router([{"tool": "now", "description": "The time", "execution": execution}]),
+        tmp_path / "log",
+    )
     call, client = router.call, serve(router).client("admin")
 
     def noisy(*args, **kwargs):

@@ -23,7 +23,9 @@ api = APIRouter(prefix="/v1", tags=["registration"])
 
 
 @api.post("/tools/register", response_model=Tool)
-async def register(definition: Annotated[SkipValidation[Tool], Body()], server: Serving, who: Admin) -> Response:
+async def register(
+    definition: Annotated[SkipValidation[Tool], Body()], server: Serving, who: Admin
+) -> Response:
     """Add a tool, or replace a registered one. Takes it in any form that a file of `index/` may have."""
     return JSONResponse(described(await server.run(_register, server, definition, who), whole=True))
 

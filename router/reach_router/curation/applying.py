@@ -1,24 +1,27 @@
-"""Writing suggestions into the project's files, each beside its like."""
+"""Editing the synonyms and examples in the project's files. What is added goes beside its like."""
 
 import csv
 import io
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.csvfile import parse_rows
-from reach_router.catalog.draft import typed_value
+from reach_router.catalog.draft import Draft, typed_value
 from reach_router.catalog.editing import EditedFile, save
 from reach_router.catalog.files import Place, read_text
 from reach_router.catalog.project import SYNONYM_COLUMNS, read_project
 from reach_router.catalog.tables import Meaning
 from reach_router.curation.suggestion import Suggestion
-from reach_router.curation.workbench import Workbench
-from reach_router.errors import InputError
+from reach_router.curation.workbench import Workbench, with_registered
+from reach_router.errors import InputError, ProjectError
 
 _NEW_TABLE = "rules/suggested.yaml"
-_HEADING = "# Added by `reach rules suggest --apply`. Edit or move these freely.\n"
+_HEADING = "# Added by `reach rules suggest --apply` or the console. Edit or move these freely.\n"
 
 
 def file_for(bench: Workbench, suggestion: Suggestion) -> str | None:
@@ -30,30 +33,32 @@ def file_for(bench: Workbench, suggestion: Suggestion) -> str | None:
 
 def apply(bench: Workbench, suggestions: Iterable[Suggestion]) -> list[str]:
     """The files that were written: all of them, or none if the project would not load."""
-    edits = _Edits(bench)
+    edits = Edits(bench)
     for suggestion in suggestions:
         if suggestion.synonym:
             edits.add_synonym(suggestion.tool or "", suggestion.synonym)
         else:
             edits.add_examples(suggestion.tool or "", suggestion.fix["examples"])
     texts = edits.texts()
-    draft = read_project(edits.folder, pending=texts).draft
-    for tool in bench.catalog:
-        if tool.id not in bench.draft.tools:
-            draft.add_tool(tool, bench.tool_place(tool.id))
-    if problems := draft.all_problems():
+    if problems := draft_after(bench, texts).all_problems():
         lines = ["the suggestions would break the project, so nothing was written:", *map(str, problems)]
         raise InputError("\n".join(lines))
     save(edits.folder, texts)
     return sorted(texts)
 
 
-class _Edits:
+def draft_after(bench: Workbench, texts: Mapping[str, str]) -> Draft:
+    """The project once these files were written."""
+    return with_registered(read_project(bench.project.folder or Path(), pending=texts).draft, bench.catalog)
+
+
+class Edits:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
         self.folder = bench.project.folder or Path()
         self._documents: dict[str, EditedFile] = {}
         self._rows: dict[str, list[tuple[int, dict[str, str]]]] = {}  # each with the line that it follows
+        self._dropped_rows: dict[str, set[int]] = defaultdict(set)
 
     def add_examples(self, tool_id: str, examples: list[Any]) -> None:
         place = self._bench.tool_place(tool_id)
@@ -78,10 +83,25 @@ class _Edits:
         key = "phrase" if "phrase" in same else "phrases"
         same[key] = [*(same[key] if isinstance(same[key], list) else [same[key]]), synonym.phrase]
 
+    def remove_phrase(self, place: Place, index: int) -> None:
+        """It shifts the places after it, so remove last, and from the bottom up."""
+        name = place.document.name
+        if place.line:
+            self._dropped_rows[name].add(place.line)
+            return
+        document = self._document(name)
+        entry = document.at(place.path)
+        phrases = entry["phrase" if "phrase" in entry else "phrases"]
+        if isinstance(phrases, list) and len(phrases) > 1:
+            del phrases[index]
+        else:
+            del document.at(place.path[:-1])[place.path[-1]]
+
     def texts(self) -> dict[str, str]:
         texts = {name: document.text() for name, document in self._documents.items()}
-        for name, rows in self._rows.items():
-            texts[name] = _with_rows(read_text(self.folder / name, name), rows)
+        for name in {*self._rows, *self._dropped_rows}:
+            text = read_text(self.folder / name, name)
+            texts[name] = _with_rows(text, self._rows.get(name, []), self._dropped_rows[name])
         return texts
 
     def _document(self, name: str) -> EditedFile:
@@ -92,13 +112,14 @@ class _Edits:
 
 def _neighbour(bench: Workbench, tool_id: str, new: Meaning) -> Place | None:
     """The last synonym of the same value, or else of the same parameter, tool or project."""
-    leaf = bench.catalog[tool_id].leaves[new.parameter]
+    named = (tool for tool in bench.catalog if fnmatchcase(tool.id, tool_id))
+    leaf = next(tool.leaves[new.parameter] for tool in named if new.parameter in tool.leaves)
     # A spreadsheet would run a cell that starts like a formula.
     suits_csv = all(cell[:1].isalnum() for cell in (tool_id, new.parameter, _cell(new.value), new.phrase))
     suits_csv &= typed_value(_cell(new.value), leaf) == new.value
     nearest, best = None, 0
     for old, place in bench.draft.synonyms:
-        same_tool = fnmatchcase(tool_id, old.tool)
+        same_tool = tool_id == old.tool or fnmatchcase(tool_id, old.tool)
         same_parameter = same_tool and old.parameter == new.parameter
         nearness = same_tool + same_parameter + (same_parameter and typed_value(old.value, leaf) == new.value)
         if nearness >= best and (suits_csv or place.line is None):
@@ -110,19 +131,25 @@ def _cell(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _with_rows(text: str, new_rows: list[tuple[int, dict[str, str]]]) -> str:
+def _with_rows(text: str, new_rows: list[tuple[int, dict[str, str]]], dropped: set[int]) -> str:
     """In the table's own separator and order of columns. Its other lines stay as they are."""
     lines = text.removesuffix("\n").split("\n")
-    rows, _ = parse_rows(text, "", SYNONYM_COLUMNS, list(SYNONYM_COLUMNS))
     separator, header = _header(lines)
+
+    def last_line(start: int) -> int:
+        reader = csv.reader((line + "\n" for line in lines[start - 1 :]), delimiter=separator, skipinitialspace=True)
+        next(reader)  # a cell may span lines
+        return start - 1 + reader.line_num
+
+    kept = [[line] for line in lines]
+    for start in dropped:
+        for number in range(start, last_line(start) + 1):
+            kept[number - 1] = []
     for after, row in new_rows:
-        end = next((line - 1 for line, _ in rows if line > after), len(lines))  # a cell may span lines
-        while not lines[end - 1].strip(f"{separator} `"):
-            end -= 1
         written = io.StringIO()
         csv.writer(written, delimiter=separator).writerow(row.get(column, "") for column in header)
-        lines[end - 1] += "\n" + written.getvalue().rstrip("\r\n")
-    return "\n".join(lines) + "\n"
+        kept[last_line(after) - 1].append(written.getvalue().rstrip("\r\n"))
+    return "".join(f"{line}\n" for group in kept for line in group)
 
 
 def _header(lines: list[str]) -> tuple[str, list[str]]:
@@ -134,4 +161,4 @@ def _header(lines: list[str]) -> tuple[str, list[str]]:
             header = [usual.get("".join(filter(str.isalpha, cell.lower())), "") for cell in cells]
             if set(SYNONYM_COLUMNS) <= set(header):
                 return separator, header
-    raise InputError("a synonym table's header must stand on one line for rows to be added")
+    raise InputError("a synonym table's header must stand on one line for its rows to be edited")

@@ -9,6 +9,8 @@ from sqlalchemy import Row, select
 from reach_router.storage.database import Database
 from reach_router.storage.tables import audit, feedback
 
+Trouble = Literal["unrouted", "llm", "corrected", "rejected"]
+
 _MOST_ROWS = 20_000
 
 
@@ -22,12 +24,13 @@ class Past(NamedTuple):
     tool: str | None = None
     arguments: dict[str, Any] | None = None
     corrected: tuple[str, ...] = ()  # the parameters that feedback changed, on the right tool
+    trouble: Trouble | None = None
 
 
 def read_history(database: Database, tenant: str) -> Iterator[Past]:
     """Feedback first, and of each the newest first."""
     asks = (
-        select(*audit.c["request_id", "text", "decision", "tool", "arguments", "outcome"])
+        select(*audit.c["request_id", "text", "decision", "tool", "arguments", "outcome", "error_code"])
         .where(audit.c.tenant == tenant, audit.c.decision.is_not(None))
         .order_by(audit.c.id.desc())
     )
@@ -51,6 +54,8 @@ def read_history(database: Database, tenant: str) -> Iterator[Past]:
 def _judged(verdict: Row[Any], ask: Row[Any] | None) -> Past:
     text = None if ask and ask.text and ask.decision.get("redacted") else verdict.text
     past = Past("feedback", text, _moment(ask) if ask else None, verdict.routed_tool, verdict.tool)
+    if verdict.verdict != "confirmed":
+        past = past._replace(trouble=verdict.verdict)
     if verdict.verdict == "corrected" and verdict.tool == verdict.routed_tool:
         past = past._replace(corrected=tuple(change["parameter"] for change in verdict.changes))
     routed = {} if verdict.routed_tool is None else ask.arguments if ask else None
@@ -61,6 +66,10 @@ def _judged(verdict: Row[Any], ask: Row[Any] | None) -> Past:
 
 def _unjudged(ask: Row[Any]) -> Past:
     past = Past("audit", None if ask.decision.get("redacted") else ask.text, _moment(ask), ask.tool)
+    if ask.error_code == "not_routed":
+        past = past._replace(trouble="unrouted")
+    elif ask.decision.get("stage") == "llm":
+        past = past._replace(trouble="llm")
     was_helped = ask.decision.get("stage") in ("llm", "template") or ask.decision.get("answered")
     if was_helped and ask.outcome == "ok":
         return past._replace(tool=ask.tool, arguments=ask.arguments)

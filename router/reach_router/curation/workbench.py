@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -9,10 +10,12 @@ from typing import Any, NamedTuple, Self
 from reach_router.arguments.profile import Profile
 from reach_router.arguments.rule_slots import arguments_or_objection
 from reach_router.catalog.catalog import Catalog
+from reach_router.catalog.draft import Draft
 from reach_router.catalog.files import Document, Place
-from reach_router.catalog.project import read_project
+from reach_router.catalog.project import Project, read_project
 from reach_router.catalog.tables import Rule
-from reach_router.evaluation.variants import open_router, tables_only, with_catalog
+from reach_router.errors import InputError
+from reach_router.evaluation.variants import by_tables, open_router, tables_only, with_catalog
 from reach_router.language.text import Text
 from reach_router.preparse.request import Request
 from reach_router.preparse.rules import Rules
@@ -31,11 +34,20 @@ class Attempt(NamedTuple):
     objection: str | None
 
 
+def with_registered(draft: Draft, catalog: Catalog) -> Draft:
+    """A draft of the files, and the catalogue's tools that no file holds."""
+    larger = replace(draft.copy(), problems=list(draft.problems), broken_tools=set(draft.broken_tools))
+    for tool in catalog:
+        if tool.id not in draft.tools:
+            larger.add_tool(tool, _REGISTERED)
+    return larger
+
+
 class Workbench:
-    def __init__(self, router: Router, folder: Path) -> None:
+    def __init__(self, router: Router, project: Path | Project) -> None:
         self.router = router
         self.catalog = router.tools
-        self.project = read_project(folder)
+        self.project = project if isinstance(project, Project) else read_project(project)
         self.draft = self.project.draft
         self._rules = Rules([rule for rule, _ in self.draft.rules])
         self._rule_places = {id(rule): place for rule, place in self.draft.rules}
@@ -46,8 +58,24 @@ class Workbench:
         """It routes by the files alone: no LLM is asked, and nothing learned is used."""
         return cls(open_router(tables_only(read_project(folder))), folder)
 
-    def with_catalog(self, catalog: Catalog) -> Self:
-        """For trying more synonyms or examples. Places stay those of the files."""
+    @classmethod
+    def beside(cls, router: Router) -> Self:
+        """The same for a router that is serving, from what it has loaded."""
+        return cls(by_tables(router), router._live._project)
+
+    @classmethod
+    def for_editing(cls, router: Router) -> Self:
+        """With the files as they are now, which a router that is serving may not have seen."""
+        if router._live.folder is None:
+            raise InputError("this router has no project folder, and so no tables to edit")
+        project = read_project(router._live.folder)
+        catalog = with_registered(project.draft, router.tools).finish()
+        return cls(with_catalog(by_tables(router), catalog), project)
+
+    def with_catalog(self, catalog: Catalog, draft: Draft | None = None) -> Self:
+        """For trying other synonyms or examples. Without a `draft`, places stay those of the files."""
+        if draft:
+            return type(self)(with_catalog(self.router, catalog), replace(self.project, draft=draft))
         other = copy(self)
         other.router, other.catalog, other._profiles = with_catalog(self.router, catalog), catalog, {}
         return other

@@ -64,11 +64,11 @@ def _without(catalog: Catalog, held: Collection[str]) -> Fold:
     for tool in catalog:
         kept = tuple(example for example in tool.examples if wording(example.text) not in held)
         tools.append(tool.model_copy(update={"examples": kept}))
-        cases += [_case(tool, example) for example in tool.examples if wording(example.text) in held]
+        cases += [example_case(tool, example) for example in tool.examples if wording(example.text) in held]
     return Fold(tools, cases)
 
 
-def _case(tool: Tool, example: Example) -> Case:
+def example_case(tool: Tool, example: Example) -> Case:
     if example.arguments is None:
         return Case(text=example.text, tool=tool.id)
     values = {leaf: value_at(example.arguments, leaf) for leaf in tool.leaves.values()}

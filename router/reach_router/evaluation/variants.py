@@ -20,6 +20,8 @@ from reach_router.settings import LlmSettings, TemplateSettings
 if TYPE_CHECKING:
     from reach_router.storage.database import Database
 
+_AIDS_OFF = {"llm": LlmSettings(), "templates": TemplateSettings(enabled=False)}
+
 
 def open_router(project: Project) -> Router:
     # The constructor would let the environment override the very settings that are being tried.
@@ -37,6 +39,15 @@ def with_catalog(router: Router, catalog: Catalog) -> Router:
     return other
 
 
+def by_tables(router: Router) -> Router:
+    """A second router, for routing only. It asks no LLM and uses nothing learned."""
+    other, old = copy(router), router._live.snapshot
+    other._live = copy(router._live)
+    other._live.snapshot = replace(old, settings=old.settings.model_copy(update=_AIDS_OFF), llm=None)
+    other._tenants = Tenants(other._live)
+    return other
+
+
 def learned_catalog(router: Router, caller: Caller) -> Catalog:
     """With the examples that feedback added."""
     return router._snapshot(caller).catalog
@@ -49,8 +60,7 @@ def database_of(router: Router) -> "Database | None":
 
 def tables_only(project: Project) -> Project:
     """With no LLM and nothing learned, so that decisions follow from the files."""
-    off = {"llm": LlmSettings(), "templates": TemplateSettings(enabled=False)}
-    return replace(project, settings=project.settings.model_copy(update=off))
+    return replace(project, settings=project.settings.model_copy(update=_AIDS_OFF))
 
 
 def unaided(project: Project) -> Project:

@@ -1,0 +1,94 @@
+"""The past requests that the tables still get wrong, one item a wording."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from reach_router.arguments.guards.intent import REFUSALS
+from reach_router.curation.evidence import Sighting, gather
+from reach_router.curation.history import Past, Trouble, read_history
+from reach_router.curation.workbench import Workbench
+from reach_router.decision import Decision
+from reach_router.evaluation.folds import wording
+from reach_router.evaluation.metrics import Outcome
+from reach_router.retrieval.store import digest
+from reach_router.storage import dismissals
+from reach_router.storage.database import Database
+
+_PAGE = 25
+_MOST_TRIED = 200  # for one page, since each is routed again
+
+
+class Item(BaseModel):
+    """`tool` and `arguments` are what was meant, where that is known. `decision` is today's."""
+
+    id: str
+    trouble: Trouble
+    times: int
+    asked_at: datetime | None
+    tool: str | None
+    arguments: dict[str, Any] | None
+    decision: Decision
+
+
+class Page(BaseModel):
+    items: list[Item]
+    next: int | None  # the offset of the next page
+    withheld: int  # requests that may hold a secret
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    sighting: Sighting
+    past: Past
+    id: str
+
+
+def read_inbox(bench: Workbench, database: Database, tenant: str, offset: int, *, dismissed: bool) -> Page:
+    """Those with feedback first, and of each the commonest and then the newest."""
+    history = list(read_history(database, tenant))
+    # As in the evidence, a wording's newest feedback speaks for it, or else its newest request.
+    latest = {wording(past.text): past for past in reversed(history) if past.text}
+    troubled = [past for past in history if (latest[wording(past.text)] if past.text else past).trouble]
+    evidence = gather(bench, (), troubled)
+    put_aside = dismissals.of(database, tenant)
+    waiting = [
+        _Waiting(sighting, latest[key], item_id)
+        for sighting in sorted(evidence.sightings, key=lambda one: (one.source != "feedback", -one.times))
+        if ((item_id := digest(key := wording(sighting.case.text))) in put_aside) == dismissed
+    ]
+    items: list[Item] = []
+    for one in waiting[offset : offset + _MOST_TRIED]:
+        offset += 1
+        if item := _still_open(bench, one):
+            items.append(item)
+        if len(items) == _PAGE:
+            break
+    return Page(items=items, next=offset if offset < len(waiting) else None, withheld=evidence.withheld)
+
+
+def _still_open(bench: Workbench, waiting: _Waiting) -> Item | None:
+    case, past = waiting.sighting.case, waiting.past
+    decision = bench.router.route(case.text, now=case.now)
+    if past.trouble == "rejected":
+        settled = decision.status == "ready" and decision.tool != past.routed_tool
+    elif waiting.sighting.labelled:
+        settled = Outcome(case, decision).as_labelled
+    else:
+        # Refusing a negated action is right, and so is asking for a value that the request leaves out.
+        only_asks = bool(decision.tool and decision.missing and not decision.issues)
+        refused = any(issue.code in REFUSALS for issue in decision.issues)
+        settled = decision.status in ("ready", "plan") or only_asks or refused
+    if settled or past.trouble is None:
+        return None
+    return Item(
+        id=waiting.id,
+        trouble=past.trouble,
+        times=waiting.sighting.times,
+        asked_at=case.now,
+        tool=case.tool,
+        arguments=case.arguments,
+        decision=decision,
+    )

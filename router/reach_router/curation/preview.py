@@ -1,0 +1,145 @@
+"""What else a change would do: known requests are routed before and after it."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from reach_router.curation.changes import Change, Edit
+from reach_router.curation.evidence import Sighting, gather
+from reach_router.curation.history import read_history
+from reach_router.curation.lint_phrases import ambiguous_phrases
+from reach_router.curation.testing import run_tests
+from reach_router.curation.workbench import Workbench
+from reach_router.decision import Decision
+from reach_router.evaluation.comparison import Decided
+from reach_router.evaluation.dataset import Case
+from reach_router.evaluation.folds import example_case, wording
+from reach_router.evaluation.metrics import Outcome
+from reach_router.routing.intake import clock_at
+from reach_router.storage.database import Database
+
+Verdict = Literal["broken", "changed", "fixed", "same"]
+
+_MOST_CHECKED = 300
+_WORST_FIRST = ("broken", "changed", "fixed")
+
+
+class Shift(BaseModel):
+    """A request without a label is only `changed`: whether for the better is for a person to say."""
+
+    text: str
+    source: Literal["feedback", "audit", "example"]
+    times: int
+    verdict: Verdict
+    before: Decided
+    after: Decided
+
+
+class Subject(BaseModel):
+    before: Decision
+    after: Decision
+
+
+class Preview(BaseModel):
+    stamp: str
+    diffs: dict[str, list[str]]
+    subject: Subject | None  # the request that prompted the change
+    others: list[Shift]
+    checked: int
+    known: int
+    warnings: list[str]
+
+
+def preview(
+    edit: Edit, change: Change, database: Database, tenant: str, text: str | None, now: datetime | None
+) -> Preview:
+    before, after = edit.before, edit.before.with_catalog(edit.draft.finish(), edit.draft)
+    moment = clock_at(before.project.settings, None).now
+    subject = None
+    if text:
+        old, new = (bench.router.route(text, now=now or moment) for bench in (before, after))
+        subject = Subject(before=old, after=new)
+    known = [one for one in _known(before, database, tenant) if wording(one.case.text) != wording(text or "")]
+    checked = _nearest(known, change)
+    shifts = [_shift(before, after, one, one.case.now or moment) for one in checked]
+    return Preview(
+        stamp=edit.stamp,
+        diffs=edit.diffs,
+        subject=subject,
+        others=[shift for verdict in _WORST_FIRST for shift in shifts if shift.verdict == verdict],
+        checked=len(checked),
+        known=len(known),
+        warnings=_new_faults(before, after, change),
+    )
+
+
+def _known(bench: Workbench, database: Database, tenant: str) -> list[Sighting]:
+    past = gather(bench, (), read_history(database, tenant)).sightings
+    longest = bench.project.settings.limits.request_chars
+    examples = [example_case(tool, example) for tool in bench.catalog for example in tool.examples]
+    examples += [Case(text=text, tool=None) for tool in bench.catalog for text in tool.negative_examples]
+    asked = {wording(one.case.text) for one in past}
+    return past + [
+        # A negative example may be another tool's, so it has no label.
+        Sighting(case, "dataset", labelled=case.tool is not None)
+        for case in examples
+        if wording(case.text) not in asked and 0 < len(case.text.strip()) <= len(case.text) <= longest
+    ]
+
+
+def _nearest(known: list[Sighting], change: Change) -> list[Sighting]:
+    """If there are too many to route, those that share most of the change's letters."""
+    texts = [one.phrase for one in (change.add, change.remove) if one]
+    changed = [_pairs(text) for text in ([change.example.text] if change.example else texts)]
+
+    def nearness(one: Sighting) -> tuple[float, int]:
+        own = _pairs(one.case.text)
+        return max(len(own & pairs) / len(pairs) for pairs in changed), one.times
+
+    return sorted(known, key=nearness, reverse=True)[:_MOST_CHECKED]
+
+
+def _pairs(text: str) -> set[str]:
+    letters = wording(text)
+    return {letters[at : at + 2] for at in range(len(letters) - 1)} | set(letters) or {""}
+
+
+def _shift(before: Workbench, after: Workbench, sighting: Sighting, now: datetime) -> Shift:
+    case = sighting.case
+    old, new = (Outcome(case, bench.router.route(case.text, now=now)) for bench in (before, after))
+    was, becomes = (Decided.model_validate(one.decision, from_attributes=True) for one in (old, new))
+    verdict: Verdict = "same" if was == becomes else "changed"
+    if sighting.trusted and old.as_labelled != new.as_labelled:
+        verdict = "fixed" if new.as_labelled else "broken"
+    elif sighting.trusted and new.ready and not (old.ready or new.as_labelled):
+        verdict = "broken"  # wrong before too, but then it did not run
+    return Shift(
+        text=case.text,
+        source="example" if sighting.source == "dataset" else sighting.source,
+        times=sighting.times,
+        verdict=verdict,
+        before=was,
+        after=becomes,
+    )
+
+
+def _new_faults(before: Workbench, after: Workbench, change: Change) -> list[str]:
+    """Lines move, so faults are told apart by what they say."""
+    failing = {test.text for test in run_tests(before) if test.failures}
+    faults = [
+        f"the test of {test.text!r} in {test.file} would fail: {test.failures[0]}"
+        for test in run_tests(after)
+        if test.failures and test.text not in failing
+    ]
+    clashes = {found.message.split(" at ")[0] for found in ambiguous_phrases(before)}
+    faults += [one.message for one in ambiguous_phrases(after) if one.message.split(" at ")[0] not in clashes]
+    if new := change.example:
+        faults += [
+            f"this is an example of {tool.id} too"
+            for tool in before.catalog
+            if wording(new.text) in (wording(example.text) for example in tool.examples)
+        ]
+        if rule := after.taker(new.text):
+            faults.append(f"the rule at {after.rule_place(rule)} decides this request before any example")
+    return faults

@@ -1,0 +1,43 @@
+"""The likeliest fix for one request, for a person to check."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from reach_router.curation.evidence import Evidence, Sighting
+from reach_router.curation.suggest_synonyms import missing_synonyms
+from reach_router.curation.workbench import Workbench
+from reach_router.evaluation.dataset import Case
+
+_WORD_DOUBTS = ("unexplained_words", "uncertain_value")
+
+
+class Proposal(BaseModel):
+    """With a `phrase` it is a synonym, and otherwise an example. What is `None` is left to the person."""
+
+    tool: str | None
+    phrase: str | None = None
+    parameter: str | None = None
+    value: Any = None
+
+
+def propose(bench: Workbench, case: Case) -> Proposal:
+    """`case` has the tool and arguments that were meant, as far as they are known."""
+    decision = bench.router.route(case.text, now=case.now)
+    if case.tool in bench.catalog and decision.tool != case.tool:
+        return Proposal(tool=case.tool)
+    if decision.tool is None:
+        return Proposal(tool=next((candidate.tool for candidate in decision.candidates), None))
+    if case.tool == decision.tool:
+        for found in missing_synonyms(bench, Evidence([Sighting(case, "feedback", labelled=True)])):
+            if found.synonym:
+                return Proposal(tool=found.tool, **found.synonym._asdict())
+        return Proposal(tool=case.tool)
+    leaves = bench.catalog[decision.tool].leaves
+    unfilled = [name for name, leaf in leaves.items() if leaf.enum and name not in decision.trace.arguments]
+    for issue in decision.issues:
+        parameter = issue.parameter or next(iter(unfilled), None)
+        if issue.code in _WORD_DOUBTS and issue.words and parameter in leaves and leaves[parameter].enum:
+            value = issue.options[0] if len(issue.options) == 1 else None
+            return Proposal(tool=decision.tool, phrase=issue.words, parameter=parameter, value=value)
+    return Proposal(tool=decision.tool)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -78,8 +78,10 @@ def list_templates(
     project: ProjectOption = Path(), as_json: JsonOption = False, tenant: OwnerOption = "default"
 ) -> None:
     """List the templates, the most recently used first."""
+    from reach_router.curation.learned import described
+
     with _opened(project, tenant) as (catalog, store):
-        rows = [_described(record, catalog) for record in store.records()]
+        rows = [described(record, catalog) for record in store.records()]
     if as_json:
         print_json(rows)
     else:
@@ -94,9 +96,11 @@ def show(
     tenant: OwnerOption = "default",
 ) -> None:
     """Show one template."""
+    from reach_router.curation.learned import described
+
     with _opened(project, tenant) as (catalog, store):
-        described = _described(_found(store, template_id), catalog)
-    (print_json if as_json else show_fields)(described)
+        fields = described(_found(store, template_id), catalog)
+    (print_json if as_json else show_fields)(fields)
 
 
 @templates.command()
@@ -119,17 +123,12 @@ def export(
     """Print the active templates as rules, for a file in rules/."""
     from ruamel.yaml import YAML
 
-    from reach_router.templates.export import as_rule
+    from reach_router.curation.learned import as_rules
 
     with _opened(project, tenant) as (catalog, store):
-        active = [one.template for one in store.records(state="active") if one.template.suits(catalog)]
-    rules = []
-    # The wordiest first, as the first rule that matches wins. The order is stable, so that diffs are small.
-    for template in sorted(active, key=lambda one: (-len(one.keys), one.tool, one.sentence)):
-        if rule := as_rule(template, catalog[template.tool]):
-            rules.append(rule)
-        else:
-            print(f"left out {template.id}: no rule can express it", file=sys.stderr)
+        rules, left_out = as_rules(store.records(state="active"), catalog)
+    for template_id in left_out:
+        print(f"left out {template_id}: no rule can express it", file=sys.stderr)
     if as_json:
         print_json({"rules": rules})
     else:
@@ -152,18 +151,3 @@ def _found(store: "Store", template_id: str) -> "Record":
     if record is None:
         raise InputError(f"there is no template {template_id[:64]!r}; `reach templates list` shows them")
     return record
-
-
-def _described(record: "Record", catalog: "Catalog") -> dict[str, Any]:
-    template = record.template
-    return {
-        "id": template.id,
-        "state": record.state if record.state == "retired" or template.suits(catalog) else "suspended",
-        "tool": template.tool,
-        "sentence": template.sentence,
-        "set": template.fixed,
-        "excused": sorted({code for code, _ in template.excused}),
-        "taught": record.taught,
-        "successes": record.successes,
-        "used_at": record.used_at.isoformat(timespec="seconds"),
-    }

@@ -1,0 +1,36 @@
+"""Templates, as a curator reviews them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from reach_router.catalog.catalog import Catalog
+from reach_router.templates.export import as_rule
+from reach_router.templates.store import Record
+
+
+def described(record: Record, catalog: Catalog) -> dict[str, Any]:
+    template = record.template
+    return {
+        "id": template.id,
+        "state": record.state if record.state == "retired" or template.suits(catalog) else "suspended",
+        "tool": template.tool,
+        "sentence": template.sentence,
+        "set": template.fixed,
+        "excused": sorted({code for code, _ in template.excused}),
+        "taught": record.taught,
+        "successes": record.successes,
+        "used_at": record.used_at.isoformat(timespec="seconds"),
+    }
+
+
+def as_rules(records: Iterable[Record], catalog: Catalog) -> tuple[list[dict[str, Any]], list[str]]:
+    """The active templates as rules, and the ids of those that no rule can express."""
+    active = [one.template for one in records if one.state == "active" and one.template.suits(catalog)]
+    rules, left_out = [], []
+    # The wordiest first, as the first rule that matches wins. The order is stable, so that diffs are small.
+    for template in sorted(active, key=lambda one: (-len(one.keys), one.tool, one.sentence)):
+        if rule := as_rule(template, catalog[template.tool]):
+            rules.append(rule)
+        else:
+            left_out.append(template.id)
+    return rules, left_out

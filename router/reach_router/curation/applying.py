@@ -4,13 +4,10 @@ import csv
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from reach_router.catalog.catalog import Catalog
-from reach_router.catalog.csvfile import parse_rows
 from reach_router.catalog.draft import Draft, typed_value
 from reach_router.catalog.editing import EditedFile, save
 from reach_router.catalog.files import Place, read_text
@@ -18,7 +15,7 @@ from reach_router.catalog.project import SYNONYM_COLUMNS, read_project
 from reach_router.catalog.tables import Meaning
 from reach_router.curation.suggestion import Suggestion
 from reach_router.curation.workbench import Workbench, with_registered
-from reach_router.errors import InputError, ProjectError
+from reach_router.errors import InputError
 
 _NEW_TABLE = "rules/suggested.yaml"
 _HEADING = "# Added by `reach rules suggest --apply` or the console. Edit or move these freely.\n"
@@ -137,7 +134,9 @@ def _with_rows(text: str, new_rows: list[tuple[int, dict[str, str]]], dropped: s
     separator, header = _header(lines)
 
     def last_line(start: int) -> int:
-        reader = csv.reader((line + "\n" for line in lines[start - 1 :]), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            (line + "\n" for line in lines[start - 1 :]), delimiter=separator, skipinitialspace=True
+        )
         next(reader)  # a cell may span lines
         return start - 1 + reader.line_num
 

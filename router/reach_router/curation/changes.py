@@ -73,6 +73,18 @@ class Change(_Strict):
             raise ValueError("a change is either an `example`, or a synonym to `add`, `remove` or both")
         return self
 
+    @property
+    def summary(self) -> str:
+        """Without an example's text, which is someone's own words."""
+        if self.example:
+            return f"added an example of {self.example.tool}"
+        phrases = {"removed": self.remove, "added": self.add}
+        return " and ".join(
+            f"{verb} {one.phrase!r} for {one.parameter}={one.value} of {one.tool}"
+            for verb, one in phrases.items()
+            if one
+        )
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -118,7 +130,9 @@ def work_out(bench: Workbench, change: Change) -> Edit:
             del draft.tools[new.tool]
             draft.add_tool(larger, bench.tool_place(new.tool))
             return Edit(bench, _sound(draft), {}, larger)
-        edits.add_examples(new.tool, [new.text if new.arguments is None else new.model_dump(exclude={"tool"})])
+        edits.add_examples(
+            new.tool, [new.text if new.arguments is None else new.model_dump(exclude={"tool"})]
+        )
     if change.add:
         edits.add_synonym(change.add.tool, _meaning(bench, change.add, change.remove))
     for place, index in reversed(_places_of(bench, change.remove) if change.remove else []):

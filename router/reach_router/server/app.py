@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 
 from reach_router.router import Router
 from reach_router.server import mcp
+from reach_router.server.console import routes as console
 from reach_router.server.gate import Gate
 from reach_router.server.replies import Error, refusal_for
 from reach_router.server.routes import audit, desk, requests, status, tools
@@ -22,6 +23,7 @@ ROUTES: list[APIRouter] = [
     desk.api,
     audit.api,
     status.api,
+    console.api,
 ]
 # Each is entered before the first request, and left after the last.
 LIFESPANS: list[Callable[[FastAPI, Server], AbstractAsyncContextManager[object]]] = [
@@ -30,6 +32,7 @@ LIFESPANS: list[Callable[[FastAPI, Server], AbstractAsyncContextManager[object]]
 # What can be read without a key. A closing `*` makes a prefix.
 PUBLIC = [
     "/healthz",
+    *console.PUBLIC,
 ]
 
 

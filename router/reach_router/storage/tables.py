@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, DateTime, Float, Index, Integer, MetaData, String, Table, Text
 
-REVISION = "0006"
+REVISION = "0007"
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
 metadata = MetaData()
@@ -147,6 +147,13 @@ examples = Table(
     Column("template", String(32)),
     Column("text", Text, nullable=False),
     Column("arguments", JSON(none_as_null=True)),
+)
+
+dismissals = Table(
+    "dismissals",
+    metadata,
+    Column("tenant", Text, primary_key=True),
+    Column("wording", String(32), primary_key=True),
 )
 
 feedback = Table(

@@ -85,6 +85,5 @@ def _described(tool: Tool) -> dict[str, Any]:
 
 def _origin(server: Server, tool: Tool) -> dict[str, Any]:
     """`file` is `None` for a registered tool."""
-    _, place = server.live._draft.tools.get(tool.id, (tool, None))
-    name = place.document.name if place else ""
-    return {"file": name if name.startswith("index/") else None}
+    place = server.live.file_of(tool.id)
+    return {"file": place.document.name if place else None}

@@ -12,8 +12,10 @@ from reach_router.curation.inbox import Page, read_inbox
 from reach_router.curation.preview import Preview, preview
 from reach_router.curation.proposal import Proposal, propose
 from reach_router.curation.workbench import Workbench
+from reach_router.decision import Caller, Result
 from reach_router.errors import InputError
 from reach_router.evaluation.dataset import Case
+from reach_router.execution.audit import AuditEntry
 from reach_router.server.console.catalogue import Offset
 from reach_router.server.replies import Refusal
 from reach_router.server.routes.bodies import Body
@@ -74,13 +76,14 @@ async def preview_change(body: PreviewBody, server: Serving, who: Admin) -> Prev
 
 
 @api.post("/changes")
-async def make_change(body: ChangeBody, server: Serving, _: Admin) -> dict[str, list[str]]:
-    changed = await server.run(_write, server, body)
+async def make_change(body: ChangeBody, server: Serving, who: Admin) -> dict[str, list[str]]:
+    changed = await server.run(_write, server, body, who)
     await server.reload()
     return {"changed": changed}
 
 
-def _write(server: Server, body: ChangeBody) -> list[str]:
+def _write(server: Server, body: ChangeBody, who: Caller) -> list[str]:
+    entry = AuditEntry(server.live.database, "curate", who)
     state = Workbench.beside(server.router).project.state
     if state is None:
         raise InputError("this router has no project folder, and so no tables to edit")
@@ -92,4 +95,6 @@ def _write(server: Server, body: ChangeBody) -> list[str]:
         if edit.registration:
             server.router.register(edit.registration)
         save(state.parent, edit.texts)
-        return changed
+    entry.note(message=f"{body.change.summary}, in {' and '.join(changed)}")
+    entry.finish(Result(request_id=entry.request_id, ok=True))
+    return changed

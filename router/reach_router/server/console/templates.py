@@ -18,7 +18,9 @@ TemplateId = Annotated[str, Path(pattern="^[0-9a-f]{1,32}$")]
 
 
 @api.get("")
-async def find_templates(server: Serving, who: Admin, words: Words = "", offset: Offset = 0) -> dict[str, Any]:
+async def find_templates(
+    server: Serving, who: Admin, words: Words = "", offset: Offset = 0
+) -> dict[str, Any]:
     def found() -> dict[str, Any]:
         rows = [described(record, server.router.tools) for record in _records(server, who.tenant)]
         return page_of(rows, words, offset, "{id} {state} {tool} {sentence}".format_map, dict)

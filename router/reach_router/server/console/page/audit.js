@@ -76,7 +76,7 @@ function row(record) {
   return [
     button(time(record.created_at), () => show(record), { kind: "link" }),
     h("span.text", record.agent),
-    [record.text && h("span.clamp", record.text), h("small.clamp", verb, what)],
+    [record.text && h("span.clamp", record.text), h("small.clamp", verb, what || (verb && record.message))],
     outcome(record),
     milliseconds(record.duration_ms),
   ];

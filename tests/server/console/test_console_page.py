@@ -1,0 +1,244 @@
+import json
+
+from playwright.sync_api import expect
+
+from reach_router import Caller
+from reach_router.storage import keys
+
+MARKUP = "</script><img src=x onerror=alert(1)><i>{{7*7}}&amp;"
+STUCK = "show orders of user 7 that are stuck at the depot"
+CLERK = Caller("clerk", roles=["clerk"])
+
+
+def sign_in(page, key):
+    expect(page.get_by_label("Key")).to_be_focused()
+    page.keyboard.insert_text(key)
+    page.keyboard.press("Enter")
+    page.get_by_role("navigation").wait_for()
+
+
+def click(page, name):
+    box = page.get_by_role("dialog")
+    (box if box.count() else page).get_by_role("button", name=name).first.click()
+
+
+def visit(page, name):
+    page.get_by_role("link", name=name).click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text(name)
+
+
+def tab_to(page, target, key="Tab"):
+    expect(target).to_be_enabled()
+    for _ in range(40):
+        if target.evaluate("element => element === document.activeElement"):
+            assert target.evaluate("element => getComputedStyle(element).outlineStyle") != "none"
+            return
+        page.keyboard.press(key)
+    raise AssertionError(f"the keyboard does not reach {target}")
+
+
+def test_a_key_opens_what_its_roles_allow_until_it_is_revoked(page, served):
+    page.get_by_label("Key").fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("the key is not known")
+    key = served.key("viewer")
+    sign_in(page, key)
+    page.reload()
+    expect(page.get_by_role("link")).to_have_text(["Try a request", "Tools", "Approvals", "Audit"])
+    visit(page, "Tools")
+    expect(page.locator("main button")).to_have_text(["order.query"])
+    assert key not in page.content() + page.url
+    assert page.evaluate("[localStorage.length, document.cookie]") == [0, ""]
+
+    database = served.server.live.database
+    keys.revoke(database, keys.listed(database)[0].id)
+    while page.get_by_role("navigation").count():  # the server takes up to a second to notice
+        page.reload()
+        page.locator("main").wait_for()
+    expect(page.get_by_role("alert")).to_contain_text("revoked")
+    assert page.evaluate("sessionStorage.length") == 0
+
+
+def test_trying_a_request_marks_its_arguments_and_runs_nothing(page, served):
+    sign_in(page, served.key("admin"))
+    request = page.get_by_label("Request", exact=True)
+    text = "😀😀 show orders of user 42 in transit over 500 dollars"
+    request.fill(text)
+    request.press("Enter")
+    expect(page.locator("mark")).to_have_text(["42", "in transit"])
+    assert [mark.get_attribute("data-name") for mark in page.locator("mark").all()] == ["userId", "status"]
+    assert page.locator(".request").text_content() == text
+    expect(page.locator(".request u")).to_contain_text("500")
+    expect(page.get_by_role("region", name="Doubts")).to_contain_text("500")
+    expect(page.locator(".candidates code")).to_have_text(["order.query", "note.send"])
+
+    request.fill("list the shipped orders")
+    request.press("Enter")
+    expect(page.get_by_role("row", name="userId")).to_contain_text("missing")
+    page.get_by_label("Answer").fill("77")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("row", name="userId")).to_contain_text('"77"')
+    expect(page.locator(".verdict .badge")).to_have_text("ready")
+
+    request.fill("x" * 8_001)
+    request.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("8,000")
+    assert served.router.audit.list() == []
+
+
+def test_a_curator_clears_the_inbox_and_approves_by_keyboard_alone(page, served, folder):
+    router = served.router
+    router.feedback(router.ask(STUCK).request_id, tool="order.query", arguments={"userId": "7", "status": "paid"})
+    router.ask("how tall is a giraffe")
+    held = router.call("note.send", {"message": "hi", "thread": 2**63 + 1}, caller=CLERK).reference
+    sign_in(page, served.key("admin"))
+
+    def press(role, name, key="Tab"):
+        box = page.get_by_role("dialog")
+        tab_to(page, (box if box.count() else page).get_by_role(role, name=name).first, key)
+        page.keyboard.press("Enter")
+
+    press("link", "Inbox", "Shift+Tab")
+    press("button", "Teach…")
+    expect(page.get_by_role("region", name="Preview")).to_contain_text("None of 6 other known requests")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="Teach…").first).to_be_focused()
+    assert "depot" not in (folder / "rules/synonyms.csv").read_text(encoding="utf-8")
+
+    page.keyboard.press("Enter")
+    save = page.get_by_role("button", name="Save")
+    expect(save).to_be_enabled()
+    tab_to(page, page.get_by_role("combobox", name="Phrase"))
+    page.keyboard.type("stuck at the depot")
+    expect(save).to_be_disabled()  # what was previewed is no longer what would be saved
+    page.keyboard.press("Enter")
+    press("button", "Save")
+    expect(page.get_by_role("status")).to_have_text("Saved to rules/synonyms.csv.")
+    assert router.route("list orders for user 8 stuck at the depot").arguments["status"] == "paid"
+    expect(page.get_by_role("button", name="Teach…: how tall")).to_be_focused()
+    press("button", "Dismiss")
+    expect(page.get_by_text("Nothing waits here.")).to_be_visible()
+
+    press("link", "Approvals", "Shift+Tab")
+    press("button", "Approve…")
+    expect(page.get_by_role("dialog")).to_contain_text(str(2**63 + 1))
+    press("button", "Approve and run")
+    expect(page.get_by_text("No call waits.")).to_be_visible()
+    assert router.fetch(held, caller=CLERK).data["message"] == "hi"
+
+    press("link", "Synonyms", "Shift+Tab")
+    expect(page.locator("tbody tr")).to_have_count(3)
+    page.keyboard.type("/depot")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    press("button", "Remove")
+    expect(page.locator(".shifts")).to_contain_text(f"broken {STUCK}")
+    press("button", "Remove")
+    expect(page.get_by_text("No synonym is found.")).to_be_visible()
+
+
+def test_the_audit_shows_the_trail_s_own_figures(page, served):
+    router = served.router
+    broken = {"type": "python", "function": "math:sqrt"}
+    router.register({"tool": "root.take", "description": "Take a root", "effect": "read", "execution": broken})
+    router.call("root.take")
+    for user in range(59):
+        router.call("order.query", {"userId": user})
+    sign_in(page, served.key("admin"))
+    visit(page, "Audit")
+    expect(page.locator(".tile", has_text="Success rate")).to_contain_text("98.3%")
+    cells = page.get_by_role("region", name="By tool").get_by_role("row", name="order.query").locator("td")
+    (stats,) = router.audit.stats(tool="order.query")
+    assert abs(float(cells.last.inner_text().removesuffix(" ms")) - stats.p95_ms) <= 0.5
+    rows = page.locator(".listing tbody tr")
+    expect(rows).to_have_count(50)
+    click(page, "Show more")
+    expect(rows).to_have_count(60)
+    page.get_by_label("Outcome").select_option("failed")
+    expect(rows).to_have_count(1)
+    expect(rows).to_contain_text("root.take")
+
+
+def test_markup_stays_text_in_every_field(page, served, folder):
+    router = served.router
+    author = Caller(MARKUP, MARKUP, ["clerk", MARKUP], conversation=MARKUP)
+    asked = router.ask(f"show orders of user 7 {MARKUP}", caller=author)
+    router.feedback(asked.request_id, tool="order.query", arguments={"userId": "7", "status": "paid"})
+    router.call("note.send", {"message": MARKUP, MARKUP: MARKUP}, caller=author)
+    router.call(MARKUP, caller=author)
+    sign_in(page, served.key("admin", MARKUP, agent=f"a{MARKUP}", tenant=MARKUP))
+
+    def shows(selector, times=1):
+        expect(page.locator(selector).first).to_contain_text(MARKUP)
+        assert page.locator(selector).first.text_content().count(MARKUP) >= times
+        assert page.locator("i, script, img").count() == 2  # the page's own script and logo
+
+    shows(".holder", 3)
+    page.get_by_label("Request", exact=True).fill(f'send a note saying "{MARKUP}"')
+    page.keyboard.press("Enter")
+    shows("mark")
+
+    visit(page, "Tools")
+    click(page, "Register a tool…")
+    page.get_by_label("Definition").fill(json.dumps({"tool": MARKUP, "description": "x"}))
+    click(page, "Register")
+    shows("[role=alert]")
+    schema = {"properties": {MARKUP: {"enum": [MARKUP], "description": MARKUP}}, "type": "object"}
+    tool = {"tool": "a/b", "parameters": schema, "tags": [MARKUP], "examples": [MARKUP]}
+    page.get_by_label("Definition").fill(json.dumps(tool | dict.fromkeys(("description", "owner", "version"), MARKUP)))
+    click(page, "Register")
+    shows("tbody")
+    click(page, "a/b")
+    shows("dialog", 16)
+    click(page, "Unregister…")
+    click(page, "Unregister")
+    expect(page.locator("tbody tr")).to_have_count(2)
+    assert "a/b" not in router.tools
+
+    visit(page, "Templates")
+    shows("tbody")
+    click(page, "Export as rules…")
+    expect(page.get_by_role("dialog")).to_be_visible()
+    click(page, "Close")
+    click(page, "Retire")
+    shows("dialog")
+    click(page, "Retire")
+    expect(page.locator("tbody .badge")).to_have_text("retired")
+
+    visit(page, "Inbox")
+    shows(".request")
+    click(page, "Teach…")
+    page.get_by_role("radio", name="Example").check()
+    expect(page.locator("[aria-busy]")).to_have_count(0)
+    click(page, "Preview")
+    shows(".diff")
+    click(page, "Save")
+    expect(page.get_by_role("status")).to_have_text("Saved to index/tools.yaml.")
+    assert router.tools["order.query"].examples[-1].text.endswith(MARKUP)
+
+    visit(page, "Synonyms")
+    click(page, "Add a synonym…")
+    for name, value in {"Tool": "order.*", "Phrase": MARKUP, "Parameter": "status", "Value": "paid"}.items():
+        page.get_by_role("combobox", name=name).fill(value)
+    click(page, "Preview")
+    shows(".diff")
+    click(page, "Save")
+    shows("tbody")
+
+    visit(page, "Approvals")
+    shows(".listing", 4)
+    click(page, "Reject…")
+    page.get_by_label("Reason").fill(MARKUP)
+    shows("dialog", 4)
+    click(page, "Reject")
+    expect(page.get_by_text("No call waits.")).to_be_visible()
+
+    visit(page, "Audit")
+    shows(".listing", 8)
+    page.locator(".listing tbody button").first.click()
+    shows("dialog", 8)
+    click(page, "Close")
+
+    (folder / "rules/broken.yaml").write_text(json.dumps({MARKUP: []}))
+    served.client("admin").post("/v1/reload")
+    visit(page, "Tools")
+    shows("[role=alert]")

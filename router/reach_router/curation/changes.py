@@ -155,7 +155,7 @@ def _with_example(bench: Workbench, new: NewExample) -> Tool:
     if wording(new.text) in (wording(example.text) for example in tool.examples):
         raise InputError(f"this is an example of {tool.id} already")
     example = Example(text=new.text, arguments=new.arguments)
-    return Tool.model_validate(dict(tool) | {"examples": (*tool.examples, example)}, by_name=True)
+    return tool.model_copy(update={"examples": (*tool.examples, example)})
 
 
 def _meaning(bench: Workbench, new: Phrase, replaced: Phrase | None) -> Meaning:

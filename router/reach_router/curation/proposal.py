@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from reach_router.catalog.schema import value_at
 from reach_router.curation.evidence import Evidence, Sighting
 from reach_router.curation.suggest_synonyms import missing_synonyms
 from reach_router.curation.workbench import Workbench
@@ -38,6 +39,7 @@ def propose(bench: Workbench, case: Case) -> Proposal:
     for issue in decision.issues:
         parameter = issue.parameter or next(iter(unfilled), None)
         if issue.code in _WORD_DOUBTS and issue.words and parameter in leaves and leaves[parameter].enum:
-            value = issue.options[0] if len(issue.options) == 1 else None
+            guessed = value_at(decision.arguments, leaves[parameter])
+            value = issue.options[0] if len(issue.options) == 1 else guessed
             return Proposal(tool=decision.tool, phrase=issue.words, parameter=parameter, value=value)
     return Proposal(tool=decision.tool)

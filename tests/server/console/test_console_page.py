@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from reach_router import Caller
 from reach_router.storage import keys
 
-MARKUP = "</script><img src=x onerror=alert(1)><i>{{7*7}}&amp;"
+MARKUP = "</script><img src=x onerror=alert()><i>{{x}}&amp;"
 STUCK = "show orders of user 7 that are stuck at the depot"
 CLERK = Caller("clerk", roles=["clerk"])
 
@@ -88,7 +88,9 @@ def test_trying_a_request_marks_its_arguments_and_runs_nothing(page, served):
 
 def test_a_curator_clears_the_inbox_and_approves_by_keyboard_alone(page, served, folder):
     router = served.router
-    router.feedback(router.ask(STUCK).request_id, tool="order.query", arguments={"userId": "7", "status": "paid"})
+    router.feedback(
+        router.ask(STUCK).request_id, tool="order.query", arguments={"userId": "7", "status": "paid"}
+    )
     router.ask("how tall is a giraffe")
     held = router.call("note.send", {"message": "hi", "thread": 2**63 + 1}, caller=CLERK).reference
     sign_in(page, served.key("admin"))
@@ -113,7 +115,7 @@ def test_a_curator_clears_the_inbox_and_approves_by_keyboard_alone(page, served,
     expect(save).to_be_disabled()  # what was previewed is no longer what would be saved
     page.keyboard.press("Enter")
     press("button", "Save")
-    expect(page.get_by_role("status")).to_have_text("Saved to rules/synonyms.csv.")
+    expect(page.locator("body > [role=status]")).to_have_text("Saved to rules/synonyms.csv.")
     assert router.route("list orders for user 8 stuck at the depot").arguments["status"] == "paid"
     expect(page.get_by_role("button", name="Teach…: how tall")).to_be_focused()
     press("button", "Dismiss")
@@ -139,7 +141,9 @@ def test_a_curator_clears_the_inbox_and_approves_by_keyboard_alone(page, served,
 def test_the_audit_shows_the_trail_s_own_figures(page, served):
     router = served.router
     broken = {"type": "python", "function": "math:sqrt"}
-    router.register({"tool": "root.take", "description": "Take a root", "effect": "read", "execution": broken})
+    router.register(
+        {"tool": "root.take", "description": "Take a root", "effect": "read", "execution": broken}
+    )
     router.call("root.take")
     for user in range(59):
         router.call("order.query", {"userId": user})
@@ -184,7 +188,9 @@ def test_markup_stays_text_in_every_field(page, served, folder):
     shows("[role=alert]")
     schema = {"properties": {MARKUP: {"enum": [MARKUP], "description": MARKUP}}, "type": "object"}
     tool = {"tool": "a/b", "parameters": schema, "tags": [MARKUP], "examples": [MARKUP]}
-    page.get_by_label("Definition").fill(json.dumps(tool | dict.fromkeys(("description", "owner", "version"), MARKUP)))
+    page.get_by_label("Definition").fill(
+        json.dumps(tool | dict.fromkeys(("description", "owner", "version"), MARKUP))
+    )
     click(page, "Register")
     shows("tbody")
     click(page, "a/b")
@@ -212,7 +218,7 @@ def test_markup_stays_text_in_every_field(page, served, folder):
     click(page, "Preview")
     shows(".diff")
     click(page, "Save")
-    expect(page.get_by_role("status")).to_have_text("Saved to index/tools.yaml.")
+    expect(page.locator("body > [role=status]")).to_have_text("Saved to index/tools.yaml.")
     assert router.tools["order.query"].examples[-1].text.endswith(MARKUP)
 
     visit(page, "Synonyms")

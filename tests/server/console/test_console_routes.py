@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from reach_router import Caller
@@ -26,7 +28,9 @@ def preview(client, change, **more):
 
 def make(client, change):
     stamp = preview(client, change).raise_for_status().json()["stamp"]
-    return client.post("/v1/console/changes", json={"change": change, "stamp": stamp}).raise_for_status().json()
+    return (
+        client.post("/v1/console/changes", json={"change": change, "stamp": stamp}).raise_for_status().json()
+    )
 
 
 def files(folder):
@@ -46,7 +50,7 @@ def test_only_the_page_is_open_and_only_admin_curates(served):
         statuses = [one.request(method, f"/v1/console/{path}").status_code for one in (nobody, viewer)]
         assert statuses == [401, 403], path
     (tool,) = viewer.get("/v1/console/tools").json()["items"]
-    assert tool["id"] == "order.query" and "file" not in tool
+    assert tool["tool"] == "order.query" and "file" not in tool
 
 
 def test_the_inbox_holds_what_is_still_wrong_for_one_tenant(served, admin):
@@ -64,7 +68,11 @@ def test_the_inbox_holds_what_is_still_wrong_for_one_tenant(served, admin):
         (STUCK, "unrouted", 2),
         ("how tall is a giraffe", "unrouted", 1),
     ]
-    meant = {"text": items[0]["decision"]["text"], "tool": items[0]["tool"], "arguments": items[0]["arguments"]}
+    meant = {
+        "text": items[0]["decision"]["text"],
+        "tool": items[0]["tool"],
+        "arguments": items[0]["arguments"],
+    }
     proposal = admin.post("/v1/console/proposal", json=meant).json()
     assert proposal == DEPOT | {"value": "created", "phrase": "fresh"}
 
@@ -80,7 +88,9 @@ def test_the_inbox_holds_what_is_still_wrong_for_one_tenant(served, admin):
 def test_the_inbox_and_previews_quote_nothing_that_may_be_secret(served, admin):
     served.router.ask("open the vault with hunter2")
     secret = {"type": "object", "properties": {"code": {"type": "string"}}}
-    served.router.register({"tool": "vault.open", "description": "Open the vault", "parameters": secret, "sensitive": ["code"]})
+    served.router.register(
+        {"tool": "vault.open", "description": "Open the vault", "parameters": secret, "sensitive": ["code"]}
+    )
     assert inbox(admin) == {"items": [], "next": None, "withheld": 1}
     change = {"example": {"tool": "order.query", "text": "open the vault with hunter"}}
     assert "hunter2" not in preview(admin, change).raise_for_status().text
@@ -88,8 +98,9 @@ def test_the_inbox_and_previews_quote_nothing_that_may_be_secret(served, admin):
 
 def test_a_preview_shows_the_harm_and_writes_nothing(served, admin, folder):
     served.router.ask("show orders of user 9 in transit")
-    test = "tests: [{text: orders of user 2 in transit, tool: order.query, arguments: {userId: '2', status: shipped}}]"
-    (folder / "rules/tests.yaml").write_text(test)
+    arguments = {"userId": "2", "status": "shipped"}
+    test = {"text": "orders of user 2 in transit", "tool": "order.query", "arguments": arguments}
+    (folder / "rules/tests.json").write_text(json.dumps({"tests": [test]}))
     before = files(folder)
 
     shown = preview(admin, {"remove": TRANSIT, "add": TRANSIT | {"value": "paid"}}).json()
@@ -154,9 +165,11 @@ def test_an_unusable_change_names_its_cause(admin, folder):
         ),
         (
             "synonyms.yaml",
-            'synonyms:\n  # ours\n  - {tool: "order.*", parameter: status, value: shipped, phrases: [in transit, gone]}\n'
+            "synonyms:\n  # ours\n"
+            "  - {tool: order.*, parameter: status, value: shipped, phrases: [in transit, gone]}\n"
             "  - {tool: order.query, parameter: status, value: paid, phrase: settled}\n",
-            'synonyms:\n  # ours\n  - {tool: "order.*", parameter: status, value: shipped, phrases: [sent; "off"]}\n',
+            "synonyms:\n  # ours\n"
+            '  - {tool: order.*, parameter: status, value: shipped, phrases: [sent; "off"]}\n',
         ),
     ],
     ids=["csv", "yaml"],

@@ -22,7 +22,9 @@ export const session = {
 /** JavaScript would round a number past 2**53, and an approver must see the very id that will be used. */
 export function parse(text) {
   const exact = (value, source) => Number.isInteger(value) && !Number.isSafeInteger(value) && source;
-  return JSON.parse(text, (_, value, { source } = {}) => (exact(value, source) ? JSON.rawJSON(source) : value));
+  return JSON.parse(text, (_, value, { source } = {}) =>
+    exact(value, source) ? JSON.rawJSON(source) : value,
+  );
 }
 
 export async function api(method, path, body) {
@@ -31,7 +33,10 @@ export async function api(method, path, body) {
   const response = await fetch(`v1/${path}`, request).catch(() => {
     throw new Error("The server cannot be reached.");
   });
-  const reply = await response.text().then(parse).catch(() => null);
+  const reply = await response
+    .text()
+    .then(parse)
+    .catch(() => null);
   if (response.ok && !reply?.error) return reply;
   const message = reply?.error?.message ?? `The server answered ${response.status}.`;
   if (response.status === 401) session.end(message);
@@ -50,11 +55,13 @@ export function get(path, query = {}) {
 export function listing(read, draw) {
   const element = h("section.listing", { tabindex: -1, "aria-label": "Results" }, h("p.empty", "Loading…"));
   const buttons = () => [...element.querySelectorAll("button")];
-  let latest, pages = 1;
+  let latest,
+    pages = 1;
 
   async function load(wanted, kept = [], from = undefined) {
     const mine = (latest = Symbol());
-    let items = kept, page = { next: from };
+    let items = kept,
+      page = { next: from };
     try {
       for (let left = wanted; left && page.next !== null; left--) {
         page = await read(page.next);

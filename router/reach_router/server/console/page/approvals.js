@@ -15,13 +15,28 @@ export function approvals() {
     const decide = (verb, body) => api("POST", `approvals/${reference}/${verb}`, body);
     const approve = () => {
       const text = [call(tool, args), ` will run now, for ${agent}.`];
-      confirmFirst("Approve a call", text, "Approve and run", () => decide("approve"), list.refresh, `Approved, and ${tool} has run.`);
+      confirmFirst(
+        "Approve a call",
+        text,
+        "Approve and run",
+        () => decide("approve"),
+        list.refresh,
+        `Approved, and ${tool} has run.`,
+      );
     };
     const reject = () => {
       const reason = h("input", { maxlength: 1000, autofocus: true });
       const work = () => decide("reject", { reason: reason.value });
       const why = field("Reason", reason, `Optional. ${agent} will see it.`);
-      confirmFirst("Reject a call", [call(tool, args), " will not run."], "Reject", work, list.refresh, "Rejected.", why);
+      confirmFirst(
+        "Reject a call",
+        [call(tool, args), " will not run."],
+        "Reject",
+        work,
+        list.refresh,
+        "Rejected.",
+        why,
+      );
     };
     const actions =
       agent === session.caller.agent
@@ -29,11 +44,19 @@ export function approvals() {
         : [button("Approve…", approve, { kind: "soft", about }), button("Reject…", reject, { about })];
     return h(
       "li.card",
-      h("div.row", h("div.verdict", call(tool), h("span.dim.text", `by ${agent}`)), h("div.actions", actions)),
+      h(
+        "div.row",
+        h("div.verdict", call(tool), h("span.dim.text", `by ${agent}`)),
+        h("div.actions", actions),
+      ),
       h(
         "div.columns",
         facts(Object.entries(args).map(([name, value]) => [name, h("code", json(value))])),
-        facts([["Needs", approvers.join(" and ")], ["Asked", time(created_at)], ["Expires", time(expires_at)]]),
+        facts([
+          ["Needs", approvers.join(" and ")],
+          ["Asked", time(created_at)],
+          ["Expires", time(expires_at)],
+        ]),
       ),
     );
   }

@@ -14,7 +14,8 @@ export async function teach({ decision, tool, arguments: meant }, done) {
   const fields = synonymFields(proposal);
   const words = h("input", { value: text.replace(/\s+/g, " "), required: true });
   const example = field("Example", words, "Examples serve every tenant. Take out what is personal.");
-  const radio = (checked) => h("input", { type: "radio", name: "kind", checked, autofocus: checked, onchange: showKind });
+  const radio = (checked) =>
+    h("input", { type: "radio", name: "kind", checked, autofocus: checked, onchange: showKind });
   const [asSynonym, asExample] = [radio(Boolean(proposal.phrase)), radio(!proposal.phrase)];
   const kinds = h(
     "div.kinds",
@@ -44,40 +45,68 @@ export async function teach({ decision, tool, arguments: meant }, done) {
 export function editSynonym(old, done) {
   const fields = synonymFields(old ?? {});
   const read = () => ({ add: fields.read(), remove: old });
-  review(old ? "Edit a synonym" : "Add a synonym", h("div.fields", fields.all), read, done, { atOnce: false });
+  review(old ? "Edit a synonym" : "Add a synonym", h("div.fields", fields.all), read, done, {
+    atOnce: false,
+  });
   document.querySelector("dialog[open] input").focus();
 }
 
 export function removeSynonym(old, done) {
-  const said = h("p.text", h("q", old.phrase), " will no longer mean ", h("code", `${old.parameter} = ${plain(old.value)}`), ` in ${old.tool}.`);
+  const said = h(
+    "p.text",
+    h("q", old.phrase),
+    " will no longer mean ",
+    h("code", `${old.parameter} = ${plain(old.value)}`),
+    ` in ${old.tool}.`,
+  );
   review("Remove a synonym", said, () => ({ remove: old }), done, { label: "Remove" });
 }
 
 /** Free text with suggestions, since a tool may be a glob and a value need not be of an enum. */
 function synonymFields(given) {
-  const inputs = {}, lists = {};
+  const inputs = {},
+    lists = {};
   const suggesting = (name, label) => {
     lists[name] = h("datalist", { id: `known-${name}` });
     const value = given[name] == null ? "" : plain(given[name]);
     inputs[name] = h("input", { value, required: true, autocomplete: "off", list: `known-${name}` });
     return h("div", field(label, inputs[name]), lists[name]);
   };
-  const all = [suggesting("tool", "Tool"), suggesting("phrase", "Phrase"), suggesting("parameter", "Parameter"), suggesting("value", "Value")];
-  const offer = (name, values) => fill(lists[name], [...new Set(values)].map((value) => h("option", { value: plain(value) })));
+  const all = [
+    suggesting("tool", "Tool"),
+    suggesting("phrase", "Phrase"),
+    suggesting("parameter", "Parameter"),
+    suggesting("value", "Value"),
+  ];
+  const offer = (name, values) =>
+    fill(
+      lists[name],
+      [...new Set(values)].map((value) => h("option", { value: plain(value) })),
+    );
   let parameters = [];
 
   async function findTools() {
     const typed = inputs.tool.value;
-    const { items } = await get("console/tools", { words: typed.replaceAll("*", " ").trim() }).catch(() => ({ items: [] }));
+    const { items } = await get("console/tools", { words: typed.replaceAll("*", " ").trim() }).catch(() => ({
+      items: [],
+    }));
     if (typed !== inputs.tool.value) return;
-    offer("tool", items.map((item) => item.tool));
+    offer(
+      "tool",
+      items.map((item) => item.tool),
+    );
     parameters = (items[0]?.tool === typed ? items.slice(0, 1) : items).flatMap((item) => item.parameters);
-    offer("parameter", parameters.map(({ name }) => name));
+    offer(
+      "parameter",
+      parameters.map(({ name }) => name),
+    );
     offerValues();
   }
 
   function offerValues() {
-    const values = parameters.filter(({ name }) => name === inputs.parameter.value).flatMap((one) => one.values);
+    const values = parameters
+      .filter(({ name }) => name === inputs.parameter.value)
+      .flatMap((one) => one.values);
     offer("value", values);
     inputs.value.placeholder = [...new Set(values)].map(plain).join(", ");
   }
@@ -85,15 +114,23 @@ function synonymFields(given) {
   inputs.tool.addEventListener("input", findTools);
   inputs.parameter.addEventListener("input", offerValues);
   findTools();
-  const read = () => Object.fromEntries(Object.entries(inputs).map(([name, input]) => [name, input.value.trim()]));
+  const read = () =>
+    Object.fromEntries(Object.entries(inputs).map(([name, input]) => [name, input.value.trim()]));
   return { all, tool: all[0], read };
 }
 
 function review(title, content, read, done, { text, now, label = "Save", atOnce = true }) {
   const effect = h("section.stack", { "aria-label": "Preview", "aria-live": "polite" });
   const saving = button(label, save, { kind: "primary" });
-  const editor = form("form.stack", preview, content, effect, h("div.actions", h("button.quiet", "Preview"), saving));
-  let shown, edits = 0;
+  const editor = form(
+    "form.stack",
+    preview,
+    content,
+    effect,
+    h("div.actions", h("button.quiet", "Preview"), saving),
+  );
+  let shown,
+    edits = 0;
 
   function forget() {
     edits += 1;
@@ -129,13 +166,24 @@ function review(title, content, read, done, { text, now, label = "Save", atOnce 
   if (atOnce && editor.checkValidity()) busy(editor, preview);
 }
 
-const shift = ({ before, after }) => facts([["Now", outcome(before)], ["After", outcome(after)]]);
+const shift = ({ before, after }) =>
+  facts([
+    ["Now", outcome(before)],
+    ["After", outcome(after)],
+  ]);
 
 function effectOf({ subject, others, checked, known, warnings, diffs }) {
-  const among = checked < known ? `the ${checked} nearest of ${count(known, "other known request")}` : count(known, "other known request");
+  const among =
+    checked < known
+      ? `the ${checked} nearest of ${count(known, "other known request")}`
+      : count(known, "other known request");
   const items = others.map((other) => {
     const source = h("small", SOURCES[other.source], other.times > 1 && `, ${other.times} times`);
-    return h("li", h("p", badge(other.verdict, TONES[other.verdict]), " ", h("q", other.text), " ", source), shift(other));
+    return h(
+      "li",
+      h("p", badge(other.verdict, TONES[other.verdict]), " ", h("q", other.text), " ", source),
+      shift(other),
+    );
   });
   const line = (text) => h({ "+": "ins", "-": "del" }[text[0]] ?? "span", `${text}\n`);
   return [
@@ -147,6 +195,8 @@ function effectOf({ subject, others, checked, known, warnings, diffs }) {
       items.length > 0 && h("ul.lines.shifts", items),
     ),
     warnings.map((warning) => h("p.notice.warn", warning)),
-    Object.entries(diffs).map(([file, lines]) => h("div", h("h3", `Change to ${file}`), h("pre.diff", lines.map(line)))),
+    Object.entries(diffs).map(([file, lines]) =>
+      h("div", h("h3", `Change to ${file}`), h("pre.diff", lines.map(line))),
+    ),
   ];
 }

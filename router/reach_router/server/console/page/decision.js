@@ -12,7 +12,8 @@ export function call(tool, args) {
   return h("code.call", h("b", tool), args && `(${written.join(", ")})`);
 }
 
-export const outcome = (decision) => h("span.outcome", status(decision), decision.tool && call(decision.tool, decision.arguments));
+export const outcome = (decision) =>
+  h("span.outcome", status(decision), decision.tool && call(decision.tool, decision.arguments));
 
 /** The class that colours an argument, in the text and beside its name. */
 export function hueOf(decision, name) {
@@ -26,8 +27,17 @@ export function highlighted(decision) {
   const letters = [...decision.text]; // the server counts code points
   const owners = letters.map(() => []);
   const doubted = letters.map(() => false);
-  for (const [name, { start, end, words }] of Object.entries(decision.trace.arguments)) {
-    if (letters.slice(start, end).join("") === words) owners.slice(start, end).forEach((names) => names.push(name));
+  const spans = Object.entries(decision.trace.arguments).filter(
+    ([, { start, end, words }]) => letters.slice(start, end).join("") === words,
+  );
+  // The widest first, so that one within another, as a currency within an amount, keeps its own words.
+  for (const [, { start, end }] of spans.toSorted(([, a], [, b]) => b.end - b.start - (a.end - a.start))) {
+    const alike = spans.filter(([, other]) => other.start === start && other.end === end);
+    owners.fill(
+      alike.map(([name]) => name),
+      start,
+      end,
+    );
   }
   for (const { words } of decision.issues) {
     const start = words ? placeOf(words, decision.text) : -1;
@@ -39,10 +49,15 @@ export function highlighted(decision) {
     if (runs.at(-1)?.look === look) runs.at(-1).text += letter;
     else runs.push({ look, text: letter, names: owners[at], doubted: doubted[at] });
   });
-  return h("p.request", runs.map(({ text, names, doubted }) => {
-    const words = doubted ? h("u", text) : text;
-    return names.length ? h(`mark.${hueOf(decision, names[0])}`, { "data-name": names.join(" · ") }, words) : words;
-  }));
+  return h(
+    "p.request",
+    runs.map(({ text, names, doubted }) => {
+      const words = doubted ? h("u", text) : text;
+      return names.length
+        ? h(`mark.${hueOf(decision, names[0])}`, { "data-name": names.join(" · ") }, words)
+        : words;
+    }),
+  );
 }
 
 /** A doubt has no offsets, so "or" is sought as a word before it is sought within "order". */

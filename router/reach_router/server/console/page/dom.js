@@ -21,12 +21,15 @@ export function fill(element, ...children) {
 export const json = (value, indent) => JSON.stringify(value, null, indent);
 export const plain = (value) => (typeof value === "string" ? value : json(value));
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-export const percent = (share) => (share == null ? "–" : `${Math.floor(share * 1000 + 1e-6) / 10}%`);
+/** Only all is 100%. */
+export const percent = (share) =>
+  share == null ? "–" : `${Math.min(Math.round(share * 1000), share < 1 ? 999 : 1000) / 10}%`;
 export const milliseconds = (ms) => (ms == null ? "–" : `${ms.toFixed(ms < 100 ? 1 : 0)} ms`);
 export const empty = (text) => h("p.empty", text);
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text.replaceAll("_", " "));
 export const bar = (share, label) => h("meter", { value: share, "aria-label": label });
-export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
+export const field = (label, control, hint) =>
+  h("label.field", h("span", label), control, hint && h("small", hint));
 export const options = (pairs) => pairs.map(([value, label]) => h("option", { value }, label));
 
 export function time(iso) {
@@ -36,15 +39,26 @@ export function time(iso) {
 
 /** Pairs of a name and a value. Those without a value are left out. */
 export function facts(pairs) {
-  return h("dl", pairs.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl",
+    pairs.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }
 
 /** A heading may end in classes for its column, as in "Calls.number". */
 export function table(headings, rows) {
   const columns = headings.map((heading) => heading.split("."));
   const cell = (tag, at, ...content) => h([tag, ...columns[at].slice(1)].join("."), ...content);
-  const head = h("tr", columns.map(([name], at) => cell("th", at, { scope: "col" }, h("span", name))));
-  const body = rows.map((row) => h("tr", row.map((content, at) => cell("td", at, content))));
+  const head = h(
+    "tr",
+    columns.map(([name], at) => cell("th", at, { scope: "col" }, h("span", name))),
+  );
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      row.map((content, at) => cell("td", at, content)),
+    ),
+  );
   return h("div.scroll", h("table", h("thead", head), h("tbody", body)));
 }
 
@@ -87,7 +101,12 @@ export function form(selector, work, ...children) {
 export function dialog(title, ...content) {
   const element = h("dialog", { "aria-label": title, onclose: () => element.remove() });
   const close = button("Close", () => element.close());
-  fill(element, h("header", h("h2", title), close), h("div.body", content), h("div.notices", { role: "status" }));
+  fill(
+    element,
+    h("header", h("h2", title), close),
+    h("div.body", content),
+    h("div.notices", { role: "status" }),
+  );
   document.body.append(element);
   element.showModal();
   return element;
@@ -104,7 +123,7 @@ export function confirmFirst(title, text, label, work, done, said, ...fields) {
     }
     notify(said);
   };
-  const agree = h("button.primary", { autofocus: !fields.length }, label);
+  const agree = h("button.primary", label); // not focused, or a held Enter would agree
   const box = dialog(title, form("form.stack", submit, h("p.text", text), fields, h("div.actions", agree)));
   box.classList.add("narrow");
 }

@@ -5,29 +5,45 @@ import { teach } from "./change.js";
 import { call, highlighted, outcome } from "./decision.js";
 import { badge, button, count, empty, facts, h, notify, time } from "./dom.js";
 
-const TROUBLES = { unrouted: ["unrouted", "warn"], llm: ["needed the LLM"], corrected: ["corrected", "info"], rejected: ["rejected", "bad"] };
+const TROUBLES = {
+  unrouted: ["unrouted", "warn"],
+  llm: ["needed the LLM"],
+  corrected: ["corrected", "info"],
+  rejected: ["rejected", "bad"],
+};
 
 export function inbox() {
   const dismissed = h("input", { type: "checkbox", onchange: () => list.restart() });
   const list = listing(
     (offset) => get("console/inbox", { offset, dismissed: dismissed.checked }),
     (items, { next, withheld }) => [
-      items.length ? h("ul.stack", items.map(card)) : empty(next === null ? "Nothing waits here." : "The commonest are all settled."),
+      items.length
+        ? h("ul.stack", items.map(card))
+        : empty(next === null ? "Nothing waits here." : "The commonest are all settled."),
       withheld > 0 && h("p.dim", `Not shown: ${count(withheld, "request")} that may hold a secret.`),
     ],
   );
 
   function card(item) {
     const { decision } = item;
-    const [method, label, said] = dismissed.checked ? ["DELETE", "Restore", "Restored."] : ["PUT", "Dismiss", "Dismissed."];
+    const [method, label, said] = dismissed.checked
+      ? ["DELETE", "Restore", "Restored."]
+      : ["PUT", "Dismiss", "Dismissed."];
     const move = async () => {
       await api(method, `console/dismissals/${item.id}`);
       await list.refresh();
       notify(said);
     };
     const about = decision.text;
-    const asked = h("small", `asked ${count(item.times, "time")}`, item.asked_at && [" · ", time(item.asked_at)]);
-    const actions = [button("Teach…", () => teach(item, list.refresh), { kind: "soft", about }), button(label, move, { about })];
+    const asked = h(
+      "small",
+      `asked ${count(item.times, "time")}`,
+      item.asked_at && [" · ", time(item.asked_at)],
+    );
+    const actions = [
+      button("Teach…", () => teach(item, list.refresh), { kind: "soft", about }),
+      button(label, move, { about }),
+    ];
     return h(
       "li.card",
       h("div.row", h("div.verdict", badge(...TROUBLES[item.trouble]), asked), h("div.actions", actions)),
@@ -40,5 +56,8 @@ export function inbox() {
     );
   }
 
-  return [h("div.toolbar", h("label.check", dismissed, "Show dismissed"), button("Refresh", list.refresh)), list.element];
+  return [
+    h("div.toolbar", h("label.check", dismissed, "Show dismissed"), button("Refresh", list.refresh)),
+    list.element,
+  ];
 }

@@ -11,11 +11,34 @@ import { tools } from "./tools.js";
 import { tryOut } from "./try.js";
 
 const VIEWS = [
-  { id: "try", title: "Try a request", draw: tryOut, about: "See what Reach would decide, and why. Nothing runs." },
-  { id: "inbox", title: "Inbox", draw: inbox, admin: true, about: "Past requests that the tables still get wrong." },
+  {
+    id: "try",
+    title: "Try a request",
+    draw: tryOut,
+    about: "See what Reach would decide, and why. Nothing runs.",
+  },
+  {
+    id: "inbox",
+    title: "Inbox",
+    draw: inbox,
+    admin: true,
+    about: "Past requests that the tables still get wrong.",
+  },
   { id: "tools", title: "Tools", draw: tools, about: "The tools that this key may use." },
-  { id: "synonyms", title: "Synonyms", draw: synonyms, admin: true, about: "Phrases that stand for a value." },
-  { id: "templates", title: "Templates", draw: templates, admin: true, about: "Wordings that Reach has learned." },
+  {
+    id: "synonyms",
+    title: "Synonyms",
+    draw: synonyms,
+    admin: true,
+    about: "Phrases that stand for a value.",
+  },
+  {
+    id: "templates",
+    title: "Templates",
+    draw: templates,
+    admin: true,
+    about: "Wordings that Reach has learned.",
+  },
   { id: "approvals", title: "Approvals", draw: approvals, about: "Calls that wait for a second person." },
   { id: "audit", title: "Audit", draw: audit, about: "What was asked and run, and how it went." },
 ];
@@ -48,7 +71,16 @@ async function enter() {
   fill(
     document.body,
     button("Skip to content", () => main.focus(), { kind: "skip" }),
-    h("aside", brand(), h("nav", links), h("div.holder", holder, button("Sign out", () => session.end()))),
+    h(
+      "aside",
+      brand(),
+      h("nav", links),
+      h(
+        "div.holder",
+        holder,
+        button("Sign out", () => session.end()),
+      ),
+    ),
     main,
     notices(),
   );
@@ -60,7 +92,8 @@ function show() {
   const view = permitted().find(({ id }) => `#${id}` === location.hash) ?? VIEWS[0];
   document.querySelector("dialog")?.close();
   fill(document.querySelector("body > .notices"));
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${view.id}` ? "page" : null;
+  for (const link of document.querySelectorAll("nav a"))
+    link.ariaCurrent = link.hash === `#${view.id}` ? "page" : null;
   document.title = `${view.title} · Reach`;
   const main = document.querySelector("main");
   const problems = h("div");

@@ -11,7 +11,9 @@ export function synonyms() {
   const list = listing(
     (offset) => get("console/synonyms", { words: words.value, offset }),
     (items, { total }) =>
-      total ? [h("div.card.flush", table(HEADINGS, items.map(row))), h("p.dim", count(total, "phrase"))] : empty("No synonym is found."),
+      total
+        ? [h("div.card.flush", table(HEADINGS, items.map(row))), h("p.dim", count(total, "phrase"))]
+        : empty("No synonym is found."),
   );
 
   function row({ synonym, file }) {
@@ -21,7 +23,10 @@ export function synonyms() {
       h("code", `${synonym.parameter} = ${plain(synonym.value)}`),
       h("code", synonym.tool),
       h("small", file),
-      [button("Edit", () => editSynonym(synonym, list.refresh), { about }), button("Remove", () => removeSynonym(synonym, list.refresh), { about })],
+      [
+        button("Edit", () => editSynonym(synonym, list.refresh), { about }),
+        button("Remove", () => removeSynonym(synonym, list.refresh), { about }),
+      ],
     ];
   }
 

@@ -13,24 +13,52 @@ export function templates() {
   const list = listing(
     (offset) => get("console/templates", { words: words.value, offset }),
     (items, { total }) =>
-      total ? [h("div.card.flush", table(HEADINGS, items.map(row))), h("p.dim", count(total, "template"))] : empty(NONE),
+      total
+        ? [h("div.card.flush", table(HEADINGS, items.map(row))), h("p.dim", count(total, "template"))]
+        : empty(NONE),
   );
 
   function row({ id, sentence, tool, set, state, taught, successes, used_at }) {
     const action = (label, method, path, consequence, said) => {
       const work = () => api(method, `console/templates/${id}${path}`);
-      const ask = () => confirmFirst(`${label} a template`, [h("q", sentence), ` ${consequence}`], label, work, list.refresh, said);
+      const ask = () =>
+        confirmFirst(
+          `${label} a template`,
+          [h("q", sentence), ` ${consequence}`],
+          label,
+          work,
+          list.refresh,
+          said,
+        );
       return button(label, ask, { about: sentence });
     };
-    const wording = sentence.split(/(\{[^{}]+\})/).map((part, at) => (at % 2 ? h("span.name.hue0", part) : part));
+    const wording = sentence
+      .split(/(\{[^{}]+\})/)
+      .map((part, at) => (at % 2 ? h("span.name.hue0", part) : part));
     return [
-      [h("p.text", wording), h("small", call(tool, Object.keys(set).length ? set : null), taught && " · taught by feedback")],
+      [
+        h("p.text", wording),
+        h("small", call(tool, Object.keys(set).length ? set : null), taught && " · taught by feedback"),
+      ],
       badge(state, TONES[state]),
       successes,
       h("small", time(used_at)),
       [
-        state !== "retired" && action("Retire", "POST", "/retire", "will not be used, and only feedback can bring it back.", "Retired."),
-        action("Forget", "DELETE", "", "and its examples will be deleted. It can be learned again.", "Forgotten."),
+        state !== "retired" &&
+          action(
+            "Retire",
+            "POST",
+            "/retire",
+            "will not be used, and only feedback can bring it back.",
+            "Retired.",
+          ),
+        action(
+          "Forget",
+          "DELETE",
+          "",
+          "and its examples will be deleted. It can be learned again.",
+          "Forgotten.",
+        ),
       ],
     ];
   }
@@ -42,6 +70,10 @@ async function exportRules() {
   const { yaml, left_out } = await get("console/templates/rules");
   const text = h("textarea", { rows: 16, readonly: true, autofocus: true }, yaml);
   const note = left_out.length > 0 && h("p.notice.warn", `No rule can express ${left_out.join(", ")}.`);
-  dialog("Templates as rules", field("The active templates", text, "Save this in rules/, where it serves every tenant."), note);
+  dialog(
+    "Templates as rules",
+    field("The active templates", text, "Save this in rules/, where it serves every tenant."),
+    note,
+  );
   text.select();
 }

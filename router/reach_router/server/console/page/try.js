@@ -3,11 +3,30 @@
 import { api, session } from "./api.js";
 import { teach } from "./change.js";
 import { call, highlighted, hueOf, status } from "./decision.js";
-import { badge, bar, button, empty, facts, fill, form, h, json, milliseconds, percent, table } from "./dom.js";
+import {
+  badge,
+  bar,
+  button,
+  empty,
+  facts,
+  fill,
+  form,
+  h,
+  json,
+  milliseconds,
+  percent,
+  table,
+} from "./dom.js";
 
 export function tryOut() {
   const placeholder = "Ask as an agent would, in English or Chinese";
-  const text = h("input", { "aria-label": "Request", placeholder, required: true, autocomplete: "off", "data-first": true });
+  const text = h("input", {
+    "aria-label": "Request",
+    placeholder,
+    required: true,
+    autocomplete: "off",
+    "data-first": true,
+  });
   const result = h("div.stack", { "aria-live": "polite" });
 
   async function show(path, body) {
@@ -20,7 +39,12 @@ export function tryOut() {
     const fix = session.isAdmin && button("Teach…", () => teach({ decision }, again));
     fill(
       result,
-      h("section.card", h("div.row", verdict(decision), fix), highlighted(decision), question(decision, answer)),
+      h(
+        "section.card",
+        h("div.row", verdict(decision), fix),
+        highlighted(decision),
+        question(decision, answer),
+      ),
       decision.plan && card("Plan", steps(decision.plan)),
       h(
         "div.columns",
@@ -38,13 +62,29 @@ const card = (title, content) => h("section.card", { "aria-label": title }, h("h
 
 function verdict(decision) {
   const how = decision.tool && `${percent(decision.confidence)} sure · `;
-  return h("div.verdict", status(decision), decision.tool && call(decision.tool), h("span.dim", how, `by ${decision.stage}`));
+  return h(
+    "div.verdict",
+    status(decision),
+    decision.tool && call(decision.tool),
+    h("span.dim", how, `by ${decision.stage}`),
+  );
 }
 
 function question(decision, answer) {
   if (!decision.question) return null;
-  const words = h("input", { "aria-label": "Answer", placeholder: "Answer", required: true, autocomplete: "off" });
-  return form("form.question", () => answer(words.value), h("p.text", decision.question), words, h("button.quiet", "Go on"));
+  const words = h("input", {
+    "aria-label": "Answer",
+    placeholder: "Answer",
+    required: true,
+    autocomplete: "off",
+  });
+  return form(
+    "form.question",
+    () => answer(words.value),
+    h("p.text", decision.question),
+    words,
+    h("button.quiet", "Go on"),
+  );
 }
 
 function steps(plan) {
@@ -59,7 +99,8 @@ function steps(plan) {
 function flattened(args, origins, prefix = "") {
   return Object.entries(args).flatMap(([key, value]) => {
     const name = prefix + key;
-    const nests = Object.keys(origins).some((known) => known.startsWith(`${name}.`)) && value?.constructor === Object;
+    const nests =
+      Object.keys(origins).some((known) => known.startsWith(`${name}.`)) && value?.constructor === Object;
     return nests ? flattened(value, origins, `${name}.`) : [[name, value]];
   });
 }
@@ -69,7 +110,11 @@ function argumentsOf(decision) {
   const rows = flattened(decision.arguments, origins).map(([name, value]) => {
     const origin = Object.hasOwn(origins, name) && origins[name];
     const label = h(origin ? `span.name.${hueOf(decision, name)}` : "span.name", name);
-    return [label, h("code", json(value)), origin && [origin.words && h("q", origin.words), " ", h("small", origin.source)]];
+    return [
+      label,
+      h("code", json(value)),
+      origin && [origin.words && h("q", origin.words), " ", h("small", origin.source)],
+    ];
   });
   rows.push(...decision.missing.map((name) => [h("span.name", name), badge("missing", "warn"), ""]));
   return rows.length ? table(["Parameter", "Value", "Read from"], rows) : empty("None.");
@@ -82,7 +127,12 @@ function doubts({ issues }) {
 
 function candidates(decision) {
   const rows = decision.candidates.map(({ tool, score }) =>
-    h(tool === decision.tool ? "li.chosen" : "li", h("code", tool), bar(score, tool), h("span.number", score.toFixed(2))),
+    h(
+      tool === decision.tool ? "li.chosen" : "li",
+      h("code", tool),
+      bar(score, tool),
+      h("span.number", score.toFixed(2)),
+    ),
   );
   return rows.length ? h("ol.candidates", rows) : empty("None.");
 }
@@ -92,6 +142,9 @@ function trace({ trace: { nearest_example, template, llm, timings_ms } }) {
     ["Nearest example", nearest_example && h("q", nearest_example)],
     ["Template", template && h("code", template)],
     ["LLM", llm && `${llm.model}, ${llm.input_tokens} tokens in and ${llm.output_tokens} out`],
-    ["Time", Object.entries(timings_ms).map(([stage, ms]) => [h("span.whole", `${stage} ${milliseconds(ms)}`), " "])],
+    [
+      "Time",
+      Object.entries(timings_ms).map(([stage, ms]) => [h("span.whole", `${stage} ${milliseconds(ms)}`), " "]),
+    ],
   ]);
 }

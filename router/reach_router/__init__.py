@@ -4,16 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from reach_router.decision import Caller, Decision, Result
-from reach_router.errors import InputError, ModelError, ProjectError, ReachError, StorageError
+from reach_router.errors import InputError, ModelError, ProjectError, ReachError, ServerError, StorageError
 
 if TYPE_CHECKING:
     from reach_router.execution.connectors.base import Call, Connector
     from reach_router.execution.failure import CallFailed
+    from reach_router.remote.router import RemoteRouter
     from reach_router.router import Router
 
 __all__ = [
     "Call", "CallFailed", "Caller", "Connector", "Decision", "InputError", "ModelError", "ProjectError",
-    "ReachError", "Result", "Router", "StorageError",
+    "ReachError", "RemoteRouter", "Result", "Router", "ServerError", "StorageError",
 ]  # fmt: skip
 
 # Imported on first use, so that `reach --help` imports no model runtime.
@@ -21,6 +22,7 @@ _MODULES = {
     "Call": "execution.connectors.base",
     "CallFailed": "execution.failure",
     "Connector": "execution.connectors.base",
+    "RemoteRouter": "remote.router",
     "Router": "router",
 }
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from reach_router import Caller
 from reach_router.storage import keys
 
-MARKUP = "</script><img src=x onerror=alert()><i>{{x}}&amp;"
+MARKUP = "</script><img src=x onerror=alert()>&amp;{{x}}<i>x"
 STUCK = "show orders of user 7 that are stuck at the depot"
 CLERK = Caller("clerk", roles=["clerk"])
 
@@ -202,13 +202,14 @@ def test_markup_stays_text_in_every_field(page, served, folder):
 
     visit(page, "Templates")
     shows("tbody")
+    expect(page.get_by_text("active")).to_have_count(1)
     click(page, "Export as rules…")
     expect(page.get_by_role("dialog")).to_be_visible()
     click(page, "Close")
     click(page, "Retire")
     shows("dialog")
     click(page, "Retire")
-    expect(page.locator("tbody .badge")).to_have_text("retired")
+    expect(page.get_by_text("active")).to_have_count(0)
 
     visit(page, "Inbox")
     shows(".request")

@@ -15,6 +15,7 @@ import {
   json,
   milliseconds,
   percent,
+  plain,
   table,
 } from "./dom.js";
 
@@ -88,11 +89,18 @@ function question(decision, answer) {
 }
 
 function steps(plan) {
-  const rows = plan.steps.map(({ id, tool, arguments: args, ...rest }) => {
-    const set = Object.entries(rest).filter(([, value]) => value && json(value).length > 2);
-    return [id, tool && call(tool, args), set.length > 0 && h("code", json(Object.fromEntries(set)))];
-  });
-  return table(["Step", "Call", "Also"], rows);
+  const code = (value) => value != null && h("code", plain(value));
+  const rows = plan.steps.map((step) => [
+    step.id,
+    call(step.tool, step.arguments),
+    facts([
+      ["For each", code(step.forEach)],
+      ["When", code(step.when)],
+      ["After", step.after?.join(", ")],
+    ]),
+  ]);
+  const inputs = Object.entries(plan.inputs ?? {}).map(([name, value]) => [name, code(value)]);
+  return [table(["Step", "Call", "Runs"], rows), facts(inputs)];
 }
 
 /** With dotted names, as the trace has them. */

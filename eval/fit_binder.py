@@ -155,7 +155,7 @@ def probe_sample(source: Source, row: Row) -> Sample:
         for slot in row.scene.profile.slots
         if found.filled & slot.bit or value_at(row.label, slot.parameter) is None
     ]
-    return Sample(semantics.piece_vectors, semantics.slot_vectors[located], targets[located])
+    return Sample(semantics.piece_vectors, semantics.senses.described[located], targets[located])
 
 
 def fold_of(group: str) -> int:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from secrets import token_hex
 from typing import Any, Literal
-from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -19,7 +19,7 @@ ADMIN = "admin"
 
 
 def new_request_id() -> str:
-    return uuid4().hex
+    return token_hex(16)
 
 
 class _Value(BaseModel):

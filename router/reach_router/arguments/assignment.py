@@ -1,9 +1,9 @@
 """The joint assignment: the sets of offers that share no words and no slot, best first."""
 
-import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from reach_router.arguments.offers.offer import Features, Offer, flags
@@ -18,6 +18,7 @@ _HOPELESS = -6.0
 _OFFERS_A_SLOT = 8
 _OFFERS_A_LIST = 200
 _LONGEST_SEPARATOR = 30
+_SCORE = attrgetter("score")
 
 
 class Assignment(NamedTuple):
@@ -50,8 +51,9 @@ def assign(scene: Scene, offers: Iterable[Offer], weights: Weights) -> list[Assi
             if not state.occupied & offer.occupies
             for extended in _extend(scene, state, offer, weights)
         ]
-        beam = heapq.nlargest(_BEAM, beam + grown, key=lambda state: state.score)
-        beam = [state for state in beam if state.score > beam[0].score - _FAR_BEHIND]
+        beam = sorted(beam + grown, key=_SCORE, reverse=True)[:_BEAM]
+        while beam[-1].score <= beam[0].score - _FAR_BEHIND:
+            beam.pop()
     return beam
 
 
@@ -65,11 +67,9 @@ def shortlist(offers: Iterable[Offer], weights: Weights) -> list[Offer]:
     return [
         offer
         for group in by_slots.values()
-        for offer in heapq.nlargest(
-            _OFFERS_A_LIST if group[0].slot.parameter.many else _OFFERS_A_SLOT,
-            group,
-            key=lambda offer: offer.score,
-        )
+        for offer in sorted(group, key=_SCORE, reverse=True)[
+            : _OFFERS_A_LIST if group[0].slot.parameter.many else _OFFERS_A_SLOT
+        ]
     ]
 
 
@@ -80,8 +80,9 @@ def value_odds(beam: list[Assignment]) -> dict[Slot, list[tuple[float, Any]]]:
     odds: dict[Slot, dict[str, tuple[float, Any]]] = defaultdict(dict)
     for mass, state in zip(masses, beam, strict=True):
         for slot, value in state.values().items():
-            known, first_spelling = odds[slot].get(gist(value), (0.0, value))
-            odds[slot][gist(value)] = known + mass / total, first_spelling
+            meaning = gist(value)
+            known, first_spelling = odds[slot].get(meaning, (0.0, value))
+            odds[slot][meaning] = known + mass / total, first_spelling
     return {slot: sorted(found.values(), key=lambda pair: -pair[0]) for slot, found in odds.items()}
 
 

@@ -1,8 +1,10 @@
 """Binding requests to the tools of one catalogue."""
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
+
+from propcache.api import cached_property
 
 from reach_router.arguments.assignment import assign, shortlist
 from reach_router.arguments.binding import Binding, Habits
@@ -15,7 +17,7 @@ from reach_router.arguments.probe import probe_for
 from reach_router.arguments.profile import Profile
 from reach_router.arguments.scene import Scene
 from reach_router.arguments.scoring import collect_offers, shipped_weights
-from reach_router.arguments.semantics import Semantics
+from reach_router.arguments.semantics import Semantics, Senses
 from reach_router.arguments.slots import Slot
 from reach_router.arguments.tagger import Taggers
 from reach_router.catalog.catalog import Catalog
@@ -31,8 +33,9 @@ _ASKED_FOR = 4.0
 class Knowledge:
     """What is known of one tool. Each part is worked out when it is first needed."""
 
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: Profile, encoder: Encoder) -> None:
         self.profile = profile
+        self.senses = Senses(profile, encoder)
 
     @cached_property
     def action(self) -> Action:
@@ -73,7 +76,7 @@ class Binder:
         if tool_id not in self._known:
             profile = Profile(self._catalog[tool_id], self._catalog.meanings.get(tool_id, ()))
             # Two threads may get here; both go on with whichever came first.
-            self._known.setdefault(tool_id, Knowledge(profile))
+            self._known.setdefault(tool_id, Knowledge(profile, self._encoder))
         return self._known[tool_id]
 
     def bind(self, tool_id: str, request: Request, encode: Callable[[], Encoding]) -> Binding:
@@ -97,9 +100,10 @@ class Binder:
         return binding if whole and not any(offer.doubt for offer in binding.best.offers) else None
 
     def look(self, tool_id: str, request: Request, encode: Callable[[], Encoding]) -> tuple[Scene, Semantics]:
-        profile = self.knowledge(tool_id).profile
+        knowledge = self.knowledge(tool_id)
+        profile = knowledge.profile
         probe = probe_for(self._encoder) if profile.slots and request.text.language == "en" else None
-        return Scene(request, profile), Semantics(profile, self._encoder, encode, probe)
+        return Scene(request, profile), Semantics(knowledge.senses, encode, probe)
 
     def offers(self, scene: Scene, semantics: Semantics, encode: Callable[[], Encoding]) -> list[Offer]:
         profile = scene.profile

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any
+
+from propcache.api import cached_property
 
 from reach_router.arguments.assignment import Assignment, gist, odds_of_best, value_odds
 from reach_router.arguments.guards.intent import REFUSALS, intent_findings

@@ -9,7 +9,7 @@ from reach_router.arguments.slots import Slot
 from reach_router.arguments.stretches import Stretches
 from reach_router.catalog.schema import value_at
 from reach_router.language.phrases import Phrases
-from reach_router.language.text import fold
+from reach_router.language.text import START, fold
 
 CHOICES = ("enum", "boolean")
 
@@ -39,7 +39,7 @@ def ground(stretches: Stretches, arguments: dict[str, Any], preferred: Sequence[
                 unplaced[slot] = lacking
         elif not finder.place(slot, value):
             unplaced[slot] = value
-    return Grounding(sorted(finder.offers, key=lambda offer: offer.start), assembled, unplaced)
+    return Grounding(sorted(finder.offers, key=START), assembled, unplaced)
 
 
 def same_value(one: Any, other: Any) -> bool:

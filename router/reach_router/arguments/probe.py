@@ -20,20 +20,28 @@ class Probe:
     def __init__(self, arrays: dict[str, Vectors]) -> None:
         self.arrays = arrays
 
-    def log_odds(self, pieces: Vectors, slots: Vectors) -> Vectors:
+    def wanted(self, slots: Vectors) -> Vectors:
+        """For each slot, the weights by which it reads a piece. They are the same for every request."""
+        weights = self.arrays
+        wanted: Vectors = (slots @ weights["slot"] + weights["slot_bias"])[..., None] * weights["out"]
+        return wanted
+
+    def log_odds(self, pieces: Vectors, slots: Vectors, wanted: Vectors) -> Vectors:
         """By slot and piece, from unit vectors: that a value starts there, holds it, and ends there."""
         weights = self.arrays
         seen = np.maximum(with_neighbours(pieces) @ weights["piece"] + weights["piece_bias"], 0)
-        wanted = slots @ weights["slot"] + weights["slot_bias"]
-        odds: Vectors = (wanted[:, None, :] * seen) @ weights["out"] + weights["out_bias"]
+        odds: Vectors = seen @ wanted + weights["out_bias"]
         return odds + with_neighbours((slots @ pieces.T)[..., None]) @ weights["cosine"]
 
 
 def with_neighbours(rows: Vectors) -> Vectors:
     """Each row of the last two axes, between the one before it and the one after."""
-    edge = np.zeros_like(rows[..., :1, :])
-    padded = np.concatenate([edge, rows, edge], axis=-2)
-    return np.concatenate([padded[..., :-2, :], rows, padded[..., 2:, :]], axis=-1)
+    width = rows.shape[-1]
+    joined = np.zeros((*rows.shape[:-1], 3 * width), rows.dtype)
+    joined[..., 1:, :width] = rows[..., :-1, :]
+    joined[..., width:-width] = rows
+    joined[..., :-1, -width:] = rows[..., 1:, :]
+    return joined
 
 
 @cache

@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import Literal
+
+from propcache.api import cached_property
 
 from reach_router.arguments.lessons import Lessons
 from reach_router.arguments.slots import Slot, pairs_of, poles_by_word, slot_for
 from reach_router.arguments.terms import Terms
 from reach_router.catalog.tables import Meaning
 from reach_router.catalog.tool import Tool
-from reach_router.language.lexicon import concepts_of, is_function, is_light, section
+from reach_router.language.lexicon import by_initial, concepts_of, is_function, is_light, section
 from reach_router.language.phrases import Phrases
 from reach_router.language.text import Text, is_han
 from reach_router.language.words import split_name, stem, stems
@@ -29,6 +30,9 @@ class Profile:
         self.slots = [slot_for(parameter, index) for index, parameter in enumerate(tool.leaves.values())]
         self.by_name = {slot.name: slot for slot in self.slots}
         self.pairs = pairs_of(self.slots)
+        self._partners = {
+            one: other for low, high in reversed(self.pairs) for one, other in ((low, high), (high, low))
+        }
         self.labelled = sum(example.arguments is not None for example in tool.examples)
         self.terms = Terms(self.slots, meanings)
 
@@ -37,7 +41,7 @@ class Profile:
         return Lessons(self.tool.examples, self.slots, self.terms)
 
     def partner(self, slot: Slot) -> Slot | None:
-        return next((high if slot is low else low for low, high in self.pairs if slot in (low, high)), None)
+        return self._partners.get(slot)
 
     @cached_property
     def links(self) -> dict[str, Links]:
@@ -107,6 +111,10 @@ class Profile:
             if token.word.isascii() and token.word.isalpha()
         }
         return frozenset(word for word in found if stem(word) in self.vocabulary)
+
+    @cached_property
+    def spellings_by_initial(self) -> dict[str, list[str]]:
+        return by_initial(self.spellings)
 
     @cached_property
     def direction(self) -> dict[Slot, str | None]:

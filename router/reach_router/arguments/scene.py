@@ -1,14 +1,17 @@
 """A request as one tool sees it: what stands around each stretch that could be a value."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable
 from itertools import pairwise
+from typing import NamedTuple
+
+from propcache.api import cached_property
 
 from reach_router.arguments.profile import Links, Profile
 from reach_router.arguments.terms import Term
 from reach_router.language.lexicon import is_function, is_light, section, words
 from reach_router.language.phrases import Hit
+from reach_router.language.text import END, START
 from reach_router.language.words import stem
 from reach_router.preparse.request import Cue, Request
 from reach_router.preparse.spans import Span
@@ -18,8 +21,7 @@ _MOST_WORDS_BETWEEN = 2
 _POLES = ("from", "to", "min", "max")
 
 
-@dataclass(frozen=True)
-class Surroundings:
+class Surroundings(NamedTuple):
     before: list[tuple[int, Links]]  # mentions of slots, each with the number of words between
     after: list[tuple[int, Links]]
     poles: list[str]  # such as "from0": a cue, and the number of words between
@@ -41,20 +43,26 @@ class Scene:
         return [hit for hit in self.profile.terms.find(self.text.lower) if self._is_free(hit.start, hit.end)]
 
     def terms_in(self, start: int, end: int) -> list[Hit[list[Term]]]:
-        first = bisect_right(self.terms, start, key=lambda hit: hit.end)
-        return self.terms[first : bisect_left(self.terms, end, key=lambda hit: hit.start)]
+        first = bisect_right(self.terms, start, key=END)
+        return self.terms[first : bisect_left(self.terms, end, key=START)]
 
     @cached_property
     def cues(self) -> list[Cue]:
         """A declared phrase means what its table says: the 未 of 未付款 negates nothing."""
+        if not self.terms:
+            return self.request.cues
         declared = bytearray(len(self.text.lower))
         for hit in self.terms:
             declared[hit.start : hit.end] = b"\1" * (hit.end - hit.start)
         return [cue for cue in self.request.cues if 0 in declared[cue.start : cue.end]]
 
+    @cached_property
+    def _roles(self) -> frozenset[str]:
+        return frozenset().union(*[cue.value for cue in self.cues])
+
     def cues_in(self, start: int, end: int) -> list[Cue]:
-        first = bisect_left(self.cues, start, key=lambda cue: cue.start)
-        return self.cues[first : bisect_right(self.cues, end, key=lambda cue: cue.end)]
+        first = bisect_left(self.cues, start, key=START)
+        return self.cues[first : bisect_right(self.cues, end, key=END)]
 
     @cached_property
     def mentions(self) -> list[Hit[Links]]:
@@ -77,12 +85,13 @@ class Scene:
 
     def gap(self, start: int, end: int) -> int:
         """How many words that matter stand in a stretch."""
-        return sum(
-            word not in words("linking") and word not in "\"'“”" for word in self.request.words_in(start, end)
-        )
+        linking = words("linking")
+        return sum(word not in linking and word not in "\"'“”" for word in self.request.words_in(start, end))
 
     def negation_before(self, start: int, reach: int) -> Cue | None:
         """A negation with at most `reach` words between that neither name a slot nor are function words."""
+        if "negation" not in self._roles:
+            return None
         left, _ = self._bounds(start, start)
         for cue in reversed(self.cues_in(left, start)):
             if cue.value & {"conjunction", "reason"}:
@@ -107,6 +116,8 @@ class Scene:
         return None
 
     def negation_after(self, end: int) -> Cue | None:
+        if "negation_after" not in self._roles:
+            return None
         cues = self.cues_in(end, self._bounds(end, end)[1])
         cue = next((cue for cue in cues if "negation_after" in cue.value), None)
         if cue is None or self.gap(end, cue.start) > 1:
@@ -140,8 +151,8 @@ class Scene:
 
     def _survey(self, start: int, end: int) -> Surroundings:
         left, right = self._bounds(start, end)
-        first = bisect_left(self.mentions, left, key=lambda hit: hit.start)
-        nearby = self.mentions[first : bisect_right(self.mentions, right, key=lambda hit: hit.end)]
+        first = bisect_left(self.mentions, left, key=START)
+        nearby = self.mentions[first : bisect_right(self.mentions, right, key=END)]
         before = [(self.gap(hit.end, start), hit.value) for hit in nearby if hit.end <= start]
         after = [(self.gap(end, hit.start), hit.value) for hit in nearby if hit.start >= end]
         return Surroundings(
@@ -149,7 +160,7 @@ class Scene:
             after=[mention for mention in after if mention[0] <= _MOST_WORDS_BETWEEN],
             poles=self._poles(start, end, left, right),
             previous=self._function_word(list(self.request.words_in(max(0, start - _REACH), start))[::-1]),
-            following=self._function_word(list(self.request.words_in(end, end + _REACH))),
+            following=self._function_word(self.request.words_in(end, end + _REACH)),
             negation=self.negation_before(start, 0) or self.negation_after(end),
             correction=self.correction_before(start),
         )
@@ -192,6 +203,8 @@ class Scene:
 
     def correction_before(self, start: int) -> Cue | None:
         """The "sorry" in "417, sorry, 471", if this stretch is the first value after it."""
+        if "correction" not in self._roles:
+            return None
         left = max(0, start - _REACH)
         for cue in reversed(self.cues_in(left, start)):
             if "correction" not in cue.value:
@@ -208,7 +221,7 @@ class Scene:
         return None
 
     @staticmethod
-    def _function_word(neighbours: list[str]) -> str:
+    def _function_word(neighbours: Iterable[str]) -> str:
         word = next((word for word in neighbours if word not in words("article")), None)
         return (
             "edge" if word is None else word if is_function(word) else "light" if is_light(word) else "word"

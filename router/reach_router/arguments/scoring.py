@@ -5,6 +5,8 @@ import math
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from itertools import repeat
+from operator import mul
 
 from reach_router.arguments.offers.booleans import boolean_offers
 from reach_router.arguments.offers.choices import choice_offers
@@ -35,7 +37,7 @@ def weights_file(probed: bool) -> str:
 
 
 def score(features: Features, weights: Weights) -> float:
-    return math.fsum(weights.get(name, 0.0) * value for name, value in features.items())
+    return math.fsum(map(mul, map(weights.get, features, repeat(0.0)), features.values()))
 
 
 def collect_offers(scene: Scene, semantics: Semantics, tagged: Tagged) -> list[Offer]:

@@ -1,25 +1,29 @@
 """How near in meaning a request's words are to a tool's parameters, from the pass that retrieval made."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
+from propcache.api import cached_property
 
-from reach_router.arguments.probe import Probe
+from reach_router.arguments.probe import Probe, probe_for
 from reach_router.arguments.profile import Profile
 from reach_router.arguments.slots import Slot
 from reach_router.language.lexicon import section
 from reach_router.language.text import Token
 from reach_router.language.words import split_name
 from reach_router.retrieval.encoding import Encoder, Encoding, Vectors
+from reach_router.retrieval.windows import unit
 
 _CONTEXT_PIECES = 3
 _MOST_PASSES = 12
 _WORTH_A_PASS = 0.3
 _MOST_PHRASES = 80  # an enum larger than this is a list of codes or names, which have no meaning to match
 _SCALE = 10  # cosines differ by hundredths, and the other features by ones
+_START, _END = itemgetter(0), itemgetter(1)
 
 
 @lru_cache(maxsize=20_000)
@@ -27,12 +31,49 @@ def phrase_vector(encoder: Encoder, phrase: str) -> Vectors:
     return encoder.encode(phrase).vector
 
 
-class Semantics:
-    def __init__(
-        self, profile: Profile, encoder: Encoder, encode: Callable[[], Encoding], probe: Probe | None
-    ) -> None:
+class Senses:
+    """The vectors of one tool's parameters, each worked out when it is first needed."""
+
+    def __init__(self, profile: Profile, encoder: Encoder) -> None:
+        self.encoder = encoder
         self._profile = profile
-        self._encoder = encoder
+        self._choices: dict[Slot, tuple[list[Any], Vectors]] = {}
+
+    @cached_property
+    def described(self) -> Vectors:
+        return self._stack(map(_described, self._profile.slots))
+
+    @cached_property
+    def sampled(self) -> Vectors:
+        return self._stack(map(self._samples, self._profile.slots))
+
+    @cached_property
+    def wanted(self) -> Vectors:
+        probe = probe_for(self.encoder)
+        assert probe is not None
+        return probe.wanted(self.described)
+
+    def choices(self, slot: Slot) -> tuple[list[Any], Vectors]:
+        """For each English phrase of an enum: its value, and its vector."""
+        if slot not in self._choices:
+            phrases = self._profile.terms.phrases_of(slot)
+            phrases = phrases if len(phrases) <= _MOST_PHRASES else {}
+            self._choices[slot] = list(phrases.values()), self._stack(phrases)
+        return self._choices[slot]
+
+    def _stack(self, phrases: Iterable[str]) -> Vectors:
+        return np.array([phrase_vector(self.encoder, phrase) for phrase in phrases], dtype=np.float32)
+
+    def _samples(self, slot: Slot) -> str:
+        samples = [*slot.listed[:6], *self._profile.lessons.values.get(slot, ())[:6]]
+        samples += section("concepts", "samples").get(slot.sort, [])
+        return ", ".join(sample for sample in samples if sample.isascii()) or split_name(slot.name)
+
+
+class Semantics:
+    def __init__(self, senses: Senses, encode: Callable[[], Encoding], probe: Probe | None) -> None:
+        self.senses = senses
+        self._encoder = senses.encoder
         self._encode = encode
         self._passes = 0
         self.probe = probe
@@ -43,18 +84,17 @@ class Semantics:
 
     def nearest_values(self, token: Token, slot: Slot) -> list[tuple[float, Any]]:
         """An enum's values by their nearness to a word, or nothing where none comes near."""
-        phrases = self._profile.terms.phrases_of(slot)
-        if not 0 < len(phrases) <= _MOST_PHRASES or not (pieces := self.pieces(token.start, token.end)):
+        values, vectors = self.senses.choices(slot)
+        if not values or not (pieces := self.pieces(token.start, token.end)):
             return []
-        vectors = np.stack([phrase_vector(self._encoder, phrase) for phrase in phrases])
         # The word on its own tells more, but costs a pass, so its vector in the sentence screens it first.
-        in_sentence = _unit(self.piece_vectors[pieces.start : pieces.stop].sum(axis=0))
+        in_sentence = unit(self.piece_vectors[pieces.start : pieces.stop].sum(axis=0))
         if (vectors @ in_sentence).max() < _WORTH_A_PASS or self._passes >= _MOST_PASSES:
             return []
         self._passes += 1
         nearest: dict[str, tuple[float, Any]] = {}
         cosines = (vectors @ phrase_vector(self._encoder, token.word)).tolist()
-        for cosine, value in sorted(zip(cosines, phrases.values(), strict=True), key=lambda pair: -pair[0]):
+        for cosine, value in sorted(zip(cosines, values, strict=True), key=lambda pair: -pair[0]):
             nearest.setdefault(str(value), (cosine, value))
         return list(nearest.values())
 
@@ -97,16 +137,11 @@ class Semantics:
         }
 
     @cached_property
-    def slot_vectors(self) -> Vectors:
-        return np.stack([phrase_vector(self._encoder, _described(slot)) for slot in self._profile.slots])
-
-    @cached_property
     def _log_odds(self) -> list[list[list[float]]]:
         assert self.probe is not None
-        odds: list[list[list[float]]] = (
-            self.probe.log_odds(self.piece_vectors, self.slot_vectors).clip(-8, 4).tolist()
-        )
-        return odds
+        odds = self.probe.log_odds(self.piece_vectors, self.senses.described, self.senses.wanted)
+        bounded: list[list[list[float]]] = np.minimum(np.maximum(odds, -8), 4).tolist()
+        return bounded
 
     @cached_property
     def _encoding(self) -> Encoding:
@@ -114,37 +149,24 @@ class Semantics:
 
     @cached_property
     def piece_vectors(self) -> Vectors:
-        return _unit(self._encoding.token_vectors)
+        return unit(self._encoding.token_vectors)
 
     @cached_property
     def _affinities(self) -> tuple[list[list[float]], list[list[float]]]:
         """For each slot and piece: nearness to the slot's description, and to values of its sort."""
-        samples = np.stack(
-            [phrase_vector(self._encoder, self._sampled(slot)) for slot in self._profile.slots]
-        )
         tables = []
-        for vectors in (self.slot_vectors, samples):
+        for vectors in (self.senses.described, self.senses.sampled):
             cosines = vectors @ self.piece_vectors.T
             # Every piece leans toward its sentence, so only what sets it apart counts.
             tables.append(_SCALE * (cosines - cosines.mean(axis=1, keepdims=True)))
         described, sampled = tables
         return (described - described.mean(axis=0) / 2).tolist(), sampled.tolist()
 
-    def _sampled(self, slot: Slot) -> str:
-        samples = [*slot.listed[:6], *self._profile.lessons.values.get(slot, ())[:6]]
-        samples += section("concepts", "samples").get(slot.sort, [])
-        return ", ".join(sample for sample in samples if sample.isascii()) or split_name(slot.name)
-
     def pieces(self, start: int, end: int) -> range:
         offsets = self._encoding.offsets
-        first = bisect_right(offsets, start, key=lambda offset: offset[1])
-        return range(first, bisect_left(offsets, end, key=lambda offset: offset[0]))
+        first = bisect_right(offsets, start, key=_END)
+        return range(first, bisect_left(offsets, end, key=_START))
 
 
 def _described(slot: Slot) -> str:
     return f"{split_name(slot.name)}: {slot.parameter.description[:120]}"
-
-
-def _unit(vectors: Vectors) -> Vectors:
-    lengths: Vectors = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return (vectors / np.maximum(lengths, 1e-9)).astype(np.float32, copy=False)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, cast
 
+from propcache.api import cached_property
+
 from reach_router.catalog.schema import Parameter
 from reach_router.language.lexicon import concepts_of, invert, is_light, section
 from reach_router.language.text import fold
@@ -45,15 +47,15 @@ class Slot:
     description_stems: tuple[str, ...]
     listed: tuple[str, ...]  # values that the description gives as examples
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.parameter.name
 
-    @property
+    @cached_property
     def bit(self) -> int:
         return 1 << self.index
 
-    @property
+    @cached_property
     def wants_fraction(self) -> bool | None:
         """Whether 5% is 0.05 here. `None` where the schema does not say."""
         if "maximum" in self.parameter.schema:

@@ -1,7 +1,8 @@
 """What one stretch of a request says for a given slot, with no model and no guess."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from reach_router.arguments.normalizer import normalize_value
 from reach_router.arguments.offers.choices import currency_offers, declared_offers

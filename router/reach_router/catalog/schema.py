@@ -30,7 +30,7 @@ class Parameter:
     def name(self) -> str:
         return ".".join(self.path)
 
-    @property
+    @cached_property
     def many(self) -> bool:
         return self.array is not None
 
@@ -52,11 +52,11 @@ class Parameter:
     def enum(self) -> list[Any]:
         return [value for value in self.schema.get("enum", ()) if value is not None]
 
-    @property
+    @cached_property
     def format(self) -> str | None:
         return self.schema.get("format")
 
-    @property
+    @cached_property
     def pattern(self) -> str | None:
         return self.schema.get("pattern")
 

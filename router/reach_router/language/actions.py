@@ -18,5 +18,11 @@ def action_kinds(*verb_stems: str) -> frozenset[str]:
 
 
 @cache
+def verbs_with_particles() -> frozenset[str]:
+    """The stems that a particle turns into an action."""
+    return frozenset(phrase.partition(" ")[0] for phrase in _kinds_by_verb() if " " in phrase)
+
+
+@cache
 def chinese_verbs() -> Phrases[frozenset[str]]:
     return Phrases({verb: kinds for verb, kinds in _kinds_by_verb().items() if not verb.isascii()})

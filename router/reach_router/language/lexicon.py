@@ -47,6 +47,7 @@ def concepts_of(word_stem: str) -> frozenset[str]:
     return _concepts_by_stem().get(word_stem, frozenset())
 
 
+@lru_cache(maxsize=65_536)
 def is_function(word: str) -> bool:
     return word in words("function") or not word[0].isalnum()
 
@@ -66,3 +67,11 @@ def made_of(word: str, known: Callable[[str], bool]) -> bool:
         if any(start in ends and known(word[start:end]) for start in range(max(0, end - 6), end)):
             ends.add(end)
     return len(word) in ends
+
+
+def by_initial(spelled: Iterable[str]) -> dict[str, list[str]]:
+    """A typo seldom changes the first letter, so only words that share it need comparing."""
+    groups: dict[str, list[str]] = {}
+    for word in sorted(spelled):
+        groups.setdefault(word[0], []).append(word)
+    return groups

@@ -1,6 +1,6 @@
 """Finding many phrases in a text at once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Generic, NamedTuple, TypeVar
 
 from ahocorasick_rs import AhoCorasick
@@ -33,7 +33,9 @@ class Phrases(Generic[T]):
         return leftmost_longest(self.find_all(lower))
 
 
-def leftmost_longest(hits: Iterable[Hit[T]]) -> list[Hit[T]]:
+def leftmost_longest(hits: list[Hit[T]]) -> list[Hit[T]]:
+    if len(hits) < 2:
+        return hits
     kept: list[Hit[T]] = []
     for hit in sorted(hits, key=lambda hit: (hit.start, -hit.end)):
         if not kept or hit.start >= kept[-1].end:
@@ -45,6 +47,8 @@ def _joined(lower: str, index: int) -> bool:
     if not 0 < index < len(lower):
         return False
     pair = lower[index - 1 : index + 1]
+    if " " in pair and "'" not in pair:
+        return False
     return pair[1] == "'" and lower[index + 1 : index + 2] == "t" if "'" in pair else all(map(_in_word, pair))
 
 

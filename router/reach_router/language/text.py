@@ -4,8 +4,10 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
+
+from propcache.api import cached_property
 
 from reach_router.language.tables import Language
 
@@ -17,6 +19,13 @@ _ODD_SPACE = re.compile(r"\s\s|[^\S \n]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # The Chinese comma stays as it is: as "," it would join 100，200 into one number.
 _REPLACEMENTS = {"’": "'", "‐": "-", "‑": "-", "−": "-", "，": "，"}
+# Most Chinese requests hold only these, each of which has one character as its normal form.
+_FULL_WIDTH = "？！：；（）"
+_ORDINARY = re.compile(f"[ -~\n\u4e00-\u9fff，。、“”《》{_FULL_WIDTH}]*")
+_NARROWED = str.maketrans(_FULL_WIDTH, unicodedata.normalize("NFKC", _FULL_WIDTH))
+
+# Keys by which to sort and bisect anything that has a place in a text.
+START, END = attrgetter("start"), attrgetter("end")
 
 
 class Token(NamedTuple):
@@ -33,9 +42,10 @@ class Text:
     def __init__(self, original: str) -> None:
         self._starts: list[int] | None = None
         self._ends: list[int] = []
-        if original.isascii() and not _ODD_SPACE.search(original):
-            self.original = self.plain = original
-            self.lower = original.lower()
+        if (original.isascii() or _ORDINARY.fullmatch(original)) and not _ODD_SPACE.search(original):
+            self.original = original
+            self.plain = original if original.isascii() else original.translate(_NARROWED)
+            self.lower = self.plain.lower()
             return
         # Lone surrogates cannot be encoded, stored or printed.
         self.original = _SURROGATE.sub("\ufffd", original)
@@ -65,11 +75,15 @@ class Text:
     @cached_property
     def language(self) -> Language:
         """Chinese requests are full of Latin ids, so Han characters are weighed against whole words."""
+        if self.plain.isascii():
+            return "en"
         han = len(_HAN.findall(self.plain))
         return "zh" if han and han >= len(re.findall(r"\b[a-z]{2,}\b", self.plain, re.ASCII)) else "en"
 
     @cached_property
     def tokens(self) -> list[Token]:
+        if self.lower.isascii():
+            return [Token(match[0], *match.span()) for match in _TOKEN.finditer(self.lower)]
         tokens = []
         for match in _TOKEN.finditer(self.lower):
             if not is_han(match[0][0]):
@@ -85,12 +99,12 @@ class Text:
 
     def token_range(self, start: int, end: int) -> range:
         """The indices of the tokens that a stretch touches."""
-        first = bisect_right(self.tokens, start, key=lambda token: token.end)
-        return range(first, bisect_left(self.tokens, end, key=lambda token: token.start))
+        first = bisect_right(self.tokens, start, key=END)
+        return range(first, bisect_left(self.tokens, end, key=START))
 
 
 def is_han(char: str) -> bool:
-    return _HAN.match(char) is not None
+    return not char.isascii() and _HAN.match(char) is not None
 
 
 def fold(phrase: str) -> str:

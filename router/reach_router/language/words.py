@@ -22,4 +22,6 @@ def stem(word: str) -> str:
 
 
 def stems(phrase: str) -> list[str]:
+    if phrase.isascii() and phrase.isalpha():
+        return [stem(phrase.lower())]
     return [stem(token.word) for token in Text(phrase).tokens if token.word[0].isalnum()]

@@ -23,6 +23,14 @@ _PLAIN_NUMBER = r"-?(?:0|[1-9][0-9]{0,15})(?:\.[0-9]{1,15})?"
 _TUPLE = re.compile(rf"\({_PLAIN_NUMBER}(?:, ?{_PLAIN_NUMBER}){{1,20}}\)")
 _BRACKET = re.compile(r"[\[\]{}]")
 _MOST_JSON_DEPTH = 32
+# Every literal has one of these: a mark that prose does without, or one that is glued to a word.
+_SIGN_OF_LITERAL = re.compile(
+    r"""["“「『《`‘\[{(@^*/+]|[-_.:][a-z0-9_]|www\.|[a-z][0-9]|[0-9][a-z]|(?<![a-z0-9])'"""
+)
+
+
+def may_hold_literals(text: Text) -> bool:
+    return _SIGN_OF_LITERAL.search(text.lower) is not None
 
 
 def find_quoted(text: Text) -> list[Span]:

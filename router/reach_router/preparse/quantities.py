@@ -66,7 +66,7 @@ def find_quantities(text: Text) -> list[Span]:
             spans[-1] = whole
         elif span:
             spans.append(span)
-    return list(_share_units(text.lower, spans))
+    return list(_share_units(text.lower, spans)) if len(spans) > 1 else spans
 
 
 def find_currencies(text: Text, quantities: list[Span]) -> Iterator[Span]:

@@ -4,13 +4,14 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import NamedTuple, Self
+
+from propcache.api import cached_property
 
 from reach_router.language.clock import Clock
 from reach_router.language.lexicon import cue_phrases, is_light, words
 from reach_router.language.phrases import Hit, leftmost_longest
-from reach_router.language.text import Text, Token, is_han
+from reach_router.language.text import END, START, Text, Token, is_han
 from reach_router.language.words import stem
 from reach_router.preparse.dates import find_dates
 from reach_router.preparse.literals import (
@@ -20,6 +21,7 @@ from reach_router.preparse.literals import (
     find_json,
     find_quoted,
     find_tuples,
+    may_hold_literals,
 )
 from reach_router.preparse.quantities import find_currencies, find_quantities
 from reach_router.preparse.spans import Span
@@ -31,6 +33,7 @@ _SENTENCE_ENDS = frozenset(".!?。;\n")
 # The segmenter glues these single characters to their verb (调到, 不通知), so they count inside a word.
 _ATTACHING = frozenset({"from", "to", "from_after", "to_after", "range_link", "past"})
 _PREFIXING = frozenset({"negation", "prohibition"})
+_NO_CUE = frozenset({"plain"})
 
 
 class Clause(NamedTuple):
@@ -53,7 +56,7 @@ class Request:
         """For a catalogue's own texts, where it matters where dates stand but not which they are."""
         return cls(Text(written), Clock(datetime(2000, 1, 1, tzinfo=UTC)))
 
-    @property
+    @cached_property
     def tokens(self) -> list[Token]:
         return self.text.tokens
 
@@ -64,6 +67,17 @@ class Request:
     @cached_property
     def spans(self) -> list[Span]:
         """In order. They may overlap, as "10-20" is a code or two numbers; binding chooses."""
+        text = self.text
+        whens = [Span("when", when.start, when.end, when) for when in find_dates(text, self.clock)]
+        numbers = find_quantities(text)
+        if may_hold_literals(text):
+            found = self._with_literals(whens, numbers)
+        else:
+            found = [*whens, *numbers, *find_currencies(text, numbers)]
+        return sorted(found, key=lambda span: (span.start, -span.end))
+
+    def _with_literals(self, whens: list[Span], numbers: list[Span]) -> list[Span]:
+        """Quotations, addresses and the like hide what is inside them."""
         text = self.text
         taken = bytearray(len(text.plain))
 
@@ -83,9 +97,8 @@ class Request:
             return free(span) or (span.start, span.end) in inner
 
         addresses = take([span for span in find_addresses(text) if usable(span)])
-        whens = [Span("when", when.start, when.end, when) for when in find_dates(text, self.clock)]
         whens = list(filter(usable, whens))
-        numbers = list(filter(usable, find_quantities(text)))
+        numbers = list(filter(usable, numbers))
         # m/s^2 is a unit, and no formula.
         in_units = {
             at
@@ -101,8 +114,7 @@ class Request:
         codes = list(filter(usable, find_codes(text)))
         numbers = _outside_codes(numbers, codes, text)
         currencies = [span for span in find_currencies(text, numbers) if free(span)]
-        found = [*enclosed, *quoted, *addresses, *whens, *numbers, *codes, *currencies]
-        return sorted(found, key=lambda span: (span.start, -span.end))
+        return [*enclosed, *quoted, *addresses, *whens, *numbers, *codes, *currencies]
 
     @cached_property
     def values(self) -> list[Span]:
@@ -112,23 +124,31 @@ class Request:
         return [hit.value for hit in leftmost_longest(ranked)]
 
     def value_at(self, position: int) -> Span | None:
-        index = bisect_right(self.values, position, key=lambda span: span.start) - 1
-        return self.values[index] if index >= 0 and position < self.values[index].end else None
+        return self._values_by_position.get(position)
+
+    @cached_property
+    def _values_by_position(self) -> dict[int, Span]:
+        return {position: span for span in self.values for position in range(span.start, span.end)}
 
     def values_in(self, start: int, end: int) -> list[Span]:
-        first = bisect_right(self.values, start, key=lambda span: span.end)
-        return self.values[first : bisect_left(self.values, end, key=lambda span: span.start)]
+        first = bisect_right(self.values, start, key=END)
+        return self.values[first : bisect_left(self.values, end, key=START)]
 
     @cached_property
     def cues(self) -> list[Cue]:
         """Cue phrases outside values: a quoted title may say anything."""
-        hits = (hit for hit in cue_phrases().find_all(self.text.lower) if self._outside_values(hit))
-        kept = (self._by_segmentation(hit) for hit in leftmost_longest(hits))
-        return [cue for cue in kept if cue.value - {"plain"}]
+        hits = list(filter(self._outside_values, self.cue_hits)) if self.values else self.cue_hits
+        kept = map(self._by_segmentation, leftmost_longest(hits))
+        return [cue for cue in kept if not cue.value <= _NO_CUE]
+
+    @cached_property
+    def cue_hits(self) -> list[Cue]:
+        """Every cue phrase, wherever it stands. They may overlap."""
+        return cue_phrases().find_all(self.text.lower)
 
     def cues_near(self, position: int) -> list[Cue]:
         """The last few cues that start before a position."""
-        last = bisect_left(self.cues, position, key=lambda cue: cue.start)
+        last = bisect_left(self.cues, position, key=START)
         return self.cues[max(0, last - 3) : last]
 
     @cached_property
@@ -141,16 +161,18 @@ class Request:
         return [*clauses, Clause(start, len(self.text.lower), "")]
 
     def clause_at(self, position: int) -> Clause:
-        return self.clauses[bisect_right(self.clauses, position, key=lambda clause: clause.start) - 1]
+        return self.clauses[bisect_right(self.clauses, position, key=START) - 1]
 
     def tokens_in(self, start: int, end: int) -> list[Token]:
-        touched = self.text.token_range(start, end) if start < end else range(0)
-        return self.tokens[touched.start : touched.stop]
+        if start >= end:
+            return []
+        tokens = self.tokens
+        return tokens[bisect_right(tokens, start, key=END) : bisect_left(tokens, end, key=START)]
 
     def words_in(self, start: int, end: int) -> Iterator[str]:
         """The words of a stretch, cut where its ends fall inside a token."""
-        for token in self.tokens_in(start, end):
-            yield self.text.lower[max(start, token.start) : min(end, token.end)]
+        for word, first, last in self.tokens_in(start, end):
+            yield word if start <= first and last <= end else word[max(start - first, 0) : end - first]
 
     def _outside_values(self, hit: Cue) -> bool:
         inside = self.values_in(hit.start, hit.end)
@@ -175,6 +197,8 @@ class Request:
 
 def _outside_codes(numbers: list[Span], codes: list[Span], text: Text) -> list[Span]:
     """The 101 of MUG-101 is no number, while 10-20, 5kg and 3-day hold some."""
+    if not (numbers and codes):
+        return numbers
     numeric = bytearray(len(text.lower))
     for number in numbers:
         numeric[number.start : number.end] = b"\1" * (number.end - number.start)

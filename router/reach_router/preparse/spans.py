@@ -26,5 +26,4 @@ class Span:
 
 def mask(start: int, end: int) -> int:
     """A stretch as a set of bits, so that overlap is one `&`."""
-    start = max(0, start)
-    return ((1 << (end - start)) - 1) << start
+    return (1 << end) - (1 << start if start > 0 else 1)

@@ -57,9 +57,11 @@ class Index:
             zip(LANGUAGES, np.array([profile.spreads for profile in profiles]).T, strict=True)
         )
         self._actions = [ToolActions(*profile.actions.tolist()) for profile in profiles]
-        self._terms = Postings([profile.terms for profile in profiles])
-        self._words = Postings([profile.words for profile in profiles])
-        self._spellings = Postings([profile.spellings for profile in profiles])
+        self._terms = Postings(
+            [profile.terms for profile in profiles],
+            [profile.spellings for profile in profiles],
+            [profile.words for profile in profiles],
+        )
         self._negative_terms = Postings([profile.negative_terms for profile in profiles])
         self._negative_ends = np.cumsum([len(profile.negative_vectors) for profile in profiles])
 
@@ -82,10 +84,9 @@ class Index:
         encoding = baseline.centre(encoding)
         vector, fluency = encoding.vector, baseline.fluency
         wording = read_wording(text.lower)
-        terms = self._terms.look_up(wording.terms)
-        by_words, coverage = self._words.cosines_and_coverage(self._words.look_up(wording.words))
-        by_spelling = self._spellings.cosines(self._spellings.look_up(wording.spellings))
-        probe = Probe(vector, fluency, terms, self._terms.cosines(terms), by_words + by_spelling)
+        overlap = self._terms.overlap(wording.terms, wording.spellings, wording.words)
+        by_terms, by_spelling, by_words = overlap.cosines
+        probe = Probe(vector, fluency, overlap.first, by_terms, by_words + by_spelling)
 
         tools, joint, by_wording = self._head.vote(probe)
         meaning = joint + np.vecdot(self._centres[tools], vector)
@@ -101,7 +102,7 @@ class Index:
         agreements = [compare(wording.actions, wording.commands, self._actions[tool]) for tool in numbers]
         columns = [
             joint[places], by_wording[places],
-            by_words[contenders], by_spelling[contenders], coverage[contenders],
+            by_words[contenders], by_spelling[contenders], overlap.coverage[contenders],
             *self._discriminants.compare(vector, contenders),
             *_align(encoding, wording, [self._profiles[tool] for tool in numbers]),
             np.vecdot(self._schemas[contenders], vector),
@@ -121,7 +122,7 @@ class Index:
         vectors = self._profiles[tool].negative_vectors
         if not len(vectors):
             return vectors
-        overlaps = self._negative_terms.cosines(self._negative_terms.look_up(evidence.wording.terms))
+        overlaps = self._negative_terms.overlap(evidence.wording.terms).cosines[0]
         own = slice(self._negative_ends[tool] - len(vectors), self._negative_ends[tool])
         return closeness(np.vecdot(vectors, evidence.probe.vector), overlaps[own], evidence.probe.fluency)
 
@@ -140,8 +141,8 @@ def _align(encoding: Encoding, wording: Wording, profiles: list[Profile]) -> Seq
     squares = np.vecdot(tokens, tokens) + 1e-12
     weights = squares * wording.emphasis[[start for start, _ in encoding.offsets]]
     pieces = np.concatenate([profile.pieces for profile in profiles], dtype=np.float32)
-    cosines = (pieces @ tokens.T) / (np.sqrt(squares) * PIECE_SCALE)
+    cosines = (tokens / (np.sqrt(squares) * PIECE_SCALE)[:, None]) @ pieces.T
     starts = [0, *accumulate(len(profile.pieces) for profile in profiles[:-1])]
-    best = np.maximum.reduceat(cosines, starts)
+    best = np.maximum.reduceat(cosines, starts, axis=1)
     shares = np.concatenate([profile.piece_shares for profile in profiles])
-    return best @ weights / weights.sum(), np.add.reduceat(shares * cosines.max(axis=1), starts)
+    return weights @ best / weights.sum(), np.add.reduceat(shares * np.maximum.reduce(cosines), starts)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from reach_router.language.lexicon import by_initial
 from reach_router.language.text import Text
 from reach_router.language.words import stem
 from reach_router.retrieval.encoding import Encoding
@@ -15,11 +16,9 @@ _LONGEST_REQUEST = 300
 
 class Speller:
     def __init__(self, words: Iterable[str]) -> None:
-        known = sorted(set(words))
+        known = set(words)
         self._stems = frozenset(map(stem, known))
-        self._by_initial: dict[str, list[str]] = {}
-        for word in known:
-            self._by_initial.setdefault(word[0], []).append(word)
+        self._by_initial = by_initial(known)
 
     def mend(self, text: Text, encoding: Encoding) -> str | None:
         """The request with each non-word replaced by a known word one edit away, or `None` if it has none."""
@@ -27,6 +26,8 @@ class Speller:
             return None
         # An encoder has a single piece for every common word, and a sentence-piece starts at the space.
         whole = {text.lower[start:end].strip() for start, end in encoding.offsets}
+        if whole.issuperset(WORD.findall(text.lower)):
+            return None
 
         def replace(match: re.Match[str]) -> str:
             word = match[0]

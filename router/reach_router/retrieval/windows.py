@@ -56,7 +56,7 @@ class WindowedEncoder(ABC):
             )
         vector, states = self._run(prompt, text, pieces)
         offsets = [(base + start, base + end) for start, end in spans.values()]
-        return Encoding(unit(vector), states[list(spans)], offsets)
+        return Encoding(unit(vector), states.take(list(spans), axis=0), offsets)
 
 
 def _cuts(text: str, starts: list[int], room: int) -> list[int]:

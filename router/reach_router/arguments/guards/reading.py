@@ -1,13 +1,15 @@
 """A bound request, split into what it demands and what it only tells."""
 
 from bisect import bisect_left, bisect_right
-from functools import cached_property
 from itertools import dropwhile, pairwise
 from typing import NamedTuple
+
+from propcache.api import cached_property
 
 from reach_router.arguments.guards.verbs import Action, Verb
 from reach_router.arguments.scene import Scene
 from reach_router.language.lexicon import is_light, words
+from reach_router.language.text import END, START
 from reach_router.language.words import stem
 from reach_router.preparse.request import Cue
 from reach_router.preparse.spans import mask
@@ -41,26 +43,29 @@ class Reading:
         self.verbs = action.verbs_in(scene.request, bound)
         self.own_verbs = [verb for verb in self.verbs if verb.own]
         self.cues = [cue for cue in scene.cues if not self.is_bound(cue.start, cue.end)]
+        self._roles = frozenset().union(*[cue.value for cue in self.cues])
 
     def is_bound(self, start: int, end: int) -> bool:
-        return bool(self.bound & mask(start, end))
+        return bool(self.bound and self.bound & mask(start, end))
 
     def phrase(self, cue: Cue | Verb) -> str:
         return self.scene.text.lower[cue.start : cue.end]
 
     def cues_in(self, start: int, end: int, *roles: str) -> list[Cue]:
-        first = bisect_left(self.cues, start, key=lambda cue: cue.start)
-        inside = self.cues[first : bisect_right(self.cues, end, key=lambda cue: cue.end)]
+        if roles and self._roles.isdisjoint(roles):
+            return []
+        first = bisect_left(self.cues, start, key=START)
+        inside = self.cues[first : bisect_right(self.cues, end, key=END)]
         return [cue for cue in inside if not roles or not cue.value.isdisjoint(roles)]
 
     def roles_at(self, position: int) -> frozenset[str]:
         """Of the cue that holds a character."""
-        index = bisect_right(self.cues, position, key=lambda cue: cue.start) - 1
+        index = bisect_right(self.cues, position, key=START) - 1
         return self.cues[index].value if index >= 0 and position < self.cues[index].end else frozenset()
 
     def verbs_in(self, start: int, end: int) -> list[Verb]:
-        first = bisect_left(self.verbs, start, key=lambda verb: verb.start)
-        return self.verbs[first : bisect_left(self.verbs, end, key=lambda verb: verb.start)]
+        first = bisect_left(self.verbs, start, key=START)
+        return self.verbs[first : bisect_left(self.verbs, end, key=START)]
 
     def weighty_words(self, start: int, end: int) -> list[str]:
         """The words of a stretch that are no value, no courtesy and not light."""
@@ -74,7 +79,7 @@ class Reading:
         ]
 
     def segment_at(self, position: int) -> Segment:
-        return self.segments[max(0, bisect_right(self.segments, position, key=lambda part: part.start) - 1)]
+        return self.segments[max(0, bisect_right(self.segments, position, key=START) - 1)]
 
     @cached_property
     def segments(self) -> list[Segment]:

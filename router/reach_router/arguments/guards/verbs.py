@@ -1,15 +1,16 @@
 """The verbs of a request, and which of them name a tool's own action."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Set as AbstractSet
 from functools import cache
+from typing import NamedTuple
 
 from rapidfuzz.distance import OSA
 
 from reach_router.arguments.profile import Profile
-from reach_router.language.actions import action_kinds, chinese_verbs
+from reach_router.language.actions import action_kinds, chinese_verbs, verbs_with_particles
 from reach_router.language.lexicon import is_function, is_light, section, words
-from reach_router.language.text import is_han
+from reach_router.language.text import START, is_han
 from reach_router.language.words import split_name, stem, stems
 from reach_router.preparse.request import Request
 from reach_router.preparse.spans import mask
@@ -24,8 +25,7 @@ _OPPOSITES = (
 )
 
 
-@dataclass(frozen=True)
-class Verb:
+class Verb(NamedTuple):
     start: int
     end: int
     key: str  # its stem, and its particle if it has one
@@ -78,14 +78,13 @@ class Action:
     def verbs_in(self, request: Request, values: int) -> list[Verb]:
         """The verbs outside the mask of a request's values."""
         verbs = [
-            verb
-            for verb in _lexicon_verbs(request, frozenset(self.keys))
+            verb._replace(own=True) if verb.key in self.keys or verb.kinds & self.kinds else verb
+            for verb in _lexicon_verbs(request, self.keys)
             if not values & mask(verb.start, verb.end)
         ]
-        verbs = [replace(verb, own=verb.key in self.keys or bool(verb.kinds & self.kinds)) for verb in verbs]
         if not any(verb.own for verb in verbs):
             verbs += (verb for verb in self._disguised(request) if not values & mask(verb.start, verb.end))
-        return sorted(verbs, key=lambda verb: verb.start)
+        return sorted(verbs, key=START)
 
     def _learn(self, request: Request, values: int) -> None:
         verbs = self.verbs_in(request, values)
@@ -114,9 +113,9 @@ class Action:
             if len(token.word) < 4 or not token.word.isascii() or action_kinds(request.stems[index]):
                 continue
             if not is_light(token.word) and request.stems[index] not in self._profile.vocabulary:
-                spelled = {word for word in self._profile.spellings if stem(word) in self.keys}
-                if any(is_typo_of(token.word, word) for word in spelled):
-                    yield replace(_english_verb(request, index, token.word, self.kinds), own=True, past=False)
+                alike = self._profile.spellings_by_initial.get(token.word[0], ())
+                if any(stem(word) in self.keys and is_typo_of(token.word, word) for word in alike):
+                    yield _english_verb(request, index, token.word, self.kinds)._replace(own=True, past=False)
         if not request.text.lower.isascii():
             for hit in chinese_verbs().find(request.text.lower):
                 token = request.tokens_in(hit.start, hit.end)[0]
@@ -124,13 +123,13 @@ class Action:
                 after_object = hit.end == token.end and token.word[:-1] in vocabulary
                 before_object = hit.start == token.start and token.word in vocabulary  # 停机
                 if hit.value & self.kinds and (after_object or before_object):
-                    yield replace(_chinese_verb(request, hit.start, token.end, hit.value), own=True)
+                    yield _chinese_verb(request, hit.start, token.end, hit.value)._replace(own=True)
 
 
 def is_typo_of(written: str, word: str) -> bool:
-    if any(written.startswith(prefix) != word.startswith(prefix) for prefix in words("negating_prefix")):
+    if written[0] != word[0] or OSA.distance(written, word) > (1 if len(word) < 8 else 2):
         return False
-    return written[0] == word[0] and OSA.distance(written, word) <= (1 if len(word) < 8 else 2)
+    return all(written.startswith(prefix) == word.startswith(prefix) for prefix in words("negating_prefix"))
 
 
 def _name_verb(tool_id: str, described: frozenset[str]) -> str | None:
@@ -140,15 +139,19 @@ def _name_verb(tool_id: str, described: frozenset[str]) -> str | None:
     return next(iter(agreeing or verbs), None)
 
 
-def _lexicon_verbs(request: Request, extra: frozenset[str]) -> list[Verb]:
+def _lexicon_verbs(request: Request, extra: AbstractSet[str]) -> list[Verb]:
     verbs = []
+    irregular, phrasal = _irregular(), verbs_with_particles()
     for index, token in enumerate(request.tokens):
-        word = _verb_stem(request, index)
+        word = irregular.get(token.word, request.stems[index])
+        kinds = action_kinds(word)
+        if not (kinds or word in phrasal or word in extra):
+            continue
         if word.isascii() and word.isalpha() and not request.value_at(token.start):
-            if verb := _with_particle(request, index):
+            if word in phrasal and (verb := _with_particle(request, index, word)):
                 verbs.append(verb)
-            elif action_kinds(word) or word in extra:
-                verbs.append(_english_verb(request, index, word, action_kinds(word)))
+            elif kinds or word in extra:
+                verbs.append(_english_verb(request, index, word, kinds))
     if not request.text.lower.isascii():
         hits = [
             hit
@@ -162,7 +165,7 @@ def _lexicon_verbs(request: Request, extra: frozenset[str]) -> list[Verb]:
             for token in request.tokens
             if token.word in extra and is_han(token.word[0]) and token.start not in known
         )
-    return sorted(verbs, key=lambda verb: verb.start)
+    return sorted(verbs, key=START)
 
 
 @cache
@@ -170,12 +173,8 @@ def _irregular() -> dict[str, str]:
     return {form: stem(verb) for form, verb in map(str.split, words("irregular"))}
 
 
-def _verb_stem(request: Request, index: int) -> str:
-    return _irregular().get(request.tokens[index].word, request.stems[index])
-
-
-def _with_particle(request: Request, index: int) -> Verb | None:
-    tokens, word = request.tokens, _verb_stem(request, index)
+def _with_particle(request: Request, index: int, word: str) -> Verb | None:
+    tokens = request.tokens
     if is_function(tokens[index].word):
         return None
     clause_end = request.clause_at(tokens[index].start).end
@@ -194,7 +193,7 @@ def _with_particle(request: Request, index: int) -> Verb | None:
         )
         if kinds and (at == index + 1 or trails or loose or word in words("separable")):
             verb = _english_verb(request, index, f"{word} {request.stems[at]}", kinds)
-            return replace(verb, particle=mask(tokens[at].start, tokens[at].end))
+            return verb._replace(particle=mask(tokens[at].start, tokens[at].end))
     return None
 
 
@@ -217,7 +216,7 @@ def _english_verb(request: Request, index: int, key: str, kinds: frozenset[str])
         and previous not in words("determiner")
         and token.word in words("past_form")
     )
-    wanted = any(word in words("wanting") for word in before[:-1]) or previous in words("wanting") - {"have"}
+    wanted = not words("wanting").isdisjoint(before[:-1] if previous == "have" else before)
     return Verb(
         token.start,
         token.end,

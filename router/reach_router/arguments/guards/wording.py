@@ -1,11 +1,12 @@
 """Words that the call leaves unexplained. A write answers for its whole order, a read for what narrows it."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from reach_router.arguments.guards.reading import NEAR, Finding, Reading, Segment
 from reach_router.arguments.guards.verbs import is_typo_of
 from reach_router.arguments.semantics import Semantics
-from reach_router.language.lexicon import is_light, made_of, words
+from reach_router.language.lexicon import by_initial, is_light, made_of, words
 from reach_router.language.text import Token, is_han
 from reach_router.language.words import stem
 from reach_router.preparse.spans import mask
@@ -23,7 +24,7 @@ def word_findings(reading: Reading, explained: int, semantics: Semantics) -> Ite
     for segment in reading.segments:
         unknown = []
         for token in reading.request.tokens_in(segment.start, segment.end):
-            word = "".join(char for at, char in enumerate(token.word, token.start) if not explained >> at & 1)
+            word = _unexplained(token, explained)
             if not _matters(reading, segment, token, word) or _is_known(reading, token, word, semantics):
                 continue
             compared += 1
@@ -33,6 +34,14 @@ def word_findings(reading: Reading, explained: int, semantics: Semantics) -> Ite
             yield Finding("unexplained_words", segment.start, segment.end)
         elif unknown:
             yield Finding("unexplained_words", unknown[0].start, unknown[-1].end)
+
+
+def _unexplained(token: Token, explained: int) -> str:
+    whole = (1 << len(token.word)) - 1
+    covered = explained >> token.start & whole
+    if covered in (0, whole):
+        return "" if covered else token.word
+    return "".join(char for at, char in enumerate(token.word) if not covered >> at & 1)
 
 
 def _harmless(reading: Reading) -> int:
@@ -67,8 +76,7 @@ def _matters(reading: Reading, segment: Segment, token: Token, word: str) -> boo
     if not word[:1].isalnum() or request.value_at(token.start) or scene.terms_in(token.start, token.end):
         return False
     if is_light(word):
-        limits = not _roles(reading, token).isdisjoint(_LIMITING)
-        return reading.strict and not segment.talk and limits
+        return reading.strict and not segment.talk and not _roles(reading, token).isdisjoint(_LIMITING)
     index = scene.text.token_range(token.start, token.end).start
     previous = request.tokens[index - 1] if index else None
     if not reading.strict and _is_limited(reading, segment, token):
@@ -113,7 +121,8 @@ def _narrows(reading: Reading, index: int) -> bool:
     before = [
         other.word
         for other in request.tokens[max(0, index - 3) : index]
-        if other.start >= clause.start and other.word not in words("determiner") | words("stating")
+        if other.start >= clause.start
+        if other.word not in words("determiner") and other.word not in words("stating")
     ]
     previous = request.tokens[index - 1].word if index else ""
     is_predicate = previous in words("copula") and bool(before) and not after
@@ -132,13 +141,23 @@ def _is_known(reading: Reading, token: Token, word: str, semantics: Semantics) -
         return stem(word) in profile.example_stems and not negates
     if is_han(word[0]):
         return _is_known_chinese(reading, token, word)
-    scrambled = len(word) > 3 and any(sorted(word) == sorted(other) for other in words("function"))
-    if stem(word) in profile.vocabulary or scrambled:
+    if stem(word) in profile.vocabulary or (len(word) > 3 and tuple(sorted(word)) in _function_letters()):
         return True
-    known = (*profile.spellings, *words("function"), *words("light"))
+    known = (*profile.spellings_by_initial.get(word[0], ()), *_small_words().get(word[0], ()))
     return not semantics.is_common_word(token) and any(
         len(other) > 2 and is_typo_of(word, other) for other in known
     )
+
+
+@cache
+def _function_letters() -> frozenset[tuple[str, ...]]:
+    """Of each function word, in order, so that a scrambled one is known."""
+    return frozenset(tuple(sorted(word)) for word in words("function"))
+
+
+@cache
+def _small_words() -> dict[str, list[str]]:
+    return by_initial(words("function") | words("light"))
 
 
 def _is_known_chinese(reading: Reading, token: Token, word: str) -> bool:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from reach_router.arguments.offers.identifiers import spelled_digits
 from reach_router.arguments.offers.offer import Doubt, Features, Offer, flags

@@ -25,7 +25,7 @@ class _Piece(NamedTuple):
 
 
 def identifier_offers(scene: Scene, slots: list[Slot]) -> Iterator[Offer]:
-    pieces = list(_pieces(scene)) if slots else []
+    pieces = [*_pieces(scene), *_joined_pieces(scene, slots)] if slots else []
     for slot in slots:
         for piece in pieces:
             if offer := _offer(scene, slot, piece):
@@ -63,23 +63,31 @@ def _pieces(scene: Scene) -> Iterator[_Piece]:
             yield _Piece(span.start, span.end, span.digits, form)
         elif not in_date and (digits := spelled_digits(span)) and plain[span.start : span.end].isalpha():
             yield _Piece(span.start, span.end, digits, "spelled")
-    for index, token in enumerate(request.tokens):
+    for token in request.tokens:
         written = plain[token.start : token.end]
         if written.isalpha() and not is_han(written[0]) and not request.value_at(token.start):
             if written.isupper() and len(written) > 1:
                 yield _Piece(token.start, token.end, written, "capitals")
             elif not is_light(token.word) and stem(token.word) not in scene.profile.vocabulary:
                 yield _Piece(token.start, token.end, written, "word")
-        for last in request.tokens[index + 1 : index + 2 * _MOST_PARTS]:
+
+
+def _joined_pieces(scene: Scene, slots: list[Slot]) -> Iterator[_Piece]:
+    tokens, plain = scene.request.tokens, scene.text.plain
+    if not any(slot.parameter.pattern for slot in slots) and not _IN_GROUPS.search(plain):
+        return
+    for index, token in enumerate(tokens):
+        for last in tokens[index + 1 : index + 2 * _MOST_PARTS]:
             joined = plain[token.start : last.end]
-            if any(map(str.isdigit, joined)) and last.word[-1].isalnum() and len(joined) <= 40:
+            fits = len(joined) <= 40 and any(_takes_parts(slot, joined) for slot in slots)
+            if fits and any(map(str.isdigit, joined)) and last.word[-1].isalnum():
                 yield _Piece(token.start, last.end, joined, "joined")
 
 
 def _offer(scene: Scene, slot: Slot, piece: _Piece) -> Offer | None:
     parameter = slot.parameter
     constrained = bool(parameter.pattern or parameter.format)
-    if piece.form == "joined" and not _joins_parts(scene, slot, piece):
+    if piece.form == "joined" and not (_takes_parts(slot, piece.value) and _joins_parts(scene, piece)):
         return None
     other_sort = piece.form != slot.sort and not {"email", "url"}.isdisjoint((slot.sort, piece.form))
     if other_sort and slot.sort != "identifier" and not (constrained and parameter.accepts(piece.value)):
@@ -104,17 +112,19 @@ def _offer(scene: Scene, slot: Slot, piece: _Piece) -> Offer | None:
     )
 
 
-def _joins_parts(scene: Scene, slot: Slot, piece: _Piece) -> bool:
-    """Several tokens are one id only where a pattern or their grouping calls for it, and cut no value."""
-    touched = scene.request.values_in(piece.start, piece.end)
-    if any(span.start < piece.start or span.end > piece.end for span in touched):
-        return False
-    if any((span.start, span.end) == (piece.start, piece.end) for span in touched):
-        return False
-    if slot.parameter.pattern:
-        anchored = slot.parameter.pattern.startswith("^") and slot.parameter.pattern.endswith("$")
-        return anchored and slot.parameter.accepts(piece.value)
-    return bool(_IN_GROUPS.fullmatch(piece.value))
+def _takes_parts(slot: Slot, joined: str) -> bool:
+    """Several tokens are one id only where a pattern or their grouping calls for it."""
+    if pattern := slot.parameter.pattern:
+        return pattern[0] == "^" and pattern[-1] == "$" and slot.parameter.accepts(joined)
+    return bool(_IN_GROUPS.fullmatch(joined))
+
+
+def _joins_parts(scene: Scene, piece: _Piece) -> bool:
+    """Whether a piece cuts no value, and is more than one."""
+    return all(
+        piece.start <= span.start and span.end <= piece.end and span.end - span.start < len(piece.value)
+        for span in scene.request.values_in(piece.start, piece.end)
+    )
 
 
 def _structures(scene: Scene, start: int, end: int, value: Any) -> Iterator[Offer]:

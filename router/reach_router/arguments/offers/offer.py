@@ -30,16 +30,14 @@ class Offer:
     correction: Cue | None = None
     score: float = 0.0
     slot_bits: int = 0
+    slot: Slot = field(init=False)  # the first
 
     def __post_init__(self) -> None:
         self.occupies = self.occupies or mask(self.start, self.end)
         self.slot_bits = sum(slot.bit for slot in self.values)
-
-    @property
-    def slot(self) -> Slot:
-        return next(iter(self.values))
+        self.slot = next(iter(self.values))
 
 
 def flags(*names: str | bool | None) -> Features:
     """Features that hold, written as `condition and "name"`."""
-    return {name: 1.0 for name in names if isinstance(name, str) and name}
+    return {name: 1.0 for name in names if name and isinstance(name, str)}

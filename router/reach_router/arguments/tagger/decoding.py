@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -50,23 +51,28 @@ def _contenders(scores: Vectors, length: int) -> list[tuple[float, Choice]]:
 
     A score alone does not tell: a stretch that swallows two values scores high, and loses to them.
     """
-    kept = np.flatnonzero(scores.max(axis=1) > _NEGLIGIBLE)
+    kept = (np.maximum.reduce(scores, axis=1) > _NEGLIGIBLE).nonzero()[0]
     scores = scores.take(kept, 0)
-    firsts, lasts = (units.take(kept) for units in stretches(length))
-    totals = np.logaddexp.reduce(scores, axis=1)
-    edges = list(zip(firsts.tolist(), (lasts + 1).tolist(), totals.tolist(), strict=True))
+    firsts, lasts = (units.take(kept).tolist() for units in stretches(length))
+    totals = np.logaddexp.reduce(scores, axis=1).tolist()
+    edges = [(first, last + 1, total) for first, last, total in zip(firsts, lasts, totals, strict=True)]
     forward = _paths(edges, length)
-    mirrored = sorted((length - stop, length - first, total) for first, stop, total in edges)
-    backward = _paths(mirrored, length)[::-1]
-    chances = scores + (forward.take(firsts) + backward.take(lasts + 1) - forward[-1])[:, None]
-    rows, labels = np.nonzero(chances > _NEGLIGIBLE)
-    order = np.argsort(-chances[rows, labels], kind="stable")
-    rows, labels = rows.take(order), labels.take(order)
-    choices = map(Choice, firsts.take(rows).tolist(), lasts.take(rows).tolist(), labels.tolist())
-    return list(zip(scores[rows, labels].tolist(), choices, strict=True))
+    backward = _paths(
+        sorted([(length - stop, length - first, total) for first, stop, total in edges]), length
+    )
+    chances = []
+    for (first, stop, total), row in zip(edges, scores.tolist(), strict=True):
+        around = forward[first] + backward[length - stop] - forward[-1]
+        if total + around > _NEGLIGIBLE:
+            chances += [
+                (score + around, score, Choice(first, stop - 1, label))
+                for label, score in enumerate(row)
+                if score + around > _NEGLIGIBLE
+            ]
+    return [chance[1:] for chance in sorted(chances, key=itemgetter(0), reverse=True)]
 
 
-def _paths(edges: list[tuple[int, int, float]], length: int) -> np.typing.NDArray[np.float64]:
+def _paths(edges: list[tuple[int, int, float]], length: int) -> list[float]:
     """For each position, the log weight of all taggings up to it. `edges` come in order of their starts."""
     weights = [0.0] + [-math.inf] * length
     reached = 0
@@ -75,11 +81,13 @@ def _paths(edges: list[tuple[int, int, float]], length: int) -> np.typing.NDArra
             reached += 1
             weights[reached] = _log_sum(weights[reached - 1], weights[reached])
         weights[stop] = _log_sum(weights[first] + score, weights[stop])
-    return np.array(weights)
+    return weights
 
 
 def _log_sum(one: float, other: float) -> float:
-    return (one if one > other else other) + math.log1p(math.exp(-abs(one - other)))
+    if one > other:
+        return one + math.log1p(math.exp(other - one))
+    return other + math.log1p(math.exp(one - other))
 
 
 def _rivalries(

@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import accumulate
+from functools import lru_cache
+from itertools import accumulate, chain
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from propcache.api import cached_property
 
 from reach_router.arguments.tagger.evidence import ROLES
 from reach_router.arguments.tagger.samples import WIDEST
@@ -45,9 +46,9 @@ class Model:
     def scores(self, sentence: Sentence, encoding: Encoding) -> Vectors:
         """A row for each of `stretches`: its log odds, as each parameter's value, against being no value."""
         length, rows = len(sentence), self._feature_rows
-        known = [[0, *(rows[name] for name in place if name in rows)] for place in sentence.framed_features()]
+        known = [[0, *filter(None, map(rows.get, place))] for place in sentence.framed_features()]
         cuts = [0, *accumulate(map(len, known[:-1]))]
-        places = np.add.reduceat(self.feature_weights[[row for place in known for row in place]], cuts)
+        places = np.add.reduceat(self.feature_weights.take(list(chain(*known)), 0), cuts)
         places[MARGIN:-MARGIN] += sentence.vectors(encoding) @ self.vector_weights
         second_before, before, first, inside, last, after, second_after = places.reshape(
             len(places), len(ROLES), -1

@@ -1,7 +1,7 @@
 """A text as the tagger sees it: words, marks and single Han characters, each with its features."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from functools import lru_cache
 
 import numpy as np
@@ -89,16 +89,21 @@ class Sentence:
 
     def vectors(self, encoding: Encoding) -> Vectors:
         """For each unit, the direction of the word pieces that it overlaps."""
-        pieces = np.array(encoding.offsets, dtype=np.intp).reshape(-1, 2)
-        firsts = pieces[:, 1].searchsorted(self.starts, "right").tolist()
-        stops = pieces[:, 0].searchsorted(self.ends).tolist()
-        vectors = np.zeros((len(self), encoding.token_vectors.shape[1]), np.float32)
-        for index, (first, stop) in enumerate(zip(firsts, stops, strict=True)):
-            covered = encoding.token_vectors[first:stop]
-            vectors[index] = covered if len(covered) == 1 else covered.sum(axis=0)
+        starts, ends = zip(*encoding.offsets, strict=True) if encoding.offsets else ((), ())
+        covered = [
+            (bisect_right(ends, start), bisect_left(starts, end))
+            for start, end in zip(self.starts, self.ends, strict=True)
+        ]
+        if covered == [(index, index + 1) for index in range(len(starts))]:
+            vectors = encoding.token_vectors
+        else:
+            vectors = np.zeros((len(self), encoding.token_vectors.shape[1]), np.float32)
+            for index, (first, stop) in enumerate(covered):
+                pieces = encoding.token_vectors[first:stop]
+                vectors[index] = pieces if len(pieces) == 1 else np.add.reduce(pieces)
         scales = np.array([_HAN_SCALE if "shape:H" in own else 1 for own in self.features], np.float32)
-        vectors *= (scales / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-6))[:, None]
-        return vectors
+        scaled: Vectors = vectors * (scales / np.sqrt(np.vecdot(vectors, vectors) + 1e-6))[:, None]
+        return scaled
 
     def _add_capitals(self) -> None:
         """A capital says nothing where a sentence starts."""

@@ -3,9 +3,8 @@
 import threading
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from reach_router.arguments.tagger.decoding import probabilities
 from reach_router.arguments.tagger.model import Model
@@ -21,8 +20,7 @@ _METHOD = 2  # raise it when a change to this package would change a fitted mode
 _LEAST_PROBABILITY = 0.05
 
 
-@dataclass(frozen=True)
-class Proposal:
+class Proposal(NamedTuple):
     """That `text.plain[start:end]`, exactly, is the value of a parameter or one of its items."""
 
     parameter: str
@@ -32,8 +30,7 @@ class Proposal:
     value: Any | None = None  # where the examples, the enum or a synonym say what these words stand for
 
 
-@dataclass(frozen=True)
-class Tagging:
+class Tagging(NamedTuple):
     proposals: list[Proposal]  # the likeliest first; they may overlap
     support: Mapping[str, int]  # in how many examples each parameter was found, if in any
 

@@ -1,0 +1,60 @@
+"""Timing work in passes of the bare encoder, so that figures carry from one machine to another."""
+
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+import onnxruntime
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+class BareEncoder:
+    """The default model on one thread, with none of Reach's code."""
+
+    def __init__(self) -> None:
+        tokenizer, graph = (
+            Path(hf_hub_download(MODEL, name, local_files_only=True))
+            for name in ("tokenizer.json", "onnx/model_quantized.onnx")
+        )
+        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._tokenizer.no_padding()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(str(graph), options, ["CPUExecutionProvider"])
+
+    def __call__(self, text: str) -> np.ndarray:
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        vector = self._session.run(None, feed)[0][0].mean(axis=0)
+        return vector / np.linalg.norm(vector)
+
+
+class Passes(NamedTuple):
+    median: float
+    p99: float
+    pass_ms: float
+
+
+def in_passes(texts: Sequence[str], works: Mapping[str, Callable[[str], object]]) -> dict[str, Passes]:
+    """The works and the bare encoder take each text in turn, so that none finds the caches as it left them."""
+    turns = [*works.items(), ("", BareEncoder())]
+    seconds: dict[str, list[float]] = {name: [] for name, _ in turns}
+    for text in texts:
+        for name, work in turns:
+            started = perf_counter()
+            work(text)
+            seconds[name].append(perf_counter() - started)
+    unit = statistics.median(seconds.pop(""))
+    return {
+        name: Passes(*(np.percentile(times, [50, 99]) / unit), 1000 * unit) for name, times in seconds.items()
+    }
+
+
+if __name__ == "__main__":
+    BareEncoder()("show my orders")

@@ -5,7 +5,7 @@ RUN python -m venv /opt/reach \
     && /opt/reach/bin/pip install --no-cache-dir --constraint /source/requirements.lock "/source[postgres,redis]"
 # One request fetches the default encoder, so that a container starts without a network.
 ENV HF_HOME=/opt/models
-RUN /opt/reach/bin/reach init /tmp/project && /opt/reach/bin/reach route "list my tasks" --project /tmp/project
+RUN /opt/reach/bin/reach init /tmp/project && /opt/reach/bin/reach route "show my tasks" --project /tmp/project
 
 FROM python:3.11-slim
 RUN useradd --uid 1000 --create-home reach && install -d -o reach /project /project/.reach

@@ -3,24 +3,20 @@
 import argparse
 import json
 import shutil
-import signal
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 import urllib.request
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
+from servers import copy_of_shop, new_key, serving
 
 from reach_router import Router
 
-CHECKOUT = Path(__file__).parent.parent
 # Each `#` becomes a new number, so that no request is seen twice. None of them matches a sentence rule.
 REQUESTS = [
     "which orders did user # place last week",
@@ -35,7 +31,6 @@ REQUESTS = [
 LEAST_SHARE = 0.6
 MOST_GROWTH = 0.02
 _SCRIPT = Path(__file__).with_name("serving.lua")
-_REACH = [sys.executable, "-m", "reach_router"]
 
 
 @dataclass
@@ -63,33 +58,6 @@ class Target:
 
 def _report(load: subprocess.Popen[str]) -> dict:
     return json.loads(load.communicate()[0].splitlines()[-1])
-
-
-def _new_key(project: Path, agent: str) -> str:
-    command = [*_REACH, "keys", "create", agent, "--role", "admin", "--json", "--project", str(project)]
-    return json.loads(subprocess.check_output(command))["key"]
-
-
-@contextmanager
-def _serving() -> Iterator[Target]:
-    with tempfile.TemporaryDirectory() as folder:
-        project, log = Path(folder), Path(folder) / "log.jsonl"
-        for name in ("index", "rules"):
-            shutil.copytree(CHECKOUT / name, project / name)
-        key = _new_key(project, "load")
-        with log.open("wb") as stderr:
-            server = subprocess.Popen([*_REACH, "serve", "--port", "0", "--project", folder], stderr=stderr)
-        try:
-            while not (started := [line for line in log.read_text().splitlines() if '"url"' in line]):
-                if server.poll() is not None:
-                    sys.exit(log.read_text())
-                time.sleep(0.2)
-            target = Target(project, json.loads(started[0])["url"], key)
-            _report(target.load(8, 2))
-            yield target
-        finally:
-            server.send_signal(signal.SIGTERM)
-            server.wait()
 
 
 def _in_process(router: Router, first: int, seconds: float) -> float:
@@ -123,7 +91,7 @@ def overload(target: Target, seconds: int) -> bool:
 
 def soak(target: Target, seconds: int) -> bool:
     """500 clients, of which 50 run their requests. Memory is read by an agent that keeps its own share."""
-    watcher = Target(target.project, target.url, _new_key(target.project, "watcher"))
+    watcher = Target(target.project, target.url, new_key(target.project, "watcher"))
     loads, sizes = [target.load(450, seconds), target.load(50, seconds, "/v1/ask")], []
     for _ in range(20):
         time.sleep(seconds / 21)
@@ -156,7 +124,9 @@ def main() -> None:
     if not shutil.which("wrk"):
         sys.exit("this needs wrk, as in `apt-get install wrk`")
     measure, seconds = measures[options.measure]
-    with _serving() as target:
+    with copy_of_shop() as project, serving(project) as (_, url):
+        target = Target(project, url, new_key(project, "load"))
+        _report(target.load(8, 2))
         met = measure(target, options.seconds or seconds)
     sys.exit(0 if met else "the figure was not met")
 

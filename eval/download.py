@@ -36,12 +36,12 @@ _SOURCES = [
         ],
     ),
     ("toole", f"{_TOOLE}/dataset", ["plugin_des.json"]),
-    ("toole", f"{_TOOLE}/dataset/data", ["all_clean_data.csv"]),
+    ("toole", f"{_TOOLE}/dataset/data", ["all_clean_data.csv", "multi_tool_query_golden.json"]),
     (
         "bfcl",
         f"{_BFCL}/berkeley-function-call-leaderboard/bfcl_eval/data",
-        [f"BFCL_v4_{kind}.json" for kind in ("simple_python", "multiple", "irrelevance")]
-        + [f"possible_answer/BFCL_v4_{kind}.json" for kind in ("simple_python", "multiple")],
+        [f"BFCL_v4_{kind}.json" for kind in ("simple_python", "multiple", "irrelevance", "parallel_multiple")]
+        + [f"possible_answer/BFCL_v4_{kind}.json" for kind in ("simple_python", "multiple", "parallel_multiple")],
     ),
     (
         "sgd/dev",

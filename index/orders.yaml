@@ -71,6 +71,36 @@ tools:
           END AS history
         FROM orders WHERE id = :orderId
 
+  - tool: order.overdue
+    description: List the overdue orders of all users, which are late to ship. 查询所有超时未发货的订单。
+    effect: read
+    parameters:
+      type: object
+      properties:
+        startDate: {type: string, description: 'First order date, inclusive', format: date}
+        endDate: {type: string, description: 'Last order date, inclusive', format: date}
+      additionalProperties: false
+    examples:
+      - {text: list overdue orders, arguments: {}}
+      - {text: which orders are late to ship, arguments: {}}
+      - text: overdue orders from 2026-01-05 to 2026-01-20
+        arguments: {startDate: '2026-01-05', endDate: '2026-01-20'}
+      - {text: find overdue unshipped orders, arguments: {}}
+      - {text: 查询超时未发货的订单, arguments: {}}
+      - {text: 有哪些订单发货超时了, arguments: {}}
+    execution:
+      type: sql
+      url: sqlite:///.reach/shop.db
+      seed: index/shop.sql
+      # The shop promises to ship within three days.
+      query: |
+        SELECT * FROM orders
+        WHERE status = 'paid' AND placed_on < date('now', 'localtime', '-3 days')
+          AND (:startDate IS NULL OR placed_on >= :startDate)
+          AND (:endDate IS NULL OR placed_on <= :endDate)
+        ORDER BY placed_on, id
+    result: {fields: [id, user_id, amount, placed_on], maxItems: 20}
+
   - tool: order.cancel
     description: Cancel an order. 取消一个订单。
     effect: write

@@ -66,6 +66,16 @@ INSERT INTO refunds (order_id, amount, currency, reason, status, requested_on) V
 WITH warehouses (name, size) AS (VALUES ('shanghai', 8), ('shenzhen', 5), ('chengdu', 3), ('berlin', 1))
 INSERT INTO stock SELECT sku, name, size * 20 * count(*) FROM orders, warehouses GROUP BY sku, name;
 
+-- Whatever the day, last month has overdue orders and so has last week.
+WITH late (id, amount, sku, placed_on) AS (VALUES
+  ('862001', 75.00, 'MUG-101', date('now', 'localtime', 'start of month', '-20 days')),
+  ('862002', 240.00, 'LMP-77', date('now', 'localtime', 'start of month', '-15 days')),
+  ('862003', 36.00, 'PEN-12', date('now', 'localtime', 'weekday 0', '-13 days'))
+)
+INSERT INTO orders SELECT id, '2046', 'paid', amount, sku, '555-0106', placed_on FROM late;
+INSERT INTO order_events
+SELECT id, placed_on, event FROM orders, (SELECT 'created' AS event UNION SELECT 'paid') WHERE user_id = '2046';
+
 WITH scans (tracking_number, days_ago, place, event) AS (VALUES
   ('KX10293847', 3, 'Shanghai', 'picked up'),
   ('KX10293847', 1, 'Wuhan', 'in transit'),

@@ -7,7 +7,9 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Status = Literal["ready", "needs_input", "ambiguous", "no_match"]
+from reach_router.plan import Plan
+
+Status = Literal["ready", "needs_input", "ambiguous", "no_match", "plan"]
 Stage = Literal["rule", "template", "retrieval", "llm"]
 ErrorCode = Literal[
     "not_routed", "unknown_tool", "invalid_arguments", "forbidden", "timeout", "network", "protocol",
@@ -90,6 +92,7 @@ class Decision(_Value):
     status: Status
     tool: str | None = None
     arguments: dict[str, Any] = Field(default_factory=dict)
+    plan: Plan | None = None
     confidence: float = 0.0
     candidates: list[Candidate] = Field(default_factory=list)
     missing: list[str] = Field(default_factory=list)

@@ -39,9 +39,10 @@ class Router:
         synonyms: Iterable[Mapping[str, Any]] = (),
         rules: Iterable[Mapping[str, Any]] = (),
         policy: Iterable[Mapping[str, Any]] = (),
+        plans: Iterable[Mapping[str, Any]] = (),
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        self._open(project_in_memory(tools, synonyms, rules, settings, policy))
+        self._open(project_in_memory(tools, synonyms, rules, settings, policy, plans))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] = ".") -> Self:

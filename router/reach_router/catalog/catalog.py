@@ -6,6 +6,7 @@ from functools import cached_property
 
 from reach_router.catalog.files import Place
 from reach_router.catalog.grants import Grant
+from reach_router.catalog.plans import NamedPlan
 from reach_router.catalog.tables import Meaning, Rule
 from reach_router.catalog.tool import Tool
 
@@ -18,6 +19,7 @@ class Catalog:
     meanings: Mapping[str, Sequence[Meaning]] = field(default_factory=dict)  # by tool id
     rules: Sequence[Rule] = ()
     policy: Sequence[tuple[Grant, Place]] = ()
+    plans: Mapping[str, NamedPlan] = field(default_factory=dict)
 
     @cached_property
     def has_sensitive(self) -> bool:
@@ -33,4 +35,5 @@ class Catalog:
         return (tool.id if isinstance(tool, Tool) else tool) in self.by_id
 
     def __getitem__(self, tool_id: str) -> Tool:
-        return self.by_id[tool_id]
+        """A named plan's name gives the tool that it is to a rule."""
+        return self.by_id.get(tool_id) or self.plans[tool_id].face

@@ -13,12 +13,14 @@ from reach_router.catalog.checks import no_such_parameter, parameter_names, tool
 from reach_router.catalog.entries import validate
 from reach_router.catalog.files import Key, Place
 from reach_router.catalog.grants import Grant, grant_faults
+from reach_router.catalog.plans import NamedPlan, named_plan
 from reach_router.catalog.schema import Parameter
 from reach_router.catalog.sentences import compile_regex, compile_sentence
 from reach_router.catalog.tables import Meaning, Rule, RuleTest, Synonym
 from reach_router.catalog.tool import Tool
 from reach_router.errors import Problem, ProjectError, no_such_tool, suggestion
 from reach_router.language.text import fold
+from reach_router.plan import Plan
 from reach_router.settings import Limits
 
 
@@ -30,6 +32,7 @@ class Draft:
     rules: list[tuple[Rule, Place]] = field(default_factory=list)
     tests: list[tuple[RuleTest, Place]] = field(default_factory=list)  # those that stand under no rule
     policy: list[tuple[Grant, Place]] = field(default_factory=list)
+    plans: dict[str, tuple[Plan, Place]] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     # Tables that name a tool which could not be read are not at fault themselves.
     broken_tools: set[str] = field(default_factory=set)
@@ -68,6 +71,18 @@ class Draft:
         if rule := validate(Rule, data, place, self.problems):
             self.rules.append((rule, place))
 
+    def add_plan(self, data: Any, place: Place) -> None:
+        plan = validate(Plan, data, place, self.problems)
+        if plan is None:
+            self.broken_tools |= {str(data.get("name"))} if isinstance(data, dict) else set()
+        elif not plan.name:
+            self.problems.append(place.problem("a plan in a project needs a `name`"))
+        elif plan.name in self.plans:
+            first = self.plans[plan.name][1]
+            self.problems.append(place.problem(f"duplicate plan {plan.name!r}, first at {first}"))
+        else:
+            self.plans[plan.name] = plan, place
+
     def add_grant(self, data: Any, place: Place) -> None:
         if grant := validate(Grant, data, place, self.problems):
             self.policy.append((grant, place))
@@ -86,7 +101,9 @@ class Draft:
         if problems := self._check(meanings):
             raise ProjectError(problems)
         by_id = {tool_id: tool for tool_id, (tool, _) in self.tools.items()}
-        return Catalog(by_id, dict(meanings), [rule for rule, _ in self.rules], tuple(self.policy))
+        plans = self._named_plans(meanings)
+        meanings |= {name: list(named.meanings) for name, named in plans.items()}
+        return Catalog(by_id, dict(meanings), [rule for rule, _ in self.rules], tuple(self.policy), plans)
 
     def all_problems(self) -> list[Problem]:
         """What `finish` would raise."""
@@ -96,13 +113,21 @@ class Draft:
         problems = list(self.problems)
         for synonym, place in self.synonyms:
             problems += self._apply_synonym(synonym, place, meanings)
+        plans = self._named_plans(meanings)
+        for name in plans.keys() & self.tools.keys():
+            problems.append(plans[name].place.problem(f"a plan cannot be named {name!r}, as a tool is"))
         for rule, place in self.rules:
-            problems += self._rule_problems(rule, place, meanings)
+            problems += self._rule_problems(rule, place, meanings, plans)
         if self.policy and not (self.broken_tools or self.tools_incomplete):
             tools = [tool for tool, _ in self.tools.values()]
             for grant, place in self.policy:
                 problems += [place.at(*path).problem(cause) for path, cause in grant_faults(grant, tools)]
         return sorted(problems, key=lambda problem: (problem.file, problem.line or 0))
+
+    def _named_plans(self, meanings: dict[str, list[Meaning]]) -> dict[str, NamedPlan]:
+        used = {step.tool for plan, _ in self.plans.values() for step in plan.steps}
+        tools = {name: self.tools[name][0] for name in (used & self.tools.keys()) - self.broken_tools}
+        return {name: named_plan(plan, place, tools, meanings) for name, (plan, place) in self.plans.items()}
 
     def _named(self, pattern: str) -> list[Tool] | None:
         """The tools that an id or glob names, or `None` where that cannot be known."""
@@ -141,14 +166,16 @@ class Draft:
         return []
 
     def _rule_problems(
-        self, rule: Rule, place: Place, meanings: dict[str, list[Meaning]]
+        self, rule: Rule, place: Place, meanings: dict[str, list[Meaning]], plans: dict[str, NamedPlan]
     ) -> Iterator[Problem]:
         if self._named(rule.tool) is None:
             return
-        if rule.tool not in self.tools:
-            yield self._no_such_tool(rule.tool, place)
+        if rule.tool not in self.tools and rule.tool not in plans:
+            yield place.at("tool").problem(no_such_tool(rule.tool, [*self.tools, *plans]))
             return
-        tool = self.tools[rule.tool][0]
+        named = plans.get(rule.tool)
+        tool = named.face if named else self.tools[rule.tool][0]
+        declared = list(named.meanings) if named else meanings.get(tool.id, [])
         sources = [
             (place.at("sentences", n), text, compile_sentence) for n, text in enumerate(rule.sentences)
         ]
@@ -166,7 +193,7 @@ class Draft:
         for name, value in rule.fixed.items():
             if name not in parameter_names(tool):
                 yield place.at("set", name).problem(no_such_parameter(tool, name))
-            elif name in tool.leaves and not _can_be_set(value, tool.leaves[name], meanings.get(tool.id, [])):
+            elif name in tool.leaves and not _can_be_set(value, tool.leaves[name], declared):
                 yield place.at("set", name).problem(_no_such_value(value, tool.leaves[name]))
 
 

@@ -100,6 +100,7 @@ def project_in_memory(
     rules: Iterable[Any],
     written: Mapping[str, Any] | None,
     policy: Iterable[Any] = (),
+    plans: Iterable[Any] = (),
 ) -> Project:
     problems: list[Problem] = []
     settings = _settings(written, Place(Document("settings")), problems)
@@ -109,6 +110,7 @@ def project_in_memory(
         "synonyms": (synonyms, draft.add_synonym),
         "rules": (rules, draft.add_rule),
         "policy": (policy, draft.add_grant),
+        "plans": (plans, draft.add_plan),
     }
     for name, (entries, add) in adders.items():
         for index, entry in enumerate(entries):
@@ -172,12 +174,13 @@ def _add_tables(draft: Draft, data: Any, place: Place) -> None:
     adders = {
         "synonyms": draft.add_synonym,
         "rules": draft.add_rule,
+        "plans": draft.add_plan,
         "tests": draft.add_test,
         "policy": draft.add_grant,
     }
     if not isinstance(data, dict | None):
         draft.problems.append(
-            place.problem("expected `synonyms:`, `rules:`, `tests:` or `policy:` at the top")
+            place.problem("expected `synonyms:`, `rules:`, `plans:`, `tests:` or `policy:` at the top")
         )
         return
     for key, entries in (data or {}).items():

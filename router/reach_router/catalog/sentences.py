@@ -75,8 +75,10 @@ def _translate(expression: Any, slots: list[str]) -> str:
     if isinstance(expression, tree.TextChunk):
         return "".join(map(_literal, expression.text))
     if isinstance(expression, tree.ListReference):
-        slots.append(expression.slot_name)
-        return r"(\S.*?)"
+        # Groups within each other give one phrase to both ends of `{start..end}`.
+        names = expression.slot_name.split("..")
+        slots += names
+        return "(" * len(names) + r"\S.*?" + ")" * len(names)
     if isinstance(expression, tree.Alternative):
         return f"(?:{'|'.join(_translate(item, slots) for item in expression.items)})"
     if isinstance(expression, tree.Permutation):

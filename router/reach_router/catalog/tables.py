@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AliasChoices, Field, field_validator, model_validator
 
 from reach_router.catalog.tool import Entry, Example
 
@@ -59,7 +59,7 @@ class RuleTest(Example):
 
 
 class Rule(Entry):
-    tool: str
+    tool: str = Field(validation_alias=AliasChoices("tool", "plan"))  # or the name of a plan
     sentences: tuple[str, ...] = ()
     regex: str | None = None
     fixed: dict[str, Any] = Field(default_factory=dict, alias="set")

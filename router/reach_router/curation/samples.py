@@ -57,7 +57,7 @@ def _forms(expression: Any, tool: Tool) -> list[str]:
     if isinstance(expression, tree.TextChunk):
         return [expression.text]
     if isinstance(expression, tree.ListReference):
-        return _values(tool, tool.leaves[expression.slot_name])
+        return _values(tool, tool.leaves[expression.slot_name.partition("..")[0]])
     parts = [_forms(item, tool) for item in expression.items]
     if isinstance(expression, tree.Alternative):
         return [form for part in parts for form in part]

@@ -38,7 +38,7 @@ def run_tests(bench: Workbench) -> list[Outcome]:
 
 
 def _failures(bench: Workbench, test: RuleTest, rule: Rule | None) -> Iterator[str]:
-    if test.tool is not None and test.tool not in bench.catalog:
+    if test.tool is not None and test.tool not in bench.catalog and test.tool not in bench.catalog.plans:
         yield no_such_tool(test.tool, bench.catalog.by_id)
         return
     try:
@@ -59,20 +59,22 @@ def _failures(bench: Workbench, test: RuleTest, rule: Rule | None) -> Iterator[s
 
 
 def _differences(test: RuleTest, decision: Decision) -> Iterator[str]:
+    runs = decision.status in ("ready", "plan")
+    target = decision.plan.name or "a plan" if decision.plan else decision.tool
     if test.names_tool and test.tool is None:
-        if decision.status == "ready":
-            yield f"expected nothing to run, but {decision.tool} is ready"
+        if runs:
+            yield f"expected nothing to run, but {target} is ready"
         return
-    if test.names_tool and decision.tool != test.tool:
-        yield f"expected {test.tool}, but got {decision.tool or decision.status}"
+    if test.names_tool and target != test.tool:
+        yield f"expected {test.tool}, but got {target or decision.status}"
         return
-    wanted = Case(text=test.text, tool=decision.tool, arguments=test.arguments)
+    wanted = Case(text=test.text, tool=target, arguments=test.arguments)
     if test.arguments is not None and not wanted.tally(decision.arguments).exact:
         yield f"expected the arguments {_shown(test.arguments)}, but got {_shown(decision.arguments)}"
     expects_call = test.names_tool or test.match
     if (expects_call or test.missing is not None) and set(test.missing or ()) != set(decision.missing):
         yield f"expected `missing` to be {_shown(test.missing or [])}, but it is {_shown(decision.missing)}"
-    elif expects_call and not test.missing and decision.status != "ready":
+    elif expects_call and not test.missing and not runs:
         yield f"expected ready, but got {decision.status}: {' '.join(i.message for i in decision.issues)}"
 
 

@@ -58,7 +58,8 @@ class Dialogue:
             return self._pipeline.refuse()
         if earlier.status == "ambiguous":
             return self._choose_tool()
-        if earlier.tool is None or earlier.tool not in self._snapshot.catalog:
+        catalog = self._snapshot.catalog
+        if earlier.tool is None or not (earlier.tool in catalog or earlier.tool in catalog.plans):
             return self._afresh()
         profile = self._snapshot.binder.knowledge(earlier.tool).profile
         if topic := next_topic(earlier.missing, earlier.issues):

@@ -15,9 +15,10 @@ from reach_router.decision import ADMIN, Caller, Candidate, Decision, Origin, Tr
 from reach_router.language.clock import Clock
 from reach_router.language.tables import Language
 from reach_router.language.text import Text
+from reach_router.plan import Fault, Plan
 from reach_router.policy.access import Access
 from reach_router.preparse.request import Request
-from reach_router.routing import visibility
+from reach_router.routing import plans, visibility
 from reach_router.routing.learned_doubts import with_learned_doubts
 from reach_router.routing.questions import ask_which_tool, conclude
 from reach_router.routing.snapshot import Snapshot
@@ -25,6 +26,7 @@ from reach_router.templates.matching import Templates
 
 # A longer text holds values for any tool, and binding it to each contender would only cost time.
 _LONGEST_FITTED = 1_000
+_MOST_FAULTS_SHOWN = 5
 
 
 class Pipeline:
@@ -36,6 +38,7 @@ class Pipeline:
         self.access = access or snapshot.policy.access(Caller(roles=[ADMIN]))
         self.may_mean_withheld = False  # a tool that the caller may not use is among the likeliest
         self.lacks_candidates = False  # or among the best `top_n`
+        self.parts: list[Decision] = []  # of each demand, where the request has several
         self.request = Request(Text(text), clock)
         self._timings: dict[str, float] = {}
         self._bindings: dict[str, Binding] = {}
@@ -168,9 +171,32 @@ class Pipeline:
 
     def conclude(self, draft: Decision, language: Language | None = None) -> Decision:
         profile = self._snapshot.binder.knowledge(draft.tool or "").profile
-        return conclude(
-            draft, profile, language or self.request.text.language, self.access.pinned(profile.tool)
-        )
+        language = language or self.request.text.language
+        decision = conclude(draft, profile, language, self.access.pinned(profile.tool))
+        named = self._snapshot.catalog.plans.get(profile.tool.id)
+        if named and (decision.status == "ready" or self.withholds(named.plan)):
+            return self.planned(decision, named.plan.with_inputs(decision.arguments))
+        return decision
+
+    def withholds(self, plan: Plan) -> bool:
+        return any(self.access.withholds(step.tool) for step in plan.steps)
+
+    def faults(self, plan: Plan) -> list[Fault]:
+        """What policy says of the arguments is left to the run, as it is for one call."""
+        catalog, binder, limits = self._snapshot.catalog, self._snapshot.binder, self._snapshot.settings.limits
+        found = plans.checker(catalog, binder, self.access, self.request.clock, limits).faults(plan)
+        return [fault for fault in found if fault.code != "forbidden"]
+
+    def planned(self, draft: Decision, plan: Plan) -> Decision:
+        """A plan whose steps are its candidates, if the caller may use them and it passes the check."""
+        if self.withholds(plan):
+            return self.refuse()
+        if faults := self.faults(plan):
+            detail = "; ".join(map(str, faults[:_MOST_FAULTS_SHOWN]))
+            issue = make_issue("invalid_plan", self.request.text.language, detail=detail)
+            return self._decision(stage=draft.stage, issues=[issue])
+        tools = dict.fromkeys(step.tool for step in plan.steps)
+        return plans.as_plan(draft, plan, candidates=[Candidate(tool=tool, score=1.0) for tool in tools])
 
     def refuse(self, **found: Any) -> Decision:
         self.may_mean_withheld = True

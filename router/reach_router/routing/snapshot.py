@@ -14,6 +14,7 @@ from reach_router.policy.access import Policy
 from reach_router.preparse.rules import Rules
 from reach_router.retrieval.encoding import Encoder
 from reach_router.retrieval.retriever import Retriever
+from reach_router.routing.plans import check_named_plans
 from reach_router.settings import Settings
 from reach_router.templates.matching import Templates
 
@@ -47,7 +48,9 @@ class Snapshot:
         # The client outlives a snapshot, or each change would reset its limit on concurrent calls.
         llm = previous.llm if previous and previous.settings.llm == settings.llm else None
         llm = llm or (Client(settings.llm) if settings.llm.model else None)
-        return cls(catalog, settings, encoder, Rules(catalog.rules), retriever, binder, Policy(catalog), llm)
+        policy = Policy(catalog)
+        check_named_plans(catalog, binder, policy, settings.limits)
+        return cls(catalog, settings, encoder, Rules(catalog.rules), retriever, binder, policy, llm)
 
     @cached_property
     def pinned(self) -> list[str]:

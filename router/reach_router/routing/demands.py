@@ -1,0 +1,144 @@
+"""Where the demands of a request begin and end, by its words alone."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from reach_router.language.actions import action_kinds, chinese_verbs
+from reach_router.language.lexicon import invert, is_light, section, words
+from reach_router.language.phrases import Hit, Phrases
+from reach_router.language.text import is_han
+from reach_router.language.words import stem
+from reach_router.preparse.request import Request
+
+_JOINTS = ("joining", "adding", "sequencing")
+_ADDING = frozenset({"adding", "sequencing", "counting"})
+_ASIDES = frozenset("():")  # what these set off belongs to the words around it
+_VERB_REACH = 12  # characters; a Chinese verb may follow its object
+
+
+class Piece(NamedTuple):
+    """`start` is past the words that join it to the piece before, and `head` past its courtesies too."""
+
+    start: int
+    head: int
+    end: int
+    joints: frozenset[str]  # the lists that those words are in
+    demands: bool  # it opens as an order or a question does
+    new_sentence: bool
+
+    def until(self, end: int) -> "Piece":
+        return self._replace(end=end)
+
+
+@cache
+def listed(name: str) -> frozenset[str]:
+    return frozenset(section("plans")[name])
+
+
+@cache
+def _markers() -> Phrases[frozenset[str]]:
+    return Phrases(invert({name: listed(name) for name in (*_JOINTS, "counting", "wishing")}))
+
+
+def pieces_of(request: Request) -> list[Piece]:
+    """The text, cut at each mark and joining word. Nothing, where there is no place to cut."""
+    markers = [hit for hit in _markers().find(request.text.lower) if _stands_free(request, hit)]
+    cuts = {hit.start: False for hit in markers if not hit.value.isdisjoint(_JOINTS)}
+    for clause, following in pairwise(request.clauses):
+        if following.start < len(request.text.lower) and _ASIDES.isdisjoint(clause.closing):
+            cuts[following.start] = clause.ends_sentence
+    return list(_pieces(request, cuts | {0: True}, markers)) if cuts else []
+
+
+def demands_of(request: Request, pieces: list[Piece]) -> list[Piece]:
+    """The pieces, joined so that each holds one demand and the talk around it."""
+    demands: list[Piece] = []
+    demanded = False
+    for piece in pieces:
+        says_something = has_substance(request, piece.head, piece.end)
+        if not demands or (demanded and says_something and (piece.demands or piece.joints & _ADDING)):
+            demands.append(piece)
+            demanded = False
+        demands[-1] = demands[-1].until(piece.end)
+        demanded |= says_something and (piece.demands or not is_statement(request, piece))
+    return demands
+
+
+def has_substance(request: Request, start: int, end: int) -> bool:
+    idle = listed("announcing")
+    weighty = (word for word in request.words_in(start, end) if not is_light(word) and word not in idle)
+    return any(weighty)
+
+
+def is_statement(request: Request, piece: Piece) -> bool:
+    said = list(request.words_in(piece.head, piece.end))
+    if piece.demands or not said:
+        return False
+    opens = said[0] in words("subject") - words("determiner") and said[0].isascii()
+    return opens or not words("stating").isdisjoint(said[1:])
+
+
+def _stands_free(request: Request, hit: Hit[frozenset[str]]) -> bool:
+    """Not within a value, a courtesy ("go ahead and") or a Chinese word (合并, 再次)."""
+    if request.values_in(hit.start, hit.end):
+        return False
+    if any(cue.start < hit.start < cue.end and "courtesy" in cue.value for cue in request.cues_near(hit.start)):
+        return False
+    if not is_han(request.text.lower[hit.start]):
+        return True
+    tokens = request.tokens_in(hit.start, hit.end)
+    rest = request.text.lower[hit.end : tokens[-1].end]
+    return tokens[0].start == hit.start and (not rest or is_light(rest) or bool(action_kinds(rest)))
+
+
+def _pieces(request: Request, cuts: dict[int, bool], markers: list[Hit[frozenset[str]]]) -> Iterator[Piece]:
+    lower = request.text.lower
+    marker_at = {hit.start: hit for hit in markers}
+    courtesy_at = {cue.start: cue for cue in request.cues if "courtesy" in cue.value}
+    joints: frozenset[str] = frozenset()
+    opened: int | None = None  # where the courtesies of a piece with no words of its own began
+    new_sentence = wishes = False
+    for cut, end in pairwise([*sorted(cuts), len(lower)]):
+        new_sentence |= cuts[cut]
+        at = cut
+        while at < end:
+            marker, courtesy = marker_at.get(at), courtesy_at.get(at)
+            if marker and "wishing" not in marker.value:
+                joints, at = joints | marker.value, marker.end
+            elif skipped := courtesy or marker:
+                opened = at if opened is None else opened
+                wishes |= " " in lower[at : skipped.end] or is_han(lower[at])
+                at = skipped.end
+            elif lower[at].isalnum() or (request.value_at(at) and at):
+                break
+            else:
+                at += 1
+        if at < end:
+            demands = (wishes and _is_request(request, at)) or _opens_a_demand(request, at, end)
+            yield Piece(at if opened is None else opened, at, end, joints, demands, new_sentence)
+            joints, opened, new_sentence, wishes = frozenset(), None, False, False
+
+
+def _is_request(request: Request, head: int) -> bool:
+    """After "can you" or "I need", but not after "thank you" and a comma."""
+    return request.text.lower[:head].rstrip()[-1:].isalnum()
+
+
+def _opens_a_demand(request: Request, head: int, end: int) -> bool:
+    lower = request.text.lower
+    if not lower[head:end].isascii() and request.text.language == "zh":
+        verbs = chinese_verbs().find(lower[head : min(end, head + _VERB_REACH)])
+        fronted = lower[head] in words("commanding")
+        asks = any("inquiry" in cue.value for cue in request.cues if head <= cue.start < end)
+        word = request.tokens_in(head, head + 1)[0]
+        rest = lower[head + 1 : word.end]  # the 订 of 订单 is no verb
+        leads = any(verb.start == 0 and (verb.end > 1 or not rest or is_light(rest)) for verb in verbs)
+        return asks or fronted or leads
+    first, second, *_ = [*request.words_in(head, end), "", ""]
+    if first in listed("asking") or first in words("asking"):
+        return bool(second)
+    inflected = stem(first) != first and first.endswith(("ed", "ing", "s"))
+    is_verb = action_kinds(stem(first)) or action_kinds(stem(first), second)
+    return bool(is_verb) and not inflected and bool(second) and second not in words("stating") | {"of"}

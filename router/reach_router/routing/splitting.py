@@ -1,0 +1,206 @@
+"""A request that asks for several calls: a plan if they are plain and independent, and else not `ready`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from time import perf_counter
+
+from reach_router.arguments.guards.hedges import unknown_words
+from reach_router.arguments.guards.intent import REFUSALS
+from reach_router.arguments.issues import make_issue
+from reach_router.decision import Candidate, Decision, Trace
+from reach_router.graph.references import literal
+from reach_router.plan import Plan, Step
+from reach_router.preparse.spans import Span
+from reach_router.routing.demands import Piece, demands_of, has_substance, is_statement, listed, pieces_of
+from reach_router.routing.independence import Part, are_independent
+from reach_router.routing.pipeline import Pipeline
+from reach_router.routing.plans import as_plan
+from reach_router.routing.snapshot import Snapshot
+
+_MOST_PARTS = 20  # each costs as much as a request
+_COMMAS = frozenset(",，、")
+_RESERVED_IDS = ("inputs", "steps", "callback")
+
+
+def decide_locally(snapshot: Snapshot, pipeline: Pipeline, top_n: int, tool_id: str | None) -> Decision:
+    whole = pipeline.decide(top_n, tool_id)
+    if tool_id or whole.stage != "retrieval" or any(issue.code in REFUSALS for issue in whole.issues):
+        return whole
+    started = perf_counter()
+    pieces = pieces_of(pipeline.request)
+    if len(pieces) < 2 or not whole.candidates:
+        return whole
+    decision = _Splitter(snapshot, pipeline, whole, pieces).decide(top_n)
+    decision.trace.timings_ms.update(whole.trace.timings_ms, split=round(1000 * (perf_counter() - started), 3))
+    return decision
+
+
+class _Splitter:
+    def __init__(self, snapshot: Snapshot, pipeline: Pipeline, whole: Decision, pieces: list[Piece]) -> None:
+        self._snapshot = snapshot
+        self._pipeline = pipeline
+        self._request = pipeline.request
+        self._whole = Part(pieces[0].until(pieces[-1].end), pipeline, whole, 0)
+        self._pieces = pieces
+        self._routed = 0
+
+    def decide(self, top_n: int) -> Decision:
+        whole = self._whole.decision
+        parts = [finer for part in self._demands() for finer in self._refined(part)]
+        if len(parts) < 2 or (whole.status == "ready" and {part.leader for part in parts} <= {whole.tool, None}):
+            return whole
+        self._pipeline.parts = [part.decision for part in parts]
+        self._pipeline.may_mean_withheld |= any(part.pipeline.may_mean_withheld for part in parts)
+        if self._routed <= _MOST_PARTS and are_independent(self._pipeline, parts):
+            plan = self._plan(parts)
+            if not self._pipeline.faults(plan):
+                return self._planned(plan, parts, top_n)
+        return self._doubted(parts)
+
+    def _demands(self) -> list[Part]:
+        # What a sure call takes as a value, or explains by its own words, asks for nothing more.
+        pieces = [
+            piece._replace(demands=False, joints=frozenset()) if index and self._is_explained(piece) else piece
+            for index, piece in enumerate(self._pieces)
+        ]
+        demands = demands_of(self._request, pieces)
+        return [self._whole] if len(demands) < 2 else list(map(self._route, demands[: _MOST_PARTS + 1]))
+
+    def _is_explained(self, piece: Piece) -> bool:
+        whole = self._whole.decision
+        if whole.status != "ready" or whole.tool is None:
+            return False
+        reading = self._pipeline.binding(whole.tool).reading
+        if reading.is_bound(piece.head, piece.head + 1):
+            return True
+        # "Show order 7 and list pending refunds" is two calls, though one can bind all its values.
+        orders = piece.demands and reading.is_bound(0, piece.start) and not reading.strict
+        return not orders and not unknown_words(reading, piece.head, piece.end)
+
+    def _refined(self, part: Part) -> list[Part]:
+        """One verb may serve several things: "track A and B", "show order 7 and the stock of PEN-12"."""
+        inner = [one for one in self._pieces if part.piece.head < one.head < part.piece.end]
+        if not inner or self._routed > _MOST_PARTS:
+            return [part]
+        if repeated := self._repeated(part):
+            return repeated
+        further = [one for one in inner if self._names_another_thing(part, one)][:_MOST_PARTS]
+        if not further:
+            return [part]
+        starts = [part.piece, *further]
+        ends = [max(one.end for one in self._pieces if one.head < cut.head) for cut in further]
+        return [self._route(one.until(end)) for one, end in zip(starts, [*ends, part.piece.end], strict=True)]
+
+    def _names_another_thing(self, part: Part, piece: Piece) -> bool:
+        request = self._request
+        if "joining" not in piece.joints or is_statement(request, piece):
+            return False
+        if not has_substance(request, piece.head, piece.end):
+            return False
+        if part.decision.status != "ready" or part.decision.tool is None:
+            return True
+        reading = part.pipeline.binding(part.decision.tool).reading
+        start, end = request.text.source(piece.head, piece.end)
+        own = part.pipeline.request
+        tokens = [one for one in own.tokens if start <= part.offset + own.text.source(one.start, one.end)[0] < end]
+        return bool(tokens and unknown_words(reading, tokens[0].start, tokens[-1].end))
+
+    def _repeated(self, part: Part) -> list[Part]:
+        """The same call for each value of a list, if the tool takes but one."""
+        if part.decision.status == "ready":
+            return []
+        runs = [run for run in self._lists(part.piece) if len(run) > 1]
+        if len(runs) != 1 or len(runs[0]) > _MOST_PARTS:
+            return []
+        [run] = runs
+        first, last = run[0].start, run[-1].end
+        parts = [self._route(part.piece, (first, one.start), (one.end, last)) for one in run]
+        calls = [one.decision for one in parts]
+        varying = {
+            name
+            for one, other in pairwise(calls)
+            for name in {*one.arguments, *other.arguments}
+            if one.arguments.get(name) != other.arguments.get(name)
+        }
+        if calls[0].tool is None or len(varying) != 1 or any(call.tool != calls[0].tool for call in calls):
+            return []
+        return [parts[0], *(one._replace(repeats=True) for one in parts[1:])]
+
+    def _lists(self, piece: Piece) -> Iterator[list[Span]]:
+        """Values of one kind in a row, of which the last comes after an "and"."""
+        lower = self._request.text.lower
+        run: list[Span] = []
+        closed = False
+        for span in self._request.values_in(piece.head, piece.end):
+            between = lower[run[-1].end : span.start].strip(" #") if run else ""
+            word = between.strip("".join(_COMMAS) + " ")
+            if not (between and span.kind == run[-1].kind != "when" and (not word or word in listed("joining"))):
+                yield run if closed else []
+                run = []
+            run.append(span)
+            closed = bool(word) or between == "、"
+        yield run if closed else []
+
+    def _route(self, piece: Piece, *left_out: tuple[int, int]) -> Part:
+        """Words that are left out become spaces, so that offsets still hold."""
+        text = self._request.text
+        start, end = text.source(piece.start, piece.end)
+        written = list(text.original[start:end])
+        for first, last in (text.source(*stretch) for stretch in left_out):
+            for at in range(first, last):
+                written[at - start] = " "
+        words = "".join(written).rstrip(" \t\n,;，；、")
+        pipeline = Pipeline(self._snapshot, words, self._request.clock, self._pipeline.access)
+        self._routed += 1
+        return Part(piece, pipeline, pipeline.decide(self._snapshot.settings.llm.top_n), start)
+
+    def _plan(self, parts: list[Part]) -> Plan:
+        steps: list[Step] = []
+        uses = Counter(_RESERVED_IDS)
+        earlier: list[str] = []  # the steps before the last "then"
+        for part in parts:
+            name = re.sub(r"\W", "_", part.tool.id)[-56:]
+            uses[name] += 1
+            if "sequencing" in part.piece.joints and not part.repeats:
+                earlier = [step.id for step in steps]
+            # "Cancel order 7 and show order 7" must not race.
+            touching = [step.id for step, other in zip(steps, parts, strict=False) if part.may_affect(other)]
+            step = Step(
+                id=name if uses[name] == 1 else f"{name}_{uses[name]}",
+                tool=part.tool.id,
+                arguments=literal(part.decision.arguments),
+                after=tuple(dict.fromkeys([*earlier, *touching])),
+            )
+            steps.append(step)
+        return Plan(steps=tuple(steps))
+
+    def _planned(self, plan: Plan, parts: list[Part], top_n: int) -> Decision:
+        whole = self._whole.decision
+        scores = {candidate.tool: candidate.score for candidate in whole.candidates}
+        origins = {}
+        for step, part in zip(plan.steps, parts, strict=True):
+            scores[step.tool] = max(part.decision.confidence, scores.get(step.tool, 0.0))
+            for name, origin in part.decision.trace.arguments.items():
+                shift = part.offset if origin.words else 0
+                moved = {"start": origin.start + shift, "end": origin.end + shift}
+                origins[f"{step.id}.{name}"] = origin.model_copy(update=moved)
+        ranked = sorted(scores.items(), key=lambda pair: -pair[1])[:top_n]
+        candidates = [Candidate(tool=tool, score=score) for tool, score in ranked]
+        trace = Trace(arguments=origins)
+        return as_plan(whole, plan, arguments={}, confidence=ranked[0][1], candidates=candidates, trace=trace)
+
+    def _doubted(self, parts: list[Part]) -> Decision:
+        whole = self._whole.decision
+        others = [part for part in parts if part.leader not in (None, whole.tool)]
+        if whole.status != "ready" or not others:
+            return whole
+        issue = make_issue(
+            "several_calls",
+            self._request.text.language,
+            words=others[-1].decision.text,
+            tool=whole.tool or "",
+            options=list(dict.fromkeys(part.leader for part in parts if part.leader)),
+        )
+        return self._pipeline.conclude(whole.model_copy(update={"issues": [issue]}))

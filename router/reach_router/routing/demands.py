@@ -15,6 +15,7 @@ from reach_router.preparse.request import Request
 _JOINTS = ("joining", "adding", "sequencing")
 _ADDING = frozenset({"adding", "sequencing", "counting"})
 _ASIDES = frozenset("():")  # what these set off belongs to the words around it
+_RANGE_END = 3  # words between "between" and its "and"
 _VERB_REACH = 12  # characters; a Chinese verb may follow its object
 
 
@@ -26,6 +27,7 @@ class Piece(NamedTuple):
     end: int
     joints: frozenset[str]  # the lists that those words are in
     demands: bool  # it opens as an order or a question does
+    wishes: bool  # or with "I need", which may be only the background of what follows
     new_sentence: bool
 
     def until(self, end: int) -> "Piece":
@@ -55,14 +57,19 @@ def pieces_of(request: Request) -> list[Piece]:
 def demands_of(request: Request, pieces: list[Piece]) -> list[Piece]:
     """The pieces, joined so that each holds one demand and the talk around it."""
     demands: list[Piece] = []
-    demanded = False
+    asked = ordered = False  # in the last of them: for anything, and outright
     for piece in pieces:
         says_something = has_substance(request, piece.head, piece.end)
-        if not demands or (demanded and says_something and (piece.demands or piece.joints & _ADDING)):
+        if piece.joints:
+            further = asked and (piece.demands or piece.wishes or bool(piece.joints & _ADDING))
+        else:
+            further = ordered and piece.demands
+        if not demands or (further and says_something):
             demands.append(piece)
-            demanded = False
-        demands[-1] = demands[-1].until(piece.end)
-        demanded |= says_something and (piece.demands or not is_statement(request, piece))
+            asked = ordered = False
+        demands[-1] = demands[-1]._replace(end=piece.end, demands=demands[-1].demands or piece.demands)
+        asked |= says_something and not is_statement(request, piece)
+        ordered |= says_something and piece.demands
     return demands
 
 
@@ -74,7 +81,7 @@ def has_substance(request: Request, start: int, end: int) -> bool:
 
 def is_statement(request: Request, piece: Piece) -> bool:
     said = list(request.words_in(piece.head, piece.end))
-    if piece.demands or not said:
+    if piece.demands or piece.wishes or not said:
         return False
     opens = said[0] in words("subject") - words("determiner") and said[0].isascii()
     return opens or not words("stating").isdisjoint(said[1:])
@@ -84,10 +91,12 @@ def _stands_free(request: Request, hit: Hit[frozenset[str]]) -> bool:
     """Not within a value, a courtesy ("go ahead and") or a Chinese word (合并, 再次)."""
     if request.values_in(hit.start, hit.end):
         return False
-    if any(cue.start < hit.start < cue.end and "courtesy" in cue.value for cue in request.cues_near(hit.start)):
-        return False
+    for cue in request.cues_near(hit.start):
+        closes_a_range = "between" in cue.value and len(request.tokens_in(cue.end, hit.start)) <= _RANGE_END
+        if closes_a_range or (hit.start < cue.end and "courtesy" in cue.value):
+            return False
     if not is_han(request.text.lower[hit.start]):
-        return True
+        return not request.text.lower[hit.start - 1 : hit.start].isalpha()  # R&D
     tokens = request.tokens_in(hit.start, hit.end)
     rest = request.text.lower[hit.end : tokens[-1].end]
     return tokens[0].start == hit.start and (not rest or is_light(rest) or bool(action_kinds(rest)))
@@ -99,7 +108,7 @@ def _pieces(request: Request, cuts: dict[int, bool], markers: list[Hit[frozenset
     courtesy_at = {cue.start: cue for cue in request.cues if "courtesy" in cue.value}
     joints: frozenset[str] = frozenset()
     opened: int | None = None  # where the courtesies of a piece with no words of its own began
-    new_sentence = wishes = False
+    new_sentence = wishes = polite = False
     for cut, end in pairwise([*sorted(cuts), len(lower)]):
         new_sentence |= cuts[cut]
         at = cut
@@ -109,21 +118,24 @@ def _pieces(request: Request, cuts: dict[int, bool], markers: list[Hit[frozenset
                 joints, at = joints | marker.value, marker.end
             elif skipped := courtesy or marker:
                 opened = at if opened is None else opened
-                wishes |= " " in lower[at : skipped.end] or is_han(lower[at])
+                wishes |= bool(marker)
+                polite = not marker and _asks_for_what_follows(lower, skipped)
                 at = skipped.end
             elif lower[at].isalnum() or (request.value_at(at) and at):
                 break
             else:
                 at += 1
         if at < end:
-            demands = (wishes and _is_request(request, at)) or _opens_a_demand(request, at, end)
-            yield Piece(at if opened is None else opened, at, end, joints, demands, new_sentence)
-            joints, opened, new_sentence, wishes = frozenset(), None, False, False
+            demands = not wishes and (polite or _opens_a_demand(request, at, end))
+            yield Piece(at if opened is None else opened, at, end, joints, demands, wishes, new_sentence)
+            joints, opened = frozenset(), None
+            new_sentence = wishes = polite = False
 
 
-def _is_request(request: Request, head: int) -> bool:
-    """After "can you" or "I need", but not after "thank you" and a comma."""
-    return request.text.lower[:head].rstrip()[-1:].isalnum()
+def _asks_for_what_follows(lower: str, courtesy: Hit[frozenset[str]]) -> bool:
+    """As "can you" and 帮我 do, but not "hey", nor "thank you" before a comma."""
+    is_phrase = " " in lower[courtesy.start : courtesy.end] or is_han(lower[courtesy.start])
+    return is_phrase and lower[courtesy.end : courtesy.end + 2].lstrip()[:1].isalnum()
 
 
 def _opens_a_demand(request: Request, head: int, end: int) -> bool:

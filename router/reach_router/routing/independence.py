@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations, permutations
 from typing import Any, NamedTuple
 
+from reach_router.arguments.guards.hedges import unknown_words
 from reach_router.arguments.guards.intent import REFUSALS, intent_findings
 from reach_router.arguments.slots import TEMPORAL, Slot
 from reach_router.catalog.schema import value_at
@@ -18,6 +19,7 @@ _HEDGES = frozenset(
     {"condition", "supposition", "alternative", "negation", "negation_after", "prohibition", "retraction"}
     | {"withdrawal", "correction", "hesitation", "mockery"}
 )
+_LIKELY = 0.5
 _NO_ORDER = REFUSALS | {"condition", "question", "reported_action", "doubtful_order"}
 
 
@@ -34,6 +36,11 @@ class Part(NamedTuple):
     def leader(self) -> str | None:
         return self.decision.candidates[0].tool if self.decision.status != "no_match" else None
 
+    def is_not_for(self, tool: str | None) -> bool:
+        if self.decision.status == "ambiguous":
+            return tool not in self.decision.options and self.piece.demands
+        return self.leader not in (None, tool) and (self.piece.demands or bool(self.piece.joints or self.given))
+
     @property
     def tool(self) -> Tool:
         return self.pipeline.site(self.decision.tool or "").profile.tool
@@ -44,10 +51,10 @@ class Part(NamedTuple):
 
     @property
     def given(self) -> list[tuple[Slot, Any, Origin]]:
-        origins = self.decision.trace.arguments
+        origins = self.decision.trace.arguments if self.decision.tool else {}
         return [
             (slot, value_at(self.decision.arguments, slot.parameter), origins[slot.name])
-            for slot in self.slots
+            for slot in (self.slots if origins else ())
             if slot.name in origins
         ]
 
@@ -108,6 +115,8 @@ def _is_plain(whole: Pipeline, parts: list[Part], index: int) -> bool:
     ordered = part.verb_start is not None
     if not ordered and is_statement(whole.request, part.piece):
         return False
+    if not part.given and not _is_plain_without_values(parts, index):
+        return False
     if not is_last and any(_runs_on(part, slot, origin) for slot, _, origin in part.given):
         return False
     if not part.tool.writes:
@@ -123,6 +132,17 @@ def _is_plain(whole: Pipeline, parts: list[Part], index: int) -> bool:
     if same_sentence and not _opens_with_its_verb(first):
         return False
     return all(finding.code not in _NO_ORDER for finding in intent_findings(whole.binding(part.tool.id).reading))
+
+
+def _is_plain_without_values(parts: list[Part], index: int) -> bool:
+    """Almost any words are near some tool, and a second sentence may only say the first again."""
+    part = parts[index]
+    reading = part.pipeline.binding(part.tool.id).reading
+    familiar = not unknown_words(reading, 0, len(part.pipeline.request.text.lower))
+    if familiar or part.decision.stage != "retrieval":
+        return True
+    joined = bool(parts[max(index, 1)].piece.joints)
+    return joined and part.piece.demands and part.decision.confidence >= _LIKELY
 
 
 def _opens_with_its_verb(part: Part) -> bool:

@@ -11,6 +11,7 @@ from reach_router.arguments.guards.intent import REFUSALS
 from reach_router.arguments.issues import make_issue
 from reach_router.decision import Candidate, Decision, Trace
 from reach_router.graph.references import literal
+from reach_router.language.lexicon import words
 from reach_router.plan import Plan, Step
 from reach_router.preparse.spans import Span
 from reach_router.routing.demands import Piece, demands_of, has_substance, is_statement, listed, pieces_of
@@ -49,7 +50,7 @@ class _Splitter:
     def decide(self, top_n: int) -> Decision:
         whole = self._whole.decision
         parts = [finer for part in self._demands() for finer in self._refined(part)]
-        if len(parts) < 2 or (whole.status == "ready" and {part.leader for part in parts} <= {whole.tool, None}):
+        if len(parts) < 2 or (whole.status == "ready" and not any(one.is_not_for(whole.tool) for one in parts)):
             return whole
         self._pipeline.parts = [part.decision for part in parts]
         self._pipeline.may_mean_withheld |= any(part.pipeline.may_mean_withheld for part in parts)
@@ -62,7 +63,7 @@ class _Splitter:
     def _demands(self) -> list[Part]:
         # What a sure call takes as a value, or explains by its own words, asks for nothing more.
         pieces = [
-            piece._replace(demands=False, joints=frozenset()) if index and self._is_explained(piece) else piece
+            piece._replace(demands=False, wishes=False, joints=frozenset()) if index and self._is_explained(piece) else piece
             for index, piece in enumerate(self._pieces)
         ]
         demands = demands_of(self._request, pieces)
@@ -97,7 +98,10 @@ class _Splitter:
         request = self._request
         if "joining" not in piece.joints or is_statement(request, piece):
             return False
-        if not has_substance(request, piece.head, piece.end):
+        # "The phone and cable bill" is one thing. Another has a value or an article of its own.
+        first = next(request.words_in(piece.head, piece.end))
+        apart = request.values_in(piece.head, piece.end) or first in words("determiner") or not first.isascii()
+        if not apart or not has_substance(request, piece.head, piece.end):
             return False
         if part.decision.status != "ready" or part.decision.tool is None:
             return True
@@ -151,8 +155,8 @@ class _Splitter:
         for first, last in (text.source(*stretch) for stretch in left_out):
             for at in range(first, last):
                 written[at - start] = " "
-        words = "".join(written).rstrip(" \t\n,;，；、")
-        pipeline = Pipeline(self._snapshot, words, self._request.clock, self._pipeline.access)
+        kept = "".join(written).rstrip(" \t\n,;，；、")
+        pipeline = Pipeline(self._snapshot, kept, self._request.clock, self._pipeline.access)
         self._routed += 1
         return Part(piece, pipeline, pipeline.decide(self._snapshot.settings.llm.top_n), start)
 
@@ -193,7 +197,7 @@ class _Splitter:
 
     def _doubted(self, parts: list[Part]) -> Decision:
         whole = self._whole.decision
-        others = [part for part in parts if part.leader not in (None, whole.tool)]
+        others = [part for part in parts if part.is_not_for(whole.tool)]
         if whole.status != "ready" or not others:
             return whole
         issue = make_issue(

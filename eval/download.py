@@ -41,7 +41,10 @@ _SOURCES = [
         "bfcl",
         f"{_BFCL}/berkeley-function-call-leaderboard/bfcl_eval/data",
         [f"BFCL_v4_{kind}.json" for kind in ("simple_python", "multiple", "irrelevance", "parallel_multiple")]
-        + [f"possible_answer/BFCL_v4_{kind}.json" for kind in ("simple_python", "multiple", "parallel_multiple")],
+        + [
+            f"possible_answer/BFCL_v4_{kind}.json"
+            for kind in ("simple_python", "multiple", "parallel_multiple")
+        ],
     ),
     (
         "sgd/dev",

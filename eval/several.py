@@ -43,12 +43,16 @@ def toole(data: Path, rows: slice) -> Iterator[Routed]:
 
 def bfcl(data: Path, rows: slice) -> Iterator[Routed]:
     name = "BFCL_v4_parallel_multiple.json"
-    answers = {row["id"]: row["ground_truth"] for row in read_json_lines(data / "bfcl/possible_answer" / name)}
+    answers = {
+        row["id"]: row["ground_truth"] for row in read_json_lines(data / "bfcl/possible_answer" / name)
+    }
     for row in track(read_json_lines(data / "bfcl" / name)[rows], "bfcl"):
         text = row["question"][0][0]["content"]
         tools = call_part(text, row["function"], None, None).catalogue
         assert isinstance(tools, list)
-        yield Routed({tool_id(name) for call in answers[row["id"]] for name in call}, Router(tools).route(text))
+        yield Routed(
+            {tool_id(name) for call in answers[row["id"]] for name in call}, Router(tools).route(text)
+        )
 
 
 def main() -> None:

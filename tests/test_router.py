@@ -30,7 +30,7 @@ def test_the_public_names():
     assert " ".join(Caller.model_fields) == "agent tenant roles conversation"
     assert " ".join(Result.model_fields) == "request_id ok data error total truncated decision note reference"
     assert " ".join(Decision.model_fields) == (
-        "status tool arguments confidence candidates missing issues question options stage llm_calls "
+        "status tool arguments plan confidence candidates missing issues question options stage llm_calls "
         "text now trace request_id"
     )
 
@@ -41,7 +41,7 @@ def test_the_public_methods():
         return " ".join("*" * (p.kind == p.KEYWORD_ONLY) + p.name for p in found if p.name != "self")
 
     names = [name for name in dir(Router) if not name.startswith("_") and name not in ("tools", "audit")]
-    assert parameters(Router) == "tools *synonyms *rules *policy *settings"
+    assert parameters(Router) == "tools *synonyms *rules *policy *plans *settings"
     assert {name: parameters(getattr(Router, name)) for name in names} == {
         "load": "path",
         **dict.fromkeys(["route", "aroute"], "text *now *top_n *tool *caller"),

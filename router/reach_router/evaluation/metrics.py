@@ -46,6 +46,11 @@ class Outcome:
         return self.decision.status == "ready"
 
     @property
+    def answered(self) -> bool:
+        """A label names one tool or none, so a plan agrees with the latter."""
+        return bool(self.decision.candidates) and not (self.decision.plan and self.case.tool is None)
+
+    @property
     def right_tool(self) -> bool:
         return self.decision.tool == self.case.tool
 
@@ -172,12 +177,12 @@ def _by_confidence(outcomes: Sequence[Outcome], weights: NDArray[Any]) -> dict[s
         return {}
     ranked = sorted(outcomes, key=lambda outcome: -outcome.decision.confidence)
     confidence = np.array([outcome.decision.confidence for outcome in ranked])
-    first = np.array([outcome.rank == 1 for outcome in ranked])
+    first = np.array([outcome.rank == 1 and not outcome.decision.plan for outcome in ranked])
     gaps = np.eye(BINS)[[calibration_bin(value) for value in confidence]] * (confidence - first)[:, None]
     figures = {"ece": 100 * np.abs(weights @ gaps).sum(axis=1) / len(ranked)}
     in_scope = np.array([outcome.case.tool is not None for outcome in ranked])
     if in_scope.any():
-        answered = np.array([bool(outcome.decision.candidates) for outcome in ranked])
+        answered = np.array([outcome.answered for outcome in ranked])
         # No cut can part answers of equal confidence.
         cuts = np.append(confidence[1:] != confidence[:-1], True)
         right, answers = (np.cumsum(weights * counted, axis=1)[:, cuts] for counted in (first, answered))

@@ -41,7 +41,7 @@ def listed(name: str) -> frozenset[str]:
 
 @cache
 def _markers() -> Phrases[frozenset[str]]:
-    return Phrases(invert({name: listed(name) for name in (*_JOINTS, "counting", "wishing")}))
+    return Phrases(invert({name: listed(name) for name in (*_JOINTS, "counting", "wishing", "plain")}))
 
 
 def pieces_of(request: Request) -> list[Piece]:
@@ -89,7 +89,7 @@ def is_statement(request: Request, piece: Piece) -> bool:
 
 def _stands_free(request: Request, hit: Hit[frozenset[str]]) -> bool:
     """Not within a value, a courtesy ("go ahead and") or a Chinese word (合并, 再次)."""
-    if request.values_in(hit.start, hit.end):
+    if "plain" in hit.value or request.values_in(hit.start, hit.end):
         return False
     for cue in request.cues_near(hit.start):
         closes_a_range = "between" in cue.value and len(request.tokens_in(cue.end, hit.start)) <= _RANGE_END
@@ -146,11 +146,12 @@ def _opens_a_demand(request: Request, head: int, end: int) -> bool:
         asks = any("inquiry" in cue.value for cue in request.cues if head <= cue.start < end)
         word = request.tokens_in(head, head + 1)[0]
         rest = lower[head + 1 : word.end]  # the 订 of 订单 is no verb
-        leads = any(verb.start == 0 and (verb.end > 1 or not rest or is_light(rest)) for verb in verbs)
+        leads = any(verb.start == 0 and (verb.end > 1 or not rest or rest in words("verb_tail")) for verb in verbs)
         return asks or fronted or leads
     first, second, *_ = [*request.words_in(head, end), "", ""]
     if first in listed("asking") or first in words("asking"):
         return bool(second)
     inflected = stem(first) != first and first.endswith(("ed", "ing", "s"))
-    is_verb = action_kinds(stem(first)) or action_kinds(stem(first), second)
+    has_an_object = second in words("article") and first.isalpha() and not is_light(first)
+    is_verb = has_an_object or action_kinds(stem(first)) or action_kinds(stem(first), second)
     return bool(is_verb) and not inflected and bool(second) and second not in words("stating") | {"of"}

@@ -33,6 +33,7 @@ _HEDGES = frozenset(
         "max",
     }
 )
+_ABOUT_THE_WHOLE_CALL = ("unconfirmed_call", "several_calls")
 _MARKS = " .,!?;:，。、#"
 
 
@@ -138,7 +139,7 @@ class Dialogue:
         if slot is None:
             if topic.issue and self._says("yes"):
                 # The question showed the whole call, so the yes confirms it too.
-                shown = [issue for issue in self._earlier.issues if issue.code == "unconfirmed_call"]
+                shown = [issue for issue in self._earlier.issues if issue.code in _ABOUT_THE_WHOLE_CALL]
                 return self._updated({}, [topic.issue, *shown])
             return self._declined() if self._says("no") else self._again()
         values = self._values_for(slot, topic.issue, profile)

@@ -39,7 +39,9 @@ class Part(NamedTuple):
     def is_not_for(self, tool: str | None) -> bool:
         if self.decision.status == "ambiguous":
             return tool not in self.decision.options and self.piece.demands
-        return self.leader not in (None, tool) and (self.piece.demands or bool(self.piece.joints or self.given))
+        return self.leader not in (None, tool) and (
+            self.piece.demands or bool(self.piece.joints or self.given)
+        )
 
     @property
     def tool(self) -> Tool:
@@ -66,7 +68,10 @@ class Part(NamedTuple):
         return next(starts, None)
 
     def may_affect(self, other: "Part") -> bool:
-        names = [{str(value) for slot, value, _ in part.given if slot.kind in ("id", "text")} for part in (self, other)]
+        names = [
+            {str(value) for slot, value, _ in part.given if slot.kind in ("id", "text")}
+            for part in (self, other)
+        ]
         return (self.tool.writes or other.tool.writes) and bool(names[0] & names[1])
 
 
@@ -122,27 +127,35 @@ def _is_plain(whole: Pipeline, parts: list[Part], index: int) -> bool:
     if not part.tool.writes:
         # In "cancel order 7 and order 8", the second is no read.
         follows_a_write = index > 0 and parts[index - 1].tool.writes
-        return ordered or part.piece.demands or not follows_a_write
+        return part.piece.demands or not follows_a_write
     # "Refund 50 on orders 7 and 8" may be 50 in all.
-    if not ordered or (part.repeats and any(slot.kind == "number" and slot.sort != "identifier" for slot, _, _ in part.given)):
+    if not ordered or (
+        part.repeats and any(slot.kind == "number" and slot.sort != "identifier" for slot, _, _ in part.given)
+    ):
         return False
     # What opens the request may govern all its verbs: "how do I check the stock and cancel order 7".
     first = parts[0]
     same_sentence = not any(other.piece.new_sentence for other in parts[1 : index + 1])
     if same_sentence and not _opens_with_its_verb(first):
         return False
-    return all(finding.code not in _NO_ORDER for finding in intent_findings(whole.binding(part.tool.id).reading))
+    return all(
+        finding.code not in _NO_ORDER for finding in intent_findings(whole.binding(part.tool.id).reading)
+    )
 
 
 def _is_plain_without_values(parts: list[Part], index: int) -> bool:
     """Almost any words are near some tool, and a second sentence may only say the first again."""
     part = parts[index]
     reading = part.pipeline.binding(part.tool.id).reading
-    familiar = not unknown_words(reading, 0, len(part.pipeline.request.text.lower))
-    if familiar or part.decision.stage != "retrieval":
+    if part.decision.stage != "retrieval":
         return True
-    joined = bool(parts[max(index, 1)].piece.joints)
-    return joined and part.piece.demands and part.decision.confidence >= _LIKELY
+    request = part.pipeline.request
+    if part.decision.confidence < _LIKELY or request.values:
+        return False
+    opening = request.tokens[0].word
+    if not unknown_words(reading, 0, len(request.text.lower)):
+        return index == 0 or part.piece.demands or opening in words("determiner") or not opening.isascii()
+    return part.piece.demands and bool(parts[max(index, 1)].piece.joints)
 
 
 def _opens_with_its_verb(part: Part) -> bool:
@@ -168,7 +181,7 @@ def _runs_on(part: Part, slot: Slot, origin: Origin) -> bool:
 
 
 def _may_share(parts: list[Part], giver: int, taker: int) -> bool:
-    """Whether a value of one part may be meant for another too: "for user 7, list orders and list refunds"."""
+    """Whether a value of one part may be meant for another: "for user 7, list orders and list refunds"."""
     one, other = parts[giver], parts[taker]
     between = parts[min(giver, taker) + 1 : max(giver, taker) + 1]
     same_sentence = not any(part.piece.new_sentence for part in between)
@@ -180,13 +193,17 @@ def _may_share(parts: list[Part], giver: int, taker: int) -> bool:
             continue
         if giver > taker:
             # Only an optional value at the very end can reach back, and not across "then" or "also".
-            trails = giver == len(parts) - 1 and not slot.parameter.required and one.piece.joints <= {"joining"}
+            trails = (
+                giver == len(parts) - 1 and not slot.parameter.required and one.piece.joints <= {"joining"}
+            )
             if same_sentence and trails and (slot.kind != "id" or not filled):
                 return True
-        elif other.verb_start is None or (slot.kind == "id" and not filled):
-            return True
-        elif origin.start < (one.verb_start or 0) or (slot.kind in TEMPORAL and not one.decision.text.isascii()):
-            return True
+        else:
+            # A Chinese time holds until another is named.
+            lasts = slot.kind in TEMPORAL and one.pipeline.request.text.language == "zh"
+            leads = origin.start < (one.verb_start or 0)
+            if leads or lasts or other.verb_start is None or (slot.kind == "id" and not filled):
+                return True
     return False
 
 

@@ -184,7 +184,11 @@ class Pipeline:
 
     def faults(self, plan: Plan) -> list[Fault]:
         """What policy says of the arguments is left to the run, as it is for one call."""
-        catalog, binder, limits = self._snapshot.catalog, self._snapshot.binder, self._snapshot.settings.limits
+        catalog, binder, limits = (
+            self._snapshot.catalog,
+            self._snapshot.binder,
+            self._snapshot.settings.limits,
+        )
         found = plans.checker(catalog, binder, self.access, self.request.clock, limits).faults(plan)
         return [fault for fault in found if fault.code != "forbidden"]
 

@@ -26,7 +26,9 @@ def check_named_plans(catalog: Catalog, binder: Binder, policy: Policy, limits: 
     """Raises `ProjectError`."""
     problems = []
     for name, named in catalog.plans.items():
-        check = checker(catalog, binder, policy.access(Caller(roles=[ADMIN])), Request.undated("").clock, limits)
+        check = checker(
+            catalog, binder, policy.access(Caller(roles=[ADMIN])), Request.undated("").clock, limits
+        )
         numbers = {step.id: number for number, step in enumerate(named.plan.steps)}
         for fault in check.faults(named.plan, unbound=True):
             place = named.place.at("steps", numbers[fault.step]) if fault.step in numbers else named.place
@@ -36,5 +38,5 @@ def check_named_plans(catalog: Catalog, binder: Binder, policy: Policy, limits: 
 
 
 def as_plan(draft: Decision, plan: Plan, **fields: Any) -> Decision:
-    settled = {"tool": None, "missing": [], "issues": [], "question": None, "options": []}
+    settled: dict[str, Any] = {"tool": None, "missing": [], "issues": [], "question": None, "options": []}
     return draft.model_copy(update={"status": "plan", "plan": plan, **settled, **fields})

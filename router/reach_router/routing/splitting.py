@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from time import perf_counter
 
+from reach_router import stages
 from reach_router.arguments.guards.hedges import unknown_words
 from reach_router.arguments.guards.intent import REFUSALS
 from reach_router.arguments.issues import make_issue
@@ -18,6 +19,7 @@ from reach_router.routing.demands import Piece, demands_of, has_substance, is_st
 from reach_router.routing.independence import Part, are_independent
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.plans import as_plan
+from reach_router.routing.rivals import RIVALS, with_rivals
 from reach_router.routing.snapshot import Snapshot
 
 _MOST_PARTS = 20  # each costs as much as a request
@@ -26,16 +28,21 @@ _RESERVED_IDS = ("inputs", "steps", "callback")
 
 
 def decide_locally(snapshot: Snapshot, pipeline: Pipeline, top_n: int, tool_id: str | None) -> Decision:
-    whole = pipeline.decide(top_n, tool_id)
-    if tool_id or whole.stage != "retrieval" or any(issue.code in REFUSALS for issue in whole.issues):
-        return whole
-    started = perf_counter()
-    pieces = pieces_of(pipeline.request)
-    if len(pieces) < 2 or not whole.candidates:
-        return whole
-    decision = _Splitter(snapshot, pipeline, whole, pieces).decide(top_n)
-    decision.trace.timings_ms.update(whole.trace.timings_ms, split=round(1000 * (perf_counter() - started), 3))
-    return decision
+    if tool_id:
+        return pipeline.decide(top_n, tool_id)
+    decision = pipeline.decide(max(top_n, RIVALS))
+    if decision.stage != "retrieval" or any(issue.code in REFUSALS for issue in decision.issues):
+        return decision
+    if decision.candidates and len(pieces := pieces_of(pipeline.request)) > 1:
+        started, timings = perf_counter(), decision.trace.timings_ms
+        decision = _Splitter(snapshot, pipeline, decision, pieces).decide(max(top_n, RIVALS))
+        decision.trace.timings_ms.update(timings, split=stages.ended("split", started))
+    decision = with_rivals(snapshot, pipeline, decision)
+    return (
+        decision
+        if top_n >= RIVALS
+        else decision.model_copy(update={"candidates": decision.candidates[:top_n]})
+    )
 
 
 class _Splitter:
@@ -50,7 +57,9 @@ class _Splitter:
     def decide(self, top_n: int) -> Decision:
         whole = self._whole.decision
         parts = [finer for part in self._demands() for finer in self._refined(part)]
-        if len(parts) < 2 or (whole.status == "ready" and not any(one.is_not_for(whole.tool) for one in parts)):
+        if len(parts) < 2 or (
+            whole.status == "ready" and not any(one.is_not_for(whole.tool) for one in parts)
+        ):
             return whole
         self._pipeline.parts = [part.decision for part in parts]
         self._pipeline.may_mean_withheld |= any(part.pipeline.may_mean_withheld for part in parts)
@@ -63,7 +72,9 @@ class _Splitter:
     def _demands(self) -> list[Part]:
         # What a sure call takes as a value, or explains by its own words, asks for nothing more.
         pieces = [
-            piece._replace(demands=False, wishes=False, joints=frozenset()) if index and self._is_explained(piece) else piece
+            piece._replace(demands=False, wishes=False, joints=frozenset())
+            if index and self._is_explained(piece)
+            else piece
             for index, piece in enumerate(self._pieces)
         ]
         demands = demands_of(self._request, pieces)
@@ -100,7 +111,9 @@ class _Splitter:
             return False
         # "The phone and cable bill" is one thing. Another has a value or an article of its own.
         first = next(request.words_in(piece.head, piece.end))
-        apart = request.values_in(piece.head, piece.end) or first in words("determiner") or not first.isascii()
+        apart = (
+            request.values_in(piece.head, piece.end) or first in words("determiner") or not first.isascii()
+        )
         if not apart or not has_substance(request, piece.head, piece.end):
             return False
         if part.decision.status != "ready" or part.decision.tool is None:
@@ -108,7 +121,9 @@ class _Splitter:
         reading = part.pipeline.binding(part.decision.tool).reading
         start, end = request.text.source(piece.head, piece.end)
         own = part.pipeline.request
-        tokens = [one for one in own.tokens if start <= part.offset + own.text.source(one.start, one.end)[0] < end]
+        tokens = [
+            one for one in own.tokens if start <= part.offset + own.text.source(one.start, one.end)[0] < end
+        ]
         return bool(tokens and unknown_words(reading, tokens[0].start, tokens[-1].end))
 
     def _repeated(self, part: Part) -> list[Part]:
@@ -140,7 +155,9 @@ class _Splitter:
         for span in self._request.values_in(piece.head, piece.end):
             between = lower[run[-1].end : span.start].strip(" #") if run else ""
             word = between.strip("".join(_COMMAS) + " ")
-            if not (between and span.kind == run[-1].kind != "when" and (not word or word in listed("joining"))):
+            if not (
+                between and span.kind == run[-1].kind != "when" and (not word or word in listed("joining"))
+            ):
                 yield run if closed else []
                 run = []
             run.append(span)
@@ -158,7 +175,7 @@ class _Splitter:
         kept = "".join(written).rstrip(" \t\n,;，；、")
         pipeline = Pipeline(self._snapshot, kept, self._request.clock, self._pipeline.access)
         self._routed += 1
-        return Part(piece, pipeline, pipeline.decide(self._snapshot.settings.llm.top_n), start)
+        return Part(piece, pipeline, with_rivals(self._snapshot, pipeline, pipeline.decide(RIVALS)), start)
 
     def _plan(self, parts: list[Part]) -> Plan:
         steps: list[Step] = []
@@ -196,15 +213,15 @@ class _Splitter:
         return as_plan(whole, plan, arguments={}, confidence=ranked[0][1], candidates=candidates, trace=trace)
 
     def _doubted(self, parts: list[Part]) -> Decision:
+        """Lest an answer about the one call complete it, and the other be forgotten."""
         whole = self._whole.decision
         others = [part for part in parts if part.is_not_for(whole.tool)]
-        if whole.status != "ready" or not others:
+        tools = list(dict.fromkeys(part.leader for part in parts if part.leader))
+        if not others or (whole.status != "ready" and len(tools) < 2):
             return whole
-        issue = make_issue(
-            "several_calls",
-            self._request.text.language,
-            words=others[-1].decision.text,
-            tool=whole.tool or "",
-            options=list(dict.fromkeys(part.leader for part in parts if part.leader)),
-        )
-        return self._pipeline.conclude(whole.model_copy(update={"issues": [issue]}))
+        if any(issue.code in ("forbidden", "second_action") for issue in whole.issues):
+            return whole
+        language = self._request.text.language
+        issue = make_issue("several_calls", language, words=others[-1].decision.text, options=tools)
+        doubted = whole.model_copy(update={"issues": [*whole.issues, issue]})
+        return self._pipeline.conclude(doubted) if whole.tool else doubted

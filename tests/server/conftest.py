@@ -1,3 +1,4 @@
+import shutil
 import threading
 import time
 from contextlib import ExitStack
@@ -25,6 +26,7 @@ class Served:
     def __init__(self, router, stack):
         self.router = router
         self._stack = stack
+        stack.callback(router.close)  # which ends its worker of jobs
         bound = stack.enter_context(listen("127.0.0.1", 0))
         self.url = url_of(bound)
         self._listener = Listener(create_app(router))
@@ -75,3 +77,13 @@ def served_shop(shop):
     """The shared shop, for tests that change nothing."""
     with ExitStack() as stack:
         yield Served(shop, stack)
+
+
+@pytest.fixture(scope="module")
+def office(tmp_path_factory, pytestconfig):
+    """A shop of the module's own."""
+    folder = tmp_path_factory.mktemp("office")
+    for name in ("index", "rules"):
+        shutil.copytree(pytestconfig.rootpath / name, folder / name)
+    with ExitStack() as stack:
+        yield Served(Router.load(folder), stack)

@@ -48,7 +48,9 @@ def test_the_public_methods():
     assert {name: parameters(getattr(Router, name)) for name in names} == {
         "load": "path",
         **dict.fromkeys(["route", "aroute"], "text *now *top_n *tool *caller"),
-        **dict.fromkeys(["ask", "aask"], "text *now *after *caller *idempotency_key *traceparent *hops"),
+        **dict.fromkeys(
+            ["ask", "aask"], "text *now *after *run_plans *caller *idempotency_key *traceparent *hops"
+        ),
         **dict.fromkeys(["call", "acall"], "tool arguments *now *caller *idempotency_key *traceparent *hops"),
         **dict.fromkeys(
             ["run_plan", "arun_plan"], "plan inputs *now *caller *idempotency_key *traceparent *hops"
@@ -74,7 +76,8 @@ def test_the_public_commands():
     commands = typer.main.get_command(app).commands
     assert {name: " ".join(p.opts[0] for p in command.params) for name, command in commands.items()} == {
         "route": "text --project --json --as --agent --tenant --now --top-n --tool --explain",
-        "ask": "text --project --json --as --agent --tenant --now --idempotency-key --traceparent",
+        "ask": "text --project --json --as --agent --tenant --now --idempotency-key --traceparent"
+        " --run-plans",
         "call": "tool arguments --project --json --as --agent --tenant --now --idempotency-key --traceparent",
         "eval": "dataset --project --json --as --encoding --folds --report --baseline --min --max "
         "--fit-thresholds --precision",

@@ -125,14 +125,18 @@ class Router:
         *,
         now: datetime | None = None,
         after: Decision | None = None,
+        run_plans: bool = False,
         caller: Caller | None = None,
         idempotency_key: str | None = None,
         traceparent: str | None = None,
         hops: int = 0,
     ) -> Result:
-        """Route, or resume the decision `after`, and run the call if it is ready. Audited either way."""
+        """Route, or resume the decision `after`, and run the call if it is ready. Audited either way.
+
+        A plan is run only with `run_plans`, and then gives a `PlanResult`.
+        """
         envelope = Envelope(idempotency_key, traceparent, hops)
-        return self._service.ask(text, now, after, caller or _DEFAULT_CALLER, envelope)
+        return self._service.ask(text, now, after, caller or _DEFAULT_CALLER, envelope, run_plans=run_plans)
 
     def call(
         self,
@@ -237,13 +241,15 @@ class Router:
         *,
         now: datetime | None = None,
         after: Decision | None = None,
+        run_plans: bool = False,
         caller: Caller | None = None,
         idempotency_key: str | None = None,
         traceparent: str | None = None,
         hops: int = 0,
     ) -> Result:
         ask = partial(self.ask, idempotency_key=idempotency_key, traceparent=traceparent, hops=hops)
-        return await in_thread(partial(ask, text, now=now, after=after, caller=caller), daemon=False)
+        ask = partial(ask, text, now=now, after=after, run_plans=run_plans, caller=caller)
+        return await in_thread(ask, daemon=False)
 
     async def acall(
         self,

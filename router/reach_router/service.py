@@ -8,7 +8,7 @@ from typing import Any
 
 from reach_router.audit.trail import RouterTrail
 from reach_router.decision import ADMIN, Caller, Decision, Result
-from reach_router.errors import InputError
+from reach_router.errors import InputError, suggestion
 from reach_router.execution.admission import normalized
 from reach_router.execution.audit import AuditEntry
 from reach_router.execution.desk import Desk
@@ -28,6 +28,8 @@ from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.teaching import Teacher
 from reach_router.routing.tenants import Tenants
 from reach_router.runs import PlanResult
+
+_PLAN_NOT_RUN = "the request is a plan of several calls, which runs only with `run_plans`"
 
 
 class Service:
@@ -53,6 +55,8 @@ class Service:
         after: Decision | None,
         caller: Caller,
         envelope: Envelope = PLAIN,
+        *,
+        run_plans: bool = False,
     ) -> Result:
         entry = AuditEntry(self._live.database, "ask", caller)
         snapshot = self._tenants.snapshot(caller.tenant)
@@ -68,9 +72,13 @@ class Service:
         resumed = after is not None and decision.text == after.text
         entry.note_request(decision, snapshot.catalog, snapshot.settings.audit, resumed=resumed)
         entry.note(lesson=self.teacher.before_audit(snapshot, decision))
-        result = self._executor(snapshot).ask(
-            decision, intake.clock_at(snapshot.settings, decision.now), entry, envelope
-        )
+        if decision.status != "plan":
+            clock = intake.clock_at(snapshot.settings, decision.now)
+            result = self._executor(snapshot).ask(decision, clock, entry, envelope)
+        elif run_plans:
+            result = self.run_plan(decision.plan, decision.now, caller, envelope, entry=entry)
+        else:
+            result = entry.fail(CallFailed("not_routed", _PLAN_NOT_RUN))
         if result.ok and not resumed and result.request_id == decision.request_id:  # not a key's repeat
             self.teacher.note_success(snapshot, decision, caller.tenant)
         return result
@@ -122,7 +130,12 @@ class Service:
         """Text is the name of a plan of the project."""
         if not isinstance(plan, str):
             return plan
-        raise InputError(f"there is no plan {plan[:200]!r}")
+        snapshot = self._live.snapshot
+        plans, access = snapshot.catalog.plans, snapshot.policy.access(caller)
+        if plan in plans:
+            return plans[plan].plan
+        usable = [name for name, one in plans.items() if all(s.tool in access.tools for s in one.plan.steps)]
+        raise InputError(f"there is no plan {plan[:200]!r}{suggestion(plan[:200], usable)}")
 
     def _clock_at(self, now: datetime | None) -> Clock:
         return intake.clock_at(self._live.snapshot.settings, now)

@@ -59,6 +59,7 @@ class Ask(Form):
 
     text: str = Field(description="The request, or the answer to a question")
     after: str | None = Field(default=None, description="With an answer: the `request_id` of the question")
+    run_plans: bool = Field(default=False, description="Also run it if it takes several calls")
 
 
 class Call(Form):

@@ -8,13 +8,14 @@ from reach_router.decision import Result
 _NEXT = {
     "question": "Nothing has run. Call {prefix}ask with the answer as `text` and this `request_id` as "
     "`after`. If the user has not given the answer, ask them.",
+    "plan": "Nothing has run. If this `plan` is what the user wants, ask again with `run_plans`.",
     "not_routed": "Nothing has run. If a tool should run, find it with {prefix}search and use {prefix}call.",
     "approval_required": "Do not send it again. Later, {prefix}fetch this `reference` for the outcome.",
     "outcome_unknown": "It may have taken effect. Do not send it again; tell the user.",
     "truncated": "For more rows, {prefix}fetch this `reference` with an `offset`.",
 }
 # Agents retry what is marked as an error, and these want an answer or patience.
-_NO_FAILURE = ("question", "approval_required")
+_NO_FAILURE = ("question", "plan", "approval_required")
 
 
 class Reply(NamedTuple):
@@ -42,9 +43,12 @@ def reply_to(result: Result, prefix: str) -> Reply:
     if result.decision:
         told = {"status", "tool", "arguments", "question", "options", "missing"}
         shown |= result.decision.model_dump(mode="json", include=told, exclude_defaults=True)
+    plan = result.decision.plan if result.decision else None
     if asks(result):
         del shown["error"]  # its message is the question
         case = "question"
+    elif plan and result.error and result.error.code == "not_routed":
+        shown["plan"], case = plan.written(), "plan"
     elif result.error:
         case = result.error.code
     else:

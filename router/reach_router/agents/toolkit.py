@@ -67,7 +67,12 @@ class Toolkit:
             raise InputError(_NOT_OPEN)
         try:
             result = self.router.ask(
-                form.text, after=earlier, caller=caller, traceparent=self.traceparent, hops=self.hops
+                form.text,
+                after=earlier,
+                run_plans=form.run_plans,
+                caller=caller,
+                traceparent=self.traceparent,
+                hops=self.hops,
             )
         except InputError:
             if earlier:

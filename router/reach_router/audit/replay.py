@@ -17,6 +17,7 @@ class Routed(BaseModel):
     status: str
     tool: str | None
     arguments: dict[str, Any]
+    plan: dict[str, Any] | None = None
 
 
 class Change(BaseModel):
@@ -59,12 +60,17 @@ def _again(record: Record, route: Route) -> Change | None:
         )
     except InputError:  # past a limit that has been lowered since
         return None
-    if then["stage"] == "llm" and now.status != "ready":
+    if then["stage"] == "llm" and now.status not in ("ready", "plan"):
         return None
     arguments = then.get("arguments", record.arguments) or {}
     return Change(
         request_id=record.request_id,
         text=record.text,
-        before=Routed(status=then["status"], tool=record.tool, arguments=arguments),
-        after=Routed(status=now.status, tool=now.tool, arguments=now.arguments),
+        before=Routed(status=then["status"], tool=record.tool, arguments=arguments, plan=then.get("plan")),
+        after=Routed(
+            status=now.status,
+            tool=now.tool,
+            arguments={} if now.plan else now.arguments,
+            plan=now.plan.written() if now.plan else None,
+        ),
     )

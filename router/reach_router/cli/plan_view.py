@@ -1,5 +1,6 @@
 """Plans, their results and jobs on a terminal."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -9,8 +10,8 @@ from rich.text import Text
 from rich.tree import Tree
 
 from reach_router.catalog.tool import Tool
-from reach_router.cli.view import _console, _text, show_result
-from reach_router.decision import Result
+from reach_router.cli.view import _console, _text, show_decision, show_result
+from reach_router.decision import Decision, Result
 from reach_router.graph.node import Node
 from reach_router.plan import Fault, Plan
 from reach_router.runs import Job, JobEvent, PlanResult, StepResult
@@ -57,6 +58,23 @@ def _label(step: dict[str, Any], parent: str | None) -> Text:
         step["callback"] and "waits for a callback",
     ]
     return label + _text("".join(f"  {note}" for note in notes if note), "dim")
+
+
+def show_planned(decision: Decision, plan: Plan, tools: Mapping[str, Tool]) -> None:
+    """A decision that holds a plan, with the arguments of each step."""
+    steps = outline(plan, tools)
+    for facts, step in zip(steps, plan.steps, strict=True):
+        facts["tool"] += f" {json.dumps(step.arguments, ensure_ascii=False)}"
+    inputs = decision.trace.arguments if decision.arguments else {}
+    shown: dict[str, Any] = {
+        "candidates": [],
+        "question": None,
+        "trace": decision.trace.model_copy(update={"arguments": inputs}),
+    }
+    show_decision(decision.model_copy(update=shown))
+    draw(plan.name or "steps", steps)
+    if decision.question:
+        _console().print(_text(decision.question, "bold"))
 
 
 def show_faults(faults: list[Fault]) -> None:

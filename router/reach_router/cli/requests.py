@@ -24,6 +24,7 @@ from reach_router.cli.reports import show_verdicts
 from reach_router.cli.view import show_decision, show_result
 from reach_router.decision import Caller, Decision, Result
 from reach_router.errors import InputError
+from reach_router.runs import PlanResult
 
 if TYPE_CHECKING:
     from reach_router.curation.explain import Verdict
@@ -64,10 +65,10 @@ def route(
         explained = {} if verdicts is None else {"rules": [asdict(verdict) for verdict in verdicts]}
         print_json(decision.model_dump(mode="json") | explained)
     else:
-        show_decision(decision)
+        _show(decision, router)
         if verdicts is not None:
             show_verdicts(verdicts)
-    raise typer.Exit(0 if decision.status == "ready" else 1)
+    raise typer.Exit(0 if decision.status in ("ready", "plan") else 1)
 
 
 def ask(
@@ -80,14 +81,19 @@ def ask(
     now: NowOption = None,
     key: KeyOption = None,
     traceparent: TraceOption = None,
+    run_plans: Annotated[
+        bool, typer.Option("--run-plans", help="Also run a request that becomes a plan of several calls.")
+    ] = False,
 ) -> None:
     """Route a request and run it. On a terminal, asks for what is missing."""
     moment, caller = _moment(now), caller_for(roles, agent, tenant)
     with reach_router.Router.load(project) as router:
-        send = partial(router.ask, caller=caller, idempotency_key=key, traceparent=traceparent)
+        send = partial(
+            router.ask, run_plans=run_plans, caller=caller, idempotency_key=key, traceparent=traceparent
+        )
         result = send(text, now=moment)
         while not as_json and result.decision:
-            show_decision(result.decision)
+            _show(result.decision, router)
             if not (result.decision.question and (answer := _answer())):
                 break
             result = send(answer, after=result.decision)
@@ -115,6 +121,15 @@ def call(
     finish(result, as_json)
 
 
+def _show(decision: Decision, router: "Router") -> None:
+    if decision.plan is None:
+        show_decision(decision)
+    else:
+        from reach_router.cli.plan_view import show_planned
+
+        show_planned(decision, decision.plan, router.tools.by_id)
+
+
 def _explain(
     router: "Router", project: Path, decision: Decision, tool: str | None, caller: Caller
 ) -> list["Verdict"]:
@@ -124,14 +139,27 @@ def _explain(
     if any(issue.code == "forbidden" for issue in decision.issues):
         return []
     verdicts = explain_rules(Workbench(router, project), decision.text, decision.now, tool)
-    return [one for one in verdicts if router.explain(one.tool, caller=caller).verdict != "forbidden"]
+    return [one for one in verdicts if _may_use(router, one.tool, caller)]
+
+
+def _may_use(router: "Router", name: str, caller: Caller) -> bool:
+    named = router.tools.plans.get(name)
+    tools = [step.tool for step in named.plan.steps] if named else [name]
+    return all(router.explain(tool, caller=caller).verdict != "forbidden" for tool in tools)
 
 
 def finish(result: Result, as_json: bool) -> None:
     if as_json:
         print_json(result.model_dump(mode="json"))
+    elif isinstance(result, PlanResult):
+        from reach_router.cli.plan_view import show_plan_result
+
+        print(f"request {result.request_id}")
+        show_plan_result(result)
     else:
         show_result(result)
+        if result.decision and result.decision.status == "plan":
+            print("Nothing has run: add --run-plans to run this plan.", file=sys.stderr)
     raise typer.Exit(0 if result.ok else 1)
 
 

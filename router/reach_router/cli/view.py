@@ -10,7 +10,7 @@ from rich.text import Text
 
 from reach_router.decision import Decision, Result
 
-_COLOURS = {"ready": "green", "no_match": "red"}
+_COLOURS = {"ready": "green", "plan": "green", "no_match": "red"}
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _WIDTH_OF_A_PIPE = 200
 

@@ -167,6 +167,8 @@ def _request_columns(catalog: Catalog, decision: Decision, settings: AuditSettin
         "answered": answered_parameters(decision),
         "redacted": text != decision.text,
     }
+    if decision.plan and text is not None:
+        summary["plan"] = decision.plan.written()
     return {"text": text, "tool": decision.tool, "decision": summary, "arguments": arguments}
 
 
@@ -186,7 +188,11 @@ def redacted(tool: Tool, value: Any, name: str = "") -> Any:
 def _storable_text(catalog: Catalog, decision: Decision, settings: AuditSettings) -> str | None:
     if not catalog.has_sensitive:
         return decision.text
-    if decision.status != "ready" and not settings.unrouted_text:
+    named = catalog.plans.get(decision.tool or "")
+    plan = decision.plan or (named.plan if named else None)
+    if plan and any(step.tool not in catalog or catalog[step.tool].sensitive for step in plan.steps):
+        return None
+    if decision.status not in ("ready", "plan") and not settings.unrouted_text:
         return None  # which of its words are secret is not known
     tool = catalog.by_id.get(decision.tool or "")
     text, secrets = decision.text, tool.sensitive if tool else ()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import quote
 
 import httpx2
@@ -15,6 +15,7 @@ from reach_router.errors import InputError, ServerError
 from reach_router.execution.envelope import PLAIN, Envelope
 from reach_router.execution.threads import UnderWay
 from reach_router.remote.reading import read
+from reach_router.runs import PlanResult
 
 _T = TypeVar("_T")
 _R = TypeVar("_R", bound=Result)
@@ -99,7 +100,7 @@ class Connection:
             return read(kind, {"request_id": new_request_id(), "ok": False, "error": failed})
         if failure and failure.code in (*_BAD_INPUT, *_SERVER_FAULTS):
             raise _raised(failure, body)
-        return read(kind, body)
+        return cast(_R, read(PlanResult, body)) if kind is Result and "steps" in body else read(kind, body)
 
     def close(self) -> None:
         with self._under_way.drained():

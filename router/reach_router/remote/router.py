@@ -110,12 +110,13 @@ class RemoteRouter:
         *,
         now: datetime | None = None,
         after: Decision | None = None,
+        run_plans: bool = False,
         caller: Caller | None = None,
         idempotency_key: str | None = None,
         traceparent: str | None = None,
         hops: int = 0,
     ) -> Result:
-        body = {"text": text, "now": now, "after": after}
+        body = {"text": text, "now": now, "after": after, "run_plans": run_plans or None}
         envelope = Envelope(idempotency_key, traceparent, hops)
         return self._server.result(Result, "POST", "/ask", body, caller, envelope)
 

@@ -146,7 +146,9 @@ def _opens_a_demand(request: Request, head: int, end: int) -> bool:
         asks = any("inquiry" in cue.value for cue in request.cues if head <= cue.start < end)
         word = request.tokens_in(head, head + 1)[0]
         rest = lower[head + 1 : word.end]  # the 订 of 订单 is no verb
-        leads = any(verb.start == 0 and (verb.end > 1 or not rest or rest in words("verb_tail")) for verb in verbs)
+        leads = any(
+            verb.start == 0 and (verb.end > 1 or not rest or rest in words("verb_tail")) for verb in verbs
+        )
         return asks or fronted or leads
     first, second, *_ = [*request.words_in(head, end), "", ""]
     if first in listed("asking") or first in words("asking"):

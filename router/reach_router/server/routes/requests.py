@@ -36,6 +36,7 @@ class AskBody(Body):
     text: str
     now: datetime | None = None
     after: Decision | None = Field(default=None, description="The decision that `text` answers or follows.")
+    run_plans: bool = Field(default=False, description="Also run a request that becomes a plan.")
 
 
 class CallBody(Body):
@@ -76,10 +77,7 @@ async def ask(body: AskBody, server: Serving, who: Identity) -> Response:
     """Route a request, and run the call if it is ready."""
     if body.after:
         check_request(server.settings, body.after.text)
-    result = await server.run(
-        server.router.ask, body.text, now=body.now, after=body.after, caller=who, **envelope()
-    )
-    return reply(result)
+    return reply(await server.run(server.router.ask, **dict(body), caller=who, **envelope()))
 
 
 @api.post("/tools/execute", response_model=Result)

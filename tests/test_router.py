@@ -31,7 +31,7 @@ def test_the_public_names():
     assert " ".join(Caller.model_fields) == "agent tenant roles conversation"
     assert " ".join(Result.model_fields) == "request_id ok data error total truncated decision note reference"
     assert " ".join(Decision.model_fields) == (
-        "status tool arguments confidence candidates missing issues question options stage llm_calls "
+        "status tool arguments plan confidence candidates missing issues question options stage llm_calls "
         "text now trace request_id"
     )
 
@@ -44,11 +44,13 @@ def test_the_public_methods():
     names = [
         name for name in dir(Router) if not name.startswith("_") and name not in ("tools", "audit", "jobs")
     ]
-    assert parameters(Router) == "tools *synonyms *rules *policy *settings"
+    assert parameters(Router) == "tools *synonyms *rules *policy *plans *settings"
     assert {name: parameters(getattr(Router, name)) for name in names} == {
         "load": "path",
         **dict.fromkeys(["route", "aroute"], "text *now *top_n *tool *caller"),
-        **dict.fromkeys(["ask", "aask"], "text *now *after *caller *idempotency_key *traceparent *hops"),
+        **dict.fromkeys(
+            ["ask", "aask"], "text *now *after *run_plans *caller *idempotency_key *traceparent *hops"
+        ),
         **dict.fromkeys(["call", "acall"], "tool arguments *now *caller *idempotency_key *traceparent *hops"),
         **dict.fromkeys(
             ["run_plan", "arun_plan"], "plan inputs *now *caller *idempotency_key *traceparent *hops"
@@ -74,7 +76,8 @@ def test_the_public_commands():
     commands = typer.main.get_command(app).commands
     assert {name: " ".join(p.opts[0] for p in command.params) for name, command in commands.items()} == {
         "route": "text --project --json --as --agent --tenant --now --top-n --tool --explain",
-        "ask": "text --project --json --as --agent --tenant --now --idempotency-key --traceparent",
+        "ask": "text --project --json --as --agent --tenant --now --idempotency-key --traceparent"
+        " --run-plans",
         "call": "tool arguments --project --json --as --agent --tenant --now --idempotency-key --traceparent",
         "eval": "dataset --project --json --as --encoding --folds --report --baseline --min --max "
         "--fit-thresholds --precision",

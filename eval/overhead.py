@@ -21,7 +21,13 @@ _TOOL = {
     "parameters": {"type": "object", "properties": {"n": {"type": "integer"}, "phone": {"type": "string"}}},
     "execution": {"type": "python", "function": "builtins:dict"},
 }
-_GRANT = {"role": "clerk", "tools": ["echo"], "when": "args.n >= 0", "mask": ["phone"], "rate": "1000000/hour"}
+_GRANT = {
+    "role": "clerk",
+    "tools": ["echo"],
+    "when": "args.n >= 0",
+    "mask": ["phone"],
+    "rate": "1000000/hour",
+}
 
 
 def _ms(step: Callable[[int], object], number: int) -> float:

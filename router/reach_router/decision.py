@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from secrets import token_hex
 from typing import Any, Literal
-from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Status = Literal["ready", "needs_input", "ambiguous", "no_match"]
+from reach_router.plan import Plan
+
+Status = Literal["ready", "needs_input", "ambiguous", "no_match", "plan"]
 Stage = Literal["rule", "template", "retrieval", "llm"]
 ErrorCode = Literal[
     "not_routed", "unknown_tool", "invalid_arguments", "forbidden", "timeout", "network", "protocol",
@@ -19,7 +21,7 @@ ADMIN = "admin"
 
 
 def new_request_id() -> str:
-    return uuid4().hex
+    return token_hex(16)
 
 
 class _Value(BaseModel):
@@ -90,6 +92,7 @@ class Decision(_Value):
     status: Status
     tool: str | None = None
     arguments: dict[str, Any] = Field(default_factory=dict)
+    plan: Plan | None = None
     confidence: float = 0.0
     candidates: list[Candidate] = Field(default_factory=list)
     missing: list[str] = Field(default_factory=list)

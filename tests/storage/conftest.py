@@ -102,13 +102,21 @@ def local(tmp_path):
     copies.close()
 
 
+@pytest.fixture(scope="session")
+def database_url(postgres_server):
+    return postgres_server.new_database()
+
+
 @pytest.fixture
-def servers(tmp_path, postgres_server, redis_server):
+def servers(tmp_path, postgres_server, database_url, redis_server):
+    import psycopg
     import redis
 
+    with psycopg.connect(database_url) as connection:
+        connection.execute("DROP SCHEMA IF EXISTS public, dbos CASCADE; CREATE SCHEMA public")
     with redis.Redis.from_url(redis_server.url) as client:
         client.flushdb()
-    copies = Copies(tmp_path, {"database": postgres_server.new_database(), "redis": redis_server.url})
+    copies = Copies(tmp_path, {"database": database_url, "redis": redis_server.url})
     yield copies
     postgres_server.start()
     redis_server.start()

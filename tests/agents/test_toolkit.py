@@ -5,6 +5,7 @@ import pytest
 from reach_router import Caller, Router
 from reach_router.agents import questions
 from reach_router.agents.forms import FORMS
+from reach_router.agents.replies import reply_to
 from reach_router.agents.toolkit import Toolkit
 
 SUPPORT, FINANCE = Caller("helpdesk", roles=["support"]), Caller("treasurer", roles=["finance"])
@@ -71,6 +72,31 @@ def test_a_call_that_waits_for_approval_is_no_error(shop_folder):
     assert (waiting.failed, waiting.content["error"]["code"]) == (False, "approval_required")
     assert router.approve(waiting.content["reference"], caller=FINANCE).ok
     assert toolkit.use("fetch", {"reference": waiting.content["reference"]}, SUPPORT).content["ok"]
+
+
+def test_a_plan_is_shown_first_and_its_data_is_given_once(use):
+    text = "check stock of PEN-12 and track ZT4410092871"
+    shown = use("ask", text=text)
+    assert (shown.failed, len(shown.content["plan"]["steps"]), "data" in shown.content) == (False, 2, False)
+    done = use("ask", text=text, run_plans=True)
+    assert [step["state"] for step in done.content["steps"].values()] == ["done", "done"]
+    assert done.text.count("picked up") == 1
+
+
+def test_a_plan_that_failed_halfway_is_not_to_be_sent_again():
+    router = Router([NUMBERS], policy=[{"role": "support", "tools": ["numbers"], "rate": "2/hour"}])
+    loop = {
+        "id": "loop",
+        "tool": "numbers",
+        "forEach": [1, 2, 3],
+        "concurrency": 1,
+        "arguments": {"n": "${item}"},
+    }
+    content = reply_to(router.run_plan([loop], caller=SUPPORT), "").content
+    [failed] = content["steps"]["loop"]["calls"]
+    assert (failed["item"], failed["error"]["code"]) == (2, "rate_limited")
+    assert content["steps"]["loop"]["data"] == [{"n": 1}, {"n": 2}]
+    assert "stay done" in content["next"]
 
 
 def test_what_models_often_write_is_understood(use):

@@ -22,6 +22,7 @@ from reach_router.remote.trail import RemoteTrail
 NOW = datetime(2026, 3, 11, 10)
 VIEWER = Caller("viewer", roles=["viewer"])
 PING = {"tool": "net/ping", "description": "Ping the server", "effect": "read", "version": "2"}
+TWO_CALLS = "check stock of PEN-12 and track ZT4410092871"
 PLAN = {
     "inputs": {"user": None},
     "steps": [
@@ -98,6 +99,8 @@ def test_it_has_the_methods_of_a_router(local, mirror, only_local):
         lambda r: list(r.tools),
         lambda r: r.check_plan([{"tool": "order.gett"}, {"tool": "order.get"}]),
         lambda r: r.check_plan(PLAN, {}),
+        lambda r: r.ask(TWO_CALLS, now=NOW),
+        lambda r: r.ask(TWO_CALLS, now=NOW, run_plans=True),
         lambda r: r.run_plan(PLAN),
         lambda r: r.run_plan(Plan.model_validate(PLAN), {"user": "12345"}),
         lambda r: asyncio.run(r.arun_plan(PLAN, {"user": "12345"})),

@@ -11,6 +11,7 @@ from reach_router.agents.questions import Questions, QuestionsInMemory
 from reach_router.agents.replies import Reply, asks, refusal, reply_to
 from reach_router.decision import Caller, Result
 from reach_router.errors import InputError, suggestion
+from reach_router.runs import PlanResult
 
 if TYPE_CHECKING:
     from reach_router.remote.router import RemoteRouter
@@ -80,6 +81,11 @@ class Toolkit:
             raise
         if result.decision and asks(result):
             self.questions.keep(result.decision, owner)
-        elif earlier and result.error and result.error.code in _NEVER_SENT:
+        elif earlier and _never_sent(result):
             self.questions.keep(earlier, owner)
         return result
+
+
+def _never_sent(result: Result) -> bool:
+    """A plan's error is that of one step, and others may have run."""
+    return bool(result.error and result.error.code in _NEVER_SENT) and not isinstance(result, PlanResult)

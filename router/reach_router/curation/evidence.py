@@ -63,7 +63,8 @@ def gather(bench: Workbench, dataset: Sequence[Case], history: Iterable[Past]) -
         for one in (*trusted, *others[:_MOST_UNTRUSTED])
         if wording(one.case.text) not in secret and _may_be_quoted(bench, one)
     ]
-    evidence.withheld = evidence.read.total() - sum(one.times for one in evidence.sightings)
+    too_rare = others[_MOST_UNTRUSTED:]
+    evidence.withheld = evidence.read.total() - sum(one.times for one in (*evidence.sightings, *too_rare))
     return evidence
 
 

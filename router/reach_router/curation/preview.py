@@ -1,5 +1,6 @@
 """What else a change would do: known requests are routed before and after it."""
 
+from collections import defaultdict
 from datetime import datetime
 from typing import Literal
 
@@ -7,7 +8,7 @@ from pydantic import BaseModel
 
 from reach_router.curation.changes import Change, Edit
 from reach_router.curation.evidence import Sighting, gather
-from reach_router.curation.history import read_history
+from reach_router.curation.history import Past, read_history
 from reach_router.curation.lint_phrases import ambiguous_phrases
 from reach_router.curation.testing import run_tests
 from reach_router.curation.workbench import Workbench
@@ -60,8 +61,7 @@ def preview(
     if text:
         old, new = (bench.router.route(text, now=now or moment) for bench in (before, after))
         subject = Subject(before=old, after=new)
-    known = [one for one in _known(before, database, tenant) if wording(one.case.text) != wording(text or "")]
-    checked = _nearest(known, change)
+    checked, unchecked = _nearest(before, list(read_history(database, tenant)), change, text or "")
     shifts = [_shift(before, after, one, one.case.now or moment) for one in checked]
     return Preview(
         stamp=edit.stamp,
@@ -69,40 +69,46 @@ def preview(
         subject=subject,
         others=[shift for verdict in _WORST_FIRST for shift in shifts if shift.verdict == verdict],
         checked=len(checked),
-        known=len(known),
+        known=len(checked) + unchecked,
         warnings=_new_faults(before, after, change),
     )
 
 
-def _known(bench: Workbench, database: Database, tenant: str) -> list[Sighting]:
-    past = gather(bench, (), read_history(database, tenant)).sightings
+def _nearest(
+    bench: Workbench, history: list[Past], change: Change, subject: str
+) -> tuple[list[Sighting], int]:
+    """The known requests that share most of the change's letters, and how many others there are."""
     longest = bench.project.settings.limits.request_chars
     examples = [example_case(tool, example) for tool in bench.catalog for example in tool.examples]
     examples += [Case(text=text, tool=None) for tool in bench.catalog for text in tool.negative_examples]
-    asked = {wording(one.case.text) for one in past}
-    return past + [
-        # A negative example may be another tool's, so it has no label.
-        Sighting(case, "dataset", labelled=case.tool is not None)
-        for case in examples
-        if wording(case.text) not in asked and 0 < len(case.text.strip()) <= len(case.text) <= longest
-    ]
+    by_wording = {
+        wording(case.text): case for case in examples if case.text.strip() and len(case.text) <= longest
+    }
+    pasts: dict[str, list[Past]] = defaultdict(list)
+    for past in history:
+        if past.text:
+            pasts[wording(past.text)].append(past)
+
+    phrases = [one.phrase for one in (change.add, change.remove) if one]
+    changed = [_pairs(wording(text)) for text in ([change.example.text] if change.example else phrases)]
+
+    def nearness(key: str) -> tuple[float, int]:
+        shared = max(sum(pair in key for pair in pairs) / len(pairs) for pairs in changed)
+        return shared, len(pasts.get(key, ()))
+
+    known = sorted((key for key in by_wording | pasts if key != wording(subject)), key=nearness, reverse=True)
+    chosen = known[:_MOST_CHECKED]
+    asked = gather(bench, (), (past for key in chosen for past in pasts.get(key, ()))).sightings
+    sightings = {wording(one.case.text): one for one in asked}
+    for key in chosen:
+        if (case := by_wording.get(key)) and not (key in sightings and sightings[key].trusted):
+            # A negative example may be another tool's, so it has no label.
+            sightings[key] = Sighting(case, "dataset", labelled=case.tool is not None)
+    return list(sightings.values()), len(known) - len(chosen)
 
 
-def _nearest(known: list[Sighting], change: Change) -> list[Sighting]:
-    """If there are too many to route, those that share most of the change's letters."""
-    texts = [one.phrase for one in (change.add, change.remove) if one]
-    changed = [_pairs(text) for text in ([change.example.text] if change.example else texts)]
-
-    def nearness(one: Sighting) -> tuple[float, int]:
-        own = _pairs(one.case.text)
-        return max(len(own & pairs) / len(pairs) for pairs in changed), one.times
-
-    return sorted(known, key=nearness, reverse=True)[:_MOST_CHECKED]
-
-
-def _pairs(text: str) -> set[str]:
-    letters = wording(text)
-    return {letters[at : at + 2] for at in range(len(letters) - 1)} | set(letters) or {""}
+def _pairs(letters: str) -> set[str]:
+    return {letters[at : at + 2] for at in range(len(letters) - 1)} or {letters}
 
 
 def _shift(before: Workbench, after: Workbench, sighting: Sighting, now: datetime) -> Shift:

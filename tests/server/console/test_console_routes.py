@@ -219,3 +219,18 @@ def test_templates_are_listed_exported_retired_and_forgotten(served, admin):
     assert (states(admin), router.route(STUCK).stage) == (["retired"], "retrieval")
     admin.delete(path).raise_for_status()
     assert states(admin) == []
+
+
+def test_a_long_history_is_paged_and_its_one_affected_request_is_found(served, admin, monkeypatch):
+    monkeypatch.setattr("reach_router.curation.evidence._MOST_UNTRUSTED", 27)
+    monkeypatch.setattr("reach_router.curation.preview._MOST_CHECKED", 3)
+    served.router.ask("show orders of user 9 in transit")
+    for number in range(30):
+        served.router.ask(f"how tall is giraffe {number}")
+    first = inbox(admin)
+    second = inbox(admin, offset=first["next"])
+    assert len({item["id"] for item in first["items"] + second["items"]}) == 27
+    assert (second["next"], second["withheld"]) == (None, 0)
+    shown = preview(admin, {"remove": TRANSIT, "add": TRANSIT | {"value": "paid"}}).json()
+    assert (shown["checked"], shown["known"]) == (3, 36)
+    assert "show orders of user 9 in transit" in [one["text"] for one in shown["others"]]

@@ -101,6 +101,8 @@ class Jobs:
         caller, began = caller or _DEFAULT_CALLER, monotonic()
         due = self._look_at(job_id, caller).due
         while due and (timeout is None or monotonic() - began < timeout):
+            if self._works and not self._worker.is_started:  # another thread has closed the router
+                break
             self._worker.raise_if_broken()
             sleep(_POLL_SECONDS)
             with self._database.transaction() as connection:

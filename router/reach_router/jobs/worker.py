@@ -34,6 +34,10 @@ class Worker:
         self._under_way = 0
         self._pruned = float("-inf")
 
+    @property
+    def is_started(self) -> bool:
+        return self._thread is not None
+
     def start(self) -> None:
         """Or, if it runs already, have it look now."""
         with self._starting:

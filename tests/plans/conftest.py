@@ -34,9 +34,6 @@ BACKEND = """
         return name if value is None else value
 
     def write(name, value=None):
-        if (HERE / f"die-before-{name}").exists():
-            (HERE / f"die-before-{name}").unlink()
-            os._exit(9)
         _act(name)
         _note("written.log", name if value is None else [name, value])
         if (HERE / f"die-after-{name}").exists():

@@ -30,7 +30,7 @@ def test_a_query_a_condition_and_a_loop(works, router, step, states):
         "next": "skipped",
     }
     assert [call.item for call in result.steps["each"].calls] == [1, 2]
-    trail = {(row.action, row.step) for row in router.audit.list() if row.plan == result.request_id}
+    trail = {(row.action, row.step) for row in router.audit.show(result.request_id)}
     assert trail == {("plan", None), ("call", "found"), ("call", "each"), ("call", "sum")}
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, TypedDict, Unpack, get_args
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, or_, select
 
 from reach_router.audit.ecs import as_ecs
 from reach_router.audit.record import IS_UNKNOWN, NOT_APPLIED, UNKNOWN, Record
@@ -42,8 +42,8 @@ class Trail:
         return list(islice(self._records(_conditions(filters), newest_first=True), min(limit, 2**62)))
 
     def show(self, request_id: str) -> builtins.list[Record]:
-        """The request's record, and those of the approval, run and fetches that followed from it."""
-        about = (audit.c.request_id == request_id) | (audit.c.reference == request_id)
+        """The request's record, and those of the approval, run, fetches and steps that followed from it."""
+        about = or_(*(audit.c[name] == request_id for name in ("request_id", "reference", "plan")))
         records = list(self._records([about])) if str(request_id).isascii() else []
         if not records:
             raise InputError(f"the audit trail has no request {str(request_id)[:64]!r}")

@@ -55,7 +55,7 @@ audit = Table(
     Column("timings_ms", JSON(none_as_null=True)),
     Column("summary", JSON(none_as_null=True)),
     Column("resolved_by", Text),
-    Column("plan", String(32)),
+    Column("plan", String(32), index=True),
     Column("step", Text),
 )
 

@@ -9,6 +9,7 @@ down_revision = "0008"
 
 def upgrade() -> None:
     op.add_column("audit", sa.Column("plan", sa.String(32)))
+    op.create_index("ix_audit_plan", "audit", ["plan"])
     op.add_column("audit", sa.Column("step", sa.Text))
     op.create_table(
         "jobs",

@@ -1,0 +1,127 @@
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from sqlalchemy import delete, update
+
+from reach_router.jobs import store
+from reach_router.jobs.journal import Journal, Superseded
+from reach_router.plans.ledger import ONLY, Record
+from reach_router.storage.tables import audit, idempotency, jobs
+
+SCRIPT = """
+import json, sys, time
+from pathlib import Path
+from reach_router import Router
+
+router = Router.load(sys.argv[1])
+router.jobs.start()
+while not Path(sys.argv[1], "leave").exists():
+    time.sleep(0.01)
+"""
+
+
+class Died(BaseException):
+    pass
+
+
+@pytest.fixture
+def watcher(router):
+    """Takes no job by itself."""
+    router.jobs._works = False
+    return router
+
+
+def test_a_job_outlives_two_processes(works, watcher, step):
+    loop = step("each", name="${item}", forEach=list("abcde"), concurrency=1)
+    job = watcher.jobs.submit([loop, step("z", after="each")])
+    command = [sys.executable, "-c", SCRIPT, works.folder]
+
+    works.set("hold-b")
+    with subprocess.Popen(command) as leaving:
+        try:
+            works.until(lambda: "b" in works.log("tried"))
+        finally:
+            works.set("leave"), works.clear("hold-b")
+    assert leaving.returncode == 0 and not watcher.jobs.get(job.id).waits
+    works.clear("leave")
+
+    job = watcher.jobs.submit([loop | {"forEach": list("vwx")}, step("y", after="each")])
+    works.set("die-after-w")
+    assert subprocess.run(command, timeout=120).returncode == 9
+    watcher.jobs.start()
+    job = watcher.jobs.wait(job.id, timeout=90)
+    assert [call.state for call in job.steps["each"].calls] == ["done", "outcome_unknown", "done"]
+    watcher.jobs.resolve(job.id, "each", applied=True)
+    works.until(lambda: {one.state for one in watcher.jobs.list()} == {"done"})
+    assert sorted(works.written) == list("abcdevwxyz")
+
+
+def crash(router, monkeypatch, job, where):
+    """A turn that dies at a method, and the leases that it leaves, lapsed."""
+
+    def die(*_, **__):
+        raise Died
+
+    with monkeypatch.context() as patch, pytest.raises(Died):
+        patch.setattr(where, die)
+        router.jobs._turns.take(job.id)
+    past = datetime.now(UTC) - timedelta(seconds=1)
+    with router._live.database.transaction() as connection:
+        connection.execute(update(jobs).values(held_until=past))
+        connection.execute(update(idempotency).values(alive_until=past))
+
+
+@pytest.mark.parametrize(
+    ("where", "keys_expire", "state", "written"),
+    [
+        ("execution.executor.Executor.call", False, "done", ["a"]),
+        ("execution.dispatcher.Dispatcher.send", False, "done", ["a"]),
+        ("execution.executor.project", False, "outcome_unknown", ["a"]),
+        ("execution.executor.project", True, "outcome_unknown", ["a"]),
+        ("execution.audit.AuditEntry.finish", False, "done", ["a"]),
+        ("plans.calls.Calls.ended", False, "done", ["a"]),
+        ("plans.calls.Calls.ended", True, "done", ["a"]),
+    ],
+)
+def test_no_point_of_a_write_repeats_it(
+    works, watcher, step, monkeypatch, where, keys_expire, state, written
+):
+    job = watcher.jobs.submit([step("a")])
+    crash(watcher, monkeypatch, job, f"reach_router.{where}")
+    if keys_expire:
+        with watcher._live.database.transaction() as connection:
+            connection.execute(delete(idempotency))
+    watcher.jobs._turns.take(job.id)
+    assert (watcher.jobs.get(job.id).steps["a"].state, works.written) == (state, written)
+
+
+def test_a_write_whose_traces_are_gone_is_in_doubt(works, watcher, step, monkeypatch):
+    job = watcher.jobs.submit([step("a")])
+    crash(watcher, monkeypatch, job, "reach_router.plans.calls.Calls.ended")
+    with watcher._live.database.transaction() as connection:
+        connection.execute(delete(idempotency)), connection.execute(delete(audit))
+    later = works.load(execution={"idempotency_hours": 1e-9})
+    assert later.jobs.wait(job.id).error.code == "outcome_unknown"
+    assert later.jobs.wait(later.jobs.resolve(job.id, "a", applied=True).id).state == "done"
+    assert works.written == ["a"]
+
+
+def test_a_call_held_for_approval_is_held_once(watcher, step, monkeypatch):
+    job = watcher.jobs.submit([step("a", "guarded")])
+    crash(watcher, monkeypatch, job, "reach_router.execution.idempotency.Keys.conclude")
+    watcher.jobs._turns.take(job.id)
+    [held] = watcher.approvals()
+    assert [wait.request_id for wait in watcher.jobs.get(job.id).waits] == [held.reference]
+
+
+def test_a_process_that_stalled_begins_no_call(works, watcher, step):
+    job, database = watcher.jobs.submit([step("a")]), watcher._live.database
+    stalled = Journal(database, store.claim(database, job.id, "first"), "first", None, lambda: False)
+    assert store.claim(database, job.id, "second") is None
+    with database.transaction() as connection:
+        connection.execute(update(jobs).values(held_until=datetime.now(UTC)))
+    assert store.claim(database, job.id, "second")
+    with pytest.raises(Superseded):
+        stalled.begin(("a", ONLY), Record(state="running"))

@@ -33,6 +33,7 @@ _HEDGES = frozenset(
         "max",
     }
 )
+_ABOUT_THE_WHOLE_CALL = ("unconfirmed_call", "several_calls")
 _MARKS = " .,!?;:，。、#"
 
 
@@ -58,7 +59,8 @@ class Dialogue:
             return self._pipeline.refuse()
         if earlier.status == "ambiguous":
             return self._choose_tool()
-        if earlier.tool is None or earlier.tool not in self._snapshot.catalog:
+        catalog = self._snapshot.catalog
+        if earlier.tool is None or not (earlier.tool in catalog or earlier.tool in catalog.plans):
             return self._afresh()
         profile = self._snapshot.binder.knowledge(earlier.tool).profile
         if topic := next_topic(earlier.missing, earlier.issues):
@@ -137,7 +139,7 @@ class Dialogue:
         if slot is None:
             if topic.issue and self._says("yes"):
                 # The question showed the whole call, so the yes confirms it too.
-                shown = [issue for issue in self._earlier.issues if issue.code == "unconfirmed_call"]
+                shown = [issue for issue in self._earlier.issues if issue.code in _ABOUT_THE_WHOLE_CALL]
                 return self._updated({}, [topic.issue, *shown])
             return self._declined() if self._says("no") else self._again()
         values = self._values_for(slot, topic.issue, profile)

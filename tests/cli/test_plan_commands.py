@@ -63,10 +63,15 @@ def test_the_example_runs(run, plan):
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [(None, "cannot be read"), (b"", "holds no plan"), (b"steps: [", "broken YAML"), (b"\xff\xfe", "--encoding"),
-     (b"#" * 2_000_000, "limits.body_bytes")],
+    [
+        (None, "cannot be read"),
+        (b"", "holds no plan"),
+        (b"steps: [", "broken YAML"),
+        (b"\xff\xfe", "--encoding"),
+        (b"#" * 2_000_000, "limits.body_bytes"),
+    ],
     ids=range(5),
-)  # fmt: skip
+)
 def test_a_file_that_holds_no_plan(run, shop_folder, content, words):
     if content is not None:
         (shop_folder / "bad.yaml").write_bytes(content)

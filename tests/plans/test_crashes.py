@@ -10,14 +10,18 @@ from reach_router.jobs.journal import Journal, Superseded
 from reach_router.plans.ledger import ONLY, Record
 from reach_router.storage.tables import audit, idempotency, jobs
 
-SCRIPT = """
-import json, sys, time
+# Ends while its call of `b` is under way, which returns only once the worker is closing.
+LEAVING = """
+import sys, threading, time
 from pathlib import Path
 from reach_router import Router
 
-router = Router.load(sys.argv[1])
-router.jobs.start()
-while not Path(sys.argv[1], "leave").exists():
+folder = Path(sys.argv[1])
+jobs = Router.load(folder).jobs
+jobs.start()
+release = lambda: (jobs._turns.closing.wait(), (folder / "hold-b").unlink())
+threading.Thread(target=release, daemon=True).start()
+while not (folder / "tried.log").exists() or "b" not in (folder / "tried.log").read_text():
     time.sleep(0.01)
 """
 
@@ -36,26 +40,18 @@ def watcher(router):
 def test_a_job_outlives_two_processes(works, watcher, step):
     loop = step("each", name="${item}", forEach=list("abcde"), concurrency=1)
     job = watcher.jobs.submit([loop, step("z", after="each")])
-    command = [sys.executable, "-c", SCRIPT, works.folder]
-
     works.set("hold-b")
-    with subprocess.Popen(command) as leaving:
-        try:
-            works.until(lambda: "b" in works.log("tried"))
-        finally:
-            works.set("leave"), works.clear("hold-b")
-    assert leaving.returncode == 0 and not watcher.jobs.get(job.id).waits
-    works.clear("leave")
+    subprocess.run([sys.executable, "-c", LEAVING, works.folder], timeout=120, check=True)
+    assert (watcher.jobs.get(job.id).state, works.written) == ("queued", ["a", "b"])
 
-    job = watcher.jobs.submit([loop | {"forEach": list("vwx")}, step("y", after="each")])
-    works.set("die-after-w")
-    assert subprocess.run(command, timeout=120).returncode == 9
+    works.set("die-after-d")
+    worker = [sys.executable, "-m", "reach_router", "jobs", "work", "--project", works.folder]
+    assert subprocess.run(worker, timeout=120).returncode == 9
     watcher.jobs.start()
-    job = watcher.jobs.wait(job.id, timeout=90)
-    assert [call.state for call in job.steps["each"].calls] == ["done", "outcome_unknown", "done"]
+    calls = watcher.jobs.wait(job.id, timeout=90).steps["each"].calls
+    assert [call.state for call in calls] == ["done", "done", "done", "outcome_unknown", "done"]
     watcher.jobs.resolve(job.id, "each", applied=True)
-    works.until(lambda: {one.state for one in watcher.jobs.list()} == {"done"})
-    assert sorted(works.written) == list("abcdevwxyz")
+    assert watcher.jobs.wait(job.id, timeout=90).state == "done" and works.written == list("abcdez")
 
 
 def crash(router, monkeypatch, job, where):

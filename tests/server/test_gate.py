@@ -1,5 +1,6 @@
 import json
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from threading import Event
@@ -7,6 +8,7 @@ from threading import Event
 import pytest
 
 from reach_router import Router, StorageError
+from reach_router.routing import fallback
 from reach_router.storage import keys
 
 REQUEST = {"text": "show order 880123"}
@@ -137,3 +139,20 @@ def test_a_full_server_sheds_load_and_stays_responsive(serve, monkeypatch, until
     assert [one.result().status_code for one in held] == [200, 200]
     until(lambda: served.server.load.total == 0)
     assert client.post("/v1/route", json=REQUEST).is_success
+
+
+def test_many_asks_take_turns_at_routing(served_shop, monkeypatch):
+    decide, inside, crowds = fallback.decide_locally, [], []
+
+    def counted(*args):
+        inside.append(1)
+        crowds.append(len(inside))
+        time.sleep(0.05)
+        inside.pop()
+        return decide(*args)
+
+    monkeypatch.setattr(fallback, "decide_locally", counted)
+    client = served_shop.client("admin")
+    with ThreadPoolExecutor(12) as pool:
+        assert all(pool.map(lambda _: client.post("/v1/ask", json=REQUEST).json()["ok"], range(12)))
+    assert max(crowds) <= 4

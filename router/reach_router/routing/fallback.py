@@ -10,6 +10,7 @@ from reach_router.decision import Decision, Issue, Trace
 from reach_router.llm.client import LlmFault
 from reach_router.llm.consultation import Claim, Consultation
 from reach_router.llm.scrutiny import Scrutiny
+from reach_router.routing import cores
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.splitting import decide_locally
@@ -25,9 +26,11 @@ _BEYOND_HELP = FIRM | {"question", "reported_action", "ambiguous_date", "approxi
 def decide(snapshot: Snapshot, pipeline: Pipeline, top_n: int, tool_id: str | None = None) -> Decision:
     """The local decision or, where that leaves a doubt that an LLM could resolve, the LLM's."""
     if snapshot.llm is None:
-        return decide_locally(snapshot, pipeline, top_n, tool_id)
+        with cores.turn():
+            return decide_locally(snapshot, pipeline, top_n, tool_id)
     settings = snapshot.llm.settings
-    local = decide_locally(snapshot, pipeline, max(top_n, settings.top_n), tool_id)
+    with cores.turn():
+        local = decide_locally(snapshot, pipeline, max(top_n, settings.top_n), tool_id)
     offered = [candidate.tool for candidate in local.candidates[: settings.top_n]]
     local = local.model_copy(update={"candidates": local.candidates[:top_n]})
     # Not shown the tool that was meant, the LLM would settle for the nearest.

@@ -57,7 +57,7 @@ def create_app(router: Router) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
             stack.callback(server.close)
-            server.watcher.start()
+            server.start()
             for running in LIFESPANS:
                 await stack.enter_async_context(running(app, server))
             yield

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
+from threading import Event, Semaphore
 from typing import Annotated, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
@@ -13,6 +14,7 @@ from fastapi import Depends, Request
 from reach_router.decision import ADMIN, Caller
 from reach_router.policy.access import Access
 from reach_router.router import Router
+from reach_router.routing import cores
 from reach_router.server.exchange import current
 from reach_router.server.keyring import Keyring
 from reach_router.server.load import Load
@@ -23,6 +25,7 @@ from reach_router.settings import Settings
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+_READY_THREADS = 256
 _MOST_THREADS = 8_192  # the gate is what bounds them, by a setting that may change
 
 
@@ -42,7 +45,8 @@ class Server:
         self.metrics.gauge("reach_problems", "Why a change is not served.", lambda: len(self.problems))
         self._waiting = ThreadPoolExecutor(_MOST_THREADS, "reach-call")
         # More threads than cores would only take the GIL from each other, and from the event loop.
-        self._computing = ThreadPoolExecutor(min(os.cpu_count() or 1, 4), "reach-route")
+        width = min(os.cpu_count() or 1, 4)
+        self._computing, self._cores = ThreadPoolExecutor(width, "reach-route"), Semaphore(width)
 
     @property
     def problems(self) -> list[str]:
@@ -57,15 +61,23 @@ class Server:
 
     async def run(self, work: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
         """Off the event loop, for work that may wait on a tool or the database."""
-        return await _in(self._waiting, partial(work, *args, **kwargs))
+        return await self._in(self._waiting, partial(work, *args, **kwargs))
 
     async def compute(self, work: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
         """Off the event loop, for routing, which waits on nothing unless it may ask an LLM."""
         threads = self._waiting if self.settings.llm.model else self._computing
-        return await _in(threads, partial(work, *args, **kwargs))
+        return await self._in(threads, partial(work, *args, **kwargs))
 
     async def reload(self) -> None:
         await self.run(self.watcher.reload)
+
+    def start(self) -> None:
+        # Starting a thread makes the event loop wait for it, which is slowest just when a crowd arrives.
+        started = Event()
+        for _ in range(min(self.settings.server.max_requests, _READY_THREADS)):
+            self._waiting.submit(started.wait)
+        started.set()
+        self.watcher.start()
 
     def close(self) -> None:
         self.watcher.stop()
@@ -73,9 +85,10 @@ class Server:
         for threads in (self._waiting, self._computing):
             threads.shutdown(wait=False, cancel_futures=True)
 
-
-def _in(threads: ThreadPoolExecutor, work: Callable[[], _T]) -> asyncio.Future[_T]:
-    return asyncio.get_running_loop().run_in_executor(threads, copy_context().run, work)
+    def _in(self, threads: ThreadPoolExecutor, work: Callable[[], _T]) -> asyncio.Future[_T]:
+        context = copy_context()
+        context.run(cores.shared.set, self._cores)
+        return asyncio.get_running_loop().run_in_executor(threads, context.run, work)
 
 
 def server_of(request: Request) -> Server:

@@ -63,7 +63,8 @@ class Watcher:
             before, self._seen = self._seen, self._stamp()
             failed = self._failed and self._failed[0] == self._seen and self._failed[1] is self._live.snapshot
             if self._seen == self._live.stamp and not failed:
-                self._failed, self._problems["files"] = None, []
+                self._failed = None
+                self._clear("files")
                 return
         # A file that is still being written could load, without the half that denies something.
         if self._seen == before and not failed:
@@ -71,7 +72,12 @@ class Watcher:
 
     def _check_registrations(self) -> None:
         self._live.sync()
-        self._problems["registrations"] = []
+        self._clear("registrations")
+
+    def _clear(self, name: str) -> None:
+        if self._problems[name]:
+            self._problems[name] = []
+            logger.info("the %s are served as they are again", name)
 
     def _stamp(self) -> Stamp:
         return stamp_of(self._live.folder) if self._live.folder else ()

@@ -47,8 +47,18 @@ def test_search_shows_only_what_the_key_may_use(served_shop):
     assert "order_cancel" not in best("viewer")
 
 
-def test_a_question_is_answered_on_another_server_and_runs_once(serve, shop_folder):
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, monkeypatch):
+    if request.param == "postgresql":
+        monkeypatch.setenv(
+            "REACH_STORAGE__DATABASE", request.getfixturevalue("postgres_server").new_database()
+        )
+    return request.param
+
+
+def test_a_question_is_answered_on_another_server_and_runs_once(database, serve, shop_folder):
     first, second = serve(shop_folder), serve(shop_folder)
+    assert first.server.live.database.url.get_backend_name() == database
     key = first.key("support")
     answer = {"text": "880123", "after": use(first, key, "ask", text="cancel the order")["request_id"]}
     assert not use(second, first.key("support", agent="other"), "ask", **answer)["ok"]

@@ -27,8 +27,10 @@ def propose(bench: Workbench, case: Case) -> Proposal:
     decision = bench.router.route(case.text, now=case.now)
     if case.tool in bench.catalog and decision.tool != case.tool:
         return Proposal(tool=case.tool)
-    if decision.tool is None:
-        return Proposal(tool=next((candidate.tool for candidate in decision.candidates), None))
+    if decision.tool is None or decision.tool not in bench.catalog:  # a named plan takes no synonyms
+        return Proposal(
+            tool=next((one.tool for one in decision.candidates if one.tool in bench.catalog), None)
+        )
     if case.tool == decision.tool:
         for found in missing_synonyms(bench, Evidence([Sighting(case, "feedback", labelled=True)])):
             if found.synonym:

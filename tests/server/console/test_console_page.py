@@ -86,6 +86,30 @@ def test_trying_a_request_marks_its_arguments_and_runs_nothing(page, served):
     assert served.router.audit.list() == []
 
 
+def test_a_plan_shows_its_steps(page, served, folder):
+    steps = [
+        {"id": "found", "tool": "order.query", "arguments": {"userId": "${inputs.userId}"}},
+        {"id": "tell", "tool": "note.send", "when": "size(found) > 0", "arguments": {"message": MARKUP}},
+    ]
+    plan = {"name": "report", "description": "Report orders", "inputs": ["userId"], "steps": steps}
+    rule = {"plan": "report", "sentences": ["report on user {userId}", "make the report"]}
+    (folder / "rules/plans.json").write_text(json.dumps({"plans": [plan], "rules": [rule]}))
+    served.router.reload()
+    sign_in(page, served.key("admin"))
+    request = page.get_by_label("Request", exact=True)
+    request.fill("report on user 7")
+    request.press("Enter")
+    rows = page.get_by_role("region", name="Plan").locator("tbody tr")
+    expect(rows).to_contain_text(["order.query", "size(found) > 0"])
+    expect(rows.last).to_contain_text(MARKUP)
+
+    request.fill("make the report")
+    request.press("Enter")
+    expect(page.get_by_role("row", name="userId missing")).to_be_visible()
+    click(page, "Teach…")
+    expect(page.get_by_role("dialog", name="Teach")).to_be_visible()
+
+
 def test_a_curator_clears_the_inbox_and_approves_by_keyboard_alone(page, served, folder):
     router = served.router
     router.feedback(

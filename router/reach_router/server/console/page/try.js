@@ -46,7 +46,7 @@ export function tryOut() {
         highlighted(decision),
         question(decision, answer),
       ),
-      decision.plan && card("Plan", steps(decision.plan)),
+      decision.plan && card("Plan", steps(decision)),
       h(
         "div.columns",
         h("div.stack", card("Arguments", argumentsOf(decision)), card("Doubts", doubts(decision))),
@@ -88,7 +88,7 @@ function question(decision, answer) {
   );
 }
 
-function steps(plan) {
+function steps({ plan, arguments: stated }) {
   const code = (value) => value != null && h("code", plain(value));
   const rows = plan.steps.map((step) => [
     step.id,
@@ -99,8 +99,10 @@ function steps(plan) {
       ["After", step.after?.join(", ")],
     ]),
   ]);
-  const inputs = Object.entries(plan.inputs ?? {}).map(([name, value]) => [name, code(value)]);
-  return [table(["Step", "Call", "Runs"], rows), facts(inputs)];
+  const inputs = Object.entries(plan.inputs)
+    .filter(([name]) => !Object.hasOwn(stated, name))
+    .map(([name, value]) => [name, code(value)]);
+  return [table(["Step", "Call", "Runs.key"], rows), facts(inputs)];
 }
 
 /** With dotted names, as the trace has them. */

@@ -36,7 +36,9 @@ class Service:
     def __init__(self, live: LiveCatalog, tenants: Tenants) -> None:
         self._live = live
         self._tenants = tenants
-        self._dispatcher = Dispatcher(live.folder or Path.cwd())
+        self._dispatcher = Dispatcher(live.folder or Path.cwd(), live.redis)
+        if live.redis:
+            live.redis.listen("lesson", tenants.on_notice)
         self.teacher = Teacher(live, tenants)
         self.jobs = Jobs(Turns(self._current_executor, self._clock_at), self._written_plan)
 

@@ -1,9 +1,20 @@
 """The settings of `reach.yaml`, each overridable as `REACH_SECTION__KEY`."""
 
+import re
 from typing import Any, Literal, get_args
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from reach_router.execution_settings import Credential, ExecutionSettings
@@ -14,6 +25,10 @@ WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 DateOrder = Literal["dmy", "mdy"]
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_STORAGE_URLS = {
+    "database": (("postgresql", "postgres", "postgresql+psycopg"), "postgresql://user:password@host/name"),
+    "redis": (("redis", "rediss"), "redis://:password@host:6379/0"),
+}
 _YEAR_SECONDS = 365 * 86_400
 
 
@@ -70,6 +85,32 @@ class JobSettings(_Section):
     callback_url: str | None = Field(default=None, pattern=r"^https?://")
 
 
+class StorageSettings(_Section):
+    """Both are secret, since a URL may hold a password."""
+
+    database: SecretStr | None = None
+    redis: SecretStr | None = None
+
+    @field_validator("database", "redis")
+    @classmethod
+    def _is_url(cls, url: SecretStr | None, field: ValidationInfo) -> SecretStr | None:
+        if url is None:
+            return None
+        schemes, example = _STORAGE_URLS[field.field_name or ""]
+        written = url.get_secret_value().strip()
+        try:
+            parts = urlsplit(written)
+            usable = parts.scheme in schemes and parts.port != 0 and parts.netloc.count("@") < 2
+            usable &= written.startswith(f"{parts.scheme}://")
+            if field.field_name == "redis":
+                usable &= bool(parts.hostname and re.fullmatch(r"/?\d*", parts.path))
+        except ValueError:
+            usable = False
+        if not usable:
+            raise ValueError(f"it must be like {example}, with any @ / ? # of the password percent-encoded")
+        return SecretStr(written)
+
+
 class Limits(_Section):
     request_chars: PositiveInt = 8_000
     body_bytes: PositiveInt = 1_048_576
@@ -103,6 +144,7 @@ class Settings(BaseSettings):
     credentials: dict[str, Credential] = Field(default_factory=dict)
     server: ServerSettings = ServerSettings()
     registration: RegistrationSettings = RegistrationSettings()
+    storage: StorageSettings = StorageSettings()
     limits: Limits = Limits()
 
     @field_validator("week_start", "date_order", mode="before")

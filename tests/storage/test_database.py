@@ -1,13 +1,7 @@
 import subprocess
 import sys
 
-import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-
-from reach_router import StorageError
 from reach_router.storage.database import Database
-from reach_router.storage.tables import REVISION, metadata
 
 TOOL = """
 tool: ticket
@@ -24,20 +18,6 @@ print(flush=True)
 sys.stdin.read()
 assert router.call("ticket").ok
 """
-
-
-def test_the_migrations_make_the_tables_that_the_code_uses(tmp_path):
-    with Database(tmp_path / "reach.db").transaction() as connection:
-        context = MigrationContext.configure(connection)
-        assert compare_metadata(context, metadata) == []
-        assert context.get_current_revision() == REVISION
-
-
-def test_a_database_of_a_newer_version_is_refused(tmp_path):
-    with Database(tmp_path / "reach.db").transaction() as connection:
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
-    with pytest.raises(StorageError, match="newer Reach"), Database(tmp_path / "reach.db").transaction():
-        pass
 
 
 def test_two_processes_on_first_use(tmp_path):

@@ -16,7 +16,7 @@ from reach_router.catalog.draft import Draft
 from reach_router.catalog.entries import detached, explain, unknown_key
 from reach_router.catalog.files import Document, Place, read_text
 from reach_router.errors import Problem, ProjectError
-from reach_router.settings import Settings
+from reach_router.settings import Settings, StorageSettings
 
 SETTINGS_FILE = "reach.yaml"
 STATE_FOLDER = ".reach"
@@ -109,6 +109,19 @@ def stamp_of(folder: Path) -> Stamp:
             found = file.stat()
             marks.append((name, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
     return tuple(marks)
+
+
+def read_storage(folder: Path) -> StorageSettings:
+    """Only that section need be sound, so that the database can be reached while the rest is broken."""
+    file, problems = folder / SETTINGS_FILE, list[Problem]()
+    written, place = None, Place(Document(SETTINGS_FILE))
+    if file.exists() and b"storage" in file.read_bytes().replace(b"\0", b""):  # in UTF-16 too
+        written, place = _parse(file, SETTINGS_FILE)
+    section = {"storage": written.get("storage")} if isinstance(written, Mapping) else written
+    settings = _settings(section, place, problems)
+    if problems:
+        raise ProjectError(problems)
+    return settings.storage
 
 
 def project_in_memory(

@@ -9,7 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import insert
 
 from reach_router import stages
 from reach_router.catalog.catalog import Catalog
@@ -24,7 +24,6 @@ from reach_router.storage.database import Database
 from reach_router.storage.tables import audit
 
 REDACTED = "[redacted]"
-ROWS_KEPT_IN_MEMORY = 10_000
 _LONGEST_MESSAGE = 500
 
 logger = logging.getLogger("reach_router")
@@ -112,8 +111,24 @@ class AuditEntry:
         self.note(action="repeat", reference=first.request_id, lesson=None)
         return self.finish(first)
 
+    def abandon(self) -> None:
+        """The database has failed before anything was sent."""
+        refusal = self.failure(CallFailed("overloaded", "the call was refused, since the database was down"))
+        self._database.journal.set_aside(self._finished(refusal))
+
     def finish(self, result: Result) -> Result:
-        row = self._row | {
+        try:
+            with stages.timed("audit"):
+                self._database.journal.write(self._finished(result), self._row_id)
+        except StorageError:
+            if self._row_id is None:
+                raise
+            # The write has run. Raising now would invite the caller to send it again.
+            logger.exception("the outcome of request %s could not be recorded", self.request_id)
+        return result.model_copy(update={"decision": self._decision})
+
+    def _finished(self, result: Result) -> dict[str, Any]:
+        return self._row | {
             "request_id": self.request_id,
             "outcome": "ok" if result.ok else "failed",
             "error_code": result.error.code if result.error else None,
@@ -122,25 +137,6 @@ class AuditEntry:
             "total": result.total,
             "summary": _summary(result),
         }
-        try:
-            with stages.timed("audit"):
-                self._write(row)
-        except StorageError:
-            if self._row_id is None:
-                raise
-            # The write has run. Raising now would invite the caller to send it again.
-            logger.exception("the outcome of request %s could not be recorded", self.request_id)
-        return result.model_copy(update={"decision": self._decision})
-
-    def _write(self, row: dict[str, Any]) -> None:
-        with self._database.transaction() as connection:
-            if self._row_id is None:
-                connection.execute(insert(audit), row)
-            else:
-                connection.execute(update(audit).where(audit.c.id == self._row_id), row)
-            if self._database.in_memory:
-                newest = select(func.max(audit.c.id)).scalar_subquery()
-                connection.execute(delete(audit).where(audit.c.id <= newest - ROWS_KEPT_IN_MEMORY))
 
 
 def _ms_since(started: float) -> float:
@@ -195,10 +191,17 @@ def _storable_text(catalog: Catalog, decision: Decision, settings: AuditSettings
     if decision.status not in ("ready", "plan") and not settings.unrouted_text:
         return None  # which of its words are secret is not known
     tool = catalog.by_id.get(decision.tool or "")
-    text, secrets = decision.text, tool.sensitive if tool else ()
-    for name, origin in decision.trace.arguments.items():
-        if origin.words and any(f"{name}.".startswith(f"{secret}.") for secret in secrets):
-            if decision.text[origin.start : origin.end] != origin.words:
-                return None  # it came in a later answer, and the text may hold the secret that it replaced
-            text = re.sub(re.escape(origin.words), REDACTED, text, flags=re.IGNORECASE)
-    return text
+    secrets = [
+        origin
+        for name, origin in decision.trace.arguments.items()
+        if tool and any(f"{name}.".startswith(f"{secret}.") for secret in tool.sensitive)
+        if origin.words or origin.source != "rule"  # what a rule fixes is not in the request
+    ]
+    # The LLM may find a secret in unknown words, and an answer may replace one that the text still holds.
+    if any(not one.words or decision.text[one.start : one.end] != one.words for one in secrets):
+        return None
+    if not secrets:
+        return decision.text
+    # With the characters that touch it, in case only a part of the secret was bound.
+    words = "|".join(map(re.escape, sorted((one.words for one in secrets), key=len, reverse=True)))
+    return re.sub(rf"(?:(?<![!-~])[!-~]*?)?(?:{words})[!-~]*", REDACTED, decision.text, flags=re.IGNORECASE)

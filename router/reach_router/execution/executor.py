@@ -31,7 +31,8 @@ from reach_router.settings import Settings
 from reach_router.storage import approvals
 from reach_router.storage.database import Database
 
-TOOL_SPOKE = ("business", "protocol")  # the message of such an error may quote the tool's data
+# The message of such an error may quote the tool's data.
+TOOL_SPOKE = ("business", "protocol", "outcome_unknown", "network", "timeout", "overloaded", "rate_limited")
 _NOT_OVER = ("approval_required", "outcome_unknown")
 
 logger = logging.getLogger("reach_router")
@@ -45,6 +46,10 @@ class Executor:
     database: Database
     dispatcher: Dispatcher
     settings: Settings
+
+    @property
+    def shelf(self) -> references.Shelf:
+        return references.Shelf(self.database, self.dispatcher.redis, self.settings.references.max_per_agent)
 
     @property
     def keys(self) -> Keys:
@@ -62,7 +67,11 @@ class Executor:
         self, tool_id: str, arguments: Any, clock: Clock, entry: AuditEntry, envelope: Envelope = PLAIN
     ) -> Result:
         with self.dispatcher.under_way:  # until its outcome is recorded
-            return self._call(tool_id, arguments, clock, entry, envelope)
+            try:
+                return self._call(tool_id, arguments, clock, entry, envelope)
+            except StorageError:
+                entry.abandon()
+                raise
 
     def _call(
         self, tool_id: str, arguments: Any, clock: Clock, entry: AuditEntry, envelope: Envelope
@@ -121,7 +130,9 @@ class Executor:
             reply = self._reply(tool, permit, entry, PLAIN)
         except (CallFailed, Denied) as failure:
             return entry.fail(failure)
-        kept = self._keep(held.reference, reply, tool, access, self.settings.approvals.ttl_seconds)
+        kept = self._keep(
+            held.reference, reply, tool, access, self.settings.approvals.ttl_seconds, lasting=True
+        )
         result = reply.page(entry.request_id, 0, tool.result.max_items)
         if result.truncated and kept:
             result = result.model_copy(update={"reference": held.reference})
@@ -169,11 +180,12 @@ class Executor:
         with entry.timed("run"):
             return project(self.dispatcher.send(order, self.settings), tool.result)
 
-    def _keep(self, reference: str, reply: Reply, tool: Tool, access: Access, ttl: float) -> bool:
+    def _keep(
+        self, reference: str, reply: Reply, tool: Tool, access: Access, ttl: float, *, lasting: bool = False
+    ) -> bool:
         """The call has run, so a failure to store its reply is only logged."""
-        most = self.settings.references.max_per_agent
         try:
-            references.keep(self.database, reference, reply, tool, access, ttl, most)
+            self.shelf.keep(reference, reply, tool, access, ttl, lasting=lasting)
         except StorageError:
             logger.exception("the reply behind reference %s could not be stored", reference)
             return False

@@ -1,8 +1,9 @@
 """A catalogue that changes while it serves: each change builds the next snapshot, and then swaps."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
-from threading import Lock
+from threading import Lock, Thread
 from typing import TYPE_CHECKING, Any
 
 from reach_router.catalog.draft import Draft
@@ -10,12 +11,14 @@ from reach_router.catalog.entries import detached
 from reach_router.catalog.files import Document, Place
 from reach_router.catalog.project import DATABASE_FILE, Project, Stamp, read_project
 from reach_router.catalog.tool import Tool
-from reach_router.errors import InputError, ProjectError, no_such_tool
+from reach_router.errors import InputError, ProjectError, ReachError, no_such_tool
 from reach_router.retrieval.encoders import load_encoder
 from reach_router.routing.snapshot import Snapshot
+from reach_router.settings import StorageSettings
 
 if TYPE_CHECKING:
     from reach_router.storage.database import Database
+    from reach_router.storage.redis import Redis
 
 _REGISTERED = Place(Document("registered tool"))
 
@@ -27,7 +30,10 @@ class LiveCatalog:
         self.folder = project.folder
         self.cache_dir = project.state / "cache" if project.state else None
         self._database_file = project.state / DATABASE_FILE if project.state else None
+        # As it was at the start: what is under way cannot move to another database.
+        self._storage = project.settings.storage if project.folder else StorageSettings()
         self._database: Database | None = None
+        self._redis: Redis | None = None
         self._opening = Lock()
         self._changing = Lock()
         self._revision, self._draft = self._with_registrations(project.draft)
@@ -41,16 +47,30 @@ class LiveCatalog:
         from reach_router.storage.database import Database
 
         with self._opening:
-            self._database = self._database or Database(self._database_file)
+            self._database = self._database or Database(self._database_file, self._storage.database)
             return self._database
 
     @property
+    def redis(self) -> "Redis | None":
+        from reach_router.storage.redis import Redis
+
+        with self._opening:
+            if self._storage.redis and self._redis is None:
+                self._redis = Redis(self._storage.redis)
+                self._redis.listen("registration", self._on_notice)
+            return self._redis
+
+    @property
     def has_database(self) -> bool:
+        if self._storage.database:
+            return True
         return self._database_file.exists() if self._database_file else self._database is not None
 
     def close(self) -> None:
         if self._database:
             self._database.close()
+        if self._redis:
+            self._redis.close()
 
     def register(self, definition: Mapping[str, Any] | Tool) -> Tool:
         tool = self.parse(definition)
@@ -122,10 +142,19 @@ class LiveCatalog:
             from reach_router.storage import registrations
 
             revision = registrations.store(self.database, tool_id, tool)
+            if self.redis:
+                self.redis.announce("registration")
             # Otherwise another process came between, and the next `sync` reads its change.
             if revision == self._revision + 1:
                 self._revision = revision
         self._draft, self.snapshot = draft, snapshot
+
+    def _on_notice(self, _subject: str | None) -> None:
+        def sync() -> None:
+            with suppress(ReachError):  # the next `sync` or `reload` reports it
+                self.sync()
+
+        Thread(target=sync, name="reach-sync", daemon=True).start()  # an index is slow to build
 
     def _with_registrations(self, files: Draft) -> tuple[int, Draft]:
         if not (self.folder and self.has_database):

@@ -25,7 +25,7 @@ def keep(database: Database, reference: str, owner: Caller, kept: Kept, most: in
     row |= {"reference": reference, "erased": False, "expires_at": _after(kept.ttl_seconds)}
     own = select(replies.c.reference).where(_LIVE, _of_agent(owner))
     surplus = own.order_by(replies.c.expires_at.desc()).offset(most - 1)
-    with database.transaction() as connection:
+    with database.transaction(exclusive=replies.name) as connection:
         _sweep(connection)
         connection.execute(_ERASE.where(replies.c.reference.in_(surplus)))
         connection.execute(insert(replies), row)
@@ -38,7 +38,7 @@ def use(database: Database, reference: str, caller: Caller) -> Kept | None:
         & _of_agent(caller)
         & (replies.c.conversation == caller.conversation)
     )
-    with database.transaction() as connection:
+    with database.transaction(exclusive=replies.name) as connection:
         _sweep(connection)
         row = connection.execute(select(*(replies.c[name] for name in Kept._fields)).where(own)).first()
         if row is None:

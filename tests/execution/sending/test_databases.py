@@ -100,10 +100,17 @@ def test_postgresql_connections_that_died_are_replaced(pg, bench, monkeypatch):
 @pytest.fixture
 def redis(bench, redis_server, monkeypatch):
     monkeypatch.setenv("REDIS_SECRET", "redis-s3cret")
-    bench.configure({"kv": {"env": "REDIS_SECRET", "hosts": redis_server}}, {"response_bytes": 100_000})
+    bench.configure(
+        {"kv": {"env": "REDIS_SECRET", "hosts": redis_server.address}}, {"response_bytes": 100_000}
+    )
 
     def run(command, arguments=None, effect="write", send=bench.send, **keys):
-        execution = {"type": "redis", "url": f"redis://{redis_server}/0", "auth": "kv", "command": command}
+        execution = {
+            "type": "redis",
+            "url": f"redis://{redis_server.address}/0",
+            "auth": "kv",
+            "command": command,
+        }
         return send(bench.tool(execution | keys, *(arguments or ()), effect=effect), arguments)
 
     return run
@@ -147,7 +154,7 @@ def test_a_redis_write_after_the_server_closed_the_connection(redis, redis_serve
     from redis import Redis
 
     redis("DEL counter")
-    with Redis.from_url(f"redis://:redis-s3cret@{redis_server}") as client:
+    with Redis.from_url(f"redis://:redis-s3cret@{redis_server.address}") as client:
         assert client.client_kill_filter(_type="normal", skipme=True)
         client.ping()
     assert redis("INCR counter") == 1

@@ -21,7 +21,7 @@ from reach_router.execution.replies import decode, encode
 from reach_router.execution.resilience.cache import ReplyCache
 from reach_router.execution.resilience.rates import Rates
 from reach_router.execution.switchboard import Switchboard
-from reach_router.execution.threads import UnderWay
+from reach_router.execution.threads import Turnstiles, UnderWay
 from reach_router.settings import Settings
 from reach_router.storage.redis import Redis
 
@@ -64,6 +64,7 @@ class Dispatcher:
         self._close_board: Callable[[], object] = lambda: None
         self._cache: ReplyCache | None = None
         self.under_way = UnderWay()
+        self.turnstiles = Turnstiles()
         self._writes: Counter[str] = Counter()  # by downstream
         if redis:
             redis.listen("write", self._note_write)

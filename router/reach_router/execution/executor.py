@@ -82,8 +82,9 @@ class Executor:
         try:
             if tool is None:
                 raise CallFailed("unknown_tool", no_such_tool(tool_id, access.tools))
-            with stages.timed("admit"):
-                permit = admit(self.profile_of(tool.id), arguments, access, clock, entry)
+            profile = self.profile_of(tool.id)
+            with self.dispatcher.turnstiles.of(entry.caller.tenant), stages.timed("admit"):
+                permit = admit(profile, arguments, access, clock, entry)
             entry.note(policy=permit.entry)
             if key and (
                 first := self.keys.first_result(key, entry.request_id, tool, permit, access.view(tool))

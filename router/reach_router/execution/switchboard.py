@@ -15,7 +15,7 @@ from reach_router.execution.resilience.batching import Batcher
 from reach_router.execution.resilience.circuit import Circuit
 from reach_router.execution.resilience.delivery import Delivery, Downstream
 from reach_router.execution.resilience.gate import Gate
-from reach_router.execution.threads import in_thread
+from reach_router.execution.threads import Turnstiles, in_thread
 from reach_router.storage.redis import Redis
 
 logger = logging.getLogger("reach_router")
@@ -30,6 +30,7 @@ class Switchboard:
         self._connectors: dict[str, Connector] = {}
         self._downstreams: dict[str, Downstream] = {}
         self._flights: dict[Hashable, asyncio.Task[bytes]] = {}
+        self._turnstiles = Turnstiles()
         self._batcher = Batcher()
         self._loop = asyncio.new_event_loop()
         self._stopping = asyncio.Event()
@@ -53,7 +54,12 @@ class Switchboard:
         work = self._send(
             call, tenant, audience, cutoff.before_sending if cutoff and before_sending else before_sending
         )
-        sending = asyncio.run_coroutine_threadsafe(work, self._loop)
+        # Held until the loop has taken the call up, so that it never has a backlog of one tenant's.
+        (turnstile := self._turnstiles.of(tenant)).acquire()
+        try:
+            sending = asyncio.run_coroutine_threadsafe(work, self._loop)
+        finally:
+            self._loop.call_soon_threadsafe(turnstile.release)
         return cutoff.result(sending) if cutoff else sending.result()
 
     def close(self) -> None:

@@ -7,8 +7,9 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from queue import Empty, SimpleQueue
-from threading import Condition, Thread
+from threading import Condition, Lock, Thread
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 T = TypeVar("T")
 
@@ -52,6 +53,16 @@ def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
             with suppress(ValueError):  # it has just been taken, and its work is on the way
                 _idle.remove(inbox)
                 return
+
+
+class Turnstiles:
+    """A lock for each tenant, so that one of a flood's threads competes for the GIL and the rest sleep."""
+
+    def __init__(self) -> None:
+        self._locks: WeakValueDictionary[str, Lock] = WeakValueDictionary()
+
+    def of(self, tenant: str) -> Lock:
+        return self._locks.setdefault(tenant, Lock())
 
 
 class UnderWay:

@@ -6,8 +6,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt, stop_before_delay
-
 from reach_router.catalog.handling import Retry
 from reach_router.execution.connectors.base import Attempt, Call, Connector
 from reach_router.execution.failure import CallFailed, exhaustion
@@ -37,26 +35,24 @@ class Delivery:
     _doubt: CallFailed | None = field(default=None, init=False)  # of a try that may have taken effect
 
     async def run(self) -> bytes:
+        # Not tenacity, whose bookkeeping costs a sixth of all that a call does on the loop.
         settings, retry = self.call.settings.execution, self.call.execution.retry or Retry()
         backoff = (settings.backoff_ms if retry.backoff_ms is None else retry.backoff_ms) / 1000
-
-        def wait(state: RetryCallState) -> float:
-            asked = self._fault.retry_after if self._fault else None
-            longest = min(backoff * 2 ** min(state.attempt_number - 1, 20), _LONGEST_BACKOFF)
-            return (asked or 0) + random.uniform(longest / 2, longest)
-
-        remaining = self.deadline - asyncio.get_running_loop().time()
-        retrying = AsyncRetrying(
-            stop=stop_after_attempt(retry.attempts or settings.attempts) | stop_before_delay(remaining),
-            wait=wait,
-            retry=retry_if_exception(self._may_repeat),
-            reraise=True,
-        )
-        try:
-            reply: Any = await retrying(self._try)
-        except CallFailed as failure:
-            raise self._verdict(failure) from None
-        return within_limit(reply, self.call)
+        attempts_left = retry.attempts or settings.attempts
+        while True:
+            try:
+                reply = await self._try()
+            except CallFailed as failure:
+                attempts_left -= 1
+                longest = min(backoff, _LONGEST_BACKOFF)
+                wait = (failure.retry_after or 0) + random.uniform(longest / 2, longest)
+                in_time = asyncio.get_running_loop().time() + wait < self.deadline
+                if not (attempts_left and in_time and self._may_repeat(failure)):
+                    raise self._verdict(failure) from None
+            else:
+                return within_limit(reply, self.call)
+            backoff = 2 * longest
+            await asyncio.sleep(wait)
 
     async def _try(self) -> Any:
         self._last = None
@@ -107,8 +103,8 @@ class Delivery:
         if failure.may_pass and not failure.refused:
             self._doubt = failure
 
-    def _may_repeat(self, error: BaseException) -> bool:
-        if self._last is None or not isinstance(error, CallFailed) or not error.may_pass:
+    def _may_repeat(self, failure: CallFailed) -> bool:
+        if self._last is None or not failure.may_pass:
             return False
         return not self._last.left or (self.call.tool.effect != "write" and self.connector.trusts_effect)
 

@@ -1,6 +1,7 @@
 """A project whose tools are functions that note what they were asked to do."""
 
 import json
+import shutil
 import time
 from pathlib import Path
 from textwrap import dedent
@@ -8,6 +9,7 @@ from textwrap import dedent
 import pytest
 
 from reach_router import Router
+from reach_router.jobs.engines import open_engine
 
 BACKEND = """
     import json, os, threading, time
@@ -129,8 +131,19 @@ class Works:
         return {name: step.state for name, step in result.steps.items()}
 
 
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """Empty databases, Reach's and DBOS's, since creating them takes longer than most tests."""
+    folder = tmp_path_factory.mktemp("migrated")
+    with Works(folder).load() as router:
+        router.jobs.list()
+        open_engine(router._live.database.url, 1, print).close()
+    return folder / ".reach"
+
+
 @pytest.fixture
-def works(tmp_path):
+def works(tmp_path, migrated):
+    shutil.copytree(migrated, tmp_path / ".reach")
     works = Works(tmp_path)
     yield works
     for hold in tmp_path.glob("hold-*"):

@@ -160,11 +160,9 @@ def replay(
 def _trail(project: Path) -> "Trail":
     """Without loading the project, so that the trail can be read while its files are broken."""
     from reach_router.audit.trail import Trail
-    from reach_router.catalog.project import DATABASE_FILE, STATE_FOLDER, project_folder
     from reach_router.storage.database import Database
 
-    file = project_folder(project) / STATE_FOLDER / DATABASE_FILE
-    return Trail(Database(file if file.exists() else None))
+    return Trail(Database.of_project(project, create=False))
 
 
 def _filters(

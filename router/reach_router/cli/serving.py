@@ -89,10 +89,9 @@ def revoke(
 
 def _database(project: Path) -> "Database":
     """Without loading the project, so that a key can be revoked while its files are broken."""
-    from reach_router.catalog.project import DATABASE_FILE, STATE_FOLDER, project_folder
     from reach_router.storage.database import Database
 
-    return Database(project_folder(project) / STATE_FOLDER / DATABASE_FILE)
+    return Database.of_project(project)
 
 
 def _end(written: str) -> datetime:

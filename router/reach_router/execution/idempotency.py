@@ -55,7 +55,9 @@ class Keys:
                 result = Result.model_validate(first.result)
                 return result if first.view == view else _without_data(result)
             if first.state == "sent" and not first.is_alive:
-                return _unfinished(first, tool, "was interrupted, and may have taken effect")
+                return self._recorded(first) or _unfinished(
+                    first, tool, "was interrupted, and may have taken effect"
+                )
             if monotonic() >= deadline:
                 return _unfinished(first, tool, "is still running")
             sleep(pause := min(2 * pause, _LONGEST_PAUSE))
@@ -93,6 +95,16 @@ class Keys:
     @property
     def _kept(self) -> timedelta:
         return timedelta(hours=self.settings.execution.idempotency_hours)
+
+    def _recorded(self, first: Use) -> Result | None:
+        """Where the database was down as the call ended, only its audit record has arrived since."""
+        if not idempotency.succeeded(self.database, first.request_id):
+            return None
+        return Result(
+            request_id=first.request_id,
+            ok=True,
+            note="the first call with this key succeeded, and its reply is lost",
+        )
 
     def _freed_by_expiry(self, use: Use) -> bool:
         """A call that nobody approved in time has not run."""

@@ -34,7 +34,7 @@ class Held(NamedTuple):
 def hold(database: Database, held: Held, most: int, *, alone: bool = False) -> str | None:
     """This call's reference or, unless `alone`, that of the same one that waits. `None` if too many do."""
     own = (approvals.c.tenant == held.caller.tenant) & (approvals.c.agent == held.caller.agent)
-    with database.transaction(durable=True) as connection:
+    with database.transaction(durable=True, exclusive=approvals.name) as connection:
         waiting = _read(connection, _PENDING & own)
         if not alone and (same := [other for other in waiting if other.call == held.call]):
             return same[0].reference
@@ -46,12 +46,12 @@ def hold(database: Database, held: Held, most: int, *, alone: bool = False) -> s
 
 
 def pending(database: Database, tenant: str) -> list[Held]:
-    with database.transaction() as connection:
+    with database.transaction(exclusive=approvals.name) as connection:
         return _read(connection, _PENDING & (approvals.c.tenant == tenant))
 
 
 def find(database: Database, reference: str) -> Held | None:
-    with database.transaction() as connection:
+    with database.transaction(exclusive=approvals.name) as connection:
         return next(iter(_read(connection, approvals.c.reference == reference)), None)
 
 
@@ -79,7 +79,7 @@ def reopen(database: Database, held: Held) -> None:
 def _change(
     database: Database, reference: str, values: dict[str, Any], *only_if: ColumnElement[bool]
 ) -> bool:
-    with database.transaction(durable=True) as connection:
+    with database.transaction(durable=True, exclusive=approvals.name) as connection:
         change = update(approvals).where(approvals.c.reference == reference, *only_if).values(values)
         return bool(connection.execute(change).rowcount)
 

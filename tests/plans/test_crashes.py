@@ -7,6 +7,7 @@ from sqlalchemy import delete, update
 
 from reach_router.jobs import store
 from reach_router.jobs.journal import Journal, Superseded
+from reach_router.plans import scheduler
 from reach_router.plans.ledger import ONLY, Record
 from reach_router.storage.tables import audit, idempotency, jobs
 
@@ -121,3 +122,17 @@ def test_a_process_that_stalled_begins_no_call(works, watcher, step):
     assert store.claim(database, job.id, "second")
     with pytest.raises(Superseded):
         stalled.begin(("a", ONLY), Record(state="running"))
+
+
+def test_a_slow_expression_keeps_the_lease(works, watcher, step, monkeypatch):
+    job, database, unfold = watcher.jobs.submit([step("a")]), watcher._live.database, scheduler.unfold
+
+    def slowly(*arguments):
+        with database.transaction() as connection:
+            connection.execute(update(jobs).values(held_until=datetime.now(UTC)))
+        works.until(lambda: not store.due(database))
+        return unfold(*arguments)
+
+    monkeypatch.setattr(scheduler, "unfold", slowly)
+    watcher.jobs._turns.take(job.id)
+    assert watcher.jobs.get(job.id).state == "done"

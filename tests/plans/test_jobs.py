@@ -206,3 +206,21 @@ def test_old_jobs_are_deleted_unless_in_doubt(works, router, step):
     later.jobs.start()
     works.until(lambda: [job.id for job in later.jobs.list()] == [doubtful.id])
     assert refusal(later.jobs.get, done.id) == "unknown_job"
+
+
+def test_jobs_on_postgresql(works, step, postgres_server):
+    storage = {"database": postgres_server.new_database()}
+    (works.folder / ".reach/jobs.db").unlink()
+    router, other = works.load(storage=storage), works.load()
+    works.set("break-c", 1)
+    later = step("b", value="${callback.token}", callback=True, after="a")
+    job = finished(router, [step("a", "guarded"), later, step("c", value="${b}")], caller=CLERK)
+    other.approve(job.waits[0].request_id, caller=BOSS)
+    assert [wait.awaits for wait in other.jobs.wait(job.id).waits] == ["callback"]
+    other.jobs.callback(works.written[1][1], "nul \0")
+    assert router.jobs.wait(job.id).state == "failed"
+    assert other.jobs.wait(router.jobs.resume(job.id).id).state == "done"
+    assert len(works.written) == 3 and works.written[2] == ["c", "nul \0"]
+    with router._live.database.transaction() as connection:
+        assert connection.exec_driver_sql("SELECT count(*) FROM dbos.workflow_status").scalar()
+    assert not (works.folder / ".reach/jobs.db").exists()

@@ -131,6 +131,15 @@ def test_policy_holds_for_values_that_only_the_run_tells(works, router, step):
     assert result.steps["b"].error.code == "forbidden" and not works.written
 
 
+def test_a_step_may_have_the_name_of_a_python_parameter(router, step):
+    plan = [
+        step("source", "read"),
+        step("self", "read", value="${source}"),
+        step("b", "read", value="${self}"),
+    ]
+    assert router.run_plan(plan).data["b"] == "source"
+
+
 def test_data_is_never_read_as_a_reference(works, router, step):
     plan = [step("hidden", "read"), step("a", "read", value="$${hidden}"), step("b", name="${a}")]
     assert router.run_plan(plan).ok and works.written == ["${hidden}"]

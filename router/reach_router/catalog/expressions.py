@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import AfterValidator
 
 if TYPE_CHECKING:
-    from cel import Program
+    from cel import Context, Program
 
 
 class ExpressionFailed(Exception):
@@ -25,6 +25,10 @@ def compiled(source: str) -> "Program":
 
 
 def evaluate(source: str, **variables: Any) -> Any:
+    return evaluate_in(source, variables)
+
+
+def evaluate_in(source: str, variables: "dict[str, Any] | Context") -> Any:
     try:
         return compiled(source).execute(variables)
     except KeyError as error:

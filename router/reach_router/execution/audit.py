@@ -9,7 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import insert
+from sqlalchemy import Connection, insert
 
 from reach_router import stages
 from reach_router.catalog.catalog import Catalog
@@ -25,6 +25,7 @@ from reach_router.storage.tables import audit
 
 REDACTED = "[redacted]"
 _LONGEST_MESSAGE = 500
+_BEGIN = insert(audit).returning(audit.c.id)
 
 logger = logging.getLogger("reach_router")
 
@@ -83,12 +84,15 @@ class AuditEntry:
             "outcome": "started",
             "error_code": "outcome_unknown",
         }
-        with self._database.transaction(durable=True) as connection:
+
+        def record(connection: Connection) -> int:
             if keyed and not idempotency.mark_sent(connection, self.request_id):
                 cause = "the call stalled, and another with its idempotency key has taken its place"
                 raise CallFailed("overloaded", cause, refused=True)
-            row_id = connection.execute(insert(audit).returning(audit.c.id), row).scalar_one()
-        self._row_id = row_id
+            row_id: int = connection.execute(_BEGIN, row).scalar_one()
+            return row_id
+
+        self._row_id = self._database.durably(record)
 
     def failure(self, cause: CallFailed | Denied) -> Result:
         """The result to `finish` with."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from reach_router.catalog.expressions import compiled, evaluate
+from reach_router.catalog.expressions import ExpressionFailed, compiled, evaluate_in
 
 STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 TYPE_NAMES = frozenset({"int", "uint", "double", "bool", "string", "bytes", "list", "map", "type"})
@@ -25,6 +25,27 @@ _UNSCANNABLE = re.compile(rf"""\b[rRbB]+["']|\"\"\"|'''|//|{STRING}""")
 Path = tuple[str | int, ...]
 
 
+class LoopScope(dict[str, Any]):
+    """Copies a value to the library once, and not for each item. For one thread."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        from cel import Context
+
+        super().__init__(values)
+        self._context = Context()
+        self._copied: dict[str, Any] = {}
+
+    def context(self, read: Mapping[str, Any]) -> Any:
+        for name, value in read.items():
+            if name not in self._copied or self._copied[name] is not value:
+                try:
+                    self._context.add_variable(name, value)
+                except Exception as error:  # of a different built-in type for each cause
+                    raise ExpressionFailed(str(error)) from None
+                self._copied[name] = value
+        return self._context
+
+
 @dataclass(frozen=True)
 class Expression:
     source: str
@@ -37,7 +58,8 @@ class Expression:
 
     def value(self, scope: Mapping[str, Any]) -> Any:
         """Raises `ExpressionFailed`. Only what is read is passed, since the library copies each value."""
-        return evaluate(self.source, **{name: scope[name] for name in self.names if name in scope})
+        read = {name: scope[name] for name in self.names if name in scope}
+        return evaluate_in(self.source, scope.context(read) if isinstance(scope, LoopScope) else read)
 
 
 @lru_cache(maxsize=4096)

@@ -1,13 +1,16 @@
 """A job's ledger: each change is in the database before the run goes on from it."""
 
 import hmac
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from hashlib import sha256
+from threading import Event, Thread
 from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
+from reach_router.errors import StorageError
 from reach_router.jobs import store
 from reach_router.jobs.store import Stored
 from reach_router.plans.ledger import ONLY, STEP, Ledger, Record, Slot
@@ -15,6 +18,7 @@ from reach_router.storage.database import Database
 from reach_router.storage.tables import job_calls, jobs
 
 CALLBACK_PATH = "/v1/callbacks/"
+_BEAT_SECONDS = 0.5
 
 
 class Superseded(Exception):
@@ -43,9 +47,26 @@ class Journal(Ledger):
         with database.transaction() as connection:
             self.records = store.records(connection, job.id)
 
-    def tick(self) -> None:
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Renews the lease and learns of a cancel on a thread of its own, which no slow step holds up."""
+        ended = Event()
+
+        def beat() -> None:
+            with suppress(Superseded):
+                while not ended.wait(_BEAT_SECONDS):
+                    with suppress(StorageError), self._database.transaction() as connection:
+                        self._renew(connection)
+
         with self._database.transaction() as connection:
             self._renew(connection)
+        heart = Thread(target=beat, name="reach-lease", daemon=True)
+        heart.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            heart.join()
 
     def save(self, slot: Slot, record: Record) -> None:
         with self._database.transaction() as connection:

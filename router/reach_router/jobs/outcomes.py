@@ -74,7 +74,6 @@ class Outcomes:
                 row = connection.execute(select(audit).where(audit.c.request_id == request_id)).first()
             if use is None or not use.is_alive:
                 break
-            self._ledger.tick()
             sleep(0.1)
         if approvals.find(self._database, request_id):
             error = Failure(code="approval_required", message="the call waits for approval")

@@ -71,8 +71,9 @@ class Turns:
         envelope = Envelope(traceparent=job.traceparent, hops=job.hops)
         calls = Calls(job.plan, journal, self.executor, job.caller, self.clock_at(job.now), envelope)
         outcomes = Outcomes(calls)
-        outcomes.recover()
-        Scheduler(calls, outcomes.settle).run()
+        with journal.held():
+            outcomes.recover()
+            Scheduler(calls, outcomes.settle).run()
         halted, steps = journal.halted, step_results(job.plan, journal.records)
         if halted == "paused":
             return None

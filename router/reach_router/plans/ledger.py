@@ -64,9 +64,6 @@ class Ledger:
         self.save(slot, record)
         return True
 
-    def tick(self) -> None:
-        """Called several times a second while the plan runs."""
-
     def callback(self, slot: Slot) -> dict[str, str]:
         """What `${callback.…}` gives."""
         return {}

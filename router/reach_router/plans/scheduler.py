@@ -67,7 +67,6 @@ class Scheduler:
         ticked = float("-inf")
         while True:
             if monotonic() - ticked >= _TICK_SECONDS or (self._ledger.halted and not self._flying):
-                self._ledger.tick()
                 self._settle()
                 ticked = monotonic()
             for node in self._order:

@@ -5,9 +5,10 @@ from typing import Any
 from reach_router.catalog.expressions import ExpressionFailed
 from reach_router.execution.failure import CallFailed
 from reach_router.graph.calls import too_many_items
+from reach_router.graph.expressions import LoopScope
 from reach_router.graph.node import Node, inputs_scope, step_of
 from reach_router.plans.calls import Calls, delegates
-from reach_router.plans.ledger import ONLY, Record
+from reach_router.plans.ledger import ONLY, TIMED_OUT, Record
 from reach_router.plans.paging import sign_of_more
 
 Unfolded = dict[int, dict[str, Any]]  # each call's arguments, by its place
@@ -23,21 +24,25 @@ def unfold(node: Node, calls: Calls, done: dict[str, list[Record]]) -> Unfolded 
     scope["steps"] = results
 
     def own(place: int) -> dict[str, Any]:
-        return scope | {"callback": calls.ledger.callback((step.id, place))} if step.callback else scope
+        return {"callback": calls.ledger.callback((step.id, place))} if step.callback else {}
 
     where = ""
     try:
         if node.loops and not step.allow_partial:
             _refuse_first_page(node, calls, done)
-        if not node.tests_each_item and not node.holds(own(ONLY)):
+        if not node.tests_each_item and not node.holds(scope | own(ONLY)):
             return None
         if not node.loops:
-            return {ONLY: node.arguments(own(ONLY), tool)}
+            return {ONLY: node.arguments(scope | own(ONLY), tool)}
         items, limits, unfolded = node.items(scope), calls.executor().settings.limits, {}
         if len(items) > limits.plan_fan_out:
             raise CallFailed("invalid_arguments", too_many_items(len(items), limits))
+        inner = LoopScope(scope) if node.expressions else scope
         for place, item in enumerate(items):
-            where, inner = f"item {place}: ", own(place) | {step.item: item}
+            if calls.ledger.halted == "timeout" and not calls.ledger.parks:  # its caller is waiting
+                raise CallFailed("timeout", TIMED_OUT.message)
+            where = f"item {place}: "
+            inner.update(own(place) | {step.item: item})
             if not node.tests_each_item or node.holds(inner):
                 unfolded[place] = node.arguments(inner, tool)
         return unfolded

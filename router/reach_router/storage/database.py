@@ -15,6 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from reach_router.catalog.project import DATABASE_FILE, STATE_FOLDER, project_folder, read_storage
 from reach_router.errors import StorageError
+from reach_router.storage.grouping import Grouping
 from reach_router.storage.journal import Journal
 from reach_router.storage.sqlite import Sqlite
 from reach_router.storage.tables import REVISION
@@ -50,6 +51,7 @@ class Database:
             self._backend = Sqlite(path)
         self._ready = False
         self.journal = Journal(self, path.with_name(_SPOOL_FOLDER) if path and server else None)
+        self.durably = Grouping(self).commit
         finalize(self, self._backend.close)
 
     @classmethod

@@ -47,12 +47,12 @@ def concepts_of(word_stem: str) -> frozenset[str]:
     return _concepts_by_stem().get(word_stem, frozenset())
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=16_384)
 def is_function(word: str) -> bool:
     return word in words("function") or not word[0].isalnum()
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=16_384)
 def is_light(word: str) -> bool:
     """Whether a word adds nothing to what a request asks for."""
     if is_function(word) or word in words("light"):

@@ -15,7 +15,7 @@ def split_name(name: str) -> str:
     return " ".join(_NAME_BREAK.sub(" ", name).lower().split())
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=16_384)
 def stem(word: str) -> str:
     # A stemmer must not be shared between threads, and a new one costs under a microsecond.
     return str(Stemmer.Stemmer("english", 0).stemWord(word))

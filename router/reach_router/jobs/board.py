@@ -37,7 +37,7 @@ from reach_router.storage.tables import audit, job_calls, jobs
 Events = list[JobEvent]
 
 _DEFAULT_CALLER = Caller(roles=[ADMIN])
-_POLL_SECONDS = 0.02
+_LONGEST_POLL_SECONDS = 0.25
 _LONGEST_MESSAGE = 1_000
 
 
@@ -104,7 +104,7 @@ class Jobs:
             if self._works and not self._worker.is_started:  # another thread has closed the router
                 break
             self._worker.raise_if_broken()
-            sleep(_POLL_SECONDS)
+            sleep(min(0.02 + (monotonic() - began) / 20, _LONGEST_POLL_SECONDS))
             with self._database.transaction() as connection:
                 due = bool(connection.execute(select(jobs.c.due).where(jobs.c.id == job_id)).scalar())
         return self.get(job_id, caller=caller)

@@ -1,5 +1,7 @@
 """What only PostgreSQL and Redis give, and what happens while one of them is down."""
 
+import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from math import inf
 
@@ -106,6 +108,30 @@ def test_with_the_database_down_writes_are_refused_and_reads_recorded_later(serv
     assert router.call("pay", idempotency_key="k").ok
     assert servers.sent("pay") == 1
     assert router.call("pay").ok
+
+
+def test_a_connection_that_froze_is_replaced(servers, monkeypatch):
+    monkeypatch.setattr("reach_router.storage.postgresql._PING_SECONDS", 0.5)
+    database = Database.of_project(servers.folder)
+
+    def process():
+        with database.transaction() as connection:
+            return connection.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+
+    os.kill(frozen := process(), signal.SIGSTOP)
+    try:
+        assert process() != frozen
+    finally:
+        os.kill(frozen, signal.SIGCONT)
+
+
+def test_use_renews_a_reference_in_redis(servers):
+    router = servers.load()
+    reference, client = router.call("rows").reference, router._live.redis.client
+    [key] = client.keys("reach:reply:*")
+    client.expire(key, 100)
+    assert router.fetch(reference).ok
+    assert 100 < client.ttl(key) <= 900
 
 
 def test_records_that_an_ended_process_set_aside_arrive(servers, until):

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from hashlib import sha256
+from time import monotonic
 from typing import Any
 
 from sqlalchemy import BigInteger, Connection, create_engine, event, func, literal, make_url, select
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, InvalidatePoolError
 
 from reach_router.errors import StorageError
 from reach_router.storage.outage import Outage
 
 try:
+    import psycopg
     from psycopg.types.string import StrDumperUnknown
 except ImportError:
     raise StorageError("storage.database needs a driver: pip install 'reach-router[postgres]'") from None
@@ -27,6 +29,24 @@ _PATIENCE = {
 }
 # Nor may a process that froze hold a lock against the others.
 _SESSION = "SET lock_timeout = '30s'; SET idle_in_transaction_session_timeout = '30s'"
+_PING_SECONDS = 2.0
+_ANSWER_SECONDS = 40.0
+
+
+class _Connection(psycopg.Connection[Any]):
+    """A server that froze keeps its connections open, so only a clock on this side notices."""
+
+    patience: float | None = _ANSWER_SECONDS
+
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        started = monotonic()
+        try:
+            return super().wait(gen, interval, timeout or self.patience)
+        except Exception:
+            if self.patience is None or monotonic() - started < self.patience:
+                raise
+            self.pgconn.finish()
+            raise psycopg.OperationalError(f"no answer within {self.patience:g} s") from None
 
 
 class _Text(StrDumperUnknown):
@@ -45,10 +65,10 @@ class PostgreSql:
             pool_size=10,
             max_overflow=0,
             pool_timeout=10,
-            pool_pre_ping=True,
             hide_parameters=True,
         )
-        event.listen(self.engine, "connect", _configure)
+        event.listen(self.engine, "do_connect", _open)
+        event.listen(self.engine, "checkout", _ping)
         self._outage = Outage(f"the database {self.name}")
         self._pid = os.getpid()
 
@@ -61,8 +81,12 @@ class PostgreSql:
                 connection.execute(select(func.pg_advisory_xact_lock(literal(number, BigInteger))))
             yield connection
 
-    def opening(self) -> AbstractContextManager[Connection]:
-        return self.begin(durable=True, exclusive="schema")
+    @contextmanager
+    def opening(self) -> Iterator[Connection]:
+        with self.begin(durable=True, exclusive="schema") as connection:
+            driver: Any = connection.connection.driver_connection
+            driver.patience = None  # a migration may take long; the next ping sets it again
+            yield connection
 
     def close(self) -> None:
         # A forked child must neither use nor close its parent's connections.
@@ -83,7 +107,20 @@ class PostgreSql:
         return connection
 
 
-def _configure(connection: Any, _record: object) -> None:
+def _ping(connection: _Connection, *_: object) -> None:
+    connection.patience = _PING_SECONDS
+    try:
+        connection.autocommit = True
+        connection.execute(";")
+        connection.autocommit = False
+    except psycopg.Error as error:
+        raise InvalidatePoolError from error  # which has the pool connect anew
+    connection.patience = _ANSWER_SECONDS
+
+
+def _open(_dialect: object, _record: object, words: Any, options: Any) -> _Connection:
+    connection = _Connection.connect(*words, **options)
     connection.adapters.register_dumper(str, _Text)
     connection.execute(_SESSION)
     connection.commit()
+    return connection

@@ -46,7 +46,7 @@ class Redis:
             url.get_secret_value(),
             socket_connect_timeout=_TIMEOUT_SECONDS,
             socket_timeout=_TIMEOUT_SECONDS,
-            socket_keepalive=True,
+            health_check_interval=5,
             retry=Retry(NoBackoff(), 0),
         )
         # Unlike keys, channels are common to all of a server's databases.

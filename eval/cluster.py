@@ -1,11 +1,12 @@
 """Two servers as one: how soon a change holds on the other, what they share, and what a kill loses.
 
-Set REACH_STORAGE__DATABASE and REACH_STORAGE__REDIS to a PostgreSQL database and a Redis that are empty.
+It starts a PostgreSQL and a Redis of its own.
 """
 
 import argparse
 import asyncio
 import json
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -17,6 +18,7 @@ from time import monotonic
 from typing import Any
 
 import aiohttp
+from backends import Postgres, RedisServer
 from servers import copy_of_shop, new_key, serving
 
 from reach_router import Caller, Router
@@ -184,7 +186,8 @@ async def _measure(project: Path) -> list[str]:
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    with copy_of_shop() as project:
+    with Postgres() as postgres, RedisServer() as redis, copy_of_shop() as project:
+        os.environ.update(REACH_STORAGE__DATABASE=postgres.new_database(), REACH_STORAGE__REDIS=redis.url)
         (project / "ledger.py").write_text(LEDGER)
         (project / "index/ledger.json").write_text(json.dumps(TOOLS))
         (project / "rules/metered.json").write_text(json.dumps({"policy": POLICY}))

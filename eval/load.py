@@ -38,10 +38,14 @@ def _load(project: Path) -> float:
     return time.perf_counter() - started
 
 
+def peak_megabytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (
+        2**20 if sys.platform == "darwin" else 2**10
+    )
+
+
 def _with_peak(step: Callable[[Path], float], project: Path) -> tuple[float, int]:
-    seconds = step(project)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, peak // (2**20 if sys.platform == "darwin" else 2**10)
+    return step(project), peak_megabytes()
 
 
 def main() -> None:

@@ -89,7 +89,7 @@ class LocalHead:
         self._index.add(unit(np.array([vectors[group].sum(axis=0) for group in groups])))
 
     def vote(self, probe: Probe) -> Votes:
-        cells = self._index.search(probe.vector[None], _CELLS)[1][0]
+        cells = self._index.search(probe.vector[None], min(_CELLS, self._index.ntotal))[1][0]
         members = self._members[ranges(self._starts[cells], self._sizes[cells])]
         sharing = np.flatnonzero(probe.overlaps > 0.25 * probe.overlaps.max())
         rows = _union(members, sharing[_largest(probe.overlaps[sharing], _TEXTS_BY_WORDING)])

@@ -16,10 +16,10 @@ _ACTIONS = {
     "share": ("share", "send", "forward", "circulate"),
     "print": ("print", "print out", "make a printout of", "get a hard copy of"),
 }
-_THINGS = """invoice contract ticket report schedule budget shipment account permit claim survey license policy
-    warranty receipt manual quote forecast audit roster certificate lease proposal inventory reservation
-    subscription refund campaign complaint inspection booking grant payslip timesheet checklist blueprint memo
-    agenda voucher catalogue""".split()  # noqa: SIM905
+_THINGS = """invoice contract ticket report schedule budget shipment account permit claim survey license
+    policy warranty receipt manual quote forecast audit roster certificate lease proposal inventory
+    reservation subscription refund campaign complaint inspection booking grant payslip timesheet
+    checklist blueprint memo agenda voucher catalogue""".split()  # noqa: SIM905
 _TRADES = """dental marine retail airline hotel railway pharmacy mining library museum farm bakery legal
     insurance school garage fitness cinema plumbing forestry telecom banking veterinary solar
     textile""".split()  # noqa: SIM905

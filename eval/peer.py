@@ -51,10 +51,14 @@ def _routes(part: Part) -> list[Route]:
     ]
 
 
+def open_peer(part: Part, aggregation: str) -> IndexedRouter:
+    return IndexedRouter(SameEncoder(name="reach"), _routes(part), aggregation=aggregation)
+
+
 def _run(parts: Sequence[Part], aggregation: str) -> list[Outcome]:
     outcomes = []
     for part in parts:
-        router = IndexedRouter(SameEncoder(name="reach"), _routes(part), aggregation=aggregation)
+        router = open_peer(part, aggregation)
         for case in part.cases:
             started = time.perf_counter()
             choices = router(case.text, limit=RANKS)

@@ -42,7 +42,7 @@ class Passes(NamedTuple):
 
 
 def in_passes(texts: Sequence[str], works: Mapping[str, Callable[[str], object]]) -> dict[str, Passes]:
-    """The works and the bare encoder take each text in turn, so that none finds the caches as it left them."""
+    """Each work and the bare encoder take a text in turn, so that none finds the processor's caches warm."""
     turns = [*works.items(), ("", BareEncoder())]
     seconds: dict[str, list[float]] = {name: [] for name, _ in turns}
     for text in texts:

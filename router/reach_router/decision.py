@@ -25,7 +25,7 @@ def new_request_id() -> str:
 
 
 class _Value(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Caller(_Value):

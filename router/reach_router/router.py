@@ -10,14 +10,21 @@ from typing import TYPE_CHECKING, Any, Self
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.export import ToolFormat
-from reach_router.catalog.project import Project, project_in_memory, read_project
+from reach_router.catalog.memo import remembering
+from reach_router.catalog.project import (
+    STATE_FOLDER,
+    Project,
+    project_folder,
+    project_in_memory,
+    read_project,
+)
 from reach_router.catalog.tool import Tool
 from reach_router.decision import ADMIN, Caller, Decision, Learned, PendingCall, Result
 from reach_router.errors import InputError
 from reach_router.execution.envelope import Envelope
 from reach_router.execution.threads import in_thread
 from reach_router.plan import Fault, Plan
-from reach_router.routing import intake
+from reach_router.routing import batch, intake
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.tenants import Tenants
@@ -45,16 +52,18 @@ class Router:
         plans: Iterable[Mapping[str, Any]] = (),
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        self._open(project_in_memory(tools, synonyms, rules, settings, policy, plans))
+        self._open(project_in_memory(tools, synonyms, rules, settings, policy, plans), prepare=True)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str] = ".") -> Self:
+    def load(cls, path: str | os.PathLike[str] = ".", *, prepare: bool = True) -> Self:
+        """A program that routes once starts sooner with `prepare=False`: a tool's first request pays."""
         router = cls.__new__(cls)
-        router._open(read_project(path))
+        with remembering(project_folder(path) / STATE_FOLDER / "cache" / "parsed.json"):
+            router._open(read_project(path), prepare)
         return router
 
-    def _open(self, project: Project) -> None:
-        self._live = LiveCatalog(project)
+    def _open(self, project: Project, prepare: bool) -> None:
+        self._live = LiveCatalog(project, prepare=prepare)
         self._tenants = Tenants(self._live)
         self._serving: Service | None = None
         self._opening = Lock()
@@ -96,11 +105,7 @@ class Router:
         """The decisions that `route` would give, against one catalogue and one moment."""
         if isinstance(texts, str):
             raise InputError("route_many takes a list of requests, not one string")
-        snapshot = self._snapshot(caller)
-        moment = intake.clock_at(snapshot.settings, now).now
-        return [
-            intake.route(snapshot, text, moment, top_n, None, caller or _DEFAULT_CALLER) for text in texts
-        ]
+        return batch.route_many(self._snapshot(caller), list(texts), now, top_n, caller or _DEFAULT_CALLER)
 
     def resume(
         self, decision: Decision, answer: str, *, now: datetime | None = None, caller: Caller | None = None

@@ -18,7 +18,7 @@ JobErrorCode = Literal["unknown_job", "forbidden", "conflict", "overloaded", "in
 
 
 class _Value(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class CallResult(_Value):

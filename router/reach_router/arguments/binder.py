@@ -1,55 +1,31 @@
 """Binding requests to the tools of one catalogue."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-from propcache.api import cached_property
-
 from reach_router.arguments.assignment import assign, shortlist
-from reach_router.arguments.binding import Binding, Habits
-from reach_router.arguments.guards.intent import intent_findings
-from reach_router.arguments.guards.reading import Reading
-from reach_router.arguments.guards.verbs import Action
+from reach_router.arguments.binding import Binding
+from reach_router.arguments.knowledge import Knowledge, study
 from reach_router.arguments.offers.offer import Offer
 from reach_router.arguments.offers.tagged import Tagged
 from reach_router.arguments.probe import probe_for
-from reach_router.arguments.profile import Profile
 from reach_router.arguments.scene import Scene
 from reach_router.arguments.scoring import collect_offers, shipped_weights
-from reach_router.arguments.semantics import Semantics, Senses
+from reach_router.arguments.semantics import Semantics
 from reach_router.arguments.slots import Slot
 from reach_router.arguments.tagger import Taggers
 from reach_router.catalog.catalog import Catalog
+from reach_router.language.text import Text
 from reach_router.preparse.request import Request
+from reach_router.progress import track
 from reach_router.retrieval.encoding import Encoder, Encoding
 
-# No example excuses a write from the other guards.
-_HABITS_OF_WRITES = ("question", "no_action", "other_action")
 # A question stands in for the words that would name the slot.
 _ASKED_FOR = 4.0
-
-
-class Knowledge:
-    """What is known of one tool. Each part is worked out when it is first needed."""
-
-    def __init__(self, profile: Profile, encoder: Encoder) -> None:
-        self.profile = profile
-        self.senses = Senses(profile, encoder)
-
-    @cached_property
-    def action(self) -> Action:
-        return Action(self.profile)
-
-    @cached_property
-    def habits(self) -> Habits:
-        """The findings that the tool's own examples raise, and that are therefore ordinary for it."""
-        return frozenset(
-            (finding.code, finding.trigger)
-            for request, values in self.profile.lessons.studied
-            for finding in intent_findings(Reading(Scene(request, self.profile), self.action, values))
-            if not self.action.changes_things or finding.code in _HABITS_OF_WRITES
-        )
+# A small router should cost milliseconds to make, and a large one should not take minutes to load.
+_FEWEST_EXAMPLES_PREPARED = 50
+_MOST_PREPARED = 200
 
 
 class Binder:
@@ -61,22 +37,38 @@ class Binder:
         self._encoder = encoder
         self._taggers = Taggers(catalog, encoder, cache_dir)
         self._known: dict[str, Knowledge] = {}
-        if previous:
-            self._inherit(previous)
+        self._notes = study(catalog, encoder, cache_dir, self._inherit(previous) if previous else {})
 
-    def _inherit(self, previous: "Binder") -> None:
-        catalog = self._catalog
-        for tool_id, knowledge in previous._known.copy().items():
-            same_tool = catalog.by_id.get(tool_id) == knowledge.profile.tool
-            if same_tool and catalog.meanings.get(tool_id) == previous._catalog.meanings.get(tool_id):
-                self._known[tool_id] = knowledge
-                self._taggers.inherit(tool_id, previous._taggers)
+    def _inherit(self, previous: "Binder") -> dict[str, bytes]:
+        kept = self._catalog.unchanged_since(previous._catalog)
+        for tool_id in kept.intersection(previous._known.copy()):
+            self._known[tool_id] = previous._known[tool_id]
+            self._taggers.inherit(tool_id, previous._taggers)
+        return {tool_id: notes for tool_id, notes in previous._notes.items() if tool_id in kept}
+
+    def prepare(self) -> None:
+        """Do now what the first request for each tool would wait for."""
+        tools = [tool for tool in self._catalog if tool.examples][:_MOST_PREPARED]
+        if sum(len(tool.examples) for tool in tools) < _FEWEST_EXAMPLES_PREPARED:
+            return
+        for tool in track([tool for tool in tools if tool.id not in self._known], "Preparing tools"):
+            knowledge = self.knowledge(tool.id)
+            knowledge.senses.prepare()
+            by_language = {Text(example.text).language: example.text for example in tool.examples}
+            for text in by_language.values() if tool.leaves else ():
+                request = Request.undated(text)
+                binding = self.bind(
+                    tool.id, request, cache(partial(self._encoder.encode, request.text.plain))
+                )
+                binding.issues(knowledge.habits)
 
     def knowledge(self, tool_id: str) -> Knowledge:
         if tool_id not in self._known:
-            profile = Profile(self._catalog[tool_id], self._catalog.meanings.get(tool_id, ()))
+            tool, meanings = self._catalog[tool_id], self._catalog.meanings.get(tool_id, ())
             # Two threads may get here; both go on with whichever came first.
-            self._known.setdefault(tool_id, Knowledge(profile, self._encoder))
+            self._known.setdefault(
+                tool_id, Knowledge(tool, meanings, self._encoder, self._notes.get(tool_id))
+            )
         return self._known[tool_id]
 
     def bind(self, tool_id: str, request: Request, encode: Callable[[], Encoding]) -> Binding:

@@ -1,7 +1,7 @@
 """One request bound to one tool: the arguments, and every doubt about them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from propcache.api import cached_property
@@ -101,11 +101,11 @@ class Binding:
             -1.0, min(1.0, min(evidence, 0.7) + agreement - 0.3 * min(left, 2) - 0.25 * min(lacking, 2))
         )
 
-    def issues(self, habits: Callable[[], Habits], confidence: float = 1.0) -> list[Issue]:
+    def issues(self, habits: Habits, confidence: float = 1.0) -> list[Issue]:
         findings = [
             finding
             for finding in intent_findings(self.reading)
-            if (finding.code, finding.trigger) not in habits()
+            if (finding.code, finding.trigger) not in habits
         ]
         if refusals := [finding for finding in findings if finding.code in REFUSALS]:
             return [self.issue(refusals[0])]

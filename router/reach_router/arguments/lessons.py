@@ -5,33 +5,57 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from propcache.api import cached_property
+
 from reach_router.arguments.slots import TEMPORAL, Slot
 from reach_router.arguments.terms import Terms
 from reach_router.catalog.schema import value_at
 from reach_router.catalog.tool import Example
 from reach_router.language.lexicon import is_function, words
-from reach_router.language.text import fold
+from reach_router.language.text import Text, fold
 from reach_router.language.words import stem
 from reach_router.preparse.request import Request
 from reach_router.preparse.spans import mask
 
-# Each costs a parse on the tool's first request. The tagger learns from all of them.
+# Each costs a parse. The tagger learns from all of them.
 _MOST_STUDIED = 60
+
+Studied = tuple[Request, int]  # an example, and the mask of its values
 
 
 class Lessons:
-    def __init__(self, examples: tuple[Example, ...], slots: list[Slot], terms: Terms) -> None:
+    def __init__(self) -> None:
         self.before: dict[str, set[Slot]] = defaultdict(set)
         self.after: dict[str, set[Slot]] = defaultdict(set)
         self.values: dict[Slot, list[str]] = defaultdict(list)
-        self.studied: list[tuple[Request, int]] = []  # each example, and the mask of its values
         self.ignored_kinds: set[str] = set()  # of values that examples hold and bind to nothing
-        step = max(1, len(examples) // _MOST_STUDIED)
-        for example in examples[::step][:_MOST_STUDIED]:
-            self._study(example, slots, terms)
-        self.shapes = {slot: set(map(shape_of, values)) for slot, values in self.values.items()}
+        self.stems: set[str] = set()  # outside values
+        self.spellings: set[str] = set()
 
-    def _study(self, example: Example, slots: list[Slot], terms: Terms) -> None:
+    @cached_property
+    def shapes(self) -> dict[Slot, set[str]]:
+        return {slot: set(map(shape_of, values)) for slot, values in self.values.items()}
+
+    def study(self, examples: tuple[Example, ...], slots: list[Slot], terms: Terms) -> list[Studied]:
+        step = max(1, len(examples) // _MOST_STUDIED)
+        return [self._study(example, slots, terms) for example in examples[::step][:_MOST_STUDIED]]
+
+    def to_json(self) -> list[Any]:
+        neighbours = [
+            {word: [slot.index for slot in slots] for word, slots in side.items()}
+            for side in (self.before, self.after)
+        ]
+        values = [(slot.index, seen) for slot, seen in self.values.items()]
+        return [*neighbours, values, *map(list, (self.ignored_kinds, self.stems, self.spellings))]
+
+    def restore(self, written: list[Any], slots: list[Slot]) -> None:
+        before, after, values, *sets = written
+        for side, indices in ((self.before, before), (self.after, after)):
+            side |= {word: {slots[index] for index in found} for word, found in indices.items()}
+        self.values |= {slots[index]: seen for index, seen in values}
+        self.ignored_kinds, self.stems, self.spellings = map(set, sets)
+
+    def _study(self, example: Example, slots: list[Slot], terms: Terms) -> Studied:
         request = Request.undated(example.text)
         covered = 0
         for slot in slots:
@@ -44,7 +68,11 @@ class Lessons:
             self.ignored_kinds |= {
                 span.kind for span in request.values if not covered & mask(span.start, span.end)
             }
-        self.studied.append((request, covered))
+        for token, word in zip(request.tokens, request.stems, strict=True):
+            if mask(token.start, token.end) & ~covered:
+                self.stems.add(word)
+        self.spellings.update(english_words(request.text))
+        return request, covered
 
     def _note(self, request: Request, slot: Slot, start: int, end: int) -> None:
         self.values[slot].append(request.text.plain[start:end])
@@ -60,6 +88,10 @@ class Lessons:
                     max(token.start, end) if token.end > end else token.start : token.end
                 ]
                 learned[stem(word)].add(slot)
+
+
+def english_words(text: Text) -> Iterator[str]:
+    return (token.word for token in text.tokens if token.word.isascii() and token.word.isalpha())
 
 
 def shape_of(value: str) -> str:

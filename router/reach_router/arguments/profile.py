@@ -1,4 +1,4 @@
-"""All that binding knows of one tool, worked out on its first request."""
+"""All that binding knows of one tool."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from typing import Literal
 
 from propcache.api import cached_property
 
-from reach_router.arguments.lessons import Lessons
+from reach_router.arguments.lessons import Lessons, english_words
 from reach_router.arguments.slots import Slot, pairs_of, poles_by_word, slot_for
 from reach_router.arguments.terms import Terms
 from reach_router.catalog.tables import Meaning
@@ -15,7 +15,6 @@ from reach_router.language.lexicon import by_initial, concepts_of, is_function, 
 from reach_router.language.phrases import Phrases
 from reach_router.language.text import Text, is_han
 from reach_router.language.words import split_name, stem, stems
-from reach_router.preparse.spans import mask
 
 Link = Literal["name", "concept", "description", "learned_before", "learned_after"]
 Links = dict[Slot, set[Link]]
@@ -35,10 +34,7 @@ class Profile:
         }
         self.labelled = sum(example.arguments is not None for example in tool.examples)
         self.terms = Terms(self.slots, meanings)
-
-    @cached_property
-    def lessons(self) -> Lessons:
-        return Lessons(self.tool.examples, self.slots, self.terms)
+        self.lessons = Lessons()  # `Knowledge` fills them in
 
     def partner(self, slot: Slot) -> Slot | None:
         return self._partners.get(slot)
@@ -75,12 +71,7 @@ class Profile:
     @cached_property
     def example_stems(self) -> frozenset[str]:
         """The words of its examples, outside their values."""
-        return frozenset(
-            word
-            for request, values in self.lessons.studied
-            for token, word in zip(request.tokens, request.stems, strict=True)
-            if mask(token.start, token.end) & ~values
-        )
+        return frozenset(self.lessons.stems)
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:
@@ -99,17 +90,9 @@ class Profile:
     @cached_property
     def spellings(self) -> frozenset[str]:
         """The English words of the tool and its examples, against which typos are read."""
-        texts = [
-            Text(f"{split_name(self.tool.id)} {self.tool.description}"),
-            *(r.text for r, _ in self.lessons.studied),
-        ]
-        texts += [Text(f"{split_name(slot.name)} {slot.parameter.description}") for slot in self.slots]
-        found = {
-            token.word
-            for text in texts
-            for token in text.tokens
-            if token.word.isascii() and token.word.isalpha()
-        }
+        texts = [f"{split_name(self.tool.id)} {self.tool.description}"]
+        texts += [f"{split_name(slot.name)} {slot.parameter.description}" for slot in self.slots]
+        found = self.lessons.spellings.union(*(english_words(Text(text)) for text in texts))
         return frozenset(word for word in found if stem(word) in self.vocabulary)
 
     @cached_property

@@ -12,7 +12,7 @@ from propcache.api import cached_property
 from reach_router.arguments.probe import Probe, probe_for
 from reach_router.arguments.profile import Profile
 from reach_router.arguments.slots import Slot
-from reach_router.language.lexicon import section
+from reach_router.language.lexicon import is_light, section
 from reach_router.language.text import Token
 from reach_router.language.words import split_name
 from reach_router.retrieval.encoding import Encoder, Encoding, Vectors
@@ -20,6 +20,7 @@ from reach_router.retrieval.windows import unit
 
 _CONTEXT_PIECES = 3
 _MOST_PASSES = 12
+_MOST_OWN_WORDS = 40
 _WORTH_A_PASS = 0.3
 _MOST_PHRASES = 80  # an enum larger than this is a list of codes or names, which have no meaning to match
 _SCALE = 10  # cosines differ by hundredths, and the other features by ones
@@ -53,6 +54,10 @@ class Senses:
         assert probe is not None
         return probe.wanted(self.described)
 
+    @cached_property
+    def own_words(self) -> list[str]:
+        return sorted(word for word in self._profile.spellings if not is_light(word))[:_MOST_OWN_WORDS]
+
     def choices(self, slot: Slot) -> tuple[list[Any], Vectors]:
         """For each English phrase of an enum: its value, and its vector."""
         if slot not in self._choices:
@@ -60,6 +65,13 @@ class Senses:
             phrases = phrases if len(phrases) <= _MOST_PHRASES else {}
             self._choices[slot] = list(phrases.values()), self._stack(phrases)
         return self._choices[slot]
+
+    def prepare(self) -> None:
+        slots = self._profile.slots
+        for slot in slots:
+            self.choices(slot)
+        own = self.own_words if slots or self._profile.tool.writes else []
+        self._stack([*map(_described, slots), *map(self._samples, slots), *own])
 
     def _stack(self, phrases: Iterable[str]) -> Vectors:
         return np.array([phrase_vector(self.encoder, phrase) for phrase in phrases], dtype=np.float32)
@@ -98,10 +110,11 @@ class Semantics:
             nearest.setdefault(str(value), (cosine, value))
         return list(nearest.values())
 
-    def nearest_of(self, token: Token, phrases: list[str]) -> float:
-        """The greatest cosine between a word on its own and any of some phrases."""
+    def nearness_to_tool(self, token: Token) -> float:
+        """The greatest cosine between a word on its own and any of the tool's words."""
         word = phrase_vector(self._encoder, token.word)
-        return max((float(word @ phrase_vector(self._encoder, phrase)) for phrase in phrases), default=0.0)
+        own = (phrase_vector(self._encoder, phrase) for phrase in self.senses.own_words)
+        return max((float(word @ vector) for vector in own), default=0.0)
 
     def features(self, start: int, end: int, slot: Slot) -> dict[str, float]:
         pieces = self.pieces(start, end)

@@ -25,6 +25,15 @@ class Catalog:
     def has_sensitive(self) -> bool:
         return any(tool.sensitive for tool in self)
 
+    def unchanged_since(self, earlier: "Catalog") -> set[str]:
+        """The ids of the tools that are as they were, synonyms included."""
+        return {
+            tool_id
+            for tool_id, tool in self.by_id.items()
+            if ((was := earlier.by_id.get(tool_id)) is tool or was == tool)
+            and self.meanings.get(tool_id) == earlier.meanings.get(tool_id)
+        }
+
     def __iter__(self) -> Iterator[Tool]:
         return iter(self.by_id.values())
 

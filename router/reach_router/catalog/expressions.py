@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator
 
+from reach_router.catalog.memo import remembered
+
 if TYPE_CHECKING:
     from cel import Program
 
@@ -40,8 +42,14 @@ def holds(source: str, **variables: Any) -> bool:
     return value
 
 
+@remembered
+def names_in(source: str) -> dict[str, list[str]]:
+    program = compiled(source)
+    return {"variables": list(program.variables()), "functions": list(program.functions())}
+
+
 def _parsable(source: str) -> str:
-    compiled(source)
+    names_in(source)
     return source
 
 

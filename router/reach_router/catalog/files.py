@@ -1,31 +1,19 @@
 """Text files, and YAML and JSON documents that can name the line of any part."""
 
 import json
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, MappingNode, Node, SequenceNode
-from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-
+from reach_router.catalog.memo import remembered
 from reach_router.errors import InputError, Problem, ProjectError
 
 Key = str | int
 
-
-class _Constructor(SafeConstructor):
-    """Everything here ends up as JSON, which has no dates."""
-
-    def construct_text(self, node: Any) -> str:
-        """Generators escape an emoji as in JSON, in two halves, which YAML leaves apart."""
-        text: str = self.construct_scalar(node)
-        return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-_Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
-_Constructor.add_constructor("tag:yaml.org,2002:str", _Constructor.construct_text)
+# Written out, a few aliases can make a document of any size.
+_ANCHOR = re.compile(r"(?:^|[-:,?\[{])\s*(?:!\S*\s+)?&\S", re.MULTILINE)
 
 
 def read_text(path: Path, name: str, encoding: str | None = None, option: str | None = None) -> str:
@@ -62,44 +50,33 @@ class Document:
         try:
             if self.name.lower().endswith(".json"):
                 return json.loads(self._text) if self._text.strip() else None
-            yaml = YAML(typ="safe")
-            yaml.Constructor = _Constructor
-            return yaml.load(self._text)
+            return (_yaml if _ANCHOR.search(self._text) else remembered(_yaml))(self._text, self.name)
         except json.JSONDecodeError as error:
             line, cause = error.lineno, f"broken JSON: {error.msg}"
-        except MarkedYAMLError as error:
-            mark = error.problem_mark or error.context_mark
-            line, cause = mark.line + 1 if mark else 1, f"broken YAML: {error.problem or error.context}"
-        except (YAMLError, ValueError, TypeError) as error:
+        except (ValueError, TypeError) as error:
             line, cause = 1, f"cannot be parsed: {error}"
         except RecursionError:
             line, cause = 1, "nested too deeply to be read"
         raise ProjectError([Problem(self.name, line, " ".join(cause.split())[:200])])
 
     @cached_property
-    def _tree(self) -> Node | None:
+    def _tree(self) -> Any:
         # Built only once something is wrong, so a sound project never pays for it. JSON is YAML too.
-        try:
-            tree: Node | None = YAML(typ="safe", pure=True).compose(self._text.replace("\t", " "))
-        except (YAMLError, RecursionError):
-            return None
-        return tree
+        from reach_router.catalog.yaml_text import tree_of
+
+        return tree_of(self._text)
 
     def line_of(self, path: tuple[Key, ...]) -> int | None:
         """The line of the deepest part of `path` that exists."""
-        node = self._tree
-        if node is None:
-            return None
-        line = node.start_mark.line
-        for key in path:
-            if isinstance(node, MappingNode):
-                entry = next((pair for pair in node.value if pair[0].value == str(key)), None)
-                if entry is not None:
-                    line, node = entry[0].start_mark.line, entry[1]
-            elif isinstance(node, SequenceNode) and isinstance(key, int) and key < len(node.value):
-                node = node.value[key]
-                line = node.start_mark.line
-        return int(line) + 1
+        from reach_router.catalog.yaml_text import line_in
+
+        return None if self._tree is None else line_in(self._tree, path)
+
+
+def _yaml(text: str, name: str) -> Any:
+    from reach_router.catalog.yaml_text import load
+
+    return load(text, name)
 
 
 @dataclass(frozen=True)

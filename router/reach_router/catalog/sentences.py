@@ -7,15 +7,18 @@ is linear in the length of a request.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import permutations
 from typing import Any
 
 import re2
 
+from reach_router.catalog.memo import remembered
 from reach_router.catalog.tables import Rule
 from reach_router.language.text import Text, is_han
 
 _MOST_PERMUTED = 5
+_PATTERNS_KEPT = 20_000  # every change to a catalogue checks all of its rules again
 _MARKS = "[.,!?;:，。、]"
 # Beside an optional part that is left out, two spaces meet: the second then takes nothing.
 _SPACE = rf"(?:{_MARKS}?\s+|\b|^|$)"
@@ -34,7 +37,14 @@ def regex_options() -> Any:
     return options
 
 
+@lru_cache(maxsize=_PATTERNS_KEPT)
 def compile_sentence(sentence: str, /) -> Pattern:
+    source, *slots = _regex_and_slots(sentence)
+    return Pattern(_compile(f"(?i){source}"), dict(enumerate(slots, start=1)), sentence)
+
+
+@remembered
+def _regex_and_slots(sentence: str) -> list[str]:
     from hassil import parse_sentence
     from hassil.parser import ParseError
 
@@ -48,9 +58,10 @@ def compile_sentence(sentence: str, /) -> Pattern:
     source = _translate(expression, slots)
     if any(map(is_han, sentence)):  # Chinese is written with or without spaces
         source = source.replace(_SPACE, rf"{_MARKS}?\s*")
-    return Pattern(_compile(f"(?i){source}"), dict(enumerate(slots, start=1)), sentence)
+    return [source, *slots]
 
 
+@lru_cache(maxsize=_PATTERNS_KEPT)
 def compile_regex(source: str, /) -> Pattern:
     regex = _compile(f"(?i){source}")
     return Pattern(regex, {group: name for name, group in regex.groupindex.items()}, source)

@@ -8,8 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import reach_router
-from reach_router.cli.options import AgentOption, JsonOption, ProjectOption, caller_for, print_json
+from reach_router.cli.options import (
+    AgentOption,
+    JsonOption,
+    ProjectOption,
+    caller_for,
+    load_router,
+    print_json,
+)
 from reach_router.cli.view import show_fields, show_rows
 from reach_router.errors import InputError
 
@@ -146,7 +152,7 @@ def replay(
 ) -> None:
     """Route past requests again, and show what would change. Runs nothing."""
     filters = _filters(since, until, tool, agent, tenant, outcome)
-    report = reach_router.Router.load(project).audit.replay(**filters)
+    report = load_router(project).audit.replay(**filters)
     if as_json:
         print_json(report.model_dump(mode="json"))
         return

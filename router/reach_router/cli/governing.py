@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-import reach_router
 from reach_router.cli.options import (
     AgentOption,
     JsonOption,
@@ -13,6 +12,7 @@ from reach_router.cli.options import (
     RolesOption,
     TenantOption,
     caller_for,
+    load_router,
     parse_arguments,
     print_json,
 )
@@ -42,7 +42,7 @@ def explain(
 ) -> None:
     """Say whether a caller may make a call, and name the entry that decides. Runs nothing."""
     given = None if arguments is None else parse_arguments(arguments)
-    found = reach_router.Router.load(project).explain(tool, given, caller=caller_for(roles, agent, tenant))
+    found = load_router(project).explain(tool, given, caller=caller_for(roles, agent, tenant))
     fields = found.model_dump(mode="json")
     if as_json:
         print_json(fields)
@@ -60,7 +60,7 @@ def list_pending(
     tenant: TenantOption = "default",
 ) -> None:
     """List the waiting calls that the caller made or may decide."""
-    pending = reach_router.Router.load(project).approvals(caller=caller_for(roles, agent, tenant))
+    pending = load_router(project).approvals(caller=caller_for(roles, agent, tenant))
     if as_json:
         print_json([call.model_dump(mode="json") for call in pending])
         return
@@ -83,7 +83,7 @@ def approve(
     tenant: TenantOption = "default",
 ) -> None:
     """Run another agent's waiting call, once."""
-    router = reach_router.Router.load(project)
+    router = load_router(project)
     finish(router.approve(reference, caller=caller_for(roles, agent, tenant)), as_json)
 
 
@@ -98,7 +98,7 @@ def reject(
     reason: Annotated[str, typer.Option("--reason", metavar="TEXT", help="For the one who asked.")] = "",
 ) -> None:
     """Refuse another agent's waiting call."""
-    router = reach_router.Router.load(project)
+    router = load_router(project)
     finish(router.reject(reference, reason, caller=caller_for(roles, agent, tenant)), as_json)
 
 
@@ -121,7 +121,7 @@ def fetch(
 ) -> None:
     """Read more of a truncated result, or the result of an approved call. Runs nothing."""
     names = None if fields is None else [name.strip() for name in fields.split(",")]
-    result = reach_router.Router.load(project).fetch(
+    result = load_router(project).fetch(
         reference,
         offset=offset,
         limit=limit,

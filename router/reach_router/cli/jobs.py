@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import reach_router
 from reach_router.cli.options import (
     AgentOption,
     EncodingOption,
@@ -21,6 +20,7 @@ from reach_router.cli.options import (
     RolesOption,
     TenantOption,
     caller_for,
+    load_router,
     print_json,
 )
 from reach_router.cli.plans import InputsArgument, inputs_of, written_plan
@@ -245,7 +245,7 @@ def work(
 def _opened(project: Path, *, works: bool = False) -> Iterator["Router"]:
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with reach_router.Router.load(project) as router:
+        with load_router(project) as router:
             router.jobs._works = works
             yield router
     finally:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import reach_router
 from reach_router.cli.options import (
     AgentOption,
     JsonOption,
@@ -17,6 +16,7 @@ from reach_router.cli.options import (
     RolesOption,
     TenantOption,
     caller_for,
+    load_router,
     print_json,
 )
 from reach_router.cli.view import show_fields, show_rows
@@ -64,7 +64,7 @@ def feedback(
         raise InputError(f"the arguments are not JSON: {error}") from None
     # Whoever has the project's files is the admin of all its tenants.
     caller = None if ADMIN in (roles or [ADMIN]) else caller_for(roles, agent, tenant)
-    learned = reach_router.Router.load(project).feedback(
+    learned = load_router(project).feedback(
         request_id, correct, tool=tool, arguments=given, text=text, caller=caller
     )
     if as_json:

@@ -1,5 +1,7 @@
 """The `reach` command."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -39,6 +41,9 @@ app.add_typer(tune.app)
 
 
 def main() -> None:
+    # Starting up makes many objects and frees few, so looking for cycles among them is time lost.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # the locale's, as on a Windows pipe, may have no Chinese
     try:

@@ -2,12 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import reach_router
 from reach_router.decision import ADMIN, Caller
 from reach_router.errors import InputError
+
+if TYPE_CHECKING:
+    from reach_router.router import Router
 
 ProjectOption = Annotated[Path, typer.Option("--project", metavar="DIR", help="The project's folder.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -20,6 +24,11 @@ EncodingOption = Annotated[
     str | None,
     typer.Option("--encoding", metavar="NAME", help="The file's encoding, if not UTF-8: gb18030, cp1252."),
 ]
+
+
+def load_router(project: Path) -> "Router":
+    """For a command that handles one request, and should not wait for every tool to be prepared."""
+    return reach_router.Router.load(project, prepare=False)
 
 
 def caller_for(roles: list[str] | None, agent: str = "cli", tenant: str = "default") -> Caller:

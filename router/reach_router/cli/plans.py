@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import reach_router
 from reach_router.cli.options import (
     AgentOption,
     EncodingOption,
@@ -16,6 +15,7 @@ from reach_router.cli.options import (
     RolesOption,
     TenantOption,
     caller_for,
+    load_router,
     parse_arguments,
     print_json,
 )
@@ -49,7 +49,7 @@ def check(
     from reach_router.cli import plan_view
 
     given, caller = inputs_of(inputs), caller_for(roles, agent, tenant)
-    router = reach_router.Router.load(project)
+    router = load_router(project)
     read, faults = router._service.checked(written_plan(router, plan, encoding), given, _moment(now), caller)
     steps = plan_view.outline(read, router.tools.by_id) if read else []
     if as_json:
@@ -81,7 +81,7 @@ def run(
     from reach_router.cli.plan_view import show_plan_result
 
     given, caller = inputs_of(inputs), caller_for(roles, agent, tenant)
-    with reach_router.Router.load(project) as router:
+    with load_router(project) as router:
         written = written_plan(router, plan, encoding)
         result = router.run_plan(written, given, now=_moment(now), caller=caller, idempotency_key=key)
     if as_json:

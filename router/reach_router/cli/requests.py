@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import reach_router
 from reach_router.cli.options import (
     AgentOption,
     JsonOption,
@@ -17,6 +16,7 @@ from reach_router.cli.options import (
     RolesOption,
     TenantOption,
     caller_for,
+    load_router,
     parse_arguments,
     print_json,
 )
@@ -58,7 +58,7 @@ def route(
 ) -> None:
     """Show what a request would call. Runs nothing."""
     moment, caller = _moment(now), caller_for(roles, agent, tenant)
-    router = reach_router.Router.load(project)
+    router = load_router(project)
     decision = router.route(text, now=moment, top_n=top_n, tool=tool, caller=caller)
     verdicts = _explain(router, project, decision, tool, caller) if explain else None
     if as_json:
@@ -87,7 +87,7 @@ def ask(
 ) -> None:
     """Route a request and run it. On a terminal, asks for what is missing."""
     moment, caller = _moment(now), caller_for(roles, agent, tenant)
-    with reach_router.Router.load(project) as router:
+    with load_router(project) as router:
         send = partial(
             router.ask, run_plans=run_plans, caller=caller, idempotency_key=key, traceparent=traceparent
         )
@@ -114,7 +114,7 @@ def call(
 ) -> None:
     """Run a tool with the given arguments."""
     given, moment, caller = parse_arguments(arguments), _moment(now), caller_for(roles, agent, tenant)
-    with reach_router.Router.load(project) as router:
+    with load_router(project) as router:
         result = router.call(
             tool, given, now=moment, caller=caller, idempotency_key=key, traceparent=traceparent
         )

@@ -26,7 +26,7 @@ _AIDS_OFF = {"llm": LlmSettings(), "templates": TemplateSettings(enabled=False)}
 def open_router(project: Project) -> Router:
     # The constructor would let the environment override the very settings that are being tried.
     router = Router.__new__(Router)
-    router._open(project)
+    router._open(project, prepare=False)
     return router
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from reach_router.catalog.expressions import compiled, evaluate
+from reach_router.catalog.expressions import evaluate, names_in
 
 STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 TYPE_NAMES = frozenset({"int", "uint", "double", "bool", "string", "bytes", "list", "map", "type"})
@@ -52,9 +52,9 @@ def expression(source: str) -> Expression:
                 f"{source[:200]!r}: comments and raw, byte or triple-quoted strings are not allowed"
             )
     paths = _scan(source)
-    program = compiled(source)
-    free = set(program.variables()) - TYPE_NAMES
-    functions = frozenset(name for name in program.functions() if name[0].isalpha())
+    names = names_in(source)
+    free = set(names["variables"]) - TYPE_NAMES
+    functions = frozenset(name for name in names["functions"] if name[0].isalpha())
     return Expression(source, tuple(dict.fromkeys(path for path in paths if path[0] in free)), functions)
 
 

@@ -29,7 +29,7 @@ class Scrutiny:
         """`local` is the binder's own reading of the request for the same tool."""
         self._site = site
         self._local = local
-        self._local_issues = local.issues(lambda: site.knowledge.habits)
+        self._local_issues = local.issues(site.knowledge.habits)
         grounding = ground(site.stretches, arguments, list(self._vouched()))
         spurious = [offer for offer in grounding.offers if self._is_no_value(offer)]
         offers = [offer for offer in grounding.offers if offer not in spurious]
@@ -40,7 +40,7 @@ class Scrutiny:
         self.call = StatedCall(site, offers, grounding.assembled | inferred)
 
     def issues(self) -> list[Issue]:
-        found = self.call.binding.issues(lambda: self._site.knowledge.habits)
+        found = self.call.binding.issues(self._site.knowledge.habits)
         issues = [issue for issue in self._local_issues if issue.code in FIRM]
         issues += filter(self._stands, found)
         own = [Finding("ungrounded_value", 0, 0, "", slot.name) for slot in self._dropped]

@@ -27,8 +27,11 @@ class Clause:
     def __init__(self, grant: Grant, place: Place) -> None:
         self.grant = grant
         self._place = place
-        # A condition on the caller alone is settled before routing, and so decides what the caller sees.
-        self.reads_arguments = grant.when is not None and "args" in compiled(grant.when).variables()
+
+    @cached_property
+    def reads_arguments(self) -> bool:
+        """A condition on the caller alone is settled before routing, and so decides what the caller sees."""
+        return self.grant.when is not None and "args" in compiled(self.grant.when).variables()
 
     @cached_property
     def place(self) -> str:
@@ -62,13 +65,16 @@ class Access:
         self._policy = policy
         self.caller = caller
         self.is_admin = ADMIN in caller.roles
-        self._identity = caller.model_dump(mode="json")
         self._clauses: list[Clause] = []  # those that apply, or may, depending on the arguments
         self._unmet: list[Clause] = []
         self._bars: dict[Clause, str] = {}  # those that deny whatever the arguments, and why
         for clause in () if self.is_admin else policy.clauses:
             if clause.addresses(caller):
                 self._sort(clause)
+
+    @property
+    def _identity(self) -> dict[str, Any]:
+        return self.caller.model_dump(mode="json")
 
     def _sort(self, clause: Clause) -> None:
         try:

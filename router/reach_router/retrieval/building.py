@@ -1,28 +1,27 @@
 """Building a catalogue's index from what an earlier build or the cache already holds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from itertools import groupby
 from pathlib import Path
 
 from reach_router.catalog.catalog import Catalog
-from reach_router.language.tables import LANGUAGES, table
 from reach_router.progress import track
 from reach_router.retrieval.encoding import Encoder
 from reach_router.retrieval.index import Index
 from reach_router.retrieval.profile import Profile, build_profile, read
 from reach_router.retrieval.reader import Reader, text_key
 from reach_router.retrieval.sources import Sources, gather
-from reach_router.retrieval.store import Store, digest
+from reach_router.retrieval.store import Store, digest, recipe
 
 
 @dataclass(frozen=True)
 class Build:
     fingerprint: str
-    sources: list[Sources]
+    catalog: Catalog
+    sources: list[Sources]  # of each tool
+    keys: list[str]  # under which each tool's profile is cached
     profiles: Mapping[str, Profile]  # by cache key
     unsaved: Mapping[str, bytes]  # the vectors of texts that no cache file holds
     index: Index
@@ -32,8 +31,7 @@ def build_index(catalog: Catalog, encoder: Encoder, cache_dir: Path | None, prev
     """`catalog` must have a tool."""
     if previous and previous.fingerprint != encoder.fingerprint:
         previous = None
-    sources = [gather(tool, catalog.meanings.get(tool.id, ())) for tool in catalog]
-    keys = [f"tool {digest(_recipe(), source)}" for source in sources]
+    sources, keys = map(list, zip(*_keyed_sources(catalog, previous), strict=True))
     path = cache_dir / f"retrieval-{digest(encoder.fingerprint)}.sqlite" if cache_dir else None
     with closing(Store(path, previous.unsaved if previous else {})) as store:
         reader = Reader(encoder, store)
@@ -46,7 +44,18 @@ def build_index(catalog: Catalog, encoder: Encoder, cache_dir: Path | None, prev
         store.keep_only("heads", [heads_key])
     wanted = (text_key(text) for source in sources for text in source.texts) if store.unsaved else ()
     unsaved = {key: store.unsaved[key] for key in wanted if key in store.unsaved}
-    return Build(encoder.fingerprint, sources, profiles, unsaved, index)
+    return Build(encoder.fingerprint, catalog, sources, keys, profiles, unsaved, index)
+
+
+def _keyed_sources(catalog: Catalog, previous: Build | None) -> Iterator[tuple[Sources, str]]:
+    kept = catalog.unchanged_since(previous.catalog) if previous else set()
+    places = {tool_id: place for place, tool_id in enumerate(previous.catalog.by_id)} if previous else {}
+    for tool in catalog:
+        if previous and tool.id in kept:
+            yield previous.sources[places[tool.id]], previous.keys[places[tool.id]]
+        else:
+            sources = gather(tool, catalog.meanings.get(tool.id, ()))
+            yield sources, f"tool {digest(recipe('retrieval', 'language'), sources)}"
 
 
 def _profiles(
@@ -64,16 +73,3 @@ def _profiles(
         if store.persists:
             store.put(key, profiles[key].pack())
     return profiles
-
-
-@cache
-def _recipe() -> str:
-    """Changes with the code and the words that profiles and heads are made by, so no cache outlives them."""
-    packages = [files("reach_router.retrieval"), files("reach_router.language")]
-    modules = sorted(
-        (file.name, file.read_bytes())
-        for package in packages
-        for file in package.iterdir()
-        if file.name.endswith(".py")
-    )
-    return digest(modules, [table("retrieval", language) for language in LANGUAGES])

@@ -91,10 +91,13 @@ def _fetch_default() -> Path:
 
 
 def _cached(model: str, name: str) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
+    """By the hub's documented layout: its own functions take longer to import than the model to load."""
+    from huggingface_hub.constants import HF_HUB_CACHE
 
-    path = try_to_load_from_cache(model, name)
-    return Path(path) if isinstance(path, str) else None
+    folder = Path(HF_HUB_CACHE, "--".join(["models", *model.split("/")]))
+    main = folder / "refs/main"
+    path = folder / "snapshots" / main.read_text(encoding="utf-8").strip() / name if main.is_file() else None
+    return path if path and path.is_file() else None
 
 
 def _load_with_torch(source: str | Path, settings: EncoderSettings) -> Encoder:

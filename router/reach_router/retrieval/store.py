@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from hashlib import blake2b
 from math import prod
 from pathlib import Path
@@ -23,6 +24,15 @@ _LOCK_WAIT_SECONDS = 5.0
 
 def digest(*parts: object) -> str:
     return blake2b(ascii(parts).encode(), digest_size=16).hexdigest()
+
+
+@cache
+def recipe(*packages: str) -> str:
+    """Changes with the code and the tables of these packages, so that no cache outlives what made it."""
+    root = Path(__file__).parents[1]
+    paths = sorted(path for package in packages for path in (root / package).rglob("*"))
+    sources = [path.read_bytes() for path in paths if path.suffix in (".py", ".toml")]
+    return blake2b(b"".join(sources), digest_size=16).hexdigest()
 
 
 class Store:

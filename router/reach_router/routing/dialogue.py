@@ -231,7 +231,7 @@ class Dialogue:
             and not set(stems(" ".join(unbound))) & set(stems(split_name(profile.tool.id)))
         ):
             return None
-        issues = binding.issues(lambda: knowledge.habits)
+        issues = binding.issues(knowledge.habits)
         if any(issue.code in REFUSALS or issue.code == "other_action" for issue in issues):
             return None
         values: dict[Slot, Any] = dict(binding.values)

@@ -89,7 +89,7 @@ def _concluded(claim: Claim | None, local: Decision, pipeline: Pipeline, confirm
 def _firm_doubts(pipeline: Pipeline, leader: str) -> list[Issue]:
     """The guards know a tool's own verbs, so choosing another tool must not shed what they found."""
     habits = pipeline.site(leader).knowledge.habits
-    found = pipeline.binding(leader).issues(lambda: habits)
+    found = pipeline.binding(leader).issues(habits)
     return [
         issue
         for issue in found

@@ -13,6 +13,7 @@ from reach_router.errors import InputError, no_such_tool
 from reach_router.language.clock import Clock
 from reach_router.language.text import Text
 from reach_router.policy.access import Access
+from reach_router.retrieval.encoding import Encoding
 from reach_router.routing import fallback
 from reach_router.routing.dialogue import Dialogue
 from reach_router.routing.pipeline import Pipeline
@@ -24,11 +25,17 @@ TOP_N = 5
 
 
 def route(
-    snapshot: Snapshot, text: str, now: datetime | None, top_n: int, tool: str | None, caller: Caller
+    snapshot: Snapshot,
+    text: str,
+    now: datetime | None,
+    top_n: int,
+    tool: str | None,
+    caller: Caller,
+    encoding: Encoding | None = None,
 ) -> Decision:
     check_request(snapshot.settings, text, top_n)
     access = snapshot.policy.access(caller)
-    pipeline = Pipeline(snapshot, text, clock_at(snapshot.settings, now), access)
+    pipeline = Pipeline(snapshot, text, clock_at(snapshot.settings, now), access, encoding)
     tool_id = None if tool is None else known_tool(snapshot, tool, access)
     return _for_caller(snapshot, fallback.decide(snapshot, pipeline, top_n, tool_id), access)
 
@@ -71,6 +78,8 @@ def clock_at(settings: Settings, now: datetime | None) -> Clock:
 
 
 def _for_caller(snapshot: Snapshot, decision: Decision, access: Access) -> Decision:
+    if access.is_admin and not snapshot.taught_by:
+        return decision
     # A resumed decision carries the earlier one's candidates.
     visible = [candidate for candidate in decision.candidates if not access.withholds(candidate.tool)]
     if visible != decision.candidates:

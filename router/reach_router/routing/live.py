@@ -23,7 +23,8 @@ _REGISTERED = Place(Document("registered tool"))
 class LiveCatalog:
     """Readers take `snapshot` once and need no lock. A change that fails leaves it as it was."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, *, prepare: bool = False) -> None:
+        self._prepares = prepare
         self.folder = project.folder
         self.cache_dir = project.state / "cache" if project.state else None
         self._database_file = project.state / DATABASE_FILE if project.state else None
@@ -152,4 +153,7 @@ class LiveCatalog:
     def _build(self, project: Project, draft: Draft, previous: Snapshot | None) -> Snapshot:
         catalog = draft.finish()
         encoder = load_encoder(project.settings.encoder, project.folder)
-        return Snapshot.build(catalog, project.settings, encoder, self.cache_dir, previous)
+        snapshot = Snapshot.build(catalog, project.settings, encoder, self.cache_dir, previous)
+        if self._prepares:
+            snapshot.binder.prepare()
+        return snapshot

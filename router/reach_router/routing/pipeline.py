@@ -1,8 +1,6 @@
 """The way of a request: rules, then templates, then retrieval, then binding."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
@@ -19,6 +17,7 @@ from reach_router.language.text import Text
 from reach_router.plan import Fault, Plan
 from reach_router.policy.access import Access
 from reach_router.preparse.request import Request
+from reach_router.retrieval.encoding import Encoder, Encoding
 from reach_router.routing import plans, visibility
 from reach_router.routing.learned_doubts import with_learned_doubts
 from reach_router.routing.questions import ask_which_tool, conclude
@@ -30,11 +29,29 @@ _LONGEST_FITTED = 1_000
 _MOST_FAULTS_SHOWN = 5
 
 
+@dataclass(slots=True)
+class _Encoded:
+    encoder: Encoder
+    text: str
+    encoding: Encoding | None
+
+    def __call__(self) -> Encoding:
+        self.encoding = self.encoding or self.encoder.encode(self.text)
+        return self.encoding
+
+
 class Pipeline:
     """One request on its way through one snapshot."""
 
-    def __init__(self, snapshot: Snapshot, text: str, clock: Clock, access: Access | None = None) -> None:
-        """Without `access`, every tool may be seen."""
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        text: str,
+        clock: Clock,
+        access: Access | None = None,
+        encoding: Encoding | None = None,
+    ) -> None:
+        """Without `access`, every tool may be seen. `encoding` is the text's, if it was made ahead."""
         self._snapshot = snapshot
         self.access = access or snapshot.policy.access(Caller(roles=[ADMIN]))
         self.may_mean_withheld = False  # a tool that the caller may not use is among the likeliest
@@ -44,18 +61,18 @@ class Pipeline:
         self._timings: dict[str, float] = {}
         self._bindings: dict[str, Binding] = {}
         self._sites: dict[str, Site] = {}
-        # Not a cached_property: before Python 3.12, that would let one thread encode at a time.
-        plain = self.request.text.plain
-        self._encode = cache(lambda: snapshot.encoder.encode(plain))
+        # No method: bindings keep it, and a cycle with them would leave each request to the collector.
+        self._encode = _Encoded(snapshot.encoder, self.request.text.plain, encoding)
 
     def decide(self, top_n: int, tool_id: str | None = None) -> Decision:
         if self.access.withholds(tool_id) or not (self.access.is_admin or self.access.tools):
             return self.refuse()
-        with self._timed("rules"):
-            decision = self._by_rule(tool_id)
+        started = perf_counter()
+        decision = self._by_rule(tool_id)
+        started = self._ended("rules", started)
         if decision is None and self._snapshot.templates:
-            with self._timed("templates"):
-                decision = self._by_template(self._snapshot.templates, tool_id)
+            decision = self._by_template(self._snapshot.templates, tool_id)
+            self._ended("templates", started)
         if decision is None and tool_id is not None:
             decision = self._bound(tool_id, confidence=1.0, candidates=[Candidate(tool=tool_id, score=1.0)])
         if decision is not None and self.access.withholds(decision.tool):
@@ -120,12 +137,18 @@ class Pipeline:
 
     def _by_retrieval(self, top_n: int) -> Decision:
         text, catalog = self.request.text, self._snapshot.catalog
-        with self._timed("encode"):
-            encoding = self._encode()
-        with self._timed("retrieve"):
-            rank = cache(lambda width: self._snapshot.retriever.rank(text, encoding, width, self._fit))
-            ranking = rank(visibility.first_width(self.access, top_n))
-            candidates = visibility.best_visible(lambda width: rank(width).candidates, self.access, top_n)
+        started = perf_counter()
+        encoding = self._encode()
+        started = self._ended("encode", started)
+        rankings = []
+
+        def best(width: int) -> list[Candidate]:
+            rankings.append(self._snapshot.retriever.rank(text, encoding, width, self._fit))
+            return rankings[-1].candidates
+
+        candidates = visibility.best_visible(best, self.access, top_n)
+        ranking = rankings[0]
+        self._ended("retrieve", started)
         self.may_mean_withheld = any(map(self.access.withholds, visibility.contenders(ranking)))
         self.lacks_candidates = candidates != ranking.candidates[:top_n]
         nearest = ranking.nearest_example if candidates[:1] == ranking.candidates[:1] else None
@@ -133,18 +156,18 @@ class Pipeline:
             "confidence": candidates[0].score if candidates else 0.0,
             "candidates": candidates,
         }
-        undecided = self._decision(**found, trace=Trace(nearest_example=nearest))
         if (
             ranking.verdict == "no_match"
             or ranking.confidence < self._snapshot.settings.routing.min_confidence
         ):
-            return undecided
+            return self._decision(**found, trace=Trace(nearest_example=nearest))
         offered = visibility.offerable(ranking, self.access, catalog)
         if not offered:
             return self.refuse(**found)
         decision = self._bound(offered[0], nearest, contested=self.may_mean_withheld, **found)
         # A negated request stays refused, whichever of its rivals was meant.
         if len(offered) > 1 and decision.status != "no_match":
+            undecided = self._decision(**found, trace=Trace(nearest_example=nearest))
             return ask_which_tool(undecided, [catalog[rival] for rival in offered], text.language)
         return decision
 
@@ -155,20 +178,21 @@ class Pipeline:
     def _bound(
         self, tool_id: str, nearest_example: str | None = None, *, contested: bool = False, **found: Any
     ) -> Decision:
-        with self._timed("bind"):
-            knowledge = self._snapshot.binder.knowledge(tool_id)
-            binding = self.binding(tool_id)
-            issues = binding.issues(lambda: knowledge.habits, found["confidence"])
-            issues = with_learned_doubts(issues, binding, self._snapshot)
-            if any(issue.code in REFUSALS for issue in issues):
-                return self._decision(**found, issues=issues, trace=Trace(nearest_example=nearest_example))
+        started = perf_counter()
+        binding = self.binding(tool_id)
+        issues = binding.issues(self._snapshot.binder.knowledge(tool_id).habits, found["confidence"])
+        issues = with_learned_doubts(issues, binding, self._snapshot)
+        if any(issue.code in REFUSALS for issue in issues):
+            decision = self._decision(**found, issues=issues, trace=Trace(nearest_example=nearest_example))
+        else:
             if contested and all(issue.code != "uncertain_tool" for issue in issues):
                 issues = [*issues, make_issue("uncertain_tool", self.request.text.language, tool=tool_id)]
             trace = Trace(arguments=binding.origins, nearest_example=nearest_example)
-            draft = self._decision(
-                **found, tool=tool_id, arguments=binding.arguments, issues=issues, trace=trace
+            decision = self.conclude(
+                self._decision(**found, tool=tool_id, arguments=binding.arguments, issues=issues, trace=trace)
             )
-            return self.conclude(draft)
+        self._ended("bind", started)
+        return decision
 
     def conclude(self, draft: Decision, language: Language | None = None) -> Decision:
         profile = self._snapshot.binder.knowledge(draft.tool or "").profile
@@ -212,8 +236,7 @@ class Pipeline:
             status="no_match", text=self.request.text.original, now=self.request.clock.now, **fields
         )
 
-    @contextmanager
-    def _timed(self, stage: str) -> Iterator[None]:
-        start = perf_counter()
-        yield
-        self._timings[stage] = stages.ended(stage, start)
+    def _ended(self, stage: str, started: float) -> float:
+        """Returns when the next stage starts."""
+        self._timings[stage] = stages.ended(stage, started)
+        return perf_counter()

@@ -50,7 +50,9 @@ class Snapshot:
         llm = llm or (Client(settings.llm) if settings.llm.model else None)
         policy = Policy(catalog)
         check_named_plans(catalog, binder, policy, settings.limits)
-        return cls(catalog, settings, encoder, Rules(catalog.rules), retriever, binder, policy, llm)
+        same_rules = previous and list(previous.catalog.rules) == list(catalog.rules)
+        rules = previous.rules if previous and same_rules else Rules(catalog.rules)
+        return cls(catalog, settings, encoder, rules, retriever, binder, policy, llm)
 
     @cached_property
     def pinned(self) -> list[str]:

@@ -1,12 +1,13 @@
 """The verbs of a request, and which of them name a tool's own action."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from collections.abc import Set as AbstractSet
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from rapidfuzz.distance import OSA
 
+from reach_router.arguments.lessons import Studied
 from reach_router.arguments.profile import Profile
 from reach_router.language.actions import action_kinds, chinese_verbs, verbs_with_particles
 from reach_router.language.lexicon import is_function, is_light, section, words
@@ -40,9 +41,14 @@ class Verb(NamedTuple):
 class Action:
     """What a tool does, from its name, its description and the verbs of its examples."""
 
-    def __init__(self, profile: Profile) -> None:
-        tool = profile.tool
+    def __init__(self, profile: Profile, kinds: Iterable[str], keys: Iterable[str]) -> None:
         self._profile = profile
+        self.kinds = frozenset(kinds)
+        self.keys = set(keys)
+
+    @classmethod
+    def learn(cls, profile: Profile, examples: list[Studied]) -> Self:
+        tool = profile.tool
         head = stems(tool.description)[:1]
         described = next(iter(_lexicon_verbs(Request.undated(tool.description), frozenset(head))), None)
         described_kinds = (
@@ -51,14 +57,15 @@ class Action:
         named = _name_verb(tool.id, described_kinds)
         named_kinds = action_kinds(named) if named else frozenset()
         kinds = (described_kinds & named_kinds) or (described_kinds | named_kinds)
-        self.kinds = (kinds - {"read"} or kinds) if tool.writes else kinds | {"read"}
-        self.keys = {named} if named else set()
+        kinds = (kinds - {"read"} or kinds) if tool.writes else kinds | {"read"}
+        action = cls(profile, kinds, [named] if named else [])
         if described and described_kinds:
-            self.keys.add(described.key)
+            action.keys.add(described.key)
         elif head and head[0].isascii() and not is_function(head[0]):
-            self.keys.add(head[0])
-        for request, values in profile.lessons.studied:
-            self._learn(request, values)
+            action.keys.add(head[0])
+        for request, values in examples:
+            action._learn(request, values)
+        return action
 
     @property
     def changes_things(self) -> bool:

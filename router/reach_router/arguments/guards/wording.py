@@ -28,7 +28,7 @@ def word_findings(reading: Reading, explained: int, semantics: Semantics) -> Ite
             if not _matters(reading, segment, token, word) or _is_known(reading, token, word, semantics):
                 continue
             compared += 1
-            if compared > _MOST_WORDS_COMPARED or not _means_the_same(reading, token, semantics):
+            if compared > _MOST_WORDS_COMPARED or not _means_the_same(token, semantics):
                 unknown.append(token)
         if reading.strict and segment.talk and _hesitates(reading, segment):
             yield Finding("unexplained_words", segment.start, segment.end)
@@ -172,9 +172,8 @@ def _is_known_chinese(reading: Reading, token: Token, word: str) -> bool:
     return 2 * sum(char in profile.characters and not is_light(char) for char in word) >= len(word)
 
 
-def _means_the_same(reading: Reading, token: Token, semantics: Semantics) -> bool:
+def _means_the_same(token: Token, semantics: Semantics) -> bool:
     word = token.word
     if not word.isascii() or is_light(word) or word.startswith(tuple(words("negating_prefix"))):
         return False
-    own = sorted(known for known in reading.scene.profile.spellings if not is_light(known))
-    return semantics.nearest_of(token, own[:40]) >= _SAME_MEANING
+    return semantics.nearness_to_tool(token) >= _SAME_MEANING

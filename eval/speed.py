@@ -1,0 +1,158 @@
+"""Reach's time in passes of the bare encoder, beside semantic-router's if that is installed."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+import generated
+from run import write_project
+from suites import EVAL, SUITES
+from table import data_folder, print_header, print_row
+from timing import Passes, in_passes
+
+from reach_router import Caller, Router
+
+_MOST_REQUESTS = 1_000
+_WARM_UP = ("what can you do?", "你能做什么？")
+_RULES, _SYNONYMS, _RULED_TOOLS = 5_000, 20_000, 100
+
+
+def _open(suite: str, data: Path) -> tuple[Router, list[str]]:
+    [part] = SUITES[suite](data, "test")
+    project = part.catalogue
+    if not isinstance(project, Path):
+        project = write_project(EVAL / ".reach" / f"{suite}-test", project)
+    router = Router.load(project)
+    for text in _WARM_UP:
+        router.route(text)
+    texts = list(dict.fromkeys(case.text for case in part.cases))
+    return router, texts[:: max(1, len(texts) // _MOST_REQUESTS)]
+
+
+def routing(data: Path, _: Path) -> Iterator[tuple[str, Passes]]:
+    for suite in ("clinc-10", "snips-70", "shop"):
+        router, texts = _open(suite, data)
+        works: dict[str, Callable[[str], object]] = {f"`route` on `{suite}`": router.route}
+        if suite == "clinc-10" and find_spec("semantic_router"):
+            import peer
+
+            works[f"semantic-router on `{suite}`"] = peer.open_peer(SUITES[suite](data, "test")[0], "sum")
+        yield from in_passes(texts, works).items()
+
+
+def tables(_: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
+    project = write_project(scratch / "tables", generated.tools(_RULED_TOOLS, examples=2))
+    written = {
+        "rules": generated.rules(_RULES, _RULED_TOOLS),
+        "synonyms": generated.synonyms(_SYNONYMS, _RULED_TOOLS),
+    }
+    (project / "rules").mkdir()
+    (project / "rules/tables.json").write_text(json.dumps(written), encoding="utf-8")
+    with Router.load(project) as router:
+        taught = router.ask("dig out dental invoice 4711 right away")
+        router.feedback(taught.request_id, tool="dental.invoice.get", arguments={"invoiceId": "4711"})
+        hits = {
+            "rule": generated.rule_hits(_MOST_REQUESTS, _RULES, _RULED_TOOLS),
+            "template": [f"dig out dental invoice {5_000 + n} right away" for n in range(_MOST_REQUESTS)],
+        }
+        for stage, texts in hits.items():
+            yield from in_passes(texts, {f"a {stage} hit": router.route}).items()
+            if stray := [text for text in texts if router.route(text).stage != stage]:
+                sys.exit(f"no {stage} decided {stray[0]!r}")
+
+
+def executor(_: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
+    tool = {
+        "tool": "name.split",
+        "description": "Split a file name",
+        "effect": "read",
+        "parameters": {"type": "object", "properties": {"p": {"type": "string"}}, "required": ["p"]},
+        "execution": {"type": "python", "function": "os.path:splitext"},
+    }
+    project = write_project(scratch / "executor", [tool])
+    (project / "rules").mkdir()
+    grant = {"role": "reader", "tools": ["name.*"], "when": "size(args.p) < 500", "mask": ["phone"]}
+    (project / "rules/policy.json").write_text(json.dumps({"policy": [grant]}), encoding="utf-8")
+    caller = Caller("bench", roles=["reader"])
+    with Router.load(project) as router:
+
+        def call(text: str) -> None:
+            if error := router.call("name.split", {"p": text}, caller=caller).error:
+                sys.exit(error.message)
+
+        texts = [text for text, _ in generated.requests(_MOST_REQUESTS, _RULED_TOOLS)]
+        yield from in_passes(texts, {"the executor, for a read": call}).items()
+
+
+def batches(data: Path, _: Path) -> Iterator[tuple[str, str]]:
+    for suite in ("clinc-10", "snips-70"):
+        router, texts = _open(suite, data)
+        now = router.route(texts[0]).now
+        ratios = []
+        for _ in range(3):
+            started = time.perf_counter()
+            alone = [router.route(text, now=now) for text in texts]
+            between = time.perf_counter()
+            together = router.route_many(texts, now=now)
+            ratios.append((between - started) / (time.perf_counter() - between))
+        varying = {"request_id": True, "trace": {"timings_ms"}}
+        if [one.model_dump(exclude=varying) for one in alone] != [
+            one.model_dump(exclude=varying) for one in together
+        ]:
+            sys.exit("route_many decided otherwise than route")
+        yield f"`route_many` on `{suite}`, speed beside a loop", f"{statistics.median(ratios):.2f}×"
+
+
+def start(_: Path, scratch: Path) -> Iterator[tuple[str, str]]:
+    for name in ("index", "rules"):
+        shutil.copytree(EVAL.parent / name, scratch / "shop" / name)
+    route = ["-m", "reach_router", "route", "--project", str(scratch / "shop")]
+    commands = {
+        "bare": [str(EVAL / "timing.py")],
+        "English": [*route, "any orders awaiting shipment for customer 12345 in the past 7 days?"],
+        "Chinese": [*route, "帮我看看用户 12345 最近一周有没有待发货的订单"],
+    }
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    seconds: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(8):
+        for name, command in commands.items():
+            started = time.perf_counter()
+            subprocess.run([sys.executable, *command], env=environment, capture_output=True, check=True)
+            seconds[name].append(time.perf_counter() - started)
+    medians = {name: statistics.median(times[1:]) for name, times in seconds.items()}
+    bare = medians.pop("bare")
+    for name, median in medians.items():
+        yield f"`reach route` in {name}, time beside the script", f"{median / bare:.2f}× ({median:.2f} s)"
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (routing, tables, executor, batches, start)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default all")
+    parser.add_argument("--data", type=data_folder, required=True, help="the folder that download.py filled")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"there is no part {min(unknown)!r}")
+    print_header(["Work", "median", "P99", "a pass, ms"])
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.parts or parts:
+            for work, figures in parts[name](options.data, Path(scratch)):
+                cells = (
+                    [f"{figure:.2f}" for figure in figures]
+                    if isinstance(figures, Passes)
+                    else [figures, "", ""]
+                )
+                print_row([work, *cells])
+
+
+if __name__ == "__main__":
+    main()

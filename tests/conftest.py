@@ -1,6 +1,9 @@
 import os
 import shutil
+import time
+from importlib.util import find_spec
 from pathlib import Path
+from runpy import run_path
 
 import pytest
 from hypothesis import settings
@@ -32,3 +35,50 @@ def shop(tmp_path_factory):
 @pytest.fixture
 def shop_folder(tmp_path):
     return copy_shop(tmp_path / "shop")
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.005)
+
+
+@pytest.fixture(scope="session")
+def until():
+    return wait_until
+
+
+def needed(what, found):
+    if not found and not os.environ.get("TEST_EVERYTHING"):
+        pytest.skip(f"{what} is not installed")
+    assert found, f"{what} is not installed"
+    return found
+
+
+@pytest.fixture(scope="session")
+def need():
+    return lambda module: needed(module, find_spec(module))
+
+
+@pytest.fixture(scope="session")
+def backends():
+    return run_path(str(CHECKOUT / "eval/backends.py"))
+
+
+@pytest.fixture(scope="session")
+def postgres_server(need, backends):
+    """Its user `reach` has the password `pg-s3cret`. A test that stops it starts it again."""
+    need("psycopg")
+    needed("PostgreSQL", backends["Postgres"].programs())
+    with backends["Postgres"]() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server(need, backends):
+    """Its password is `redis-s3cret`."""
+    need("redis")
+    needed("redis-server", shutil.which("redis-server"))
+    with backends["RedisServer"]() as server:
+        yield server

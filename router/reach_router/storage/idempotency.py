@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from reach_router.storage.database import Database, insert_if_absent
-from reach_router.storage.tables import as_utc, idempotency
+from reach_router.storage.tables import as_utc, audit, idempotency
 
 State = Literal["claimed", "sent", "done"]
 
@@ -71,6 +71,12 @@ def release(connection: Connection, request_id: str) -> None:
 def find(connection: Connection, request_id: str) -> Use | None:
     row = connection.execute(select(idempotency).where(_of(request_id))).first()
     return Use(**row._asdict()) if row else None
+
+
+def succeeded(database: Database, request_id: str) -> bool:
+    record = select(audit.c.id).where(audit.c.request_id == request_id, audit.c.outcome == "ok")
+    with database.transaction() as connection:
+        return connection.execute(record).first() is not None
 
 
 def _of(request_id: str) -> ColumnElement[bool]:

@@ -2,18 +2,14 @@
 
 import json
 import os
-import shutil
 import socket
 import struct
 import subprocess
 import sys
-import tempfile
-import time
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.util import find_spec
 from pathlib import Path
 from threading import Event, Thread
 
@@ -61,18 +57,6 @@ def bench(tmp_path):
 def pool():
     with ThreadPoolExecutor(64) as pool:
         yield pool
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.005)
-
-
-@pytest.fixture(scope="session")
-def until():
-    return wait_until
 
 
 Seen = namedtuple("Seen", "method path headers body")
@@ -160,56 +144,9 @@ def service(services):
     return services().start()
 
 
-def needed(what, found):
-    if not found and not os.environ.get("TEST_EVERYTHING"):
-        pytest.skip(f"{what} is not installed")
-    assert found, f"{what} is not installed"
-    return found
-
-
 @pytest.fixture(scope="session")
-def need():
-    return lambda module: needed(module, find_spec(module))
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-@pytest.fixture(scope="session")
-def postgres(need):
-    """The address of a server whose user `reach` has the password `pg-s3cret`."""
-    need("psycopg")
-    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    programs = Path(needed("PostgreSQL", shutil.which("initdb") or (debian and debian[-1]))).resolve().parent
-    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-    port = free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "password").write_text("pg-s3cret")
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *words):
-            command = [programs / program, "-D", "data", *words]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "-N", "-U", "reach", "-A", "scram-sha-256", "--pwfile", "password", "-E", "UTF8")
-        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
-        yield f"127.0.0.1:{port}"
-        run("pg_ctl", "stop", "-m", "immediate")
-
-
-@pytest.fixture(scope="session")
-def redis_server(need, tmp_path_factory):
-    """The address of a server with the password `redis-s3cret`."""
-    need("redis")
-    program, port = needed("redis-server", shutil.which("redis-server")), str(free_port())
-    command = [program, "--bind", "127.0.0.1", "--port", port, "--save", "", "--requirepass", "redis-s3cret"]
-    with subprocess.Popen(command, cwd=tmp_path_factory.mktemp("redis"), stdout=subprocess.PIPE) as server:
-        assert any(b"Ready to accept" in line for line in server.stdout)
-        yield f"127.0.0.1:{port}"
-        server.terminate()
+def postgres(postgres_server):
+    return postgres_server.address
 
 
 @pytest.fixture(scope="session")

@@ -52,7 +52,7 @@ class Gate:
             self._shared_until = monotonic() + _SHARED_SECONDS
         self._last_tenant = tenant
         self._admit_waiting()
-        if self._has_room(tenant):
+        if self.has_room(tenant):
             self._running[tenant] += 1
         else:
             await self._wait(tenant, weight, deadline)
@@ -70,7 +70,7 @@ class Gate:
         finally:
             self._release(tenant)
 
-    def _has_room(self, tenant: str) -> bool:
+    def has_room(self, tenant: str) -> bool:
         """Where there are other tenants, none takes the last eighth, so that a calm one need not wait."""
         spare = (self.limit + 4) // 8 if monotonic() < self._shared_until else 0
         return self._running.total() < self.limit and self._running[tenant] < self.limit - spare
@@ -113,7 +113,7 @@ class Gate:
         self._admit_waiting()
 
     def _admit_waiting(self) -> None:
-        while ready := [name for name, line in self._lines.items() if line.waiting and self._has_room(name)]:
+        while ready := [name for name, line in self._lines.items() if line.waiting and self.has_room(name)]:
             tenant = min(ready, key=lambda name: self._lines[name].turn)
             line = self._lines[tenant]
             self._turn = max(self._turn, line.turn)

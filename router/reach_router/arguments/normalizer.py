@@ -96,8 +96,8 @@ def _normalize_item(profile: Profile, slot: Slot, value: Any, clock: Clock) -> A
 
 
 def _declared(profile: Profile, slot: Slot, value: str) -> list[Any]:
-    for phrase in (fold(value), split_name(value)) if len(value) <= _LONGEST_PARSED else ():
-        terms = profile.terms.by_phrase.get(phrase, ())
+    for spell in (fold, split_name) if len(value) <= _LONGEST_PARSED and profile.terms.has(slot) else ():
+        terms = profile.terms.by_phrase.get(spell(value), ())
         found = [term.value for term in terms if term.slot is slot and term.source != "description"]
         if found:
             return found if len(found) == 1 else []

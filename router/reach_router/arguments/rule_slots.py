@@ -75,7 +75,7 @@ def says_more(slot: Slot, items: list[Any], request: Request, start: int, end: i
             not item or " " in item or "，" in item or is_function(item.lower()) or _mixes_scripts(item)
             for item in map(str, items)
         )
-    if slot.kind != "text":
+    if slot.kind != "text" or request.is_plain(start, end):
         return False
     for cue in request.cues:
         if start <= cue.start and cue.end <= end:

@@ -39,7 +39,11 @@ class Terms:
         for phrase, terms in list(self.by_phrase.items()):
             if phrase.isascii() and len(phrase) > 2 and phrase[-1].isalpha():
                 self.by_phrase.setdefault(phrase[:-1] if phrase.endswith("s") else f"{phrase}s", terms)
+        self._slots = {term.slot for terms in self.by_phrase.values() for term in terms}
         self._phrases = Phrases(self.by_phrase)
+
+    def has(self, slot: Slot) -> bool:
+        return slot in self._slots
 
     def find(self, lower: str) -> list[Hit[list[Term]]]:
         return leftmost_longest(self._phrases.find_all(lower))

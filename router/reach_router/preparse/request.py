@@ -146,6 +146,11 @@ class Request:
         """Every cue phrase, wherever it stands. They may overlap."""
         return cue_phrases().find_all(self.text.lower)
 
+    def is_plain(self, start: int, end: int) -> bool:
+        """Whether a stretch surely holds no cue and no end of a clause. This needs no parsing of values."""
+        cued = any(start <= hit.start < end for hit in self.cue_hits)
+        return not cued and not _BREAK.search(self.text.lower, max(0, start - 2), end)
+
     def cues_near(self, position: int) -> list[Cue]:
         """The last few cues that start before a position."""
         last = bisect_left(self.cues, position, key=START)

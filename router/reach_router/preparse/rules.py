@@ -1,6 +1,7 @@
 """Matching a request against the sentence rules."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import re2
@@ -37,14 +38,12 @@ class Rules:
             for index in sorted(self._set.Match(core) or ()):
                 rule, pattern = self._patterns[index]
                 match = pattern.regex.fullmatch(core)
-                slots = {
-                    name: (start + match.start(group), start + match.end(group))
-                    for group, name in pattern.slots.items()
-                    if match.group(group)
-                }
+                spans = ((name, *match.span(group)) for group, name in pattern.slots.items())
+                slots = {name: (start + first, start + last) for name, first, last in spans if first < last}
                 yield RuleMatch(rule, slots, pattern.source)
 
 
+@lru_cache(maxsize=16)  # rules and templates both ask
 def extents(text: Text) -> list[tuple[int, int]]:
     """The barest form first, or a trailing slot would take the "please"."""
     lower = text.lower

@@ -42,6 +42,8 @@ def test_a_negated_or_supposed_action_is_refused(shop, text, code, words):
         ("cancel the gift wrap on order 731906", "unexplained_words", "gift wrap"),
         ("cancel order 731906, but only the mug", "unexplained_words", "mug"),
         ("overseas orders of user 5521", "unexplained_words", "overseas"),
+        ("orders of user 5521 stuck at the depot", "unexplained_words", "stuck"),
+        ("show orders of user 5521 that are on hold", "unexplained_words", "hold"),
         ("I already cancelled order 731906", "reported_action", "cancelled"),
         ("how do I cancel order 731906?", "question", "how do I cancel"),
         ("oh sure, refund 9999 on order 408817", "doubtful_order", "oh sure"),

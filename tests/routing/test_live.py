@@ -73,7 +73,7 @@ def test_reload_takes_sound_files_and_outlives_broken_ones(shop_folder):
 
 @pytest.mark.parametrize("stored", [True, False])
 def test_only_new_texts_are_encoded(shop_folder, encoded, stored):
-    router = Router.load(shop_folder) if stored else Router([WEATHER])
+    router = Router.load(shop_folder, prepare=False) if stored else Router([WEATHER])
     router.register(MUSIC)
     encoded.clear()
     router.register(MUSIC | {"examples": ["put on some jazz", "play the blues"]})

@@ -13,6 +13,7 @@ from reach_router.preparse.spans import mask
 
 _SAME_MEANING = 0.62
 _MOST_WORDS_COMPARED = 4  # each costs a pass of the encoder
+_MOST_WORDS_AFTER_VALUE = 5
 _LIMITING = ("restriction", "negation", "alternative", "prohibition")
 
 
@@ -131,7 +132,23 @@ def _narrows(reading: Reading, index: int) -> bool:
         or is_predicate
         or token.word.endswith(("ed", "est"))
         or bool(before and before[-1] in words("narrowing"))
+        or _trails_a_value(reading, index)
     )
+
+
+def _trails_a_value(reading: Reading, index: int) -> bool:
+    """As in "user 7 stuck at the depot" and "user 7 that are on hold". In a question it may be the verb."""
+    tokens = reading.request.tokens
+    between: list[str] = []
+    for token in reversed(tokens[max(0, index - _MOST_WORDS_AFTER_VALUE) : index]):
+        if reading.is_bound(token.start, token.end):
+            goes_on = any(after.word in words("placing") for after in tokens[index + 1 : index + 2])
+            asks = any(before.word in words("asking") for before in tokens[max(0, index - 12) : index])
+            return (goes_on and not between and not asks) or not words("relative").isdisjoint(between)
+        if not token.word[0].isalnum():
+            break
+        between.append(token.word)
+    return False
 
 
 def _is_known(reading: Reading, token: Token, word: str, semantics: Semantics) -> bool:

@@ -1,0 +1,39 @@
+import threading
+from datetime import datetime
+
+import pytest
+
+from reach_router import InputError
+from reach_router.retrieval.onnx_encoder import OnnxEncoder
+
+NOW = datetime(2026, 3, 11, 9)
+VARYING = {"request_id": True, "trace": {"timings_ms"}}
+
+
+def test_a_batch_decides_as_single_requests_do(shop):
+    texts = [example.text for tool in shop.tools for example in tool.examples] + ["tell me a joke", "你好"]
+    alone = [shop.route(text, now=NOW) for text in texts]
+    assert {"rule", "retrieval"} <= {decision.stage for decision in alone}
+    together = shop.route_many(texts, now=NOW)
+    assert [one.model_dump(exclude=VARYING) for one in together] == [
+        one.model_dump(exclude=VARYING) for one in alone
+    ]
+
+
+def test_other_threads_encode_the_requests(shop, monkeypatch):
+    texts = [f"which orders has customer {number} placed?" for number in range(4_000, 4_050)]
+    threads, encode = {}, OnnxEncoder.encode
+
+    def spy(self, text, *role):
+        threads[text] = threading.current_thread()
+        return encode(self, text, *role)
+
+    monkeypatch.setattr(OnnxEncoder, "encode", spy)
+    shop.route_many(texts)
+    assert threading.current_thread() not in {threads[text] for text in texts}
+
+
+def test_one_bad_request_refuses_the_batch(shop):
+    assert shop.route_many([]) == []
+    with pytest.raises(InputError, match="empty"):
+        shop.route_many(["orders of user 7", " "])

@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 from reach_router.catalog.memo import remembered
 
 if TYPE_CHECKING:
-    from cel import Program
+    from cel import Context, Program
 
 
 class ExpressionFailed(Exception):
@@ -27,6 +27,10 @@ def compiled(source: str) -> "Program":
 
 
 def evaluate(source: str, **variables: Any) -> Any:
+    return evaluate_in(source, variables)
+
+
+def evaluate_in(source: str, variables: "dict[str, Any] | Context") -> Any:
     try:
         return compiled(source).execute(variables)
     except KeyError as error:

@@ -46,7 +46,7 @@ def test_the_public_methods():
     ]
     assert parameters(Router) == "tools *synonyms *rules *policy *plans *settings"
     assert {name: parameters(getattr(Router, name)) for name in names} == {
-        "load": "path",
+        "load": "path *prepare",
         **dict.fromkeys(["route", "aroute"], "text *now *top_n *tool *caller"),
         **dict.fromkeys(
             ["ask", "aask"], "text *now *after *run_plans *caller *idempotency_key *traceparent *hops"

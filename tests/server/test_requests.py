@@ -51,7 +51,7 @@ def test_the_public_routes(served_shop):
         plans/run approvals/{reference}/approve approvals/{reference}/reject audit/{request_id}/resolve jobs
         jobs/{job_id}/cancel jobs/{job_id}/resume jobs/{job_id}/resolve callbacks/{token}"""
     gets = """tools tools/{tool} references/{reference} approvals audit audit/stats audit/{request_id} jobs
-        jobs/{job_id} jobs/{job_id}/events whoami status"""
+        jobs/{job_id} jobs/{job_id}/events jobs/{job_id}/history whoami status"""
     assert {route for route in routes if "/console" not in route} == {
         *(f"POST /v1/{path}" for path in posts.split()),
         *(f"GET /v1/{path}" for path in gets.split()),

@@ -55,9 +55,12 @@ class Listener(uvicorn.Server):
 def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
+        bound = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except (OSError, TypeError) as error:
         raise InputError(f"cannot listen on {host}, port {port}: {error}") from None
+    # Connections inherit it. Without uvloop nothing else sets it, and each reply would wait for an ACK.
+    bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return bound
 
 
 def url_of(bound: socket.socket) -> str:

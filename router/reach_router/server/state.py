@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
-from threading import Event, Semaphore
+from threading import Event
 from typing import Annotated, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
@@ -46,7 +46,7 @@ class Server:
         self._waiting = ThreadPoolExecutor(_MOST_THREADS, "reach-call")
         # More threads than cores would only take the GIL from each other, and from the event loop.
         width = min(os.cpu_count() or 1, 4)
-        self._computing, self._cores = ThreadPoolExecutor(width, "reach-route"), Semaphore(width)
+        self._computing, self._cores = ThreadPoolExecutor(width, "reach-route"), cores.Cores(width)
 
     @property
     def problems(self) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from reach_router.arguments.assignment import assign, shortlist
 from reach_router.arguments.binding import Binding
 from reach_router.arguments.knowledge import Knowledge, study
+from reach_router.arguments.offers.joined import scored_joined_offers
 from reach_router.arguments.offers.offer import Offer
 from reach_router.arguments.offers.tagged import Tagged
 from reach_router.arguments.probe import probe_for
@@ -73,7 +74,8 @@ class Binder:
 
     def bind(self, tool_id: str, request: Request, encode: Callable[[], Encoding]) -> Binding:
         scene, semantics = self.look(tool_id, request, encode)
-        return self._choose(scene, semantics, self.offers(scene, semantics, encode))
+        offers = self._shortlist(semantics, self.offers(scene, semantics, encode))
+        return self._choose(scene, semantics, [*offers, *scored_joined_offers(scene, offers)])
 
     def bind_only(self, tool_id: str, slots: list[Slot], answer: Request) -> Binding | None:
         """Bind an answer to the slots that were asked about. `None` if it holds a doubt or another value."""
@@ -86,7 +88,7 @@ class Binder:
         ]
         for offer in asked:
             offer.score = _ASKED_FOR
-        binding = self._choose(scene, semantics, asked)
+        binding = self._choose(scene, semantics, self._shortlist(semantics, asked))
         stated = [(span.start, span.end) for span in answer.values] + [hit[:2] for hit in scene.terms]
         whole = all(binding.reading.is_bound(start, end) for start, end in stated)
         return binding if whole and not any(offer.doubt for offer in binding.best.offers) else None
@@ -104,8 +106,10 @@ class Binder:
         tagging = self._taggers.tag(profile.tool.id, scene.text, encode()) if profile.labelled else None
         return collect_offers(scene, semantics, Tagged(scene, tagging))
 
+    def _shortlist(self, semantics: Semantics, offers: list[Offer]) -> list[Offer]:
+        return shortlist(offers, shipped_weights(probed=semantics.probe is not None)) if offers else []
+
     def _choose(self, scene: Scene, semantics: Semantics, offers: list[Offer]) -> Binding:
         weights = shipped_weights(probed=semantics.probe is not None) if offers else {}
-        offers = shortlist(offers, weights)
         action = self.knowledge(scene.profile.tool.id).action
         return Binding(scene, semantics, action, offers, assign(scene, offers, weights))

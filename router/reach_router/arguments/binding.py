@@ -127,7 +127,10 @@ class Binding:
 
     def _doubts(self) -> Iterator[Finding]:
         for offer in self.best.offers:
-            if offer.doubt:
+            if offer.doubt and offer.source == "joined":
+                for slot, value in offer.values.items():
+                    yield Finding(offer.doubt.code, offer.start, offer.end, "", slot.name, (value,))
+            elif offer.doubt:
                 yield Finding(
                     offer.doubt.code, offer.start, offer.end, "", offer.slot.name, offer.doubt.options
                 )

@@ -6,6 +6,7 @@ from typing import Literal
 
 from propcache.api import cached_property
 
+from reach_router.arguments.joints import Joint, joints_of
 from reach_router.arguments.lessons import Lessons, english_words
 from reach_router.arguments.slots import Slot, pairs_of, poles_by_word, slot_for
 from reach_router.arguments.terms import Terms
@@ -38,6 +39,10 @@ class Profile:
 
     def partner(self, slot: Slot) -> Slot | None:
         return self._partners.get(slot)
+
+    @cached_property
+    def joints(self) -> list[Joint]:
+        return joints_of(self.tool, self.slots, self.lessons)
 
     @cached_property
     def links(self) -> dict[str, Links]:

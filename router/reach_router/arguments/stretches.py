@@ -7,6 +7,7 @@ from propcache.api import cached_property
 from reach_router.arguments.normalizer import normalize_value
 from reach_router.arguments.offers.choices import currency_offers, declared_offers
 from reach_router.arguments.offers.dates import date_offers
+from reach_router.arguments.offers.joined import joined_offers
 from reach_router.arguments.offers.numbers import number_offers
 from reach_router.arguments.offers.offer import Offer
 from reach_router.arguments.scene import Scene
@@ -20,13 +21,14 @@ class Stretches:
 
     @cached_property
     def parsed(self) -> list[Offer]:
-        """Every reading of a declared phrase, currency, number or date."""
+        """Every reading of a declared phrase, currency, number, date or pair of names."""
         scene = self.scene
         offers = [
             *declared_offers(scene),
             *currency_offers(scene),
             *number_offers(scene),
             *date_offers(scene),
+            *joined_offers(scene),
         ]
         return [*offers, *self._lone_days(offers)]
 

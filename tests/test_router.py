@@ -58,7 +58,7 @@ def test_the_public_methods():
         "check_plan": "plan inputs *now *caller",
         "route_many": "texts *now *top_n *caller",
         "resume": "decision answer *now *caller",
-        "feedback": "request_id correct *tool *arguments *text *caller",
+        "feedback": "request_id correct *tool *arguments *plan *text *caller",
         "search": "text top_n *format *caller",
         "fetch": "reference *offset *limit *where *fields *caller",
         "approvals": "*caller",
@@ -91,7 +91,8 @@ def test_the_public_commands():
         "templates": "",
         **dict.fromkeys(["policy", "approvals", "audit", "plan", "jobs"], ""),
         "fetch": "reference --project --json --as --agent --tenant --offset --limit --where --fields",
-        "feedback": "request_id --project --json --as --agent --tenant --correct --tool --arguments --text",
+        "feedback": "request_id --project --json --as --agent --tenant --correct --tool --arguments --text"
+        " --plan",
     }
 
 

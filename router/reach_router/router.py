@@ -218,11 +218,12 @@ class Router:
         *,
         tool: str | None = None,
         arguments: Mapping[str, Any] | None = None,
+        plan: Plan | Mapping[str, Any] | Sequence[Any] | None = None,
         text: str | None = None,
         caller: Caller | None = None,
     ) -> Learned:
         """Confirm, reject or correct what `ask` decided. `text` is for a request that the audit withholds."""
-        return self._service.teacher.feedback(request_id, correct, tool, arguments, text, caller)
+        return self._service.teacher.feedback(request_id, correct, tool, arguments, text, caller, plan)
 
     async def aroute(
         self,

@@ -8,10 +8,14 @@ from reach_router.arguments.offers.offer import Offer
 from reach_router.arguments.slots import Slot
 from reach_router.arguments.stretches import Stretches
 from reach_router.catalog.schema import value_at
+from reach_router.language.lexicon import section
 from reach_router.language.phrases import Phrases
 from reach_router.language.text import START, fold
+from reach_router.language.words import stem
 
 CHOICES = ("enum", "boolean")
+# The members of such an enum are names, and no paraphrase stands for one: Paris is not `berlin`.
+_NAMING = frozenset({"place", "person", "organization", "currency", "name", "identifier", "language"})
 
 
 class Grounding(NamedTuple):
@@ -52,6 +56,11 @@ def is_default(slot: Slot, value: Any) -> bool:
     """The executor adds defaults anyway, so a request need not state one."""
     schema = slot.parameter.array or slot.parameter.schema
     return not slot.parameter.required and "default" in schema and same_value(schema["default"], value)
+
+
+def lists_names(slot: Slot) -> bool:
+    naming = map(stem, section("llm")["naming"])
+    return slot.kind == "enum" and (slot.sort in _NAMING or not set(slot.name_stems).isdisjoint(naming))
 
 
 class _Finder:

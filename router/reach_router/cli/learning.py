@@ -19,6 +19,7 @@ from reach_router.cli.options import (
     caller_for,
     print_json,
 )
+from reach_router.cli.plans import written_plan
 from reach_router.cli.view import show_fields, show_rows
 from reach_router.decision import ADMIN
 from reach_router.errors import InputError
@@ -54,18 +55,23 @@ def feedback(
     text: Annotated[
         str | None, typer.Option("--text", metavar="TEXT", help="The request, if the audit withholds it.")
     ] = None,
+    plan: Annotated[
+        str | None, typer.Option("--plan", metavar="FILE", help="The right plan, or - for stdin.")
+    ] = None,
 ) -> None:
     """Confirm, reject or correct what `ask` decided."""
-    if correct is None and tool is None and arguments is None:
-        raise InputError("give --correct, --wrong, or the right --tool or --arguments")
+    if correct is None and tool is None and arguments is None and plan is None:
+        raise InputError("give --correct, --wrong, or the right --tool, --arguments or --plan")
     try:
         given = None if arguments is None else json.loads(arguments)
     except (ValueError, RecursionError) as error:
         raise InputError(f"the arguments are not JSON: {error}") from None
     # Whoever has the project's files is the admin of all its tenants.
     caller = None if ADMIN in (roles or [ADMIN]) else caller_for(roles, agent, tenant)
-    learned = reach_router.Router.load(project).feedback(
-        request_id, correct, tool=tool, arguments=given, text=text, caller=caller
+    router = reach_router.Router.load(project)
+    written = None if plan is None else written_plan(router, plan, None)
+    learned = router.feedback(
+        request_id, correct, tool=tool, arguments=given, plan=written, text=text, caller=caller
     )
     if as_json:
         print_json(learned.model_dump(mode="json"))
@@ -130,9 +136,9 @@ def export(
     for template_id in left_out:
         print(f"left out {template_id}: no rule can express it", file=sys.stderr)
     if as_json:
-        print_json({"rules": rules})
+        print_json(rules)
     else:
-        YAML().dump({"rules": rules}, sys.stdout)
+        YAML().dump(rules, sys.stdout)
 
 
 @contextmanager

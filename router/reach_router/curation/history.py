@@ -47,8 +47,15 @@ def read_history(database: Database, tenant: str) -> Iterator[Past]:
         for verdict in connection.execute(verdicts):
             latest.setdefault(verdict.request_id, verdict)
     by_id = {ask.request_id: ask for ask in judged}
-    yield from (_judged(verdict, by_id.get(request_id)) for request_id, verdict in latest.items())
-    yield from map(_unjudged, others)
+    # No example or synonym follows from a plan, which has no one tool.
+    for request_id, verdict in latest.items():
+        if verdict.verdict != "planned" and (verdict.tool or not _is_a_plan(by_id.get(request_id))):
+            yield _judged(verdict, by_id.get(request_id))
+    yield from (_unjudged(ask) for ask in others if not _is_a_plan(ask))
+
+
+def _is_a_plan(ask: Row[Any] | None) -> bool:
+    return ask is not None and (ask.decision.get("status") == "plan" or "plan" in ask.decision)
 
 
 def _judged(verdict: Row[Any], ask: Row[Any] | None) -> Past:

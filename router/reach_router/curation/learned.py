@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from reach_router.catalog.catalog import Catalog
-from reach_router.templates.export import as_rule
+from reach_router.templates.export import as_named_plan, as_rule
 from reach_router.templates.store import Record
+from reach_router.templates.template import PlanTemplate
 
 
 def described(record: Record, catalog: Catalog) -> dict[str, Any]:
@@ -20,17 +21,23 @@ def described(record: Record, catalog: Catalog) -> dict[str, Any]:
         "taught": record.taught,
         "successes": record.successes,
         "used_at": record.used_at.isoformat(timespec="seconds"),
-    }
+    } | ({"plan": template.plan.written()} if isinstance(template, PlanTemplate) else {})
 
 
-def as_rules(records: Iterable[Record], catalog: Catalog) -> tuple[list[dict[str, Any]], list[str]]:
-    """The active templates as rules, and the ids of those that no rule can express."""
+def as_rules(
+    records: Iterable[Record], catalog: Catalog
+) -> tuple[dict[str, list[dict[str, Any]]], list[str]]:
+    """The active templates as a file of rules, and the ids of those that no rule can express."""
     active = [one.template for one in records if one.state == "active" and one.template.suits(catalog)]
-    rules, left_out = [], []
+    plans, rules, left_out = [], [], []
     # The wordiest first, as the first rule that matches wins. The order is stable, so that diffs are small.
     for template in sorted(active, key=lambda one: (-len(one.keys), one.tool, one.sentence)):
-        if rule := as_rule(template, catalog[template.tool]):
+        tool = catalog[template.tools[0]]
+        if isinstance(template, PlanTemplate) and (named := as_named_plan(template, tool)):
+            plans.append(named[0])
+            rules.append(named[1])
+        elif not isinstance(template, PlanTemplate) and (rule := as_rule(template, tool)):
             rules.append(rule)
         else:
             left_out.append(template.id)
-    return rules, left_out
+    return ({"plans": plans} if plans else {}) | {"rules": rules}, left_out

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from reach_router.arguments.binding import Binding
-from reach_router.arguments.grounding import CHOICES, ground, is_default
+from reach_router.arguments.grounding import CHOICES, ground, is_default, lists_names
 from reach_router.arguments.guards.hedges import hedge_findings, swallows_a_demand, unknown_words
 from reach_router.arguments.guards.reading import Finding
 from reach_router.arguments.offers.offer import Offer
@@ -13,13 +13,11 @@ from reach_router.arguments.rule_slots import says_more
 from reach_router.arguments.slots import Slot
 from reach_router.arguments.stated_call import FIRM, Site, StatedCall
 from reach_router.decision import Issue
-from reach_router.language.lexicon import is_light, section
+from reach_router.language.lexicon import is_light
 from reach_router.language.text import fold
 from reach_router.language.words import stem
 from reach_router.preparse.rules import extents
 
-# The members of such an enum are names, and no paraphrase stands for one: Paris is not `berlin`.
-_NAMING = frozenset({"place", "person", "organization", "currency", "name", "identifier", "language"})
 # The LLM is there to judge unusual wording. A write that it judged is confirmed by a person.
 _CLEARED = frozenset({"unexplained_words", "no_action"})
 
@@ -53,7 +51,7 @@ class Scrutiny:
         for offer in self._local.best.offers:
             if offer.slot.kind not in CHOICES:
                 yield offer
-            elif offer.source != "meaning" or not _lists_names(offer.slot):
+            elif offer.source != "meaning" or not lists_names(offer.slot):
                 yield Offer(offer.values, offer.start, offer.end, offer.source)
 
     def _is_no_value(self, offer: Offer) -> bool:
@@ -82,7 +80,7 @@ class Scrutiny:
         choices = {
             slot: value
             for slot, value in unplaced.items()
-            if slot.kind in CHOICES and not _lists_names(slot) and slot not in call.values
+            if slot.kind in CHOICES and not lists_names(slot) and slot not in call.values
         }
         count = sum(len(value) if slot.parameter.many else 1 for slot, value in choices.items())
         spare = unknown_words(call.binding.reading, 0, len(self._site.request.text.lower))
@@ -124,8 +122,3 @@ class Scrutiny:
             and (offer.source != "text" or offer.end - offer.start <= found.end - found.start)
             for offer in self.call.binding.best.offers
         )
-
-
-def _lists_names(slot: Slot) -> bool:
-    naming = map(stem, section("llm")["naming"])
-    return slot.kind == "enum" and (slot.sort in _NAMING or not set(slot.name_stems).isdisjoint(naming))

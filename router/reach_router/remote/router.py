@@ -203,6 +203,7 @@ class RemoteRouter:
         *,
         tool: str | None = None,
         arguments: Mapping[str, Any] | None = None,
+        plan: Plan | Mapping[str, Any] | Sequence[Any] | None = None,
         text: str | None = None,
         caller: Caller | None = None,
     ) -> Learned:
@@ -211,6 +212,7 @@ class RemoteRouter:
             "correct": correct,
             "tool": tool,
             "arguments": arguments,
+            "plan": plan,
             "text": text,
         }
         return self._server.value(Learned, "POST", "/feedback", body, caller)

@@ -8,17 +8,19 @@ from reach_router.arguments.issues import make_issue
 from reach_router.arguments.normalizer import normalize_value
 from reach_router.arguments.profile import Profile
 from reach_router.arguments.slots import TEMPORAL, Slot
-from reach_router.decision import Decision, Issue, Origin, new_request_id
+from reach_router.decision import Decision, Issue, Origin, Trace, new_request_id
 from reach_router.language.clock import Clock
 from reach_router.language.lexicon import is_light, words
 from reach_router.language.text import Text, fold
 from reach_router.language.words import split_name, stems
+from reach_router.plan import Plan
 from reach_router.policy.access import Access
 from reach_router.preparse.request import Request
 from reach_router.routing import fallback
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.questions import Topic, next_topic
 from reach_router.routing.snapshot import Snapshot
+from reach_router.routing.splitting import decide_locally
 
 _HEDGES = frozenset(
     {
@@ -57,6 +59,8 @@ class Dialogue:
         named = [earlier.tool, *(earlier.options if earlier.status == "ambiguous" else ())]
         if any(map(self._access.withholds, named)):
             return self._pipeline.refuse()
+        if earlier.plan and earlier.status == "needs_input":
+            return self._confirm(earlier.plan)
         if earlier.status == "ambiguous":
             return self._choose_tool()
         catalog = self._snapshot.catalog
@@ -70,10 +74,22 @@ class Dialogue:
     def _afresh(self) -> Decision:
         return fallback.decide(self._snapshot, self._pipeline, self._top_n)
 
+    def _confirm(self, plan: Plan) -> Decision:
+        if self._pipeline.withholds(plan):
+            return self._pipeline.refuse()
+        if not self._says("yes"):
+            return self._declined() if self._says("no") else self._again()
+        update = {"request_id": new_request_id(), "llm_calls": 0, "trace": Trace()}
+        return self._pipeline.planned(self._earlier.model_copy(update=update), plan)
+
     def _again(self) -> Decision:
         """The answer settled nothing: the question stands, unless this is plainly a new request."""
-        fresh = self._pipeline.decide(self._top_n)
-        if fresh.status == "ready" and len(self._request.tokens) > 1 and fresh.tool != self._earlier.tool:
+        fresh = decide_locally(self._snapshot, self._pipeline, self._top_n, None)
+        if (
+            fresh.status in ("ready", "plan")
+            and len(self._request.tokens) > 1
+            and fresh.tool != self._earlier.tool
+        ):
             return fresh
         return self._earlier.model_copy(update={"request_id": new_request_id(), "llm_calls": 0}, deep=True)
 

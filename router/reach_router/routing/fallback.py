@@ -10,12 +10,15 @@ from reach_router.decision import Decision, Issue, Trace
 from reach_router.llm.client import LlmFault
 from reach_router.llm.consultation import Claim, Consultation
 from reach_router.llm.scrutiny import Scrutiny
+from reach_router.plan import Plan
+from reach_router.routing import llm_plans
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.splitting import decide_locally
 
 _UNBOUND_OR_UNCHOSEN = frozenset(
     {"ambiguous_tool", "uncertain_tool", "unexplained_words", "unbound_value", "uncertain_value"}
+    | {"several_calls"}
 )
 # These may mean that another tool was meant, but are no reason to ask about a call that lacks a value.
 _ODD_VERB = frozenset({"no_action", "other_action"})
@@ -31,15 +34,27 @@ def decide(snapshot: Snapshot, pipeline: Pipeline, top_n: int, tool_id: str | No
     offered = [candidate.tool for candidate in local.candidates[: settings.top_n]]
     local = local.model_copy(update={"candidates": local.candidates[:top_n]})
     # Not shown the tool that was meant, the LLM would settle for the nearest.
-    if not offered or pipeline.may_mean_withheld or not _is_open(local, settings.min_confidence):
+    if not offered or pipeline.may_mean_withheld:
         return local
+    is_open = _is_open(local, settings.min_confidence)
+    plans = tool_id is None and llm_plans.may_be_a_plan(local, pipeline)
+    further = llm_plans.tools_of_the_pieces(snapshot, pipeline) if plans else []
+    if further is None or not (is_open or plans):
+        return local
+    offered += further
     if tool_id is None:
         offered += (tool for tool in snapshot.pinned if tool not in offered and tool in pipeline.access.tools)
     profiles = {snapshot.exported_names[tool]: snapshot.binder.knowledge(tool).profile for tool in offered}
-    consultation = Consultation(snapshot.llm, pipeline.request, profiles)
+    consultation = Consultation(
+        snapshot.llm, pipeline.request, profiles, pipeline.read_plan if plans else None
+    )
     started = perf_counter()
     try:
-        decision = _concluded(consultation.claim(), local, pipeline, settings.confirm_writes)
+        claim = consultation.claim()
+        if isinstance(claim, Plan):
+            decision = llm_plans.concluded(claim, local, pipeline, settings.confirm_writes)
+        else:  # one call cannot settle what only a plan could
+            decision = _concluded(claim, local, pipeline, settings.confirm_writes) if is_open else local
     except LlmFault as fault:
         why = make_issue(fault.code, pipeline.request.text.language, detail=fault.detail)
         decision = local.model_copy(update={"issues": [*local.issues, why]})
@@ -53,7 +68,7 @@ def _is_open(local: Decision, least_confidence: float) -> bool:
     if local.stage != "retrieval" or codes & _BEYOND_HELP:
         return False
     if local.status == "no_match":
-        return not codes and local.confidence >= least_confidence
+        return codes <= {"several_calls"} and local.confidence >= least_confidence
     return bool(codes & _UNBOUND_OR_UNCHOSEN or (codes & _ODD_VERB and not local.missing))
 
 

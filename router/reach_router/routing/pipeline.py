@@ -104,6 +104,15 @@ class Pipeline:
         return None
 
     def _by_template(self, templates: Templates, only_tool: str | None) -> Decision | None:
+        if only_tool is None and (learned := templates.match_plan(self)):
+            draft = self._decision(
+                arguments=learned.plan.inputs,
+                confidence=1.0,
+                stage="template",
+                trace=Trace(template=learned.template.id),
+            )
+            if self.withholds(learned.plan) or not self.faults(learned.plan):
+                return self.planned(draft, learned.plan)
         match = templates.match(self, only_tool)
         if match is None:
             return None
@@ -183,14 +192,14 @@ class Pipeline:
         return any(self.access.withholds(step.tool) for step in plan.steps)
 
     def faults(self, plan: Plan) -> list[Fault]:
+        return self.read_plan(plan)[1]
+
+    def read_plan(self, written: Any) -> tuple[Plan | None, list[Fault]]:
         """What policy says of the arguments is left to the run, as it is for one call."""
-        catalog, binder, limits = (
-            self._snapshot.catalog,
-            self._snapshot.binder,
-            self._snapshot.settings.limits,
-        )
-        found = plans.checker(catalog, binder, self.access, self.request.clock, limits).faults(plan)
-        return [fault for fault in found if fault.code != "forbidden"]
+        snapshot, clock = self._snapshot, self.request.clock
+        check = plans.checker(snapshot.catalog, snapshot.binder, self.access, clock, snapshot.settings.limits)
+        plan, faults = check.read(written)
+        return plan, [fault for fault in faults if fault.code != "forbidden"]
 
     def planned(self, draft: Decision, plan: Plan) -> Decision:
         """A plan whose steps are its candidates, if the caller may use them and it passes the check."""

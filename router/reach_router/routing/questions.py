@@ -59,7 +59,7 @@ def conclude(draft: Decision, profile: Profile, language: Language, pinned: Coll
 
 def _is_note(issue: Issue) -> bool:
     """Why the LLM was of no help is nothing to ask the user about."""
-    return issue.code.startswith("llm_")
+    return issue.code.startswith("llm_") or issue.code in ("ungrounded_plan", "incomplete_plan")
 
 
 def next_topic(missing: list[str], issues: list[Issue]) -> Topic | None:

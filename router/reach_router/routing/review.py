@@ -11,6 +11,7 @@ from reach_router.catalog.schema import value_at
 from reach_router.catalog.tool import Tool
 from reach_router.decision import Decision, Learned
 from reach_router.errors import InputError, suggestion
+from reach_router.plan import Plan
 from reach_router.policy.access import Access
 from reach_router.routing.intake import check_request, clock_at, known_tool
 from reach_router.routing.pipeline import Pipeline
@@ -18,10 +19,13 @@ from reach_router.routing.snapshot import Snapshot
 from reach_router.storage.asked import Asked
 from reach_router.templates import promotion
 from reach_router.templates.lesson import Evidence, Lesson, lesson_from, secrets_of
+from reach_router.templates.plan_lesson import plan_lesson
 from reach_router.templates.store import Store
+from reach_router.templates.template import Template
 
 NO_TEACHING = "only admin, or a role with a `teach` grant for the tool, may give this feedback"
 _NO_TEXT = "the audit trail withholds this request's text, which may hold a secret; give it again as `text`"
+_MOST_FAULTS = 20
 
 
 class Review:
@@ -33,7 +37,9 @@ class Review:
         self._asked = asked
         self._access = access
         self._clock = clock_at(snapshot.settings, asked.now)
-        self._routed = snapshot.catalog.by_id.get(asked.tool or "")
+        self._routed_plan = remembered.plan if remembered else _stored_plan(asked)
+        self._routed = None if self._routed_plan else snapshot.catalog.by_id.get(asked.tool or "")
+        self._planned = self._taught_tools(self._routed_plan)  # of the routed plan, and of the right one
         self._routed_arguments = remembered.arguments if remembered else asked.arguments
         self._knows_call = remembered is not None or not asked.redacted
         text = remembered.text if remembered else text if asked.redacted else asked.text
@@ -41,7 +47,7 @@ class Review:
             check_request(snapshot.settings, text)
         self._pipeline = None if text is None else Pipeline(snapshot, text, self._clock)
 
-        self._verdict: Literal["confirmed", "rejected", "corrected"] = "confirmed"
+        self._verdict: Literal["confirmed", "rejected", "corrected", "planned"] = "confirmed"
         self._tool: Tool | None = None
         self._arguments: dict[str, Any] = {}
         self._right = Lesson()
@@ -66,6 +72,7 @@ class Review:
         self._right = self._lesson(self._tool, self._arguments, "correction")
         if self._right.template and self._asked.status == "ready":
             self._right.template = self._right.template.model_copy(update={"overrules": True})
+        self._misreading += self._templates_that_fit(plans_only=True)
         if self._pipeline and self._snapshot.templates:
             self._misreading += (
                 match.template.id
@@ -73,6 +80,33 @@ class Review:
                 if (match.template.tool, match.call.arguments) != (self._tool.id, self._arguments)
                 and self._access.teaches(match.template.tool)
             )
+
+    def correct_plan(self, written: Any) -> None:
+        if self._pipeline is None:
+            raise InputError(_NO_TEXT)
+        reader = Pipeline(self._snapshot, self._pipeline.request.text.original, self._clock, self._access)
+        plan, faults = reader.read_plan(written)
+        if plan is None or faults:
+            raise InputError("; ".join(map(str, faults[:_MOST_FAULTS])))
+        self._planned += self._taught_tools(plan)
+        self.reject()
+        self._verdict = "planned"
+        self._right = plan_lesson(plan, self._pipeline, "correction")
+        self._misreading += self._templates_that_fit()
+
+    def _templates_that_fit(self, *, plans_only: bool = False) -> list[str]:
+        templates, pipeline = self._snapshot.templates, self._pipeline
+        if not templates or not pipeline:
+            return []
+        found: list[Template] = [match.template for match in templates.plan_matches(pipeline)]
+        found += () if plans_only else (match.template for match in templates.matches(pipeline))
+        return [one.id for one in found if all(map(self._access.teaches, one.tools))]
+
+    def _taught_tools(self, plan: Plan | None) -> list[Tool]:
+        names = [step.tool for step in plan.steps] if plan else []
+        if not all(map(self._access.teaches, names)):
+            raise InputError(NO_TEACHING)
+        return [self._snapshot.catalog[name] for name in names if name in self._snapshot.catalog]
 
     def enter(self, store: Store) -> Learned:
         settings = self._snapshot.settings.templates
@@ -94,14 +128,14 @@ class Review:
 
     @property
     def _involves_secrets(self) -> bool:
-        return any(tool and tool.sensitive for tool in (self._routed, self._tool))
+        return any(tool and tool.sensitive for tool in (self._routed, self._tool, *self._planned))
 
     def _unlearn(self, store: Store) -> list[str]:
         wrong = self._wrong.template
         doomed = list(dict.fromkeys([*self._misreading, *([wrong.id] if wrong else [])]))
         retired = [template_id for template_id in doomed if store.retire(template_id)]
         # Kept as retired so that successes cannot teach it, unless a misread secret may be in its wording.
-        could_return = self._asked.status == "ready" and not self._right.template
+        could_return = self._asked.status in ("ready", "plan") and not self._right.template
         if wrong and could_return and not self._involves_secrets and not store.record(wrong.id):
             store.put(wrong, "retired", taught=True, successes=0)
         for template_id in doomed:
@@ -111,6 +145,14 @@ class Review:
         return retired
 
     def _routed_lesson(self, evidence: Evidence) -> Lesson:
+        if self._routed_plan and self._pipeline:
+            if self._pipeline.faults(self._routed_plan):
+                return Lesson(note="the plan no longer fits its tools")
+            return plan_lesson(self._routed_plan, self._pipeline, evidence)
+        if self._asked.status == "plan":
+            return Lesson(
+                note="the audit trail withholds this plan; correct the request, and give its `text`"
+            )
         if self._routed is None:
             return Lesson(note="the request became no call; correct it with the tool that it meant")
         if self._knows_call:
@@ -182,3 +224,7 @@ class Review:
             tool=self._tool.id if self._tool else None,
             changes=changes,
         )
+
+
+def _stored_plan(asked: Asked) -> Plan | None:
+    return Plan.model_validate(asked.plan) if asked.plan else None

@@ -17,6 +17,7 @@ from reach_router.routing.tenants import Tenants
 from reach_router.storage.asked import Asked, find_asked
 from reach_router.templates import promotion
 from reach_router.templates.lesson import lesson_from
+from reach_router.templates.plan_lesson import plan_lesson
 from reach_router.templates.store import Store, editing
 
 _WITHHELD_REQUESTS_KEPT = 1_000
@@ -49,14 +50,14 @@ class Teacher:
 
     def note_success(self, snapshot: Snapshot, decision: Decision, tenant: str) -> None:
         """The call has run, so a failure to learn from it is only logged."""
-        if not snapshot.settings.templates.enabled or decision.tool is None or decision.stage == "rule":
+        if not snapshot.settings.templates.enabled or decision.stage == "rule":
             return
         try:
             if decision.trace.template:
                 with self.editing(tenant, durable=False) as store:
                     store.count_use(decision.trace.template)
-            elif not snapshot.catalog[decision.tool].writes:
-                self._learn_read(snapshot, decision, decision.tool, tenant)
+            elif not any(snapshot.catalog[tool].writes for tool in _tools(decision)):
+                self._learn_read(snapshot, decision, tenant)
         except StorageError:
             logger.exception("nothing could be learned from request %s", decision.request_id)
 
@@ -68,12 +69,18 @@ class Teacher:
         arguments: Mapping[str, Any] | None,
         text: str | None,
         caller: Caller | None,
+        plan: Any = None,
     ) -> Learned:
         corrects = tool is not None or arguments is not None
+        if corrects and plan is not None:
+            raise InputError("a correction is a call or a plan, and not both")
+        corrects |= plan is not None
         if correct is True and corrects:
             raise InputError("a request cannot be both correct and corrected")
         if not corrects and not isinstance(correct, bool):
-            raise InputError("feedback needs correct=True, correct=False, or the right tool or arguments")
+            raise InputError(
+                "feedback needs correct=True, correct=False, or the right tool, arguments or plan"
+            )
         # With no caller, it is the operator's, for any tenant.
         access = self._live.snapshot.policy.access(caller or Caller(roles=[ADMIN]))
         if not access.teaches(None):
@@ -85,7 +92,9 @@ class Teacher:
         if not snapshot.settings.templates.enabled:
             raise InputError("feedback is off (templates.enabled)")
         review = Review(snapshot, asked, self._withheld.get(request_id), text, access)
-        if corrects:
+        if plan is not None:
+            review.correct_plan(plan)
+        elif corrects:
             review.correct(tool, arguments)
         elif correct:
             review.confirm()
@@ -100,9 +109,12 @@ class Teacher:
             yield store
         self._tenants.apply(tenant, store)
 
-    def _learn_read(self, snapshot: Snapshot, decision: Decision, tool: str, tenant: str) -> None:
+    def _learn_read(self, snapshot: Snapshot, decision: Decision, tenant: str) -> None:
         pipeline = _pipeline(snapshot, decision)
-        template = lesson_from(pipeline.site(tool), decision.arguments, "success").template
+        if decision.plan:
+            template = plan_lesson(decision.plan, pipeline, "success").template
+        else:
+            template = lesson_from(pipeline.site(decision.tool or ""), decision.arguments, "success").template
         # Where the binder itself found free words, a template could only find them less well.
         if template and (decision.stage == "llm" or not template.has_free_words):
             with self.editing(tenant, durable=False) as store:
@@ -121,6 +133,10 @@ class Teacher:
 
 def _may_review(caller: Caller, asked: Asked) -> bool:
     return caller.tenant == asked.tenant and (ADMIN in caller.roles or caller.agent == asked.agent)
+
+
+def _tools(decision: Decision) -> list[str]:
+    return [step.tool for step in decision.plan.steps] if decision.plan else [decision.tool or ""]
 
 
 def _pipeline(snapshot: Snapshot, decision: Decision) -> Pipeline:

@@ -23,6 +23,7 @@ class Asked(NamedTuple):
     forbidden: bool  # it was meant for a tool that its caller may not use
     answered: list[str]  # the parameters that a later answer gave
     served_by: str | None  # the id of a template
+    plan: dict[str, Any] | None  # unless the text is withheld
     lesson: dict[str, Any] | None  # where the text is redacted: what confirming it teaches
 
 
@@ -48,5 +49,6 @@ def find_asked(database: Database, request_id: str) -> Asked | None:
         forbidden="forbidden" in decision["issues"],
         answered=decision["answered"],
         served_by=decision["template"],
+        plan=decision.get("plan"),
         lesson=row.lesson,
     )

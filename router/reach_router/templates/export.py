@@ -7,7 +7,7 @@ import re2
 
 from reach_router.catalog.schema import nest
 from reach_router.catalog.tool import Tool
-from reach_router.templates.template import Gap, Template
+from reach_router.templates.template import Gap, PlanTemplate, Template
 
 _SENTENCE_SYNTAX = re.compile(r"[()\[\]{}<>|;\\]")
 
@@ -28,6 +28,18 @@ def as_rule(template: Template, tool: Tool) -> dict[str, Any] | None:
     if template.fixed:
         rule["set"] = nest({tool.leaves[name]: value for name, value in template.fixed.items()})
     return rule
+
+
+def as_named_plan(template: PlanTemplate, tool: Tool) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """The plan and its rule. An input takes its type from a parameter, and has one place in the rule."""
+    names = [name for gap in template.gaps for name in gap.parameters]
+    typed = all(use.tool for uses in template.uses for use in uses)
+    rule = as_rule(template, tool) if typed and len(set(names)) == len(names) else None
+    if rule is None:
+        return None
+    name = f"learned_{template.id}"
+    del rule["tool"]
+    return {"name": name} | template.plan.written(), {"plan": name} | rule
 
 
 def _as_regex(part: str | Gap) -> str:

@@ -31,7 +31,7 @@ class Lesson(BaseModel):
     note: str | None = None  # why there is no template
 
 
-class _Unteachable(Exception):
+class Unteachable(Exception):
     pass
 
 
@@ -52,8 +52,8 @@ def lesson_from(
         call = StatedCall(site, grounding.offers, grounding.assembled | fixed)
         codes = {finding.code for finding in call.findings()}
         if evidence != "correction" and codes & FIRM:
-            raise _Unteachable(f"the request raises {min(codes & FIRM)}, which only a correction overrules")
-    except _Unteachable as reason:
+            raise Unteachable(f"the request raises {min(codes & FIRM)}, which only a correction overrules")
+    except Unteachable as reason:
         return Lesson(note=str(reason))
     lesson = Lesson()
     # From "don't ship it", an example would teach that shipping is cancelling.
@@ -61,7 +61,7 @@ def lesson_from(
         lesson.example = _example(site, call)
     try:
         lesson.template = _template(site, call, fixed, arguments)
-    except _Unteachable as reason:
+    except Unteachable as reason:
         lesson.note = str(reason)
     return _without(lesson, [*secrets, *secrets_of(tool, arguments)])
 
@@ -94,7 +94,7 @@ def _fixed(tool: Tool, grounding: Grounding, answered: Collection[str]) -> dict[
         if slot.kind in CHOICES and not (partly or slot.name in answered or is_secret(tool, slot.name)):
             fixed[slot] = value
         elif not is_default(slot, value):
-            raise _Unteachable(f"the request does not state {slot.name}, and values are never reused")
+            raise Unteachable(f"the request does not state {slot.name}, and values are never reused")
     return fixed
 
 
@@ -120,10 +120,10 @@ def _template(site: Site, call: StatedCall, fixed: dict[Slot, Any], arguments: d
     )
     telling = any(key.startswith("<") or not is_light(key) for key in template.keys)
     if not template.keys or (template.has_free_words and not telling):
-        raise _Unteachable("without its values, the request has no words to know it by")
+        raise Unteachable("without its values, the request has no words to know it by")
     again = (one for one in readings(template, site, wary=False) if _says_the_same(site, one, arguments))
     if (reread := next(again, None)) is None:
-        raise _Unteachable("its values cannot be read from the request again")
+        raise Unteachable("its values cannot be read from the request again")
     update = {
         "excused": tuple(sorted({(finding.code, finding.trigger) for finding in reread.findings()})),
         "words_digest": words_digest(reread) if template.has_free_words and not tool.sensitive else "",
@@ -141,19 +141,19 @@ def _says_the_same(site: Site, call: StatedCall, arguments: dict[str, Any]) -> b
 
 def _wording(site: Site, offers: list[Offer]) -> tuple[str | Gap, ...]:
     lower = site.request.text.lower
-    places = _places(site, offers)
+    places = places_of(site, offers)
     first, last = extents(site.request.text)[0]
     copied = min([first, *(start for start, _, _ in places)])
     wording: list[str | Gap] = []
     for start, end, gap in places:
         if len(Phrases({lower[start:end]: None}).find(lower)) > 1:
-            raise _Unteachable(f"the words of {gap.parameters[0]} stand twice, so their place is not known")
+            raise Unteachable(f"the words of {gap.parameters[0]} stand twice, so their place is not known")
         wording += [lower[copied:start], gap]
         copied = end
     return (*wording, lower[copied:last])
 
 
-def _places(site: Site, offers: list[Offer]) -> list[tuple[int, int, Gap]]:
+def places_of(site: Site, offers: list[Offer]) -> list[tuple[int, int, Gap]]:
     places: list[tuple[int, int, Gap]] = []
     for offer in offers:
         start, end = offer.start, offer.end

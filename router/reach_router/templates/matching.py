@@ -1,24 +1,24 @@
 """Which template a request is, and with which values."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from reach_router.arguments.binding import Binding
-from reach_router.arguments.offers.offer import Offer
 from reach_router.arguments.stated_call import Site, StatedCall
 from reach_router.arguments.validation import check
+from reach_router.graph.rewriting import inlined
 from reach_router.language.text import fold
+from reach_router.plan import Plan
 from reach_router.preparse.request import Request
 from reach_router.retrieval.store import digest
-from reach_router.templates.gaps import GapReader, Room
-from reach_router.templates.template import LONGEST_REQUEST, Template
-from reach_router.templates.units import Unit, units_of
+from reach_router.templates.gaps import GapReader
+from reach_router.templates.plan_matching import input_readings
+from reach_router.templates.splits import MOST_SPLITS, Binds, splits, words_in_order
+from reach_router.templates.template import LONGEST_REQUEST, PlanTemplate, Template
+from reach_router.templates.units import units_of
 
-_MOST_SPLITS = 8
-_WIDEST_OPEN_GAP = 40  # words, where no word of the template marks its end
 # Outside the gaps, every verb is the template's own. How the guards take them shifts with each new example.
 _ABOUT_THE_WORDING = frozenset({"no_action", "other_action", "second_action"})
 # "Play {artist}" fits every album too. From this many labelled examples, the tagger can tell them apart.
@@ -26,22 +26,14 @@ _TRAINED = 16
 _LEAST_ODDS = 0.5
 
 
-class Binds(Protocol):
-    """A request, and its readings for each tool."""
-
-    request: Request
-
-    def site(self, tool_id: str) -> Site: ...
-
-    def binding(self, tool_id: str) -> Binding: ...
-
-    def favourite(self) -> str | None:
-        """The tool that the ranker would choose, if it is sure of one."""
-
-
 class Match(NamedTuple):
     template: Template
     call: StatedCall
+
+
+class PlanMatch(NamedTuple):
+    template: PlanTemplate
+    plan: Plan
 
 
 class Templates:
@@ -49,7 +41,9 @@ class Templates:
 
     def __init__(self, templates: Iterable[Template]) -> None:
         self._by_key: dict[str, list[Template]] = defaultdict(list)
+        self._has_plans = False
         for template in templates:
+            self._has_plans |= isinstance(template, PlanTemplate)
             if template.keys:
                 self._by_key[max(template.keys, key=len)].append(template)
 
@@ -62,9 +56,19 @@ class Templates:
 
     def matches(self, binds: Binds, only_tool: str | None = None) -> Iterator[Match]:
         for template in self.within(binds.request, only_tool):
-            call = _read(template, binds)
+            call = None if isinstance(template, PlanTemplate) else _read(template, binds)
             if call and (only_tool or not _poaches(Match(template, call), binds)):
                 yield Match(template, call)
+
+    def match_plan(self, binds: Binds) -> PlanMatch | None:
+        """If two disagree, neither."""
+        matches = list(self.plan_matches(binds))
+        return matches[0] if matches and all(_is_same_plan(one, matches[0]) for one in matches) else None
+
+    def plan_matches(self, binds: Binds) -> Iterator[PlanMatch]:
+        for template in self.within(binds.request) if self._has_plans else ():
+            if isinstance(template, PlanTemplate) and len(found := input_readings(template, binds)) == 1:
+                yield PlanMatch(template, template.plan.with_inputs(found[0]))
 
     def within(self, request: Request, only_tool: str | None = None) -> list[Template]:
         """The templates whose words all occur in a request, the wordiest first."""
@@ -83,8 +87,14 @@ class Templates:
 def readings(template: Template, site: Site, *, wary: bool) -> list[StatedCall]:
     """The calls that a request could be under a template, whatever the guards say."""
     fixed = {site.profile.by_name[name]: value for name, value in template.fixed.items()}
-    splits = _splits(template, site.request, cache(GapReader(template, site, wary=wary).read))
-    return [StatedCall(site, offers, fixed) for offers in islice(splits, _MOST_SPLITS)]
+    ways = splits(template, site.request, cache(GapReader(template, site, wary=wary).read))
+    return [StatedCall(site, offers, fixed) for offers in islice(ways, MOST_SPLITS)]
+
+
+def fits(template: Template, binds: Binds) -> bool:
+    if isinstance(template, PlanTemplate):
+        return bool(input_readings(template, binds))
+    return bool(readings(template, binds.site(template.tool), wary=False))
 
 
 def words_digest(call: StatedCall) -> str:
@@ -93,7 +103,7 @@ def words_digest(call: StatedCall) -> str:
 
 
 def _read(template: Template, binds: Binds) -> StatedCall | None:
-    if not _words_in_order(template, units_of(binds.request.text)):
+    if not words_in_order(template, units_of(binds.request.text)):
         return None
     site = binds.site(template.tool)
     calls = readings(template, site, wary=False)
@@ -127,56 +137,12 @@ def _poaches(match: Match, binds: Binds) -> bool:
     return binds.favourite() not in (None, template.tool)
 
 
-def _words_in_order(template: Template, units: list[Unit]) -> bool:
-    """A cheap test, which spares most templates the parsing of values."""
-    first, last = template.pattern[0], template.pattern[-1]
-    if (isinstance(first, str) and first != units[0].key) or (
-        isinstance(last, str) and last != units[-1].key
-    ):
-        return False
-    remaining = iter(unit.key for unit in units)
-    return all(part in remaining for part in template.pattern if isinstance(part, str))
-
-
-def _splits(
-    template: Template, request: Request, read: Callable[[int, Room], list[Offer] | None]
-) -> Iterator[list[Offer]]:
-    """Each way to give the request's words to the pattern so that every gap holds a value."""
-    pattern, units = template.pattern, units_of(request.text)
-    lefts = [0, *(unit.end for unit in units)]
-    rights = [*(unit.start for unit in units), len(request.text.lower)]
-    dead_ends: set[tuple[int, int]] = set()
-
-    def ways(step: int, at: int) -> Iterator[tuple[int, list[Offer]]]:
-        part = pattern[step]
-        if isinstance(part, str):
-            yield from [(at + 1, [])] if units[at].key == part else []
-            return
-        following = pattern[step + 1] if step + 1 < len(pattern) else None
-        last = min(len(units), at + _WIDEST_OPEN_GAP) if isinstance(following, int) else len(units)
-        for stop in range(at + 1, last + 1):
-            next_key = units[stop].key if stop < len(units) else None
-            if isinstance(following, int) or following == next_key:
-                room = Room(lefts[at], units[at].start, units[stop - 1].end, rights[stop])
-                yield from [(stop, offers)] if (offers := read(part, room)) else []
-
-    def walk(step: int, at: int) -> Iterator[list[Offer]]:
-        if step == len(pattern) or at == len(units):
-            yield from [[]] if (step, at) == (len(pattern), len(units)) else []
-        elif (step, at) not in dead_ends:
-            found = False
-            for stop, offers in ways(step, at):
-                for rest in walk(step + 1, stop):
-                    found = True
-                    yield offers + rest
-            if not found:
-                dead_ends.add((step, at))
-
-    return walk(0, 0)
-
-
 def _is_same_call(one: Match, other: Match) -> bool:
     return one is other or (one.template.tool, one.call.arguments) == (
         other.template.tool,
         other.call.arguments,
     )
+
+
+def _is_same_plan(one: PlanMatch, other: PlanMatch) -> bool:
+    return one is other or inlined(one.plan) == inlined(other.plan)

@@ -1,7 +1,8 @@
 """How a template becomes active, and what it displaces."""
 
 from reach_router.catalog.catalog import Catalog
-from reach_router.templates.matching import Binds, readings
+from reach_router.templates.matching import fits
+from reach_router.templates.splits import Binds
 from reach_router.templates.store import Record, State, Store
 from reach_router.templates.template import Template
 
@@ -42,5 +43,5 @@ def _rivals(store: Store, template: Template, binds: Binds, catalog: Catalog) ->
         record
         for record in store.records(shape=template.shape)
         if record.template.id != template.id and record.state != "retired" and record.template.suits(catalog)
-        if readings(record.template, binds.site(record.template.tool), wary=False)
+        if fits(record.template, binds)
     ]

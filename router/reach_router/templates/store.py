@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, delete, func, inse
 from reach_router.catalog.tool import Example, Tool
 from reach_router.storage.database import Database
 from reach_router.storage.tables import as_utc, examples, feedback, templates, tenants
-from reach_router.templates.template import Template, schema_digest
+from reach_router.templates.template import Template, schema_digest, stored_template
 
 State = Literal["candidate", "active", "retired"]
 
@@ -176,7 +176,7 @@ def editing(database: Database, tenant: str, *, durable: bool) -> Iterator[Store
 
 def _record(row: Row[Any]) -> Record:
     used_at = as_utc(row.used_at)
-    return Record(Template.model_validate(row.definition), row.state, row.taught, row.successes, used_at)
+    return Record(stored_template(row.definition), row.state, row.taught, row.successes, used_at)
 
 
 def _last_refit(examples_seen: int) -> int:

@@ -1,6 +1,7 @@
 """A template, as it is stored."""
 
 import json
+import re
 from functools import cached_property
 from typing import Any, Literal
 
@@ -8,13 +9,16 @@ from pydantic import BaseModel, ConfigDict
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tool import Tool
+from reach_router.graph.constants import Reading
 from reach_router.language.text import Text
+from reach_router.plan import Plan
 from reach_router.retrieval.store import digest
 from reach_router.templates.units import units_of
 
 GAP_MARK = "\ufffc"
 LONGEST_REQUEST = 500  # characters; no longer one comes twice
 _ID_LENGTH = 12
+_NAME = re.compile(r"(?<![\w.])[\w-]+")
 
 
 class Gap(BaseModel):
@@ -64,6 +68,10 @@ class Template(BaseModel):
         return digest(self.shape, call)[:_ID_LENGTH]
 
     @property
+    def tools(self) -> list[str]:
+        return [self.tool]
+
+    @property
     def has_free_words(self) -> bool:
         return any(gap.form == "words" for gap in self.gaps)
 
@@ -79,6 +87,48 @@ class Template(BaseModel):
     def suits(self, catalog: Catalog) -> bool:
         """A template whose tool has changed or gone is suspended."""
         return self.tool in catalog and schema_digest(catalog[self.tool]) == self.schema_digest
+
+
+class Use(BaseModel):
+    """What a gap's words give to a plan: the arguments of a step, or else a constant of an expression."""
+
+    model_config = ConfigDict(frozen=True)
+
+    inputs: tuple[str, ...]
+    tool: str = ""
+    parameters: tuple[str, ...] = ()
+    reading: Reading = "text"
+
+
+class PlanTemplate(Template):
+    """Its gaps name the plan's inputs, and `tool` lists the plan's tools for people to read."""
+
+    plan: Plan
+    uses: tuple[tuple[Use, ...], ...]  # for each gap
+
+    @cached_property
+    def id(self) -> str:
+        """What an LLM happens to call its steps makes no difference."""
+        numbers = {step.id: f"#{number}" for number, step in enumerate(self.plan.steps)}
+        steps = [step.model_dump(mode="json", exclude={"tool"}) for step in self.plan.steps]
+        graph = _NAME.sub(lambda word: numbers.get(word[0], word[0]), json.dumps(steps, sort_keys=True))
+        return digest(self.shape, self.tools, graph, repr(self.uses))[:_ID_LENGTH]
+
+    @property
+    def tools(self) -> list[str]:
+        return [step.tool for step in self.plan.steps]
+
+    def suits(self, catalog: Catalog) -> bool:
+        known = [catalog[tool] for tool in dict.fromkeys(self.tools) if tool in catalog]
+        return tools_digest(known) == self.schema_digest
+
+
+def stored_template(definition: dict[str, Any]) -> Template:
+    return (PlanTemplate if "plan" in definition else Template).model_validate(definition)
+
+
+def tools_digest(tools: list[Tool]) -> str:
+    return digest([(tool.id, schema_digest(tool)) for tool in tools])
 
 
 def schema_digest(tool: Tool) -> str:

@@ -32,7 +32,7 @@ async def find_templates(
 async def export_templates(server: Serving, who: Admin) -> dict[str, Any]:
     def exported() -> dict[str, Any]:
         rules, left_out = as_rules(_records(server, who.tenant), server.router.tools)
-        YAML().dump({"rules": rules}, written := StringIO())
+        YAML().dump(rules, written := StringIO())
         return {"yaml": written.getvalue(), "left_out": left_out}
 
     return await server.run(exported)

@@ -50,6 +50,7 @@ class FeedbackBody(Body):
     correct: bool | None = None
     tool: str | None = None
     arguments: dict[str, Any] | None = None
+    plan: dict[str, Any] | list[Any] | None = None
     text: str | None = None
 
 

@@ -57,6 +57,11 @@ def test_another_condition_or_action_is_not_the_plan(shop, text):
     assert shop.route(text, now=NOW).status not in ("plan", "ready")
 
 
+def test_the_query_alone_is_one_call(shop):
+    decision = shop.route(CHINESE.partition("，")[0], now=NOW)
+    assert (decision.status, decision.tool) == ("ready", "order.overdue")
+
+
 def test_a_caller_without_its_tools_is_refused(shop):
     result = shop.ask(CHINESE, run_plans=True, caller=Caller(roles=["viewer"]))
     assert (result.error.code, result.decision.plan) == ("forbidden", None)
@@ -106,4 +111,4 @@ def test_the_command(shop_folder):
     held = reach("ask", CHINESE)
     assert held.exit_code == 1 and "--run-plans" in held.stderr
     ran = reach("ask", CHINESE, "--run-plans", "--json")
-    assert ran.exit_code == 0 and json.loads(ran.stdout)["data"]["tickets"][0][0]["id"] == 1
+    assert ran.exit_code == 0 and min(row["id"] for [row] in json.loads(ran.stdout)["data"]["tickets"]) == 1

@@ -34,8 +34,9 @@ def calls(decision):
         ("show order 880123 and list pending refunds", [ORDER, ("refund.query", {"status": "pending"})]),
         ("查PEN-12的库存并追踪ZT4410092871", [STOCK, TRACK]),
         ("帮我查一下订单880123，顺便看看PEN-12还有多少库存", [ORDER, STOCK]),
+        ("PEN-12还有货吗？快递ZT4410092871到哪了？", [STOCK, TRACK]),
         ("把订单731906取消，把优惠码FLASH40作废", [CANCEL, DISABLE]),
-        ("查用户7未发货的订单和PEN-12的库存", [("order.query", {"userId": "7", "status": "paid"}), STOCK]),
+        ("查用户7未付款的订单和PEN-12的库存", [("order.query", {"userId": "7", "status": "created"}), STOCK]),
     ],
 )
 def test_plain_calls_become_a_plan(shop, text, expected):
@@ -66,6 +67,8 @@ def test_plain_calls_become_a_plan(shop, text, expected):
         "for last week, list orders of user 7 and list failed payments",
         "open a ticket saying check stock of PEN-12 and track ZT4410092871",
         "check stock of PEN-12 and order a pizza",
+        "list orders of user 7 and if there are some open a ticket",
+        "查用户7的订单，如果有就建个工单",
         "check stock of PEN-12 and cancel the order",
         "查PEN-12的库存，如果没有就取消订单731906",
         "查PEN-12的库存或者追踪ZT4410092871",
@@ -142,6 +145,6 @@ def test_tools_known_by_description_alone():
     router = Router(
         [{"tool": name, "description": text, "effect": "read"} for name, text in described.items()]
     )
-    assert router.route("what is the weather forecast for the weekend").status == "ready"
+    assert router.route("what's the weather like in Paris").status == "ready"
     assert calls(router.route("tell me the weather and the news")) == [("weather", {}), ("news", {})]
     assert router.route("what is the weather forecast, and can you book my holiday?").status != "ready"

@@ -53,7 +53,7 @@ class Constants:
     def __init__(self, request: Request, add_input: Callable[[str, Any], str]) -> None:
         self._request = request
         self._add_input = add_input
-        self.names: dict[str, str] = {}  # the inputs that hold free words, by those words
+        self.names: dict[str, str] = {}  # the inputs that hold an id or a name, by that
         self.stated: list[Constant] = []
         self.counts: list[Span] = []  # may be the plan's own 0 or 1, or the request's
         self.unstated: list[str] = []

@@ -8,7 +8,7 @@ from reach_router.arguments.grounding import CHOICES, ground, is_default, lists_
 from reach_router.arguments.guards.hedges import PROSE
 from reach_router.arguments.normalizer import normalize
 from reach_router.arguments.offers.offer import Offer
-from reach_router.arguments.slots import Slot
+from reach_router.arguments.slots import TEMPORAL, Slot
 from reach_router.arguments.stated_call import Site
 from reach_router.catalog.schema import nest, value_at
 from reach_router.graph import references
@@ -97,7 +97,7 @@ class Lifted:
         for offer in stated.offers:
             for slot in (slot for slot in offer.values if slot.name not in stated.inputs):
                 stated.inputs[slot.name] = self._add_input(slot.parameter.path[-1], claimed[slot])
-                if isinstance(claimed[slot], str) and not site.stretches.span_at(offer.start, offer.end):
+                if isinstance(claimed[slot], str) and slot.kind not in TEMPORAL:
                     self.constants.names.setdefault(fold(claimed[slot]), stated.inputs[slot.name])
         for slot, lacking in grounding.unplaced.items():
             implied = slot.kind in CHOICES and not lists_names(slot)

@@ -126,7 +126,9 @@ def _pieces(request: Request, cuts: dict[int, bool], markers: list[Hit[frozenset
             else:
                 at += 1
         if at < end:
-            demands = not wishes and (polite or _opens_a_demand(request, at, end))
+            demands = not wishes and (
+                polite or _opens_a_demand(request, at, end) or _orders_if(request, cut, end)
+            )
             yield Piece(at if opened is None else opened, at, end, joints, demands, wishes, new_sentence)
             joints, opened = frozenset(), None
             new_sentence = wishes = polite = False
@@ -138,12 +140,26 @@ def _asks_for_what_follows(lower: str, courtesy: Hit[frozenset[str]]) -> bool:
     return is_phrase and lower[courtesy.end : courtesy.end + 2].lstrip()[:1].isalnum()
 
 
+def _orders_if(request: Request, start: int, end: int) -> bool:
+    """A condition with its order and no comma: "if there are some open a ticket", 如果有就建工单."""
+    for cue in request.cues:
+        if start <= cue.start < end and "condition" in cue.value and "narrative" not in cue.value:
+            said = list(request.words_in(cue.end, end))
+            if not request.text.lower[cue.start].isascii():
+                return not words("consequence").isdisjoint(said)
+            objects = words("article") | words("object")
+            ordered = (action_kinds(stem(verb)) and then in objects for verb, then in pairwise(said[1:]))
+            return "supposition" not in cue.value and any(ordered)
+    return False
+
+
 def _opens_a_demand(request: Request, head: int, end: int) -> bool:
     lower = request.text.lower
     if not lower[head:end].isascii() and request.text.language == "zh":
         verbs = chinese_verbs().find(lower[head : min(end, head + _VERB_REACH)])
         fronted = lower[head] in words("commanding")
         asks = any("inquiry" in cue.value for cue in request.cues if head <= cue.start < end)
+        asks |= not words("question_mark").isdisjoint(lower[head:end])
         word = request.tokens_in(head, head + 1)[0]
         rest = lower[head + 1 : word.end]  # the 订 of 订单 is no verb
         leads = any(

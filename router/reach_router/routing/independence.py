@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations, permutations
 from typing import Any, NamedTuple
 
+from reach_router.arguments.grounding import CHOICES
 from reach_router.arguments.guards.hedges import unknown_words
 from reach_router.arguments.guards.intent import REFUSALS, intent_findings
 from reach_router.arguments.slots import TEMPORAL, Slot
@@ -67,12 +68,16 @@ class Part(NamedTuple):
         starts = (self.pipeline.request.text.source(one.start, one.end)[0] for one in verbs if one.commands)
         return next(starts, None)
 
+    @property
+    def names(self) -> set[str]:
+        """The things that it is about."""
+        values = (
+            value for slot, value, _ in self.given if slot.kind not in CHOICES and slot.kind not in TEMPORAL
+        )
+        return {str(item) for value in values for item in (value if isinstance(value, list) else [value])}
+
     def may_affect(self, other: "Part") -> bool:
-        names = [
-            {str(value) for slot, value, _ in part.given if slot.kind in ("id", "text")}
-            for part in (self, other)
-        ]
-        return (self.tool.writes or other.tool.writes) and bool(names[0] & names[1])
+        return (self.tool.writes or other.tool.writes) and not self.names.isdisjoint(other.names)
 
 
 def are_independent(whole: Pipeline, parts: list[Part]) -> bool:
@@ -89,7 +94,7 @@ def are_independent(whole: Pipeline, parts: list[Part]) -> bool:
 
 
 def _hedges(request: Request, parts: list[Part]) -> Iterator[Cue]:
-    """The 未 of 未发货 only names a status that is asked for."""
+    """The 未 of 未付款 only names a status that is asked for."""
     statuses = [
         (part.offset + origin.start, part.offset + origin.end)
         for part in parts

@@ -4,7 +4,7 @@ from reach_router.arguments.guards.hedges import unknown_words
 from reach_router.arguments.issues import make_issue
 from reach_router.decision import Decision
 from reach_router.language.words import stem
-from reach_router.routing.demands import demands_of, pieces_of
+from reach_router.routing.demands import Piece, demands_of
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
 
@@ -14,11 +14,13 @@ _LIKELY = 0.5
 _MANY_WORDS = 4
 
 
-def with_rivals(snapshot: Snapshot, pipeline: Pipeline, decision: Decision) -> Decision:
+def with_rivals(snapshot: Snapshot, pipeline: Pipeline, decision: Decision, pieces: list[Piece]) -> Decision:
     if decision.status != "ready" or decision.stage != "retrieval" or decision.tool is None:
         return decision
     tool, request = snapshot.catalog[decision.tool], pipeline.request
     if tool.examples or tool.leaves or len(decision.candidates) < 2:
+        return decision
+    if decision.confidence >= _SURE and len(pieces) < 2:
         return decision
     strange = unknown_words(pipeline.binding(tool.id).reading, 0, len(request.text.lower))
     if not strange:
@@ -27,7 +29,7 @@ def with_rivals(snapshot: Snapshot, pipeline: Pipeline, decision: Decision) -> D
         own = snapshot.binder.knowledge(rival.tool).profile.own_stems
         if theirs := [word for word in strange if stem(word) in own]:
             return _doubted(pipeline, decision, " ".join(theirs), [tool.id, rival.tool])
-    if len(demands := demands_of(request, pieces_of(request))) > 1:
+    if len(demands := demands_of(request, pieces)) > 1:
         return _doubted(pipeline, decision, request.text.words(demands[-1].start, demands[-1].end), [])
     if decision.confidence < _LIKELY and len(strange) >= _MANY_WORDS:
         return _doubted(pipeline, decision, " ".join(strange), [])

@@ -33,11 +33,12 @@ def decide_locally(snapshot: Snapshot, pipeline: Pipeline, top_n: int, tool_id: 
     decision = pipeline.decide(max(top_n, RIVALS))
     if decision.stage != "retrieval" or any(issue.code in REFUSALS for issue in decision.issues):
         return decision
-    if decision.candidates and len(pieces := pieces_of(pipeline.request)) > 1:
+    pieces = pieces_of(pipeline.request)
+    if decision.candidates and len(pieces) > 1:
         started, timings = perf_counter(), decision.trace.timings_ms
         decision = _Splitter(snapshot, pipeline, decision, pieces).decide(max(top_n, RIVALS))
         decision.trace.timings_ms.update(timings, split=stages.ended("split", started))
-    decision = with_rivals(snapshot, pipeline, decision)
+    decision = with_rivals(snapshot, pipeline, decision, pieces)
     return (
         decision
         if top_n >= RIVALS
@@ -175,7 +176,12 @@ class _Splitter:
         kept = "".join(written).rstrip(" \t\n,;，；、")
         pipeline = Pipeline(self._snapshot, kept, self._request.clock, self._pipeline.access)
         self._routed += 1
-        return Part(piece, pipeline, with_rivals(self._snapshot, pipeline, pipeline.decide(RIVALS)), start)
+        return Part(
+            piece,
+            pipeline,
+            with_rivals(self._snapshot, pipeline, pipeline.decide(RIVALS), pieces_of(pipeline.request)),
+            start,
+        )
 
     def _plan(self, parts: list[Part]) -> Plan:
         steps: list[Step] = []

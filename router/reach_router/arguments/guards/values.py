@@ -176,8 +176,18 @@ def _exclusions(reading: Reading) -> Iterator[Finding]:
         if not asks and not reading.is_bound(segment.start, segment.end):
             continue
         end = min(segment.end, cue.end + NEAR)
+        if _describes_the_tool(reading, cue.start, cue.end, end):
+            continue
         if reading.weighty_words(cue.end, end) and not reading.is_bound(cue.end, cue.end + 2):
             yield Finding("negated_value", cue.start, end)
+
+
+def _describes_the_tool(reading: Reading, start: int, negation_end: int, end: int) -> bool:
+    """A tool for "orders not shipped" takes those words."""
+    following = reading.request.tokens_in(negation_end, end)[:1]
+    phrase = reading.scene.text.lower[start : following[0].end] if following else ""
+    said = reading.weighty_words(negation_end, start + len(phrase))
+    return bool(said) and phrase in reading.scene.profile.tool.description.lower()
 
 
 def _unused_currencies(reading: Reading, values: dict[Slot, Any]) -> Iterator[Finding]:

@@ -23,6 +23,7 @@ from reach_router.execution.resilience.rates import Rates
 from reach_router.execution.switchboard import Switchboard
 from reach_router.execution.threads import UnderWay
 from reach_router.settings import Settings
+from reach_router.storage.redis import Redis
 
 _TRACEPARENT = re.compile(r"(?!ff)[0-9a-f]{2}-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
 _LONGEST_MESSAGE = 1_000
@@ -53,16 +54,19 @@ class Order:
 class Dispatcher:
     """Safe to share between threads. Its thread starts with the first call, and again after `close`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, redis: Redis | None = None) -> None:
+        self.redis = redis
         self._folder = folder
         self._vault = Vault(folder)
-        self._rates = Rates()
+        self._rates = Rates(redis)
         self._state = Lock()
         self._board: Switchboard | None = None
         self._close_board: Callable[[], object] = lambda: None
         self._cache: ReplyCache | None = None
         self.under_way = UnderWay()
         self._writes: Counter[str] = Counter()  # by downstream
+        if redis:
+            redis.listen("write", self._note_write)
 
     def send(self, order: Order, settings: Settings) -> Any:
         # As W3C Trace Context asks, one that is not valid is dropped.
@@ -83,7 +87,7 @@ class Dispatcher:
     def _switchboard(self) -> Switchboard:
         with self._state:
             if self._board is None or self._board.pid != os.getpid():
-                self._board = Switchboard()
+                self._board = Switchboard(self.redis)
                 self._close_board = finalize(self, self._board.close)
             return self._board
 
@@ -114,8 +118,9 @@ class Dispatcher:
             try:
                 return fetch(None)
             finally:
-                with self._state:
-                    self._writes[downstream] += 1
+                self._note_write(downstream)
+                if self.redis:
+                    self.redis.announce("write", downstream)
         # A read that follows a write must not be given a reply from before it.
         with self._state:
             writes, own_writes = self._writes.total(), self._writes[downstream]
@@ -129,6 +134,13 @@ class Dispatcher:
         reply = fetch((audience, writes))
         cache.put(key, encode(reply, call), tool.execution.cache.ttl_ms / 1000, tool)
         return reply
+
+    def _note_write(self, downstream: str | None) -> None:
+        with self._state:
+            if downstream is None:
+                self._cache = None
+            else:
+                self._writes[downstream] += 1
 
     def _reply_cache(self, max_bytes: int) -> ReplyCache:
         with self._state:

@@ -60,6 +60,8 @@ class Tenants:
         """Take in this process's own committed edit, without reading everything again."""
         if not (edit.changes or edit.examples_changed):
             return
+        if redis := self._live.redis:
+            redis.announce("lesson", name)
         tenant = self._tenant(name)
         with tenant.lock:
             if edit.revision != tenant.revision + 1:
@@ -69,6 +71,13 @@ class Tenants:
             tenant.templates = {key: template for key, template in merged.items() if template}
             tenant.examples = None if edit.examples_changed else tenant.examples
             tenant.revision, tenant.current = edit.revision, None
+
+    def on_notice(self, name: str | None) -> None:
+        """Another process has changed what this tenant, or any, has learned."""
+        with self._lock:
+            for known, tenant in self._tenants.items():
+                if name in (known, None):
+                    tenant.due = 0.0
 
     def _tenant(self, name: str) -> _Tenant:
         with self._lock:

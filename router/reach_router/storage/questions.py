@@ -18,7 +18,7 @@ def keep(database: Database, decision: Decision, owner: Caller, seconds: float, 
     }
     own = select(questions.c.request_id).where(_of_agent(owner))
     surplus = own.order_by(questions.c.expires_at.desc()).offset(most - 1)
-    with database.transaction() as connection:
+    with database.transaction(exclusive=questions.name) as connection:
         connection.execute(delete(questions).where(questions.c.expires_at <= now))
         connection.execute(delete(questions).where(questions.c.request_id.in_(surplus)))
         connection.execute(insert(questions), row)

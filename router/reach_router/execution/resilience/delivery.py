@@ -10,9 +10,9 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_aft
 
 from reach_router.catalog.handling import Retry
 from reach_router.execution.connectors.base import Attempt, Call, Connector
-from reach_router.execution.failure import CallFailed
+from reach_router.execution.failure import CallFailed, exhaustion
 from reach_router.execution.replies import within_limit
-from reach_router.execution.resilience.breaker import Breaker
+from reach_router.execution.resilience.circuit import Circuit
 from reach_router.execution.resilience.gate import Gate
 
 _LONGEST_BACKOFF = 10.0
@@ -20,7 +20,7 @@ _LONGEST_BACKOFF = 10.0
 
 @dataclass
 class Downstream:
-    breaker: Breaker
+    circuit: Circuit
     gate: Gate
 
 
@@ -60,21 +60,23 @@ class Delivery:
 
     async def _try(self) -> Any:
         self._last = None
-        breaker, gate = self.downstream.breaker, self.downstream.gate
-        breaker.check()
-        weight = self.call.settings.execution.tenant_weights.get(self.tenant, 1.0)
+        circuit, gate, settings = self.downstream.circuit, self.downstream.gate, self.call.settings.execution
+        if not gate.has_room(self.tenant):
+            await circuit.check()  # before the call waits in vain
         attempt = Attempt(self.deadline)
-        async with gate.slot(self.tenant, weight, self.deadline):
-            with breaker.attempt(lambda: attempt.left):
-                if self.before_sending:
-                    await self.before_sending()
-                    self.before_sending = None
-                self._last = attempt
-                try:
-                    return await self._send(replace(self.call, attempt=attempt))
-                except CallFailed as failure:
-                    self._note(failure, attempt)
-                    raise
+        async with (
+            gate.slot(self.tenant, settings.tenant_weights.get(self.tenant, 1.0), self.deadline),
+            circuit.attempt(lambda: attempt.left, settings.connect_timeout_ms + self.call.timeout_ms),
+        ):
+            if self.before_sending:
+                await self.before_sending()
+                self.before_sending = None
+            self._last = attempt
+            try:
+                return await self._send(replace(self.call, attempt=attempt))
+            except CallFailed as failure:
+                self._note(failure, attempt)
+                raise
 
     async def _send(self, call: Call) -> Any:
         attempt = call.attempt
@@ -89,7 +91,7 @@ class Delivery:
         except Exception as error:
             cause = f"the connector of {call.tool.id} raised {type(error).__name__}"
             if isinstance(error, OSError):
-                raise CallFailed("network", cause, detail=str(error)) from None
+                raise exhaustion(error) or CallFailed("network", cause, detail=str(error)) from None
             in_doubt = call.tool.writes and attempt.left
             raise CallFailed(
                 "outcome_unknown" if in_doubt else "protocol", cause, detail=str(error)

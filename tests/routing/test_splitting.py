@@ -67,6 +67,7 @@ def test_plain_calls_become_a_plan(shop, text, expected):
         "for last week, list orders of user 7 and list failed payments",
         "open a ticket saying check stock of PEN-12 and track ZT4410092871",
         "check stock of PEN-12 and order a pizza",
+        "list the orders of user 7 and export them",
         "list orders of user 7 and if there are some open a ticket",
         "查用户7的订单，如果有就建个工单",
         "check stock of PEN-12 and cancel the order",

@@ -158,9 +158,12 @@ def _is_plain_without_values(parts: list[Part], index: int) -> bool:
     if part.decision.confidence < _LIKELY or request.values:
         return False
     opening = request.tokens[0].word
+    # In "the internet and phone bill", the phone is no verb of the tool that it would go to.
+    asks = opening in listed("asking") | words("asking") or part.piece.head > part.piece.start
+    demands = part.piece.demands and (asks or part.verb_start is not None)
     if not unknown_words(reading, 0, len(request.text.lower)):
-        return index == 0 or part.piece.demands or opening in words("determiner") or not opening.isascii()
-    return part.piece.demands and bool(parts[max(index, 1)].piece.joints)
+        return index == 0 or demands or opening in words("determiner") or not opening.isascii()
+    return demands and bool(parts[max(index, 1)].piece.joints)
 
 
 def _opens_with_its_verb(part: Part) -> bool:

@@ -1,5 +1,7 @@
 """A tool with neither parameters nor examples accounts for few words. The rest may ask for another tool."""
 
+from collections.abc import Iterator
+
 from reach_router.arguments.guards.hedges import unknown_words
 from reach_router.arguments.issues import make_issue
 from reach_router.decision import Decision
@@ -25,15 +27,21 @@ def with_rivals(snapshot: Snapshot, pipeline: Pipeline, decision: Decision, piec
     strange = unknown_words(pipeline.binding(tool.id).reading, 0, len(request.text.lower))
     if not strange:
         return decision
-    for rival in decision.candidates[1:RIVALS] if decision.confidence < _SURE else ():
-        own = snapshot.binder.knowledge(rival.tool).profile.own_stems
-        if theirs := [word for word in strange if stem(word) in own]:
-            return _doubted(pipeline, decision, " ".join(theirs), [tool.id, rival.tool])
+    for rival, theirs in rival_words(snapshot, decision, strange) if decision.confidence < _SURE else ():
+        return _doubted(pipeline, decision, " ".join(theirs), [tool.id, rival])
     if len(demands := demands_of(request, pieces)) > 1:
         return _doubted(pipeline, decision, request.text.words(demands[-1].start, demands[-1].end), [])
     if decision.confidence < _LIKELY and len(strange) >= _MANY_WORDS:
         return _doubted(pipeline, decision, " ".join(strange), [])
     return decision
+
+
+def rival_words(snapshot: Snapshot, decision: Decision, words: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """The runners-up that describe themselves in some of these words."""
+    for rival in decision.candidates[1:RIVALS] if words else ():
+        own = snapshot.binder.knowledge(rival.tool).profile.own_stems
+        if theirs := [word for word in words if stem(word) in own]:
+            yield rival.tool, theirs
 
 
 def _doubted(pipeline: Pipeline, decision: Decision, words: str, tools: list[str]) -> Decision:

@@ -12,14 +12,15 @@ from reach_router.arguments.guards.intent import REFUSALS
 from reach_router.arguments.issues import make_issue
 from reach_router.decision import Candidate, Decision, Trace
 from reach_router.graph.references import literal
-from reach_router.language.lexicon import words
+from reach_router.language.lexicon import is_light, words
+from reach_router.language.words import stem
 from reach_router.plan import Plan, Step
 from reach_router.preparse.spans import Span
 from reach_router.routing.demands import Piece, demands_of, has_substance, is_statement, listed, pieces_of
 from reach_router.routing.independence import Part, are_independent
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.plans import as_plan
-from reach_router.routing.rivals import RIVALS, with_rivals
+from reach_router.routing.rivals import RIVALS, rival_words, with_rivals
 from reach_router.routing.snapshot import Snapshot
 
 _MOST_PARTS = 20  # each costs as much as a request
@@ -86,7 +87,9 @@ class _Splitter:
         if whole.status != "ready" or whole.tool is None:
             return False
         reading = self._pipeline.binding(whole.tool).reading
-        if reading.is_bound(piece.head, piece.head + 1):
+        # A verb of "it" cannot be a call of its own, and the guards have judged it already.
+        objects = list(self._request.words_in(piece.head, piece.end))[1:2]
+        if reading.is_bound(piece.head, piece.head + 1) or (piece.demands and words("object") & {*objects}):
             return True
         # "Show order 7 and list pending refunds" is two calls, though one can bind all its values.
         orders = piece.demands and reading.is_bound(0, piece.start) and not reading.strict
@@ -117,15 +120,25 @@ class _Splitter:
         )
         if not apart or not has_substance(request, piece.head, piece.end):
             return False
-        if part.decision.status != "ready" or part.decision.tool is None:
-            return True
-        reading = part.pipeline.binding(part.decision.tool).reading
-        start, end = request.text.source(piece.head, piece.end)
+        # Routing a part costs as much as a request, so its words must first point to another tool.
+        if not part.decision.candidates:
+            return False
+        reading = part.pipeline.binding(part.decision.candidates[0].tool).reading
+        first_at, last_at = (at - part.offset for at in request.text.source(piece.head, piece.end))
         own = part.pipeline.request
-        tokens = [
-            one for one in own.tokens if start <= part.offset + own.text.source(one.start, one.end)[0] < end
-        ]
-        return bool(tokens and unknown_words(reading, tokens[0].start, tokens[-1].end))
+        tokens = [one for one in own.tokens if first_at <= own.text.source(one.start, one.end)[0] < last_at]
+        if not tokens:
+            return False
+        start, end = tokens[0].start, tokens[-1].end
+        left = (one for one in own.values_in(start, end) if not reading.is_bound(one.start, one.end))
+        if part.decision.status == "ready":
+            strange = unknown_words(reading, start, end)
+        elif any(left) and not reading.is_bound(start, start + 1):
+            return True
+        else:
+            known = reading.scene.profile.vocabulary
+            strange = [one.word for one in tokens if not is_light(one.word) and stem(one.word) not in known]
+        return any(rival_words(self._snapshot, part.decision, strange))
 
     def _repeated(self, part: Part) -> list[Part]:
         """The same call for each value of a list, if the tool takes but one."""

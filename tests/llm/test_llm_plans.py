@@ -99,6 +99,13 @@ def test_what_the_request_does_not_say_is_refused(planner, provider):
     assert router.route(CANCEL).status not in ("plan", "ready")
 
 
+def test_a_condition_is_planned_if_a_read_could_test_it(planner, provider):
+    router = planner(IF_SMALL, top_n=8)
+    assert router.route("cancel order 880123 if it rains").llm_calls == 0
+    decision = router.route("cancel order 880123 if the amount is under 200")
+    assert (decision.tool, len(decision.plan.steps)) == ("order.cancel", 2)
+
+
 def test_a_write_that_was_not_ordered_is_never_just_run(planner):
     extra = {"id": "end", "tool": "order_cancel", "forEach": "orders", "arguments": {"orderId": "${item.id}"}}
     router = planner([*EACH, extra], confirm_writes=False, top_n=13)

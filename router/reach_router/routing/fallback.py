@@ -34,12 +34,12 @@ def decide(snapshot: Snapshot, pipeline: Pipeline, top_n: int, tool_id: str | No
     with cores.turn():
         local = decide_locally(snapshot, pipeline, max(top_n, settings.top_n), tool_id)
     offered = [candidate.tool for candidate in local.candidates[: settings.top_n]]
+    plans = tool_id is None and llm_plans.may_be_a_plan(local, pipeline)
     local = local.model_copy(update={"candidates": local.candidates[:top_n]})
     # Not shown the tool that was meant, the LLM would settle for the nearest.
     if not offered or pipeline.may_mean_withheld:
         return local
     is_open = _is_open(local, settings.min_confidence)
-    plans = tool_id is None and llm_plans.may_be_a_plan(local, pipeline)
     further = llm_plans.tools_of_the_pieces(snapshot, pipeline) if plans else []
     if further is None or not (is_open or plans):
         return local

@@ -5,11 +5,14 @@ from functools import partial
 
 from reach_router.arguments.guards.intent import REFUSALS
 from reach_router.arguments.issues import make_issue
+from reach_router.arguments.stated_call import Site
 from reach_router.decision import Decision, Trace
 from reach_router.graph.lifting import Lifted
 from reach_router.graph.rewriting import inlined
+from reach_router.language.lexicon import is_light
 from reach_router.language.tables import table
 from reach_router.language.text import Text
+from reach_router.language.words import split_name, stem, stems
 from reach_router.llm.plan_scrutiny import PlanScrutiny
 from reach_router.plan import Plan
 from reach_router.routing.demands import has_substance, pieces_of
@@ -18,7 +21,7 @@ from reach_router.routing.plans import as_plan
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.visibility import best_visible
 
-_SEVERAL = frozenset({"second_action", "several_calls", "condition"})
+_SEVERAL = frozenset({"second_action", "several_calls"})
 _OF_THE_REQUEST = {"confidence", "candidates", "text", "now"}
 _MOST_PIECES = 8
 _TOOLS_A_PIECE = 3
@@ -31,10 +34,26 @@ def may_be_a_plan(local: Decision, pipeline: Pipeline) -> bool:
         return False
     if local.status == "no_match" and not any(part.status != "no_match" for part in pipeline.parts):
         return False
-    conditional = any(
-        "condition" in cue.value and "narrative" not in cue.value for cue in pipeline.request.cues
-    )
-    return bool(codes & _SEVERAL or pipeline.parts or (conditional and local.issues))
+    if codes & _SEVERAL or pipeline.parts:
+        return True
+    request = pipeline.request
+    conditions = [cue for cue in request.cues if "condition" in cue.value and "narrative" not in cue.value]
+    if not conditions or not codes:
+        return False
+    clause = request.clause_at(conditions[0].start)
+    start = (
+        clause.start if conditions[0].end == clause.end else conditions[0].end
+    )  # 的话 closes its condition
+    return any(_could_test(pipeline.site(one.tool), start, clause.end) for one in local.candidates)
+
+
+def _could_test(site: Site, start: int, end: int) -> bool:
+    """Whether a read knows the words of a condition. No plan can tell if it will rain without one."""
+    tool = site.profile.tool
+    fields = split_name(" ".join([*(tool.result.fields or ()), json.dumps(tool.output_schema or {})]))
+    known = site.profile.vocabulary | set(stems(fields))
+    said = (stem(word) for word in site.request.words_in(start, end) if not is_light(word))
+    return not tool.writes and (not known.isdisjoint(said) or bool(site.scene.terms_in(start, end)))
 
 
 def tools_of_the_pieces(snapshot: Snapshot, pipeline: Pipeline) -> list[str] | None:

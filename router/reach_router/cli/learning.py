@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import reach_router
 from reach_router.cli.options import (
     AgentOption,
     JsonOption,
@@ -17,6 +16,7 @@ from reach_router.cli.options import (
     RolesOption,
     TenantOption,
     caller_for,
+    load_router,
     print_json,
 )
 from reach_router.cli.plans import written_plan
@@ -68,7 +68,7 @@ def feedback(
         raise InputError(f"the arguments are not JSON: {error}") from None
     # Whoever has the project's files is the admin of all its tenants.
     caller = None if ADMIN in (roles or [ADMIN]) else caller_for(roles, agent, tenant)
-    router = reach_router.Router.load(project)
+    router = load_router(project)
     written = None if plan is None else written_plan(router, plan, None)
     learned = router.feedback(
         request_id, correct, tool=tool, arguments=given, plan=written, text=text, caller=caller

@@ -98,7 +98,7 @@ class _Splitter:
     def _refined(self, part: Part) -> list[Part]:
         """One verb may serve several things: "track A and B", "show order 7 and the stock of PEN-12"."""
         inner = [one for one in self._pieces if part.piece.head < one.head < part.piece.end]
-        if not inner or self._routed > _MOST_PARTS:
+        if not 0 < len(inner) <= 2 * _MOST_PARTS or self._routed > _MOST_PARTS:
             return [part]
         if repeated := self._repeated(part):
             return repeated

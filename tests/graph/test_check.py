@@ -98,6 +98,7 @@ def test_sound_plans_have_no_fault(faults, step):
         (refund(after="pay"), "cycle", "pay → pay"),
         (refund(after="nobody"), "unknown_reference", "no step 'nobody'"),
         (refund(id="found", forEach=[]), "format", "two steps"),
+        (refund(id="pay."), "format", "letters, digits"),
         (refund(fro_each="found"), "format", "did you mean 'forEach'"),
         (refund(forEach=[1] * 1001), "limit", "limits.plan_fan_out"),
         (refund(concurrency=999), "limit", "limits.plan_concurrency"),

@@ -71,6 +71,9 @@ def _fault(error: ErrorDetails) -> Fault:
         message = f"`{key}` is required"
     elif error["type"] == "too_short":
         message = "the plan has no steps"
+    elif error["type"] == "string_pattern_mismatch":
+        others = "`_` and `-`" if key == "id" else "`_`, with no digit first"
+        message = f"`{key}` must be up to 64 letters, digits, {others}, not {str(error['input'])[:80]!r}"
     elif error["type"] == "model_type":
         message = f"{key} must be an object".strip()
     else:

@@ -13,6 +13,7 @@ from reach_router.preparse.spans import mask
 
 _SAME_MEANING = 0.62
 _MOST_WORDS_COMPARED = 4  # each costs a pass of the encoder
+_MOST_WORDS_AFTER_VALUE = 5
 _LIMITING = ("restriction", "negation", "alternative", "prohibition")
 
 
@@ -28,7 +29,7 @@ def word_findings(reading: Reading, explained: int, semantics: Semantics) -> Ite
             if not _matters(reading, segment, token, word) or _is_known(reading, token, word, semantics):
                 continue
             compared += 1
-            if compared > _MOST_WORDS_COMPARED or not _means_the_same(reading, token, semantics):
+            if compared > _MOST_WORDS_COMPARED or not _means_the_same(token, semantics):
                 unknown.append(token)
         if reading.strict and segment.talk and _hesitates(reading, segment):
             yield Finding("unexplained_words", segment.start, segment.end)
@@ -131,7 +132,23 @@ def _narrows(reading: Reading, index: int) -> bool:
         or is_predicate
         or token.word.endswith(("ed", "est"))
         or bool(before and before[-1] in words("narrowing"))
+        or _trails_a_value(reading, index)
     )
+
+
+def _trails_a_value(reading: Reading, index: int) -> bool:
+    """As in "user 7 stuck at the depot" and "user 7 that are on hold". In a question it may be the verb."""
+    tokens = reading.request.tokens
+    between: list[str] = []
+    for token in reversed(tokens[max(0, index - _MOST_WORDS_AFTER_VALUE) : index]):
+        if reading.is_bound(token.start, token.end):
+            goes_on = any(after.word in words("placing") for after in tokens[index + 1 : index + 2])
+            asks = any(before.word in words("asking") for before in tokens[max(0, index - 12) : index])
+            return (goes_on and not between and not asks) or not words("relative").isdisjoint(between)
+        if not token.word[0].isalnum():
+            break
+        between.append(token.word)
+    return False
 
 
 def _is_known(reading: Reading, token: Token, word: str, semantics: Semantics) -> bool:
@@ -172,9 +189,8 @@ def _is_known_chinese(reading: Reading, token: Token, word: str) -> bool:
     return 2 * sum(char in profile.characters and not is_light(char) for char in word) >= len(word)
 
 
-def _means_the_same(reading: Reading, token: Token, semantics: Semantics) -> bool:
+def _means_the_same(token: Token, semantics: Semantics) -> bool:
     word = token.word
     if not word.isascii() or is_light(word) or word.startswith(tuple(words("negating_prefix"))):
         return False
-    own = sorted(known for known in reading.scene.profile.spellings if not is_light(known))
-    return semantics.nearest_of(token, own[:40]) >= _SAME_MEANING
+    return semantics.nearness_to_tool(token) >= _SAME_MEANING

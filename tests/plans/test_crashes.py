@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import delete, update
 
+from reach_router import StorageError
 from reach_router.jobs import store
 from reach_router.jobs.journal import Journal, Superseded
 from reach_router.plans import scheduler
@@ -136,3 +137,16 @@ def test_a_slow_expression_keeps_the_lease(works, watcher, step, monkeypatch):
     monkeypatch.setattr(scheduler, "unfold", slowly)
     watcher.jobs._turns.take(job.id)
     assert watcher.jobs.get(job.id).state == "done"
+
+
+def test_a_turn_that_the_database_broke_off_is_taken_again(works, router, step, monkeypatch):
+    claim, faults = store.claim, [StorageError("down")]
+
+    def flaky(*arguments):
+        if faults:
+            raise faults.pop()
+        return claim(*arguments)
+
+    monkeypatch.setattr(store, "claim", flaky)
+    assert router.jobs.wait(router.jobs.submit([step("a")]).id, timeout=60).state == "done"
+    assert not faults and works.written == ["a"]

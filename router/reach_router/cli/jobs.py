@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Annotated, Any
@@ -229,7 +229,7 @@ def work(
     """Work on the project's jobs. Ctrl-C or SIGTERM lets the calls under way end."""
     from reach_router.jobs import store
 
-    with _opened(project, works=True) as router:
+    with _opened(project, works=True) as router, suppress(KeyboardInterrupt):
         router.jobs.start()
         while not until_idle:
             sleep(60)

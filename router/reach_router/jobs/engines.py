@@ -14,7 +14,7 @@ from uuid import uuid4
 from filelock import FileLock
 from sqlalchemy import URL
 
-from reach_router.jobs.store import LEASE
+from reach_router.jobs.store import LEASE, Turn
 
 _QUEUE = "reach-jobs"
 _QUEUE_FILE = "jobs.db"
@@ -25,8 +25,8 @@ _take: Callable[[str], None]
 
 
 class Engine(Protocol):
-    def offer(self, turns: list[tuple[str, int]]) -> None:
-        """See that each job gets that turn. The same one may be offered many times, and by many processes."""
+    def offer(self, turns: list[Turn]) -> list[Turn]:
+        """See that each is taken, however often it is offered. Returns those that are spent."""
 
     def prune(self, before: datetime) -> None: ...
 
@@ -76,22 +76,23 @@ class Durable:
             DBOS.destroy()
             raise
 
-    def offer(self, turns: list[tuple[str, int]]) -> None:
+    def offer(self, turns: list[Turn]) -> list[Turn]:
         from dbos import DBOS, SetWorkflowID
 
-        wanted = {f"{job}-{turn}": job for job, turn in turns}
+        wanted, spent = {f"{job}-{number}": (job, number) for job, number in turns}, []
         found = DBOS.list_workflows(workflow_ids=list(wanted), load_input=False, load_output=False)
         for workflow in found:
-            del wanted[workflow.workflow_id]
+            turn = wanted.pop(workflow.workflow_id)
             stale = time.time() - (workflow.updated_at or 0) / 1000 > LEASE.total_seconds()
             if workflow.status == "PENDING" and stale:  # its process has died
                 DBOS.resume_workflow(workflow.workflow_id, queue_name=_QUEUE)
-            elif workflow.status not in ("PENDING", "ENQUEUED"):  # it ended, and the job is still due
-                DBOS.delete_workflow(workflow.workflow_id)
-        for name, job in wanted.items():
+            elif workflow.status not in ("PENDING", "ENQUEUED"):
+                spent.append(turn)
+        for name, (job, _) in wanted.items():
             with SetWorkflowID(name):
                 self._queue.enqueue(self._workflow, job)
         DBOS.wake_queue(_QUEUE)
+        return spent
 
     def prune(self, before: datetime) -> None:
         from dbos import DBOS
@@ -129,11 +130,12 @@ class Pool:
         self._take = take
         self._offered: dict[str, Future[None]] = {}
 
-    def offer(self, turns: list[tuple[str, int]]) -> None:
+    def offer(self, turns: list[Turn]) -> list[Turn]:
         self._offered = {job: future for job, future in self._offered.items() if not future.done()}
         for job, _ in turns:
             if job not in self._offered:
                 self._offered[job] = self._threads.submit(self._take, job)
+        return []
 
     def prune(self, before: datetime) -> None:
         """It stores nothing."""

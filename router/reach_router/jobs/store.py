@@ -23,6 +23,8 @@ UNFINISHED = ("queued", "running", "waiting")
 
 _MOST_AT_ONCE = 200
 
+Turn = tuple[str, int]  # a job, and the number of its turn
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -134,11 +136,17 @@ def claim(database: Database, job_id: str, holder: str) -> Stored | None:
         return find(connection, job_id)
 
 
-def due(database: Database) -> list[tuple[str, int]]:
-    """The id and turn of the jobs that need a worker, the longest waiting first."""
+def due(database: Database) -> list[Turn]:
+    """Those that need a worker, the longest waiting first."""
     wanted = select(jobs.c.id, jobs.c.turn).where(jobs.c.due, _unheld()).order_by(jobs.c.updated_at)
     with database.transaction() as connection:
         return [(row.id, row.turn) for row in connection.execute(wanted.limit(_MOST_AT_ONCE))]
+
+
+def renumber(database: Database, spent: Turn) -> None:
+    """For a turn that ended without concluding its job, as when the database was down."""
+    with database.transaction() as connection:
+        change(connection, spent[0], jobs.c.turn == spent[1], jobs.c.due, _unheld(), **another_turn())
 
 
 def any_due(database: Database) -> bool:

@@ -93,7 +93,8 @@ class Worker:
                     open_engine(database.url, settings.workers, self._take),
                     float("-inf"),
                 )
-            self._engine.offer(due)
+            for spent in self._engine.offer(due):
+                store.renumber(database, spent)
         if monotonic() - self._pruned > _PRUNE_SECONDS:
             self._pruned, before = monotonic(), datetime.now(UTC) - timedelta(days=settings.keep_days)
             store.prune(database, before)

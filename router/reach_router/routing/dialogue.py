@@ -6,7 +6,9 @@ from typing import Any
 from reach_router.arguments.guards.intent import REFUSALS
 from reach_router.arguments.issues import make_issue
 from reach_router.arguments.normalizer import normalize_value
+from reach_router.arguments.offers.joined import joined_offers
 from reach_router.arguments.profile import Profile
+from reach_router.arguments.scene import Scene
 from reach_router.arguments.slots import TEMPORAL, Slot
 from reach_router.decision import Decision, Issue, Origin, Trace, new_request_id
 from reach_router.language.clock import Clock
@@ -177,6 +179,8 @@ class Dialogue:
             return {slot: normalize_value(profile, slot, options[picked], self._clock)}
         if slot.kind != "boolean" and (self._says("no") or self._says("yes")):
             return None
+        if both := self._joined_for(slot, profile):
+            return both
         if slot.kind == "text":
             quoted = [
                 span.value
@@ -196,6 +200,14 @@ class Dialogue:
             if written and all(map(slot.parameter.accepts, value if slot.parameter.many else [value])):
                 return {slot: value}
         return self._bound_for(slot, profile)
+
+    def _joined_for(self, slot: Slot, profile: Profile) -> dict[Slot, Any] | None:
+        """The answer "acme/api" gives the owner and the repository, while both are lacking."""
+        for offer in joined_offers(Scene(self._request, profile)):
+            lacking = all(part.name in self._earlier.missing for part in offer.values)
+            if lacking and slot in offer.values and offer.end - offer.start >= len(self._said):
+                return offer.values
+        return None
 
     def _range_for(self, slot: Slot, profile: Profile, option: Any) -> dict[Slot, Any] | None:
         """A question about dates that fill both ends of a range is answered for both."""

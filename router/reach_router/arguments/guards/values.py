@@ -23,7 +23,8 @@ def value_findings(reading: Reading, chosen: Assignment, offers: list[Offer]) ->
     for offer in offers:
         if offer.doubt is None:
             by_stretch[offer.start, offer.end].append(offer)
-    for start, end in sorted(set(_stated(reading))):
+    joined = ((offer.start, offer.end) for offer in offers if offer.source == "joined")
+    for start, end in sorted({*_stated(reading), *joined}):
         readings = by_stretch[start, end]
         if reading.is_bound(start, end) or any(
             offer.negation is None and _is_held(offer, values) for offer in readings

@@ -34,8 +34,9 @@ def scored_joined_offers(scene: Scene, scored: list[Offer]) -> Iterator[Offer]:
             for whole in scored
             if whole.slot in offer.values and (whole.start, whole.end) == (offer.start, offer.end)
         ]
-        offer.score = max([*wholes, 0.0] if joint.related else wholes, default=0.0)
-        offer.score += _FILLS_BOTH[joint.related]
+        if not (wholes or joint.related):
+            continue
+        offer.score = max([*wholes, 0.0] if joint.related else wholes) + _FILLS_BOTH[joint.related]
         around = scene.around(offer.start, offer.end)
         offer.negation, offer.correction = around.negation, around.correction
         named = all(slot.sort in _NAMING_SORTS and not slot.pole for slot in offer.values)

@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 from datetime import date, timedelta
+from importlib.metadata import version
 
 import pytest
 
@@ -126,3 +127,8 @@ def test_output_is_utf8_whatever_the_locale(tmp_path):
     command = [sys.executable, "-m", "reach_router", "init", tmp_path / "任务", "--json"]
     run = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True)
     assert json.loads(run.stdout)["project"].endswith("任务")
+
+
+def test_the_version(reach):
+    shown = reach("--version")
+    assert (shown.status, shown.out) == (0, f"reach {version('reach-router')}\n")

@@ -37,3 +37,13 @@ def test_a_key_is_shown_once_stored_hashed_and_revoked(keys, tmp_path):
 def test_bad_input(keys, words, cause):
     refused = keys(*words)
     assert (refused.status, cause in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("role", "warning"),
+    [("support", None), ("admin", None), ("suport", "did you mean 'support'"), ("bot", "rules/policy.yaml")],
+)
+def test_a_role_that_may_do_nothing_is_pointed_out(reach, shop_folder, role, warning):
+    made = reach("keys", "create", "mira", "--role", role, "--project", shop_folder)
+    assert (made.status, made.out.startswith("reach_")) == (0, True)
+    assert warning in made.err if warning else "warning" not in made.err

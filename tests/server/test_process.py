@@ -154,3 +154,12 @@ def test_metrics_count_requests_and_name_tools_only_to_admin(served_shop, until)
     general = viewer.get("/metrics").text
     assert "reach_decisions_total" in general
     assert "order.get" not in general
+
+
+def test_a_missing_driver_is_named_before_serving(shop_folder):
+    without = "import sys; sys.modules['redis'] = None; from reach_router.cli.main import main; main()"
+    env = os.environ | {"REACH_STORAGE__REDIS": "redis://127.0.0.1/0"}
+    command = [sys.executable, "-c", without, "serve", "--port", "0"]
+    ended = subprocess.run(command, cwd=shop_folder, env=env, capture_output=True, text=True, timeout=120)
+    assert (ended.returncode, "Traceback" in ended.stderr) == (2, False)
+    assert ended.stderr.endswith("pip install 'reach-router[redis]'\n")

@@ -48,7 +48,9 @@ def openapi(
     from reach_router.catalog.importers.update import open_project, plan_update
 
     if source.parts[:1] in (("http:",), ("https:",)):
-        raise InputError("the document is not fetched; download it and import the file")
+        raise InputError(
+            "the document is not fetched; download it (curl -o api.json URL) and import the file"
+        )
     current = open_project(project)
     imported = read_openapi(source, current.settings.limits, encoding)
     update = plan_update(imported, current, name=name, prefix=prefix, base_url=base_url)

@@ -1,6 +1,7 @@
 """What the commands share."""
 
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,9 +9,10 @@ import typer
 
 import reach_router
 from reach_router.decision import ADMIN, Caller
-from reach_router.errors import InputError
+from reach_router.errors import InputError, suggestion
 
 if TYPE_CHECKING:
+    from reach_router.catalog.catalog import Catalog
     from reach_router.router import Router
 
 ProjectOption = Annotated[Path, typer.Option("--project", metavar="DIR", help="The project's folder.")]
@@ -36,6 +38,18 @@ def caller_for(roles: list[str] | None, agent: str = "cli", tenant: str = "defau
         if not name.strip() or not name.isprintable():
             raise InputError(f"{name!r} cannot be the name of an agent, tenant or role")
     return Caller(agent, tenant, roles or [ADMIN])
+
+
+def warn_of_unknown_roles(roles: list[str], catalog: "Catalog") -> None:
+    """A misspelt role, or a project with no policy yet, would otherwise look like an empty catalogue."""
+    named = {ADMIN, *(role for grant, _ in catalog.policy for role in grant.roles)}
+    for role in roles:
+        if role not in named:
+            entry = f'policy: [{{role: {role}, tools: ["*"]}}]'
+            hint = (
+                suggestion(role, named) or f"; to grant it every tool, put this in rules/policy.yaml: {entry}"
+            )
+            print(f"warning: no policy entry names the role {role!r}{hint}", file=sys.stderr)
 
 
 def parse_arguments(written: str) -> dict[str, Any]:

@@ -2,15 +2,16 @@
 
 import re
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from reach_router.cli.options import JsonOption, ProjectOption, caller_for, print_json
+from reach_router.cli.options import JsonOption, ProjectOption, caller_for, print_json, warn_of_unknown_roles
 from reach_router.cli.view import show_rows
-from reach_router.errors import InputError
+from reach_router.errors import InputError, ProjectError
 
 if TYPE_CHECKING:
     from reach_router.storage.database import Database
@@ -48,6 +49,7 @@ def create(
     expires: Annotated[str | None, typer.Option("--expires", metavar="WHEN", help=f"Takes {_WHEN}.")] = None,
 ) -> None:
     """Make a key, and print it. It is not shown again."""
+    from reach_router.catalog.project import read_project
     from reach_router.storage import keys
 
     caller, end = caller_for(roles, agent, tenant), None if expires is None else _end(expires)
@@ -57,6 +59,8 @@ def create(
     else:
         print(secret)
         print(f"Key {key.id} is {agent}'s. Keep it now: only its hash is stored.", file=sys.stderr)
+    with suppress(ProjectError):  # the key is made, whatever state the files are in
+        warn_of_unknown_roles(roles, read_project(project).draft.finish())
 
 
 @keys_app.command("list")

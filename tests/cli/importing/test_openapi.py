@@ -4,6 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from reach_router import Router
+from reach_router.catalog.project import read_project
 
 TEXT = {"type": "string"}
 
@@ -243,3 +244,12 @@ def test_a_repeated_operation_id_is_numbered(bench):
 )
 def test_what_is_no_usable_document_is_refused(bench, content, cause):
     assert cause in bench.refusal("openapi", bench.write("api.json", content))
+
+
+def test_a_lacking_credential_comes_with_its_entry(bench):
+    source = bench.write("a.json", api({"/a": {"get": {}}, "/b": {"get": {}}}, security=[{"api-key": []}]))
+    [note] = [note for note in bench.report("openapi", source)["notes"] if "reach.yaml" in note]
+    (bench.project / "reach.yaml").write_text(note.partition("reach.yaml: ")[2])
+    credential = read_project(bench.project).settings.credentials["api-key"]
+    assert (credential.env, credential.hosts) == ("API_KEY_SECRET", ("https://books.example",))
+    assert not any("reach.yaml" in note for note in bench.report("openapi", source)["notes"])

@@ -1,9 +1,16 @@
-"""The credential that `reach import mcp --auth` names."""
+"""The credentials that imported tools name."""
+
+import json
+import re
+from collections.abc import Iterable
 
 from reach_router.catalog.editing import EditedFile
+from reach_router.catalog.importers.imported import Json, mapping
 from reach_router.catalog.project import SETTINGS_FILE, Project
 from reach_router.errors import InputError
 from reach_router.execution_settings import address
+
+_ORIGIN = re.compile(r"https?://[^/?#{}@]+(?=[/?#]|$)")
 
 
 def declared(project: Project, variable: str, url: str) -> dict[str, str]:
@@ -24,3 +31,24 @@ def declared(project: Project, variable: str, url: str) -> dict[str, str]:
         variable: {"env": variable, "hosts": [origin]}
     }
     return {file.name: file.text()}
+
+
+def wanted(executions: Iterable[Json], project: Project) -> list[str]:
+    """A note for each credential that `reach.yaml` lacks. Only the user may say where a secret goes."""
+    notes: dict[str, str] = {}
+    for execution in executions:
+        ways = mapping(execution.get("credentials"))
+        found = _ORIGIN.match(str(execution.get("url", "")))
+        for name in filter(None, [execution.get("auth"), *ways]):
+            if name in project.settings.credentials or name in notes:
+                continue
+            basic = mapping(ways.get(name)).get("scheme") == "basic"
+            entry = {"type": "basic", "username": "USER"} if basic else {}
+            entry["env"] = re.sub(r"[^A-Z0-9]+", "_", f"{name}_secret".upper()).lstrip("_")
+            written = json.dumps(
+                {name: entry | {"hosts": [found[0] if found else "HOST"]}}, ensure_ascii=False
+            )
+            notes[name] = (
+                f"to run the tools, set {entry['env']} and add to {SETTINGS_FILE}: credentials: {written}"
+            )
+    return list(notes.values())

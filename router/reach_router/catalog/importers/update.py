@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+from reach_router.catalog.importers.credential import wanted
 from reach_router.catalog.importers.imported import Imported, Json, check_server_url, mapping
 from reach_router.catalog.importers.merger import Merger, Update
 from reach_router.catalog.importers.record import Record, choose_name, read_records, record_file, source_of
@@ -55,6 +56,8 @@ def plan_update(
     update = Update(name, skipped=list(imported.skipped), notes=list(imported.notes))
     _fill(record, imported, update)
     Merger(project, folder, earlier, record, update).run()
+    if imported.paths:
+        update.notes += wanted((mapping(tool.get("execution")) for tool in record.tools.values()), project)
     update.notes += _shared_credentials(record, earlier, project)
     if record != records.get(name):
         update.texts[record_file(name)] = record.model_dump_json(indent=1) + "\n"

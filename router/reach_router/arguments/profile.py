@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Literal
 
 from propcache.api import cached_property
@@ -110,14 +111,15 @@ class Profile:
         }
 
 
-def _kin(word: str, *, broad: bool) -> Iterable[str]:
+@lru_cache(maxsize=16_384)
+def _kin(word: str, *, broad: bool) -> tuple[str, ...]:
     if word in poles_by_word():
         return ()
     concepts = concepts_of(word)
     if not broad or concepts - _BROAD_CONCEPTS:
         concepts -= _BROAD_CONCEPTS - {"money"} if broad else _BROAD_CONCEPTS
     members = (member for concept in concepts for member in section("concepts", "concepts")[concept])
-    return (stem(member) for member in members if not is_light(member) or not member.isascii())
+    return tuple(stem(member) for member in members if not is_light(member) or not member.isascii())
 
 
 def _direction(word_stems: Iterable[str]) -> str | None:

@@ -12,6 +12,7 @@ from reach_router.language.lexicon import concepts_of, invert, is_light, section
 from reach_router.language.text import fold
 from reach_router.language.units import Unit, units_by_word
 from reach_router.language.words import split_name, stem, stems
+from reach_router.preparse.numerals import any_of
 
 Kind = Literal["enum", "boolean", "number", "date", "date-time", "time", "id", "text", "structure"]
 
@@ -207,16 +208,16 @@ def _pole(name_words: list[str], head: str, kind: Kind) -> str | None:
     for word in (*joined, *reversed(name_words)):
         if word in poles_by_word():
             return min(poles_by_word()[word])
-    hinted = section("concepts", "described_poles")
-    found = {
-        pole
-        for pole, phrases in hinted.items()
-        for phrase in phrases
-        if re.search(rf"(?<![a-z]){re.escape(phrase)}(?![a-z])", head)
-    }
+    found = {pole for pole, phrases in _described_poles().items() if phrases.search(head)}
     if kind != "number":
         found -= {"min", "max"}
     return found.pop() if len(found) == 1 else None
+
+
+@cache
+def _described_poles() -> dict[str, re.Pattern[str]]:
+    hinted = section("concepts", "described_poles")
+    return {pole: re.compile(rf"(?<![a-z]){any_of(phrases)}(?![a-z])") for pole, phrases in hinted.items()}
 
 
 def _unit(name_words: list[str], described: str) -> Unit | None:
@@ -249,12 +250,15 @@ def _unit_in_description() -> re.Pattern[str]:
 def _listed(parameter: Parameter) -> tuple[str, ...]:
     description = parameter.description
     values = _QUOTED_VALUE.findall(description)
-    openers = "|".join(map(re.escape, sorted(section("concepts", "hints")["listing"], key=len, reverse=True)))
-    if not values and (
-        match := re.search(rf"(?:(?<![a-z])(?:{openers})(?![a-z])|:)[,: ]*([^.;()]+)", description, re.I)
-    ):
+    if not values and (match := _listing().search(description)):
         values = re.split(r"\s*(?:[,，、/]|\bor\b|\band\b|\betc\b)\s*", match[1])
     examples = parameter.schema.get("examples")
     values += [*(examples if isinstance(examples, list) else ()), parameter.schema.get("default")]
     found = (value.strip() for value in values if isinstance(value, str))
     return tuple(dict.fromkeys(value for value in found if value and len(value.split()) <= 4))
+
+
+@cache
+def _listing() -> re.Pattern[str]:
+    openers = any_of(section("concepts", "hints")["listing"])
+    return re.compile(rf"(?:(?<![a-z]){openers}(?![a-z])|:)[,: ]*([^.;()]+)", re.I)

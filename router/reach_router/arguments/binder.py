@@ -73,7 +73,7 @@ class Binder:
 
     def bind(self, tool_id: str, request: Request, encode: Callable[[], Encoding]) -> Binding:
         scene, semantics = self.look(tool_id, request, encode)
-        return self._choose(scene, semantics, self.offers(scene, semantics, encode))
+        return self._choose(scene, semantics, self.offers(scene, semantics, encode, pruned=True))
 
     def bind_only(self, tool_id: str, slots: list[Slot], answer: Request) -> Binding | None:
         """Bind an answer to the slots that were asked about. `None` if it holds a doubt or another value."""
@@ -97,12 +97,16 @@ class Binder:
         probe = probe_for(self._encoder) if profile.slots and request.text.language == "en" else None
         return Scene(request, profile), Semantics(knowledge.senses, encode, probe)
 
-    def offers(self, scene: Scene, semantics: Semantics, encode: Callable[[], Encoding]) -> list[Offer]:
+    def offers(
+        self, scene: Scene, semantics: Semantics, encode: Callable[[], Encoding], *, pruned: bool = False
+    ) -> list[Offer]:
         profile = scene.profile
         if not profile.slots:
             return []
         tagging = self._taggers.tag(profile.tool.id, scene.text, encode()) if profile.labelled else None
-        return collect_offers(scene, semantics, Tagged(scene, tagging))
+        # A tagger's opinion can outweigh any score.
+        weights = shipped_weights(probed=True) if pruned and not (tagging and tagging.proposals) else None
+        return collect_offers(scene, semantics, Tagged(scene, tagging), weights)
 
     def _choose(self, scene: Scene, semantics: Semantics, offers: list[Offer]) -> Binding:
         weights = shipped_weights(probed=semantics.probe is not None) if offers else {}

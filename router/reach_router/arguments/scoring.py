@@ -24,6 +24,9 @@ from reach_router.language.words import stems
 
 Weights = Mapping[str, float]
 
+# On the training projects, no context lifts a run of words from this score to a chance worth asking about.
+_BEYOND_CONTEXT = -7.0
+
 
 @cache
 def shipped_weights(*, probed: bool) -> Weights:
@@ -40,8 +43,10 @@ def score(features: Features, weights: Weights) -> float:
     return math.fsum(map(mul, map(weights.get, features, repeat(0.0)), features.values()))
 
 
-def collect_offers(scene: Scene, semantics: Semantics, tagged: Tagged) -> list[Offer]:
-    """Every offer, with all of its features."""
+def collect_offers(
+    scene: Scene, semantics: Semantics, tagged: Tagged, weights: Weights | None
+) -> list[Offer]:
+    """Every offer, with all of its features. With `weights`, not the runs of words that stand no chance."""
     slots = [slot for slot in scene.profile.slots if not tagged.knows(slot)]
     offers = [
         *choice_offers(scene, semantics),
@@ -53,6 +58,8 @@ def collect_offers(scene: Scene, semantics: Semantics, tagged: Tagged) -> list[O
     ]
     offered = {(offer.slot, offer.start, offer.end) for offer in offers}
     offers += (offer for offer in tagged.offers() if (offer.slot, offer.start, offer.end) not in offered)
+    if weights and semantics.probe:
+        offers = [offer for offer in offers if not _is_hopeless_run(offer, semantics, weights)]
     offers = [offer for offer in offers if not _only_names_its_slot(offer)]
     for offer in offers:
         if offer.source == "tagger" and tagged.knows(offer.slot):
@@ -62,6 +69,13 @@ def collect_offers(scene: Scene, semantics: Semantics, tagged: Tagged) -> list[O
             _add_context(offer, scene, semantics)
             tagged.weigh(offer)
     return offers
+
+
+def _is_hopeless_run(offer: Offer, semantics: Semantics, weights: Weights) -> bool:
+    if offer.source != "text":
+        return False
+    features = offer.features | semantics.probed(offer.start, offer.end, offer.slot)
+    return sum(weights.get(f"text.{name}", 0.0) * value for name, value in features.items()) < _BEYOND_CONTEXT
 
 
 def _only_names_its_slot(offer: Offer) -> bool:

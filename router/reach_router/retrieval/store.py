@@ -19,6 +19,7 @@ Arrays = Mapping[str, NDArray[Any]]
 _SCHEMA = "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, checksum INTEGER, data BLOB)"
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BATCH_BYTES = 4_000_000
+_MOST_UNSAVED_BYTES = 100_000_000  # past this, a change encodes a tool's old texts again
 _LOCK_WAIT_SECONDS = 5.0
 
 
@@ -129,7 +130,8 @@ class Store:
                 if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_READONLY:
                     break
                 self._recover(error)
-        self.unsaved |= pending
+        if sum(map(len, self.unsaved.values())) < _MOST_UNSAVED_BYTES:
+            self.unsaved |= pending
 
 
 def _check(key: str, data: bytes) -> int:

@@ -45,8 +45,10 @@ def _sentence(form: str, kind: tuple[str, str, str], chance: random.Random) -> s
     return form.format(verb=verb, trade=trade, thing=thing, number=chance.randrange(1_000, 999_999))
 
 
-def tools(count: int, examples: int = 10) -> list[dict[str, Any]]:
+def tools(count: int, examples: int = 10, *, free_text: bool = False) -> list[dict[str, Any]]:
+    """Each takes an id and, with `free_text`, an optional region."""
     chance = random.Random(0)
+    optional = {"region": {"type": "string"}} if free_text else {}
     return [
         {
             "tool": f"{trade}.{thing}.{action}",
@@ -54,7 +56,7 @@ def tools(count: int, examples: int = 10) -> list[dict[str, Any]]:
             "effect": "read" if action in ("get", "list") else "write",
             "parameters": {
                 "type": "object",
-                "properties": {f"{thing}Id": {"type": "string"}, "region": {"type": "string"}},
+                "properties": {f"{thing}Id": {"type": "string"}, **optional},
                 "required": [f"{thing}Id"],
             },
             "examples": [

@@ -37,6 +37,7 @@ def _measure(count: int, folder: Path) -> list[object]:
     found = _top_ten(router, texts)
     top1 = 100 * sum(ten[0] == label for ten, label in zip(found, labels, strict=True)) / len(texts)
 
+    router.approvals()  # opens the database, which is no part of adding a tool
     started = time.perf_counter()
     router.register(_NEW_TOOL)
     adding = time.perf_counter() - started
@@ -46,8 +47,13 @@ def _measure(count: int, folder: Path) -> list[object]:
     with mock.patch.object(heads, "_CELLS", 50 * count):  # more than there are: every text is compared
         exact = _top_ten(router, texts)
     recall = 10 * sum(len({*ten} & {*best}) for ten, best in zip(found, exact, strict=True)) / len(texts)
+
+    write_project(project, generated.tools(count, free_text=True))
+    router.reload()
+    harder = in_passes(texts, {"route": router.route})["route"]
+    passes = [f"{one.median:.2f}" for one in (speed, harder)]
     share = f"{adding:.1f} s, {100 * adding / build:.1f}%"
-    return [f"{count:,}", f"{build:.0f} s", peak, share, f"{speed.median:.2f}", top1, recall]
+    return [f"{count:,}", f"{build:.0f} s", peak, share, *passes, top1, recall]
 
 
 def main() -> None:
@@ -57,7 +63,8 @@ def main() -> None:
     options = parser.parse_args()
     if not all(300 <= size <= generated.MOST_TOOLS for size in options.sizes):
         parser.error(f"a size is from 300 to {generated.MOST_TOOLS:,}")
-    print_header(["Tools", "build", "peak MB", "adding one", "`route`, passes", "`top1`", "top-10 recall"])
+    times = ["`route`, passes", "with free text"]
+    print_header(["Tools", "build", "peak MB", "adding one", *times, "`top1`", "top-10 recall"])
     with tempfile.TemporaryDirectory() as folder:
         for size in options.sizes:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh_process:

@@ -50,7 +50,7 @@ def routing(data: Path, _: Path) -> Iterator[tuple[str, Passes]]:
 
 
 def tables(_: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
-    project = write_project(scratch / "tables", generated.tools(_RULED_TOOLS, examples=2))
+    project = write_project(scratch / "tables", generated.tools(_RULED_TOOLS, examples=2, free_text=True))
     written = {
         "rules": generated.rules(_RULES, _RULED_TOOLS),
         "synonyms": generated.synonyms(_SYNONYMS, _RULED_TOOLS),

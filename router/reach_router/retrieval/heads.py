@@ -82,11 +82,13 @@ class LocalHead:
         self._sizes = np.bincount(cells)
         self._starts = self._sizes.cumsum() - self._sizes
         groups = np.split(self._members, self._starts[1:])
-        # Searching the cells' centres is exact and needs no graph, which every change would have to rebuild.
+        # Scanning the cells' centres needs no graph, which every change would have to rebuild.
         self._index = faiss.IndexScalarQuantizer(
-            vectors.shape[1], faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT
+            vectors.shape[1], faiss.ScalarQuantizer.QT_8bit_uniform, faiss.METRIC_INNER_PRODUCT
         )
-        self._index.add(unit(np.array([vectors[group].sum(axis=0) for group in groups])))
+        centres = unit(np.array([vectors[group].sum(axis=0) for group in groups]))
+        self._index.train(centres)  # only finds the range of the components
+        self._index.add(centres)
 
     def vote(self, probe: Probe) -> Votes:
         cells = self._index.search(probe.vector[None], min(_CELLS, self._index.ntotal))[1][0]

@@ -160,7 +160,7 @@ class _Trial:
 
 
 def killed(kills: int, concurrency: int, most_writes: int, seed: int) -> Figures:
-    """Each life of the worker ends by SIGKILL, a random time after its 1st to `most_writes`th write."""
+    """Each life of the worker ends by SIGKILL, at a random moment after up to `most_writes` further writes."""
     chance, found, pauses = random.Random(seed), Counter[str](), []
     with _stage(0.005) as (service, folder, router):
         trial = _Trial(service, router, concurrency)
@@ -172,13 +172,15 @@ def killed(kills: int, concurrency: int, most_writes: int, seed: int) -> Figures
                 if found["kills"] == kills:
                     found.update(trial.judge())
                     break
-                while not trial.reaches(len(service.applied) + chance.randrange(most_writes)) or (
-                    len(service.applied) >= _WRITES
-                ):
+                while True:
+                    began, writes = time.monotonic(), chance.randint(1, most_writes)
+                    if trial.reaches(len(service.applied) + writes) and len(service.applied) < _WRITES - 1:
+                        break
                     found.update(trial.judge())
                     trial = _Trial(service, router, concurrency)
                     trial.reaches(1)
-                time.sleep(chance.uniform(0, 0.015))
+                # Anywhere in the time that a write takes, from one arrival to the next.
+                time.sleep(chance.uniform(0, (time.monotonic() - began) / writes))
             found["kills"] += 1
             time.sleep(0.2)  # for what was in the socket to arrive
     faults = ("applied_twice", "neither", "done_but_not_applied", "unfinished_after_resolving")

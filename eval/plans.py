@@ -160,7 +160,7 @@ class _Trial:
 
 
 def killed(kills: int, concurrency: int, most_writes: int, seed: int) -> Figures:
-    """Each life of the worker ends by SIGKILL, at a random moment after up to `most_writes` further writes."""
+    """Each life of the worker ends by SIGKILL, at a random moment after up to `most_writes` more."""
     chance, found, pauses = random.Random(seed), Counter[str](), []
     with _stage(0.005) as (service, folder, router):
         trial = _Trial(service, router, concurrency)

@@ -27,14 +27,25 @@ def copy_shop(folder):
 
 
 @pytest.fixture(scope="session")
-def shop(tmp_path_factory):
-    """Shared by all tests: one that runs a write or changes the catalogue takes `shop_folder`."""
-    return reach_router.Router.load(copy_shop(tmp_path_factory.mktemp("shop")))
+def warm_shop(tmp_path_factory):
+    """The shop's files with their caches, to be copied: most tests are not about the first load."""
+    folder = copy_shop(tmp_path_factory.mktemp("warm"))
+    reach_router.Router.load(folder).close()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def shop(warm_shop, tmp_path_factory):
+    """Shared by a file's tests: one that runs a write or changes the catalogue takes `shop_folder`."""
+    with reach_router.Router.load(
+        shutil.copytree(warm_shop, tmp_path_factory.mktemp("shop") / "shop")
+    ) as one:
+        yield one
 
 
 @pytest.fixture
-def shop_folder(tmp_path):
-    return copy_shop(tmp_path / "shop")
+def shop_folder(warm_shop, tmp_path):
+    return shutil.copytree(warm_shop, tmp_path / "shop")
 
 
 def wait_until(condition):

@@ -132,7 +132,6 @@ def test_unrouted_text_is_stored_only_by_opt_in(opted_in):
 
 
 def test_records_from_before_the_upgrade_are_read(shop_folder):
-    (shop_folder / ".reach").mkdir()
     engine = create_engine(f"sqlite:///{shop_folder}/.reach/reach.db")
     with engine.begin() as connection:
         settings = config.Config(attributes={"connection": connection})

@@ -59,7 +59,7 @@ def test_an_approval_and_its_trail(run):
 
 
 def test_the_trail_is_read_while_the_project_is_broken_and_before_it_exists(run, shop_folder):
-    assert (run("audit", "list", "--json").out, (shop_folder / ".reach").exists()) == ("[]\n", False)
+    assert (run("audit", "list", "--json").out, (shop_folder / ".reach/reach.db").exists()) == ("[]\n", False)
     run("call", "absent")
     (shop_folder / "rules/x.yaml").write_text("{")
     assert "unknown_tool" in run("audit", "list").out

@@ -80,10 +80,8 @@ def served_shop(shop):
 
 
 @pytest.fixture(scope="module")
-def office(tmp_path_factory, pytestconfig):
-    """A shop of the module's own."""
-    folder = tmp_path_factory.mktemp("office")
-    for name in ("index", "rules"):
-        shutil.copytree(pytestconfig.rootpath / name, folder / name)
+def office(warm_shop, tmp_path_factory):
+    """A second shop, for tests that change it."""
+    folder = shutil.copytree(warm_shop, tmp_path_factory.mktemp("office") / "shop")
     with ExitStack() as stack:
         yield Served(Router.load(folder), stack)

@@ -78,6 +78,7 @@ class Pipeline:
         if decision is not None and self.access.withholds(decision.tool):
             return self.refuse()
         decision = decision or self._by_retrieval(top_n)
+        del decision.candidates[top_n:]  # a stored plan lists each of its tools
         decision.trace.timings_ms.update(self._timings)
         return decision
 

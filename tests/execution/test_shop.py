@@ -58,6 +58,10 @@ def test_direct_calls_are_normalized(shop_folder, audit_rows):
     assert recorded == [{"userId": "7"} | expected for _, expected in cases]
 
 
+def test_a_number_that_is_no_id_is_refused_for_its_digits(shop):
+    assert "does not match" in shop.call("order.get", {"orderId": 7}).error.message
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

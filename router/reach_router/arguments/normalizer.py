@@ -118,7 +118,10 @@ def _read(profile: Profile, slot: Slot, value: str | int | float, clock: Clock) 
     if isinstance(value, bool):
         return None
     if slot.kind == "id":
-        return in_accepted_case(slot, Text(written).plain)
+        accepted = in_accepted_case(slot, Text(written).plain)
+        # A number that is no such id is wrong for its digits, and the error should not blame its type.
+        is_digits = isinstance(value, int) and "string" in slot.parameter.types
+        return written if accepted is None and is_digits else accepted
     if slot.kind in ("text", "enum"):
         return written if not isinstance(value, str) else None
     if len(written) > _LONGEST_PARSED:

@@ -73,6 +73,11 @@ def need():
 
 
 @pytest.fixture(scope="session")
+def need_program():
+    return lambda program: needed(program, shutil.which(program))
+
+
+@pytest.fixture(scope="session")
 def backends():
     return run_path(str(CHECKOUT / "eval/backends.py"))
 

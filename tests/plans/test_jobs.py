@@ -1,3 +1,6 @@
+import logging
+from logging.handlers import BufferingHandler
+
 import pytest
 
 from reach_router import Caller, InputError, JobError, Router
@@ -28,6 +31,14 @@ def test_a_call_is_a_job_on_dbos(works, router):
     assert router.jobs.events(job.id, after=3) == events[3:]
     assert [flow.workflow_id for flow in DBOS.list_workflows()] == [f"{job.id}-0"]
     assert works.load().jobs.get(job.id) == job
+
+
+def test_dbos_logs_where_reach_does(router, monkeypatch):
+    finished(router, {"tool": "write", "arguments": {"name": "a"}})
+    heard = BufferingHandler(10)
+    monkeypatch.setattr(logging.getLogger("reach_router"), "handlers", [heard])
+    logging.getLogger("dbos").error("the queue is stuck")
+    assert [record.getMessage() for record in heard.buffer] == ["the queue is stuck"]
 
 
 def test_jobs_in_memory_write_no_file(tmp_path, monkeypatch):

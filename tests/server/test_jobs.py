@@ -41,6 +41,18 @@ def test_a_plan_is_checked_and_run_under_the_keys_policy(office):
     assert office.client("guest").post("/v1/plans/run", json=BODY).status_code == 403
 
 
+def test_a_stream_ends_when_jobs_cannot_be_run(served, monkeypatch):
+    def no_engine(*_):
+        raise OSError("the disk is full")
+
+    monkeypatch.setattr("reach_router.jobs.worker.open_engine", no_engine)
+    monkeypatch.setattr("reach_router.jobs.worker._PATIENCE_SECONDS", 0)
+    support = served.client("support")
+    job = support.post("/v1/jobs", json=BODY).json()
+    *_, last = events(support.get(f"/v1/jobs/{job['id']}/events"))
+    assert last["event"] == "error"
+
+
 def test_a_job_streams_its_events_and_a_stream_can_be_taken_up_again(office):
     support, key = office.client("support"), {"Idempotency-Key": "job-1"}
     submitted = support.post("/v1/jobs", json=BODY, headers=key)

@@ -113,7 +113,8 @@ class Jobs:
         """Those with a `number` above `after`, in order. It does not wait for more."""
         if not isinstance(after, int) or not 0 <= after < 2**31:
             raise InputError(f"after must be an event's number, not {after!r}")
-        self._look_at(job_id, caller or _DEFAULT_CALLER)
+        if self._look_at(job_id, caller or _DEFAULT_CALLER).due:
+            self._worker.raise_if_broken()  # or a stream of them would never end
         with self._database.transaction() as connection:
             return store.events(connection, job_id, after)
 

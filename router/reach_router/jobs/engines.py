@@ -1,5 +1,6 @@
 """What gives a job's turns a thread: DBOS's durable queue or, where that cannot be had, a plain pool."""
 
+import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -48,12 +49,26 @@ def open_engine(url: URL | None, workers: int, take: Callable[[str], None]) -> E
     return Pool(workers, take)
 
 
+class _Forwarding(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        logging.getLogger("reach_router").handle(record)
+
+
+def _log_dbos_as_reach() -> None:
+    """Its own handler keeps the stderr of its first launch, and fails every later one if that is closed."""
+    logger = logging.getLogger("dbos")
+    if not logger.handlers:
+        logger.addHandler(_Forwarding())
+        logger.propagate = False
+
+
 class Durable:
     def __init__(self, url: URL, workers: int, take: Callable[[str], None]) -> None:
         from dbos import DBOS, DBOSConfig
 
         global _take
         _take = take
+        _log_dbos_as_reach()
         self._workflow = _workflow()
         file = Path(str(url.database)).with_name(_QUEUE_FILE) if url.get_backend_name() == "sqlite" else None
         config = DBOSConfig(

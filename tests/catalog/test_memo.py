@@ -20,6 +20,7 @@ def project(tmp_path):
 
 
 def test_a_second_load_imports_no_parser(shop_folder):
+    (shop_folder / ".reach/cache/parsed.json").unlink()
     script = f"""
 import sys, reach_router
 reach_router.Router.load({str(shop_folder)!r}, prepare=False).route("orders of user 7")

@@ -5,6 +5,8 @@ import pytest
 
 from reach_router import InputError
 from reach_router.retrieval.onnx_encoder import OnnxEncoder
+from reach_router.retrieval.retriever import Retriever
+from reach_router.routing import blas
 
 NOW = datetime(2026, 3, 11, 9)
 VARYING = {"request_id": True, "trace": {"timings_ms"}}
@@ -31,6 +33,25 @@ def test_other_threads_encode_the_requests(shop, monkeypatch):
     monkeypatch.setattr(OnnxEncoder, "encode", spy)
     shop.route_many(texts)
     assert threading.current_thread() not in {threads[text] for text in texts}
+
+
+def test_numpy_has_one_thread_while_routing_and_its_own_after(shop, monkeypatch):
+    libraries, during, rank = blas._libraries(), [], Retriever.rank
+
+    def threads():
+        return {library["num_threads"] for library in libraries.info()}
+
+    def spy(*arguments):
+        during.append(threads())
+        return rank(*arguments)
+
+    monkeypatch.setattr(Retriever, "rank", spy)
+    with libraries.limit(limits=2):
+        before = threads()
+        shop.route_many(["where is my parcel"])
+        shop.route("where is my parcel")
+        shop.search("where is my parcel")
+        assert (during, threads()) == ([before and {1}] * 3, before)
 
 
 def test_one_bad_request_refuses_the_batch(shop):

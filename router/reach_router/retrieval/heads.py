@@ -91,7 +91,7 @@ class LocalHead:
         self._index.add(centres)
 
     def vote(self, probe: Probe) -> Votes:
-        cells = self._index.search(probe.vector[None], min(_CELLS, self._index.ntotal))[1][0]
+        cells = self._nearest_cells(probe.vector)
         members = self._members[ranges(self._starts[cells], self._sizes[cells])]
         sharing = np.flatnonzero(probe.overlaps > 0.25 * probe.overlaps.max())
         rows = _union(members, sharing[_largest(probe.overlaps[sharing], _TEXTS_BY_WORDING)])
@@ -105,6 +105,18 @@ class LocalHead:
         places = tools.searchsorted(self._owners[rows[nearest]])
         joint, wording = (np.bincount(places, row, len(tools)).astype(np.float32) for row in weights)
         return Votes(tools, joint, wording)
+
+    def _nearest_cells(self, vector: Vectors) -> Indices:
+        import faiss
+
+        # One query has nothing to share out, and idle threads would spin. The setting is this thread's own.
+        threads = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(1)
+        try:
+            cells: Indices = self._index.search(vector[None], min(_CELLS, self._index.ntotal))[1][0]
+        finally:
+            faiss.omp_set_num_threads(threads)
+        return cells
 
 
 def _joint_kernel(cosines: Vectors, overlaps: Vectors) -> Vectors:

@@ -9,7 +9,7 @@ from datetime import datetime
 from reach_router.decision import Caller, Decision
 from reach_router.language.text import Text
 from reach_router.retrieval.encoding import Encoding
-from reach_router.routing import intake
+from reach_router.routing import blas, intake
 from reach_router.routing.snapshot import Snapshot
 
 _AHEAD_A_CORE = 16  # encodings, which bounds the memory of a long batch
@@ -22,7 +22,7 @@ def route_many(
         intake.check_request(snapshot.settings, text, top_n)
     moment = intake.clock_at(snapshot.settings, now).now
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with ThreadPoolExecutor(cores, "reach-encoder") as pool:
+    with ThreadPoolExecutor(cores, "reach-encoder") as pool, blas.one_thread:
         encodings = _encoded_ahead(snapshot, texts, pool, cores * _AHEAD_A_CORE)
         return [
             intake.route(snapshot, text, moment, top_n, None, caller, future.result() if future else None)

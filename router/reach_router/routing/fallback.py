@@ -11,7 +11,7 @@ from reach_router.llm.client import LlmFault
 from reach_router.llm.consultation import Claim, Consultation
 from reach_router.llm.scrutiny import Scrutiny
 from reach_router.plan import Plan
-from reach_router.routing import cores, llm_plans
+from reach_router.routing import blas, cores, llm_plans
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.splitting import decide_locally
@@ -28,10 +28,10 @@ _BEYOND_HELP = FIRM | {"question", "reported_action", "ambiguous_date", "approxi
 def decide(snapshot: Snapshot, pipeline: Pipeline, top_n: int, tool_id: str | None = None) -> Decision:
     """The local decision or, where that leaves a doubt that an LLM could resolve, the LLM's."""
     if snapshot.llm is None:
-        with cores.turn():
+        with cores.turn(), blas.one_thread:
             return decide_locally(snapshot, pipeline, top_n, tool_id)
     settings = snapshot.llm.settings
-    with cores.turn():
+    with cores.turn(), blas.one_thread:
         local = decide_locally(snapshot, pipeline, max(top_n, settings.top_n), tool_id)
     offered = [candidate.tool for candidate in local.candidates[: settings.top_n]]
     plans = tool_id is None and llm_plans.may_be_a_plan(local, pipeline)

@@ -14,7 +14,7 @@ from reach_router.language.clock import Clock
 from reach_router.language.text import Text
 from reach_router.policy.access import Access
 from reach_router.retrieval.encoding import Encoding
-from reach_router.routing import fallback
+from reach_router.routing import blas, fallback
 from reach_router.routing.dialogue import Dialogue
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
@@ -56,7 +56,8 @@ def search(
     if form not in get_args(ToolFormat):
         raise InputError(f"format must be one of {', '.join(get_args(ToolFormat))}, not {form!r}")
     access = snapshot.policy.access(caller)
-    found = best_visible(partial(snapshot.retriever.search, Text(text)), access, top_n)
+    with blas.one_thread:
+        found = best_visible(partial(snapshot.retriever.search, Text(text)), access, top_n)
     tools = [snapshot.catalog[hit.tool] for hit in found]
     return [export(tool, snapshot.exported_names[tool.id], form, access.pinned(tool)) for tool in tools]
 

@@ -1,0 +1,39 @@
+"""Keeping NumPy's matrix products on one thread while any request is being routed.
+
+A request's products are tiny, yet each wakes threads that then spin on every other core.
+"""
+
+from contextlib import ExitStack
+from functools import cache
+from threading import Lock
+
+from threadpoolctl import ThreadpoolController
+
+
+class _OneThread:
+    """The setting is the whole process's, so the last request to end gives it back."""
+
+    def __init__(self) -> None:
+        self._requests = 0
+        self._limit = ExitStack()
+        self._lock = Lock()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._requests:
+                self._limit.enter_context(_libraries().limit(limits=1))
+            self._requests += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._requests -= 1
+            if not self._requests:
+                self._limit.close()
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+one_thread = _OneThread()

@@ -22,7 +22,7 @@ def route_many(
         intake.check_request(snapshot.settings, text, top_n)
     moment = intake.clock_at(snapshot.settings, now).now
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with ThreadPoolExecutor(cores, "reach-encoder") as pool, blas.one_thread:
+    with ThreadPoolExecutor(max(1, cores - 1), "reach-encoder") as pool, blas.one_thread:
         encodings = _encoded_ahead(snapshot, texts, pool, cores * _AHEAD_A_CORE)
         return [
             intake.route(snapshot, text, moment, top_n, None, caller, future.result() if future else None)

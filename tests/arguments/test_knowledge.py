@@ -3,6 +3,7 @@ import pytest
 from reach_router import Router
 from reach_router.arguments.knowledge import Knowledge
 from reach_router.arguments.lessons import Lessons
+from reach_router.arguments.semantics import Senses
 from reach_router.arguments.tagger import fitting
 
 
@@ -50,3 +51,11 @@ def test_no_request_waits_for_a_tagger_even_after_a_registration(shop_folder, mo
     monkeypatch.setattr(fitting, "fit", lambda tool, *_: pytest.fail(f"{tool.id} was fitted again"))
     router.register({"tool": "kettle.boil", "description": "Boil water"})
     assert router.route("which orders has customer 48213 placed?").arguments == {"userId": "48213"}
+
+
+def test_the_tools_of_a_named_plan_are_prepared_too(shop_folder, monkeypatch):
+    prepared, prepare = [], Senses.prepare
+    monkeypatch.setattr(Senses, "prepare", lambda self: prepared.append(self) or prepare(self))
+    router = Router.load(shop_folder)
+    router.register({"tool": "kettle.boil", "description": "Boil water"})
+    assert len(prepared) == len(router.tools) - 1

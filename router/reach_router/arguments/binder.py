@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 
 from reach_router.arguments.assignment import assign, shortlist
@@ -38,10 +39,12 @@ class Binder:
         self._encoder = encoder
         self._taggers = Taggers(catalog, encoder, cache_dir)
         self._known: dict[str, Knowledge] = {}
+        self._prepared: set[str] = set()
         self._notes = study(catalog, encoder, cache_dir, self._inherit(previous) if previous else {})
 
     def _inherit(self, previous: "Binder") -> dict[str, bytes]:
         kept = self._catalog.unchanged_since(previous._catalog)
+        self._prepared = previous._prepared & kept
         for tool_id in kept.intersection(previous._known.copy()):
             self._known[tool_id] = previous._known[tool_id]
             self._taggers.inherit(tool_id, previous._taggers)
@@ -52,10 +55,13 @@ class Binder:
         tools = [tool for tool in self._catalog if tool.examples][:_MOST_PREPARED]
         if sum(len(tool.examples) for tool in tools) < _FEWEST_EXAMPLES_PREPARED:
             return
-        for tool in track([tool for tool in tools if tool.id not in self._known], "Preparing tools"):
+        for tool in track([tool for tool in tools if tool.id not in self._prepared], "Preparing tools"):
+            self._prepared.add(tool.id)
             knowledge = self.knowledge(tool.id)
             knowledge.senses.prepare()
             by_language = {Text(example.text).language: example.text for example in tool.examples}
+            if "zh" in by_language:
+                import_module("cn2an")  # slow, and the examples may have no number in characters
             for text in by_language.values() if tool.leaves else ():
                 request = Request.undated(text)
                 binding = self.bind(

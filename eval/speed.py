@@ -22,6 +22,7 @@ from timing import Passes, in_passes
 from reach_router import Caller, Router
 
 _MOST_REQUESTS = 1_000
+_IN_A_ROW = 25
 _WARM_UP = ("what can you do?", "你能做什么？")
 _RULES, _SYNONYMS, _RULED_TOOLS = 5_000, 20_000, 100
 
@@ -38,6 +39,13 @@ def _open(suite: str, data: Path) -> tuple[Router, list[str]]:
     return router, texts[:: max(1, len(texts) // _MOST_REQUESTS)]
 
 
+def _both_ways(texts: list[str], works: dict[str, Callable[[str], object]]) -> Iterator[tuple[str, Passes]]:
+    """On a half each, so that no text is seen twice."""
+    yield from in_passes(texts[::2], works).items()
+    for name, passes in in_passes(texts[1::2], works, _IN_A_ROW).items():
+        yield f"{name}, {_IN_A_ROW} in a row", passes
+
+
 def routing(data: Path, _: Path) -> Iterator[tuple[str, Passes]]:
     for suite in ("clinc-10", "snips-70", "shop"):
         router, texts = _open(suite, data)
@@ -46,7 +54,7 @@ def routing(data: Path, _: Path) -> Iterator[tuple[str, Passes]]:
             import peer
 
             works[f"semantic-router on `{suite}`"] = peer.open_peer(SUITES[suite](data, "test")[0], "sum")
-        yield from in_passes(texts, works).items()
+        yield from _both_ways(texts, works) if len(texts) > 100 else in_passes(texts, works).items()
 
 
 def tables(_: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
@@ -65,7 +73,7 @@ def tables(_: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
             "template": [f"dig out dental invoice {5_000 + n} right away" for n in range(_MOST_REQUESTS)],
         }
         for stage, texts in hits.items():
-            yield from in_passes(texts, {f"a {stage} hit": router.route}).items()
+            yield from _both_ways(texts, {f"a {stage} hit": router.route})
             if stray := [text for text in texts if router.route(text).stage != stage]:
                 sys.exit(f"no {stage} decided {stray[0]!r}")
 
@@ -90,7 +98,7 @@ def executor(_: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
                 sys.exit(error.message)
 
         texts = [text for text, _ in generated.requests(_MOST_REQUESTS, _RULED_TOOLS)]
-        yield from in_passes(texts, {"the executor, for a read": call}).items()
+        yield from _both_ways(texts, {"the executor, for a read": call})
 
 
 def batches(data: Path, _: Path) -> Iterator[tuple[str, str]]:
@@ -98,7 +106,7 @@ def batches(data: Path, _: Path) -> Iterator[tuple[str, str]]:
         router, texts = _open(suite, data)
         now = router.route(texts[0]).now
         ratios = []
-        for _ in range(3):
+        for _ in range(5):
             started = time.perf_counter()
             alone = [router.route(text, now=now) for text in texts]
             between = time.perf_counter()

@@ -41,15 +41,18 @@ class Passes(NamedTuple):
     pass_ms: float
 
 
-def in_passes(texts: Sequence[str], works: Mapping[str, Callable[[str], object]]) -> dict[str, Passes]:
-    """Each work and the bare encoder take a text in turn, so that none finds the processor's caches warm."""
+def in_passes(
+    texts: Sequence[str], works: Mapping[str, Callable[[str], object]], in_a_row: int = 1
+) -> dict[str, Passes]:
+    """The works and the bare encoder take turns. With one text a turn, none finds the CPU's caches warm."""
     turns = [*works.items(), ("", BareEncoder())]
     seconds: dict[str, list[float]] = {name: [] for name, _ in turns}
-    for text in texts:
+    for first in range(0, len(texts), in_a_row):
         for name, work in turns:
-            started = perf_counter()
-            work(text)
-            seconds[name].append(perf_counter() - started)
+            for text in texts[first : first + in_a_row]:
+                started = perf_counter()
+                work(text)
+                seconds[name].append(perf_counter() - started)
     unit = statistics.median(seconds.pop(""))
     return {
         name: Passes(*(np.percentile(times, [50, 99]) / unit), 1000 * unit) for name, times in seconds.items()

@@ -3,11 +3,10 @@
 A request's products are tiny, yet each wakes threads that then spin on every other core.
 """
 
-from contextlib import ExitStack
 from functools import cache
 from threading import Lock
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 
 class _OneThread:
@@ -15,20 +14,24 @@ class _OneThread:
 
     def __init__(self) -> None:
         self._requests = 0
-        self._limit = ExitStack()
+        self._before: list[tuple[LibController, int]] = []
         self._lock = Lock()
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._requests:
-                self._limit.enter_context(_libraries().limit(limits=1))
+                # Not `limit()`, which would add a tenth to the time of a rule's hit.
+                self._before = [(one, one.get_num_threads()) for one in _libraries().lib_controllers]
+                for library, _ in self._before:
+                    library.set_num_threads(1)
             self._requests += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._requests -= 1
             if not self._requests:
-                self._limit.close()
+                for library, threads in self._before:
+                    library.set_num_threads(threads)
 
 
 @cache

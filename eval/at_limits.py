@@ -53,7 +53,7 @@ _REQUESTS = {
     "a rule's start": ("find overdue orders of ", "last month and "),
     "spaces": ("show order 880123", " \t\n"),
     "marks": ("show order e", "\u0301\u200d😀"),
-    "ligatures": ("show order ", "\ufdfa"),  # 18 letters each, once normalized
+    "ligatures": ("show order ", "\ufdfa\u337f"),  # of 18 letters and of 4
     "Chinese prose": ("查询用户 7 的订单", "我们昨天在电话里聊了很久感觉还不错"),
     "Chinese numerals": ("退款", "九千九百九十九万"),
     "Chinese dates": ("用户7的订单", "上个月三号到下周五下午三点"),
@@ -105,7 +105,8 @@ def _body(chunked: bool, shop: Path) -> Iterator[Trial]:
         with suppress(ConnectionError):  # a refusal may come before all is sent
             connection.request("POST", "/v1/tools/execute", iter([body]) if chunked else body, headers)
         reply = connection.getresponse()
-        _data(Result.model_validate_json(reply.read()))
+        if error := json.load(reply).get("error"):
+            raise Refused(error["message"])
         return str(reply.status)
 
     with serving(shop) as (server, url):

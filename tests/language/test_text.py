@@ -16,6 +16,7 @@ from reach_router.language.words import split_name
         ("or\u200bder  \t 5", "order 5"),
         ("cafe\u0301", "café"),
         ("10²", "10²"),
+        ("o\ufb03ce \ufdfa", "office \ufdfa"),
         ("100，200", "100，200"),
     ],
 )

@@ -23,6 +23,7 @@ _REPLACEMENTS = {"’": "'", "‐": "-", "‑": "-", "−": "-", "，": "，"}
 _FULL_WIDTH = "？！：；（）"
 _ORDINARY = re.compile(f"[ -~\n\u4e00-\u9fff，。、“”《》{_FULL_WIDTH}]*")
 _NARROWED = str.maketrans(_FULL_WIDTH, unicodedata.normalize("NFKC", _FULL_WIDTH))
+_MOST_GROWTH = 4  # one ligature is 18 letters, which would take a request far past the limit on its length
 
 # Keys by which to sort and bisect anything that has a place in a text.
 START, END = attrgetter("start"), attrgetter("end")
@@ -132,4 +133,5 @@ def _normalize(cluster: str) -> str:
         return cluster[1:]
     if category == "No":  # NFKC would turn 10² into 102
         return cluster
-    return unicodedata.normalize("NFKC", cluster)
+    normal = unicodedata.normalize("NFKC", cluster)
+    return normal if len(normal) <= _MOST_GROWTH * len(cluster) else cluster

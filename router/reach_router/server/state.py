@@ -25,7 +25,7 @@ from reach_router.settings import Settings
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
-_READY_THREADS = 256
+_READY_THREADS = 64  # each reserves 8 MB of address space, which a cap on memory may count
 _MOST_THREADS = 8_192  # the gate is what bounds them, by a setting that may change
 
 
@@ -74,9 +74,11 @@ class Server:
     def start(self) -> None:
         # Starting a thread makes the event loop wait for it, which is slowest just when a crowd arrives.
         started = Event()
-        for _ in range(min(self.settings.server.max_requests, _READY_THREADS)):
-            self._waiting.submit(started.wait)
-        started.set()
+        try:
+            for _ in range(min(self.settings.server.max_requests, _READY_THREADS)):
+                self._waiting.submit(started.wait)
+        finally:
+            started.set()
         self.watcher.start()
 
     def close(self) -> None:

@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
@@ -51,7 +52,10 @@ def test_numpy_has_one_thread_while_routing_and_its_own_after(shop, monkeypatch)
         shop.route_many(["where is my parcel"])
         shop.route("where is my parcel")
         shop.search("where is my parcel")
-        assert (during, threads()) == ([before and {1}] * 3, before)
+        with ThreadPoolExecutor(1) as other:
+            other.submit(shop.route, "where is my parcel").result()
+            shop.route("where is my parcel")
+        assert (during, threads()) == ([before and {1}] * 5, before)
 
 
 def test_one_bad_request_refuses_the_batch(shop):

@@ -1,12 +1,13 @@
 """Keeping NumPy's matrix products on one thread while any request is being routed.
 
-A request's products are tiny, yet each wakes threads that then spin on every other core.
+A request's products are tiny, yet each wakes threads that then spin on every other core. The number of
+threads also changes a product's last digits, and with them a confidence.
 """
 
 from functools import cache
 from threading import Lock
 
-from threadpoolctl import LibController, ThreadpoolController
+from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 
 
 class _OneThread:
@@ -23,7 +24,7 @@ class _OneThread:
                 # Not `limit()`, which would add a tenth to the time of a rule's hit.
                 self._before = [(one, one.get_num_threads()) for one in _libraries().lib_controllers]
                 for library, _ in self._before:
-                    library.set_num_threads(1)
+                    _set(library, 1)
             self._requests += 1
 
     def __exit__(self, *_: object) -> None:
@@ -31,7 +32,13 @@ class _OneThread:
             self._requests -= 1
             if not self._requests:
                 for library, threads in self._before:
-                    library.set_num_threads(threads)
+                    _set(library, threads)
+
+
+def _set(library: LibController, threads: int) -> None:
+    library.set_num_threads(threads)
+    # Otherwise threadpoolctl ignores every other thread's setting, for as long as this one lives.
+    OpenBLASController.clear_controlling_thread()
 
 
 @cache

@@ -20,6 +20,11 @@ for _name in [name for name in os.environ if name.startswith("REACH_") and name 
     del os.environ[_name]
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files first, so that no worker ends alone."""
+    items.sort(key=lambda item: item.path.name not in ("test_docs.py", "test_notebooks.py"))
+
+
 def copy_shop(folder):
     for name in ("index", "rules"):
         shutil.copytree(CHECKOUT / name, folder / name)

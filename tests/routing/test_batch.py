@@ -23,17 +23,23 @@ def test_a_batch_decides_as_single_requests_do(shop):
     ]
 
 
-def test_other_threads_encode_the_requests(shop, monkeypatch):
-    texts = [f"which orders has customer {number} placed?" for number in range(4_000, 4_050)]
-    threads, encode = {}, OnnxEncoder.encode
+def test_other_threads_encode_and_this_one_helps_when_they_lag(shop, monkeypatch):
+    texts = [f"which orders has customer {number} placed?" for number in range(4_000, 4_500, 5)]
+    caller, encode, threads = threading.current_thread(), OnnxEncoder.encode, {}
+    begun, helped = threading.Event(), threading.Event()
 
     def spy(self, text, *role):
-        threads[text] = threading.current_thread()
+        if text in texts:
+            assert text not in threads
+            threads[text] = threading.current_thread()
+            own, others = (helped, begun) if threads[text] is caller else (begun, helped)
+            own.set()
+            assert others.wait(60)
         return encode(self, text, *role)
 
     monkeypatch.setattr(OnnxEncoder, "encode", spy)
-    shop.route_many(texts)
-    assert threading.current_thread() not in {threads[text] for text in texts}
+    assert [decision.text for decision in shop.route_many(texts)] == texts
+    assert {caller} < set(threads.values())
 
 
 def test_numpy_has_one_thread_while_routing_and_its_own_after(shop, monkeypatch):

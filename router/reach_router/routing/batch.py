@@ -2,9 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
+from functools import partial
 
 from reach_router.decision import Caller, Decision
 from reach_router.language.text import Text
@@ -15,6 +16,18 @@ from reach_router.routing.snapshot import Snapshot
 _AHEAD_A_CORE = 16  # encodings, which bounds the memory of a long batch
 
 
+class _Pass:
+    def __init__(self, encode: Callable[[], Encoding], pool: ThreadPoolExecutor) -> None:
+        self._encode = encode
+        self.future = pool.submit(encode)
+
+    def make_here(self) -> None:
+        """Unless the pool has begun it."""
+        if self.future.cancel():
+            self.future = Future()
+            self.future.set_result(self._encode())
+
+
 def route_many(
     snapshot: Snapshot, texts: Sequence[str], now: datetime | None, top_n: int, caller: Caller
 ) -> list[Decision]:
@@ -23,21 +36,33 @@ def route_many(
     moment = intake.clock_at(snapshot.settings, now).now
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with ThreadPoolExecutor(max(1, cores - 1), "reach-encoder") as pool, blas.one_thread:
-        encodings = _encoded_ahead(snapshot, texts, pool, cores * _AHEAD_A_CORE)
+        encodings = _encodings(snapshot, texts, pool, cores * _AHEAD_A_CORE)
         return [
-            intake.route(snapshot, text, moment, top_n, None, caller, future.result() if future else None)
-            for text, future in zip(texts, encodings, strict=True)
+            intake.route(snapshot, text, moment, top_n, None, caller, encoding)
+            for text, encoding in zip(texts, encodings, strict=True)
         ]
 
 
-def _encoded_ahead(
+def _encodings(
     snapshot: Snapshot, texts: Sequence[str], pool: ThreadPoolExecutor, ahead: int
-) -> Iterator[Future[Encoding] | None]:
+) -> Iterator[Encoding | None]:
     """Nothing for a request that a rule fits, which seldom needs the encoder."""
-    started: deque[Future[Encoding] | None] = deque()
+    started: deque[_Pass | None] = deque()
     for text in map(Text, texts):
         ruled = any(snapshot.rules.matches(text))
-        started.append(None if ruled else pool.submit(snapshot.encoder.encode, text.plain))
+        started.append(None if ruled else _Pass(partial(snapshot.encoder.encode, text.plain), pool))
         if len(started) > ahead:
-            yield started.popleft()
-    yield from started
+            yield _take_first(started)
+    while started:
+        yield _take_first(started)
+
+
+def _take_first(started: deque[_Pass | None]) -> Encoding | None:
+    """Where the encoder is the slower part, this thread makes later passes instead of waiting."""
+    if (first := started.popleft()) is None:
+        return None
+    for later in filter(None, reversed(started)):
+        if first.future.done():
+            break
+        later.make_here()
+    return first.future.result()

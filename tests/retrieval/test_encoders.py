@@ -157,6 +157,17 @@ def test_the_end_of_a_long_text_counts(encoder):
 
 
 @needs_extra
+def test_torch_has_one_thread_in_a_pass_and_its_own_after():
+    import torch
+
+    multilingual, during = load_encoder(EncoderSettings(model=MULTILINGUAL)), []
+    before = torch.get_num_threads()
+    with multilingual._model[0].register_forward_hook(lambda *_: during.append(torch.get_num_threads())):
+        multilingual.encode("how many threads read this?")
+    assert (during, torch.get_num_threads()) == ([1], before)
+
+
+@needs_extra
 def test_a_multilingual_model_routes_across_languages_beside_faiss(build, rank):
     import faiss
 

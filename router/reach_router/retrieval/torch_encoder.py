@@ -2,6 +2,7 @@
 
 from threading import Lock
 
+import torch
 from sentence_transformers import SentenceTransformer
 from tokenizers import Encoding as Pieces
 from tokenizers import Tokenizer
@@ -23,7 +24,13 @@ class TorchEncoder(WindowedEncoder):
 
     def _run(self, prompt: str, text: str, pieces: Pieces) -> tuple[Vectors, Vectors]:
         with self._lock:
-            output = self._model.encode(text, prompt=prompt, output_value=None, show_progress_bar=False)
+            # On a busy machine, threads that wait for each other make a pass many times slower.
+            threads = torch.get_num_threads()
+            torch.set_num_threads(1)
+            try:
+                output = self._model.encode(text, prompt=prompt, output_value=None, show_progress_bar=False)
+            finally:
+                torch.set_num_threads(threads)
         vector = output["sentence_embedding"]
         states = output.get("token_embeddings")
         if states is None or len(states) != len(pieces):  # such as a static model, which only pools

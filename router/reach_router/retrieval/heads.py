@@ -18,7 +18,7 @@ _WORDING_SHARE = 0.25
 _RIDGES = (0.05, 0.2)
 
 _NEIGHBOURS = 64
-_CELLS = 20
+_CELLS = 32  # with 20, the top ten of 10,000 tools miss over 2% of an exact search's
 _TEXTS_BY_WORDING = 48
 _TOOLS_BY_WORDING = 8
 

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from reach_router.language.phrases import Phrases
 from reach_router.language.tables import LANGUAGES, table
 from reach_router.language.text import is_han
-from reach_router.language.words import stem
+from reach_router.language.words import WORDS_KEPT, stem
 
 
 @cache
@@ -47,12 +47,12 @@ def concepts_of(word_stem: str) -> frozenset[str]:
     return _concepts_by_stem().get(word_stem, frozenset())
 
 
-@lru_cache(maxsize=16_384)
+@lru_cache(maxsize=WORDS_KEPT)
 def is_function(word: str) -> bool:
     return word in words("function") or not word[0].isalnum()
 
 
-@lru_cache(maxsize=16_384)
+@lru_cache(maxsize=WORDS_KEPT)
 def is_light(word: str) -> bool:
     """Whether a word adds nothing to what a request asks for."""
     if is_function(word) or word in words("light"):

@@ -7,6 +7,8 @@ import Stemmer
 
 from reach_router.language.text import Text
 
+# By each cache of words. Ids that never return fill the rest, so a larger one only grows a server.
+WORDS_KEPT = 4096
 _NAME_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
@@ -15,7 +17,7 @@ def split_name(name: str) -> str:
     return " ".join(_NAME_BREAK.sub(" ", name).lower().split())
 
 
-@lru_cache(maxsize=16_384)
+@lru_cache(maxsize=WORDS_KEPT)
 def stem(word: str) -> str:
     # A stemmer must not be shared between threads, and a new one costs under a microsecond.
     return str(Stemmer.Stemmer("english", 0).stemWord(word))

@@ -11,7 +11,7 @@ from zlib import crc32
 import numpy as np
 
 from reach_router.language.text import is_han
-from reach_router.language.words import stem
+from reach_router.language.words import WORDS_KEPT, stem
 from reach_router.retrieval.actions import FILLER, READ, UNIT, find_phrases
 from reach_router.retrieval.encoding import Vectors
 
@@ -99,7 +99,7 @@ def read_wording(lower: str, values: Iterable[tuple[int, int]] = ()) -> Wording:
     return Wording(subject, words | pairs, spellings, actions, commands, np.array(emphasis, dtype=np.float32))
 
 
-@lru_cache(maxsize=32_768)
+@lru_cache(maxsize=WORDS_KEPT)
 def _unit(surface: str) -> _Unit:
     if is_han(surface):
         term = crc32(surface.encode())

@@ -8,7 +8,7 @@ import numpy as np
 
 from reach_router.language.lexicon import words
 from reach_router.language.text import HAN, Text, is_han
-from reach_router.language.words import stem
+from reach_router.language.words import WORDS_KEPT, stem
 from reach_router.preparse.literals import find_quoted
 from reach_router.preparse.spans import Span
 from reach_router.retrieval.encoding import Encoding, Vectors
@@ -148,7 +148,7 @@ class Sentence:
         return joined
 
 
-@lru_cache(maxsize=16_384)
+@lru_cache(maxsize=WORDS_KEPT)
 def _own_features(written: str) -> tuple[str, ...]:
     unit = "".join(char.lower()[0] for char in written)
     if is_han(unit):

@@ -5,10 +5,8 @@ import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
-from pathlib import Path
 
-from reach_router.catalog.files import read_input
-from reach_router.errors import InputError, Problem, suggestion
+from reach_router.errors import Problem, suggestion
 
 Rows = list[tuple[int, dict[str, str]]]
 Columns = Mapping[str, Sequence[str]]
@@ -18,17 +16,10 @@ _ROWS_ABOVE_HEADER = 30
 _MARKDOWN_FENCE = "```"  # left by copying a table out of a chat
 
 
-def read_rows(path: Path, columns: Columns, required: Collection[str], encoding: str | None = None) -> Rows:
-    """Each row with its line. `columns` maps a column's name to the other headers that it may have."""
-    rows, problems = parse_rows(read_input(path, encoding), str(path), columns, required)
-    if problems:
-        raise InputError("\n".join(map(str, problems)))
-    return rows
-
-
 def parse_rows(
     text: str, name: str, columns: Columns, required: Collection[str]
 ) -> tuple[Rows, list[Problem]]:
+    """Each row with its line. `columns` maps a column's name to the other headers that it may have."""
     if not text.strip():
         return [], []
     known = {_key(header): column for column, others in columns.items() for header in (column, *others)}

@@ -28,7 +28,7 @@ from servers import copy_of_shop, new_key, serving
 from table import print_header, print_row
 
 from reach_router import ReachError, Result, Router
-from reach_router.settings import Limits
+from reach_router.core.settings import Limits
 
 _LIMITS = Limits()
 _FULL_CATALOGUE = "tools"

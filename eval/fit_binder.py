@@ -20,25 +20,25 @@ import numpy as np
 from fit_probe import Sample, fit_probe
 from scipy import optimize, sparse
 
-from reach_router.arguments.assignment import Assignment, assign, shortlist
-from reach_router.arguments.binder import Binder
-from reach_router.arguments.offers.offer import Offer
-from reach_router.arguments.probe import CALLING_CARD, FILE, Probe
-from reach_router.arguments.scene import Scene
-from reach_router.arguments.scoring import weights_file
-from reach_router.arguments.semantics import Semantics
 from reach_router.catalog.project import project_in_memory, read_project
 from reach_router.catalog.schema import value_at
+from reach_router.core.progress import track
+from reach_router.core.settings import EncoderSettings
 from reach_router.language.clock import Clock
+from reach_router.language.request import Request
 from reach_router.language.text import Text
-from reach_router.preparse.request import Request
-from reach_router.progress import track
-from reach_router.retrieval.encoders import load_encoder
-from reach_router.retrieval.encoding import Encoding
-from reach_router.settings import EncoderSettings
+from reach_router.matching.arguments.assignment import Assignment, assign, shortlist
+from reach_router.matching.arguments.binder import Binder
+from reach_router.matching.arguments.offers.offer import Offer
+from reach_router.matching.arguments.probe import CALLING_CARD, FILE, Probe
+from reach_router.matching.arguments.scene import Scene
+from reach_router.matching.arguments.scoring import weights_file
+from reach_router.matching.arguments.semantics import Semantics
+from reach_router.matching.retrieval.encoders import load_encoder
+from reach_router.matching.retrieval.encoding import Encoding
 
 TRAINING = Path(__file__).parent / "training"
-PACKAGE = Path(__file__).parents[1] / "router/reach_router/arguments"
+PACKAGE = Path(__file__).parents[1] / "router/reach_router/matching/arguments"
 PRIORS = tomllib.loads((TRAINING / "priors.toml").read_text(encoding="utf-8"))
 FOLDS = 4
 ROUNDS = 3

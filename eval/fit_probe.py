@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from reach_router.arguments.probe import Probe, with_neighbours
+from reach_router.matching.arguments.probe import Probe, with_neighbours
 
 WIDTH = 128
 EPOCHS = 10

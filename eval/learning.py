@@ -18,8 +18,8 @@ from suites.suite import OpenCase
 from table import data_folder, print_header, print_row
 
 from reach_router import Router
-from reach_router.llm.client import Client, Reply
-from reach_router.progress import track
+from reach_router.core.progress import track
+from reach_router.routing.llm.client import Client, Reply
 
 NOW = datetime(2017, 6, 1, 12, tzinfo=UTC)
 REQUESTS = 5_000

@@ -17,8 +17,8 @@ from table import data_folder, print_header, print_row
 
 from reach_router import Router
 from reach_router.catalog.tool import Tool
-from reach_router.retrieval.encoders import load_encoder
-from reach_router.settings import Settings
+from reach_router.core.settings import Settings
+from reach_router.matching.retrieval.encoders import load_encoder
 
 
 def _encode(project: Path) -> float:

@@ -18,11 +18,11 @@ from table import print_header, print_row, suite_options
 
 from reach_router.catalog.project import read_project
 from reach_router.catalog.tool import Tool
-from reach_router.decision import Candidate, Decision
+from reach_router.core.decision import Candidate, Decision
+from reach_router.core.settings import EncoderSettings
 from reach_router.evaluation.metrics import RANKS, Outcome, measure
-from reach_router.retrieval.encoders import load_encoder
-from reach_router.retrieval.encoding import Vectors
-from reach_router.settings import EncoderSettings
+from reach_router.matching.retrieval.encoders import load_encoder
+from reach_router.matching.retrieval.encoding import Vectors
 
 # The peer fills no arguments, and by default rejects nothing.
 _METRICS = ("top1", "ndcg5", "served95")

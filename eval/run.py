@@ -11,10 +11,10 @@ from suites.suite import Part, ToolSpec
 from table import print_header, print_row, suite_options
 
 from reach_router import Router
-from reach_router.errors import ReachError
+from reach_router.core.errors import ReachError
+from reach_router.core.progress import track
 from reach_router.evaluation.metrics import Outcome, measure
 from reach_router.evaluation.runner import report, route_cases
-from reach_router.progress import track
 
 
 def write_project(folder: Path, tools: list[ToolSpec]) -> Path:

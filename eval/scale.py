@@ -15,7 +15,7 @@ from table import print_header, print_row
 from timing import in_passes
 
 from reach_router import Router
-from reach_router.retrieval import heads
+from reach_router.matching.retrieval import heads
 
 _REQUESTS = 300
 _NEW_TOOL = {"tool": "kettle.boil", "description": "Boil the kettle", "examples": ["put the kettle on"]}

@@ -12,7 +12,7 @@ from suites.suite import read_json, read_json_lines, tool_id
 from table import print_header, print_row
 
 from reach_router import Decision, Router
-from reach_router.progress import track
+from reach_router.core.progress import track
 
 # The even rows were used in development.
 _ROWS = {"test": slice(1, None, 2), "dev": slice(0, None, 2), "all": slice(None)}

@@ -17,8 +17,8 @@ import tiktoken
 from mcp import Client
 
 from reach_router import Router
-from reach_router.agents.mcp import mcp_server
-from reach_router.agents.toolkit import Toolkit
+from reach_router.interfaces.agents.mcp import mcp_server
+from reach_router.interfaces.agents.toolkit import Toolkit
 
 
 @cache

@@ -30,10 +30,10 @@ import reach_router
 from reach_router import Caller, Decision, Result, Router
 from reach_router.catalog.files import Document
 from reach_router.catalog.project import project_in_memory, read_project
-from reach_router.cli.main import app, main
-from reach_router.server.app import create_app
-from reach_router.server.process import Listener, listen, url_of
-from reach_router.settings import Settings
+from reach_router.core.settings import Settings
+from reach_router.interfaces.cli.main import app, main
+from reach_router.interfaces.server.app import create_app
+from reach_router.interfaces.server.process import Listener, listen, url_of
 
 CHECKOUT = Path(__file__).parent.parent
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted(CHECKOUT.glob("docs/*.md"))]

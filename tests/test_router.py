@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import reach_router
 from reach_router import Caller, Decision, InputError, Result, Router
 from reach_router.catalog.export import export_names
-from reach_router.cli.main import app
+from reach_router.interfaces.cli.main import app
 
 PROVIDER_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 PING = {

@@ -3,15 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from reach_router.decision import Caller, Decision, Result
-from reach_router.errors import InputError, ModelError, ProjectError, ReachError, ServerError, StorageError
-from reach_router.plan import Plan
-from reach_router.runs import Job, JobError, PlanResult
+from reach_router.core.decision import Caller, Decision, Result
+from reach_router.core.errors import (
+    InputError,
+    ModelError,
+    ProjectError,
+    ReachError,
+    ServerError,
+    StorageError,
+)
+from reach_router.core.plan import Plan
+from reach_router.core.runs import Job, JobError, PlanResult
 
 if TYPE_CHECKING:
     from reach_router.execution.connectors.base import Call, Connector
     from reach_router.execution.failure import CallFailed
-    from reach_router.remote.router import RemoteRouter
+    from reach_router.interfaces.remote.router import RemoteRouter
     from reach_router.router import Router
 
 __all__ = [
@@ -25,7 +32,7 @@ _MODULES = {
     "Call": "execution.connectors.base",
     "CallFailed": "execution.failure",
     "Connector": "execution.connectors.base",
-    "RemoteRouter": "remote.router",
+    "RemoteRouter": "interfaces.remote.router",
     "Router": "router",
 }
 

@@ -1,3 +1,3 @@
-from reach_router.cli.main import main
+from reach_router.interfaces.cli.main import main
 
 main()

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from reach_router.agents.forms import FORMS, Form
-from reach_router.agents.toolkit import Toolkit
-from reach_router.decision import Caller
+from reach_router.core.decision import Caller
+from reach_router.interfaces.agents.forms import FORMS, Form
+from reach_router.interfaces.agents.toolkit import Toolkit
 
 try:
     from langchain_core.tools import BaseTool, StructuredTool, ToolException
@@ -12,7 +12,7 @@ except ModuleNotFoundError as error:
     raise ImportError("the LangChain adapter needs: pip install 'reach-router[langchain]'") from error
 
 if TYPE_CHECKING:
-    from reach_router.remote.router import RemoteRouter
+    from reach_router.interfaces.remote.router import RemoteRouter
     from reach_router.router import Router
 
 __all__ = ["reach_tools"]

@@ -19,20 +19,20 @@ from reach_router.catalog.project import (
     read_project,
 )
 from reach_router.catalog.tool import Tool
-from reach_router.decision import ADMIN, Caller, Decision, Learned, PendingCall, Result
-from reach_router.errors import InputError
+from reach_router.core.decision import ADMIN, Caller, Decision, Learned, PendingCall, Result
+from reach_router.core.errors import InputError
+from reach_router.core.plan import Fault, Plan
+from reach_router.core.runs import PlanResult
 from reach_router.execution.envelope import Envelope
 from reach_router.execution.threads import in_thread
-from reach_router.plan import Fault, Plan
 from reach_router.routing import batch, intake
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.tenants import Tenants
-from reach_router.runs import PlanResult
 
 if TYPE_CHECKING:
-    from reach_router.audit.trail import RouterTrail
-    from reach_router.jobs.board import Jobs
+    from reach_router.execution.audit.trail import RouterTrail
+    from reach_router.plans.jobs.board import Jobs
     from reach_router.policy.explanation import Explanation
     from reach_router.service import Service
 

@@ -6,28 +6,28 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from reach_router.audit.trail import RouterTrail
-from reach_router.decision import ADMIN, Caller, Decision, Result
-from reach_router.errors import InputError, suggestion
+from reach_router.core.decision import ADMIN, Caller, Decision, Result
+from reach_router.core.errors import InputError, suggestion
+from reach_router.core.plan import Fault, Plan
+from reach_router.core.runs import PlanResult
 from reach_router.execution.admission import normalized
-from reach_router.execution.audit import AuditEntry
+from reach_router.execution.audit.trail import RouterTrail
+from reach_router.execution.audit.writing import AuditEntry
 from reach_router.execution.desk import Desk
 from reach_router.execution.dispatcher import Dispatcher
 from reach_router.execution.envelope import PLAIN, Envelope
 from reach_router.execution.executor import Executor
 from reach_router.execution.failure import CallFailed
-from reach_router.jobs.board import Jobs
-from reach_router.jobs.turn import Turns
 from reach_router.language.clock import Clock
-from reach_router.plan import Fault, Plan
-from reach_router.plans import running
+from reach_router.plans.jobs.board import Jobs
+from reach_router.plans.jobs.turn import Turns
+from reach_router.plans.run import running
 from reach_router.policy.explanation import Explanation, explain
 from reach_router.routing import intake
+from reach_router.routing.learning.teaching import Teacher
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.snapshot import Snapshot
-from reach_router.routing.teaching import Teacher
 from reach_router.routing.tenants import Tenants
-from reach_router.runs import PlanResult
 
 _PLAN_NOT_RUN = "the request is a plan of several calls, which runs only with `run_plans`"
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from reach_router.catalog.editing import EditedFile, save, write_setting
 from reach_router.catalog.files import Document
-from reach_router.errors import InputError
+from reach_router.core.errors import InputError
 
 WRITTEN = """\
 # Our tools

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
-from reach_router.cli.main import main
+from reach_router.interfaces.cli.main import main
 
 TOOLS = """
 - tool: order.cancel

@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from reach_router.errors import InputError
+from reach_router.core.errors import InputError
 from reach_router.evaluation.dataset import Case, read_dataset
 
 TOOLS = ("order.get", "order.cancel")

@@ -3,7 +3,7 @@ import math
 import pytest
 from scipy.stats import binomtest
 
-from reach_router.decision import Candidate, Decision
+from reach_router.core.decision import Candidate, Decision
 from reach_router.evaluation.curves import fit_cut
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.metrics import Outcome, intervals, measure

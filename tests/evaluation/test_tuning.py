@@ -5,14 +5,14 @@ from importlib.util import find_spec
 import pytest
 
 from reach_router import Router
-from reach_router.arguments.probe import probe_for
-from reach_router.decision import Candidate, Decision
+from reach_router.core.decision import Candidate, Decision
+from reach_router.core.settings import DEFAULT_MODEL, EncoderSettings
 from reach_router.evaluation import tuning
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.metrics import Outcome
-from reach_router.retrieval.encoders import load_encoder
-from reach_router.retrieval.onnx_encoder import OnnxEncoder
-from reach_router.settings import DEFAULT_MODEL, EncoderSettings
+from reach_router.matching.arguments.probe import probe_for
+from reach_router.matching.retrieval.encoders import load_encoder
+from reach_router.matching.retrieval.onnx_encoder import OnnxEncoder
 
 needs_extra = pytest.mark.skipif(
     not (find_spec("sentence_transformers") or os.environ.get("TEST_EVERYTHING")),

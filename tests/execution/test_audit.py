@@ -3,9 +3,9 @@ import json
 import pytest
 
 from reach_router import Caller, Router, StorageError
-from reach_router.decision import Decision, Origin, Trace
-from reach_router.execution import audit
-from reach_router.settings import AuditSettings
+from reach_router.core.decision import Decision, Origin, Trace
+from reach_router.core.settings import AuditSettings
+from reach_router.execution.audit import writing as audit
 
 TEXT = {"type": "string"}
 SECRET = "hunter2-9911"

@@ -9,7 +9,7 @@ from textwrap import dedent
 import pytest
 
 from reach_router import Router
-from reach_router.jobs.engines import open_engine
+from reach_router.plans.jobs.engines import open_engine
 
 BACKEND = """
     import json, os, threading, time

@@ -6,10 +6,10 @@ import pytest
 from sqlalchemy import delete, update
 
 from reach_router import StorageError
-from reach_router.jobs import store
-from reach_router.jobs.journal import Journal, Superseded
-from reach_router.plans import scheduler
-from reach_router.plans.ledger import ONLY, Record
+from reach_router.plans.jobs import store
+from reach_router.plans.jobs.journal import Journal, Superseded
+from reach_router.plans.run import scheduler
+from reach_router.plans.run.ledger import ONLY, Record
 from reach_router.storage.tables import audit, idempotency, jobs
 
 # Ends while its call of `b` is under way, which returns only once the worker is closing.
@@ -97,7 +97,7 @@ def test_no_point_of_a_write_repeats_it(
 
 def test_a_write_whose_traces_are_gone_is_in_doubt(works, watcher, step, monkeypatch):
     job = watcher.jobs.submit([step("a")])
-    crash(watcher, monkeypatch, job, "reach_router.plans.calls.Calls.ended")
+    crash(watcher, monkeypatch, job, "reach_router.plans.run.calls.Calls.ended")
     with watcher._live.database.transaction() as connection:
         connection.execute(delete(idempotency)), connection.execute(delete(audit))
     later = works.load(execution={"idempotency_hours": 1e-9})

@@ -129,7 +129,7 @@ def test_a_callback_is_screened_like_a_reply(works, step):
 
 
 def test_a_callback_may_come_before_its_call_returns(works, router, step):
-    from reach_router.jobs import store
+    from reach_router.plans.jobs import store
 
     works.set("hold-a")
     job = router.jobs.submit([step("a", value="${callback.token}", callback=True)])

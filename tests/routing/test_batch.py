@@ -5,8 +5,8 @@ from datetime import datetime
 import pytest
 
 from reach_router import InputError
-from reach_router.retrieval.onnx_encoder import OnnxEncoder
-from reach_router.retrieval.retriever import Retriever
+from reach_router.matching.retrieval.onnx_encoder import OnnxEncoder
+from reach_router.matching.retrieval.retriever import Retriever
 from reach_router.routing import blas
 
 NOW = datetime(2026, 3, 11, 9)

@@ -5,7 +5,7 @@ from threading import Event
 import pytest
 
 from reach_router import InputError, ProjectError, Router
-from reach_router.retrieval.onnx_encoder import OnnxEncoder
+from reach_router.matching.retrieval.onnx_encoder import OnnxEncoder
 
 WEATHER = {
     "tool": "weather",

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from reach_router import Caller, InputError, ProjectError, Router
-from reach_router.cli.main import app
+from reach_router.interfaces.cli.main import app
 
 NOW = datetime(2026, 3, 11, 10)
 CHINESE = "帮我查一下上个月的订单里有没有超时未发货的，如果有就自动生成催发货工单"

@@ -4,7 +4,7 @@ from threading import Event
 import pytest
 from sqlalchemy import insert, select
 
-from reach_router.errors import StorageError
+from reach_router.core.errors import StorageError
 from reach_router.storage.database import Database
 from reach_router.storage.grouping import Grouping
 from reach_router.storage.tables import tenants

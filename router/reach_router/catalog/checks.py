@@ -10,7 +10,7 @@ from reach_router.catalog.files import Key
 from reach_router.catalog.schema import Schema, compile_schema, resolve, types_of
 from reach_router.catalog.statements import why_not_a_read
 from reach_router.catalog.tool import CONNECTORS, ENTRY_POINTS, Execution, Tool
-from reach_router.errors import suggestion
+from reach_router.core.errors import suggestion
 
 Fault = tuple[tuple[Key, ...], str]
 

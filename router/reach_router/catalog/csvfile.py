@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 
-from reach_router.errors import Problem, suggestion
+from reach_router.core.errors import Problem, suggestion
 
 Rows = list[tuple[int, dict[str, str]]]
 Columns = Mapping[str, Sequence[str]]

@@ -18,10 +18,10 @@ from reach_router.catalog.schema import Parameter
 from reach_router.catalog.sentences import compile_regex, compile_sentence
 from reach_router.catalog.tables import Meaning, Rule, RuleTest, Synonym
 from reach_router.catalog.tool import Tool
-from reach_router.errors import Problem, ProjectError, no_such_tool, suggestion
+from reach_router.core.errors import Problem, ProjectError, no_such_tool, suggestion
+from reach_router.core.plan import Plan
+from reach_router.core.settings import Limits
 from reach_router.language.text import fold
-from reach_router.plan import Plan
-from reach_router.settings import Limits
 
 
 @dataclass

@@ -18,7 +18,7 @@ from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
 from reach_router.catalog.files import Document, Key, read_text
 from reach_router.catalog.layout import block, inline
 from reach_router.catalog.project import SETTINGS_FILE
-from reach_router.errors import InputError, ProjectError
+from reach_router.core.errors import InputError, ProjectError
 
 _BOM = "\ufeff"
 _COMMENT = re.compile(r"^\s*#.*|\s#[^\"']*$")

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import AliasChoices, BaseModel, ValidationError
 
 from reach_router.catalog.files import Key, Place
-from reach_router.errors import Problem, suggestion
+from reach_router.core.errors import Problem, suggestion
 
 Model = TypeVar("Model", bound=BaseModel)
 

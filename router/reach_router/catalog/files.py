@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from reach_router.catalog.memo import remembered
-from reach_router.errors import InputError, Problem, ProjectError
+from reach_router.core.errors import InputError, Problem, ProjectError
 
 Key = str | int
 

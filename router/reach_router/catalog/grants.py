@@ -12,8 +12,8 @@ from pydantic import AliasChoices, BeforeValidator, Field, PositiveInt, StrictBo
 from reach_router.catalog.checks import Fault, is_typo, no_such_parameter
 from reach_router.catalog.expressions import Expression
 from reach_router.catalog.tool import Approval, Entry, Name, Tool
-from reach_router.decision import ADMIN
-from reach_router.errors import no_such_tool
+from reach_router.core.decision import ADMIN
+from reach_router.core.errors import no_such_tool
 
 _SECONDS = {"second": 1, "minute": 60, "hour": 3_600, "day": 86_400}
 _UNITS = {

@@ -9,7 +9,7 @@ from reach_router.catalog.files import Place
 from reach_router.catalog.schema import Parameter, value_at
 from reach_router.catalog.tables import Meaning
 from reach_router.catalog.tool import Tool
-from reach_router.plan import Plan
+from reach_router.core.plan import Plan
 
 _INPUT = re.compile(r"(?:\$\{)?\s*inputs\.(\w+)\s*\}?")
 _KEPT = ("type", "enum", "format", "pattern", "minimum", "maximum", "minLength", "maxLength")

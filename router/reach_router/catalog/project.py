@@ -15,8 +15,8 @@ from reach_router.catalog.csvfile import parse_rows
 from reach_router.catalog.draft import Draft
 from reach_router.catalog.entries import detached, explain, unknown_key
 from reach_router.catalog.files import Document, Place, read_text
-from reach_router.errors import Problem, ProjectError
-from reach_router.settings import Settings, StorageSettings
+from reach_router.core.errors import Problem, ProjectError
+from reach_router.core.settings import Settings, StorageSettings
 
 SETTINGS_FILE = "reach.yaml"
 STATE_FOLDER = ".reach"

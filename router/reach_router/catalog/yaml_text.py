@@ -6,7 +6,7 @@ from ruamel.yaml import YAML, MappingNode, Node, SequenceNode
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from reach_router.errors import Problem, ProjectError
+from reach_router.core.errors import Problem, ProjectError
 
 
 class _Constructor(SafeConstructor):

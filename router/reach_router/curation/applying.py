@@ -13,9 +13,9 @@ from reach_router.catalog.editing import EditedFile, save
 from reach_router.catalog.files import Place, read_text
 from reach_router.catalog.project import SYNONYM_COLUMNS, read_project
 from reach_router.catalog.tables import Meaning
+from reach_router.core.errors import InputError
 from reach_router.curation.suggestion import Suggestion
 from reach_router.curation.workbench import Workbench, with_registered
-from reach_router.errors import InputError
 
 _NEW_TABLE = "rules/suggested.yaml"
 _HEADING = "# Added by `reach rules suggest --apply` or the console. Edit or move these freely.\n"

@@ -13,12 +13,12 @@ from reach_router.catalog.files import Document, Place, read_text
 from reach_router.catalog.layout import block
 from reach_router.catalog.tables import Meaning, Synonym
 from reach_router.catalog.tool import Example, Tool
+from reach_router.core.errors import InputError, no_such_tool
 from reach_router.curation.applying import Edits, draft_after
 from reach_router.curation.workbench import Workbench, with_registered
-from reach_router.errors import InputError, no_such_tool
 from reach_router.evaluation.folds import wording
 from reach_router.language.text import fold
-from reach_router.retrieval.store import digest
+from reach_router.matching.retrieval.store import digest
 from reach_router.routing.intake import check_request
 
 _LONGEST_PHRASE = 200

@@ -10,7 +10,7 @@ from scipy.spatial.distance import squareform
 from reach_router.language.lexicon import is_light
 from reach_router.language.text import Text, is_han
 from reach_router.language.words import stem
-from reach_router.retrieval.encoding import Encoder
+from reach_router.matching.retrieval.encoding import Encoder
 
 _LEAST_LIKENESS = 0.4  # on average, between the members of a cluster
 

@@ -10,7 +10,7 @@ from reach_router.curation.history import Past
 from reach_router.curation.workbench import Workbench
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.folds import wording
-from reach_router.execution.audit import REDACTED
+from reach_router.execution.audit.writing import REDACTED
 
 Source = Literal["dataset", "feedback", "audit"]
 

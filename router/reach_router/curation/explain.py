@@ -12,7 +12,7 @@ from reach_router.catalog.sentences import compile_regex, compile_sentence
 from reach_router.catalog.tables import Rule
 from reach_router.curation.workbench import Attempt, Workbench
 from reach_router.language.text import Text, is_han
-from reach_router.preparse.rules import extents
+from reach_router.matching.rules import extents
 
 Outcome = Literal["matched", "shadowed", "yielded", "no_match"]
 

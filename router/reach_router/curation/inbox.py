@@ -6,14 +6,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from reach_router.arguments.guards.intent import REFUSALS
+from reach_router.core.decision import Decision
 from reach_router.curation.evidence import Sighting, gather
 from reach_router.curation.history import Past, Trouble, read_history
 from reach_router.curation.workbench import Workbench
-from reach_router.decision import Decision
 from reach_router.evaluation.folds import wording
 from reach_router.evaluation.metrics import Outcome
-from reach_router.retrieval.store import digest
+from reach_router.matching.arguments.guards.intent import REFUSALS
+from reach_router.matching.retrieval.store import digest
 from reach_router.storage import dismissals
 from reach_router.storage.database import Database
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from reach_router.catalog.catalog import Catalog
-from reach_router.templates.export import as_named_plan, as_rule
-from reach_router.templates.store import Record
-from reach_router.templates.template import PlanTemplate
+from reach_router.routing.learning.export import as_named_plan, as_rule
+from reach_router.routing.learning.store import Record
+from reach_router.routing.learning.template import PlanTemplate
 
 
 def described(record: Record, catalog: Catalog) -> dict[str, Any]:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from fnmatch import filter as glob_filter
 from typing import Any, NamedTuple
 
-from reach_router.arguments.terms import spellings
 from reach_router.catalog.draft import typed_value
 from reach_router.catalog.files import Place
 from reach_router.catalog.schema import Parameter
 from reach_router.curation.findings import Finding, finding
 from reach_router.curation.workbench import Workbench
 from reach_router.language.text import fold
+from reach_router.matching.arguments.terms import spellings
 
 _CODE = "ambiguous_phrase"
 

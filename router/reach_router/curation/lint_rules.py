@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from reach_router.catalog.files import Place
 from reach_router.catalog.sentences import compile_regex, compile_sentence
 from reach_router.catalog.tables import Rule
+from reach_router.core.progress import track
 from reach_router.curation.findings import Finding, Severity, finding
 from reach_router.curation.samples import regex_samples, sentence_samples
 from reach_router.curation.workbench import Workbench
 from reach_router.language.text import Text
-from reach_router.progress import track
 
 _REORDER = "Move this rule above that one, narrow that one, or delete this."
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from reach_router.catalog.files import Place
 from reach_router.catalog.schema import Parameter
+from reach_router.core.progress import track
 from reach_router.curation.findings import Finding, finding
 from reach_router.curation.workbench import Workbench
 from reach_router.language.text import fold, is_han
-from reach_router.progress import track
-from reach_router.retrieval.encoders import load_encoder
+from reach_router.matching.retrieval.encoders import load_encoder
 
 _FEWEST_EXAMPLES = 3
 _ALIKE = 0.9  # the cosine between two descriptions

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 from reach_router.catalog.schema import Parameter, value_at
 from reach_router.catalog.tables import Meaning
 from reach_router.catalog.tool import Example, Tool
+from reach_router.core.decision import Decision
 from reach_router.curation.workbench import Workbench
-from reach_router.decision import Decision
 from reach_router.evaluation.dataset import Case
 from reach_router.language.actions import action_kinds
 from reach_router.language.lexicon import is_function, is_light, section, words
 from reach_router.language.phrases import Phrases
+from reach_router.language.request import Request
 from reach_router.language.text import Text, Token, fold, is_han
 from reach_router.language.words import split_name, stem
-from reach_router.preparse.request import Request
-from reach_router.retrieval.encoders import load_encoder
+from reach_router.matching.retrieval.encoders import load_encoder
 
 _LONGEST = 4  # words
 _NEARLY_AS_GOOD = 0.7

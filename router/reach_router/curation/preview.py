@@ -6,13 +6,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from reach_router.core.decision import Decision
 from reach_router.curation.changes import Change, Edit
 from reach_router.curation.evidence import Sighting, gather
 from reach_router.curation.history import Past, read_history
 from reach_router.curation.lint_phrases import ambiguous_phrases
 from reach_router.curation.testing import run_tests
 from reach_router.curation.workbench import Workbench
-from reach_router.decision import Decision
 from reach_router.evaluation.comparison import Decided
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.folds import example_case, wording

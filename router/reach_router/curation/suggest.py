@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from typing import Any
 
+from reach_router.core.errors import InputError
+from reach_router.core.progress import track
 from reach_router.curation.applying import apply, file_for
 from reach_router.curation.evidence import gather
 from reach_router.curation.history import read_history
@@ -12,13 +14,11 @@ from reach_router.curation.suggest_synonyms import missing_synonyms, unknown_wor
 from reach_router.curation.suggestion import times
 from reach_router.curation.trials import Effect, Trial, Trials
 from reach_router.curation.workbench import Workbench
-from reach_router.errors import InputError
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.folds import wording
 from reach_router.evaluation.metrics import measure
 from reach_router.evaluation.variants import database_of
-from reach_router.execution.audit import REDACTED
-from reach_router.progress import track
+from reach_router.execution.audit.writing import REDACTED
 
 # Synonyms come first: they hold for every wording, and often leave no need for an example.
 _MINERS = (missing_synonyms, unknown_words, corrected_parameters, unrouted_requests)

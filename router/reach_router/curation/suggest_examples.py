@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from reach_router.arguments.guards.intent import REFUSALS
 from reach_router.catalog.schema import value_at
 from reach_router.catalog.tool import Example
 from reach_router.curation.clusters import cluster
@@ -13,7 +12,8 @@ from reach_router.curation.workbench import Workbench
 from reach_router.evaluation.folds import unseen, wording
 from reach_router.evaluation.metrics import Outcome
 from reach_router.evaluation.runner import route_cases
-from reach_router.retrieval.encoders import load_encoder
+from reach_router.matching.arguments.guards.intent import REFUSALS
+from reach_router.matching.retrieval.encoders import load_encoder
 
 Routed = dict[Sighting, Outcome]
 

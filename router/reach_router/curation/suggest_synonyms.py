@@ -8,14 +8,14 @@ from typing import Any
 from reach_router.catalog.schema import Parameter
 from reach_router.catalog.tables import Meaning
 from reach_router.catalog.tool import Tool
+from reach_router.core.decision import Decision, Issue
+from reach_router.core.progress import track
 from reach_router.curation.evidence import Evidence, Sighting
 from reach_router.curation.phrasing import Guess, Phrasing, holds, values_of
 from reach_router.curation.suggestion import Suggestion, requests, times, with_synonym
 from reach_router.curation.workbench import Workbench
-from reach_router.decision import Decision, Issue
 from reach_router.evaluation.dataset import Case
 from reach_router.language.text import fold
-from reach_router.progress import track
 
 _GUESSES_TRIED = 3
 _CLEAR_LEAD = 1.0

@@ -7,12 +7,12 @@ from typing import Any
 
 from reach_router.catalog.files import Place
 from reach_router.catalog.tables import Rule, RuleTest
+from reach_router.core.decision import Decision
+from reach_router.core.errors import InputError, no_such_tool
+from reach_router.core.progress import track
 from reach_router.curation.explain import explain_rule
 from reach_router.curation.workbench import Workbench
-from reach_router.decision import Decision
-from reach_router.errors import InputError, no_such_tool
 from reach_router.evaluation.dataset import Case
-from reach_router.progress import track
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from reach_router.arguments.profile import Profile
-from reach_router.arguments.rule_slots import arguments_or_objection
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.draft import Draft
 from reach_router.catalog.files import Document, Place
 from reach_router.catalog.project import Project, read_project
 from reach_router.catalog.tables import Rule
-from reach_router.errors import InputError
+from reach_router.core.errors import InputError
 from reach_router.evaluation.variants import by_tables, open_router, tables_only, with_catalog
+from reach_router.language.request import Request
 from reach_router.language.text import Text
-from reach_router.preparse.request import Request
-from reach_router.preparse.rules import Rules
+from reach_router.matching.arguments.profile import Profile
+from reach_router.matching.arguments.rule_slots import arguments_or_objection
+from reach_router.matching.rules import Rules
 from reach_router.router import Router
 from reach_router.routing.intake import clock_at
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field, ValidationError
 
 from reach_router.catalog.files import read_text
-from reach_router.errors import InputError
+from reach_router.core.errors import InputError
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.metrics import Outcome
 

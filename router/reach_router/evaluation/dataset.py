@@ -12,7 +12,7 @@ from rapidfuzz.distance import OSA
 
 from reach_router.catalog.csvfile import parse_rows
 from reach_router.catalog.files import read_input
-from reach_router.errors import InputError, Problem, suggestion
+from reach_router.core.errors import InputError, Problem, suggestion
 
 _COLUMNS = {
     "text": ("request", "query", "utterance"),

@@ -9,14 +9,14 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.project import Project
 from reach_router.catalog.schema import value_at
 from reach_router.catalog.tool import Example, Tool
-from reach_router.decision import Caller
-from reach_router.errors import InputError
+from reach_router.core.decision import Caller
+from reach_router.core.errors import InputError
+from reach_router.core.progress import track
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.metrics import Outcome
 from reach_router.evaluation.runner import route_cases
 from reach_router.evaluation.variants import in_memory, open_router
 from reach_router.language.text import fold
-from reach_router.progress import track
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Self
 
-from reach_router.errors import InputError, suggestion
+from reach_router.core.errors import InputError, suggestion
 from reach_router.evaluation.metrics import METRICS
 
 Side = Literal["min", "max"]

@@ -6,8 +6,8 @@ from typing import Any
 
 from reach_router.catalog.editing import write_setting
 from reach_router.catalog.project import Project, read_project
-from reach_router.decision import Caller
-from reach_router.errors import InputError
+from reach_router.core.decision import Caller
+from reach_router.core.errors import InputError
 from reach_router.evaluation.curves import fit_cut
 from reach_router.evaluation.dataset import Case, read_dataset
 from reach_router.evaluation.folds import cross_validate, unseen

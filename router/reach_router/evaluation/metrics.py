@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from reach_router.decision import Decision
+from reach_router.core.decision import Decision
 from reach_router.evaluation.dataset import Case, Tally
 
 Interval = tuple[float, float]

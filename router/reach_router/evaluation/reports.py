@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from reach_router.errors import InputError
+from reach_router.core.errors import InputError
 from reach_router.evaluation import wording
 
 _MOST_IN_MATRIX = 30

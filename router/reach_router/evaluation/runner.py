@@ -6,13 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from reach_router.decision import Caller
-from reach_router.errors import InputError
+from reach_router.core.decision import Caller
+from reach_router.core.errors import InputError
+from reach_router.core.progress import track
 from reach_router.evaluation.comparison import verdict
 from reach_router.evaluation.curves import calibration, precision_curve
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.metrics import RANKS, Outcome, Share, intervals, measure
-from reach_router.progress import track
 
 if TYPE_CHECKING:
     from reach_router.router import Router

@@ -16,12 +16,12 @@ from sentence_transformers import SentenceTransformer
 from transformers.utils.logging import disable_progress_bar
 
 from reach_router.catalog.tool import Tool
-from reach_router.errors import ModelError
+from reach_router.core.errors import ModelError
+from reach_router.core.progress import track
+from reach_router.core.settings import DEFAULT_MODEL
 from reach_router.language.text import Text
-from reach_router.progress import track
-from reach_router.retrieval.sources import gather
-from reach_router.retrieval.windows import LONGEST_WINDOW
-from reach_router.settings import DEFAULT_MODEL
+from reach_router.matching.retrieval.sources import gather
+from reach_router.matching.retrieval.windows import LONGEST_WINDOW
 
 _TRAINABLE_DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"  # the default's weights, before quantization
 _EPOCHS = 6

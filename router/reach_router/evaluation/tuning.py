@@ -11,12 +11,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
-from reach_router.arguments.probe import probe_for
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.editing import write_setting
 from reach_router.catalog.project import Project, read_project
 from reach_router.catalog.tool import Tool
-from reach_router.errors import InputError, ModelError
+from reach_router.core.errors import InputError, ModelError
 from reach_router.evaluation.comparison import compare
 from reach_router.evaluation.dataset import Case, read_dataset
 from reach_router.evaluation.folds import Fold, split, unseen
@@ -30,8 +29,9 @@ from reach_router.evaluation.variants import (
     unaided,
     with_model,
 )
-from reach_router.retrieval.encoders import load_encoder
-from reach_router.retrieval.onnx_encoder import read_config
+from reach_router.matching.arguments.probe import probe_for
+from reach_router.matching.retrieval.encoders import load_encoder
+from reach_router.matching.retrieval.onnx_encoder import read_config
 
 _RECORD = "tuned.json"
 _FOLDS = 3

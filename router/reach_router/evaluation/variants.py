@@ -11,11 +11,11 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.files import Document, Place
 from reach_router.catalog.project import Project
 from reach_router.catalog.tool import Tool
-from reach_router.decision import Caller
+from reach_router.core.decision import Caller
+from reach_router.core.settings import LlmSettings, TemplateSettings
 from reach_router.router import Router
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.tenants import Tenants
-from reach_router.settings import LlmSettings, TemplateSettings
 
 if TYPE_CHECKING:
     from reach_router.storage.database import Database

@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from reach_router.arguments.normalizer import normalize
-from reach_router.arguments.profile import Profile
-from reach_router.arguments.validation import check, reversed_ranges
-from reach_router.execution.audit import AuditEntry
+from reach_router.execution.audit.writing import AuditEntry
 from reach_router.execution.failure import CallFailed
 from reach_router.language.clock import Clock
+from reach_router.matching.arguments.normalizer import normalize
+from reach_router.matching.arguments.profile import Profile
+from reach_router.matching.arguments.validation import check, reversed_ranges
 from reach_router.policy.access import Access
 from reach_router.policy.permit import Permit
 

@@ -12,10 +12,10 @@ from time import monotonic
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from reach_router.errors import suggestion
+from reach_router.core.errors import suggestion
+from reach_router.core.execution_settings import Credential, address
+from reach_router.core.settings import Settings
 from reach_router.execution.failure import CallFailed
-from reach_router.execution_settings import Credential, address
-from reach_router.settings import Settings
 
 REDACTED = "[redacted]"
 _UNMISTAKABLE_LENGTH = 8  # a shorter secret is only replaced where it stands as a word

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from reach_router.decision import ADMIN, Caller, Failure, PendingCall, Result
-from reach_router.errors import InputError, StorageError
+from reach_router.core.decision import ADMIN, Caller, Failure, PendingCall, Result
+from reach_router.core.errors import InputError, StorageError
 from reach_router.execution import references
-from reach_router.execution.audit import AuditEntry, redacted
+from reach_router.execution.audit.writing import AuditEntry, redacted
 from reach_router.execution.executor import Executor, tool_digest
 from reach_router.execution.failure import CallFailed
 from reach_router.policy.permit import Denied

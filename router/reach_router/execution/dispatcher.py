@@ -13,7 +13,8 @@ from weakref import finalize
 
 from reach_router.catalog.grants import Rate
 from reach_router.catalog.tool import Tool
-from reach_router.decision import Caller
+from reach_router.core.decision import Caller
+from reach_router.core.settings import Settings
 from reach_router.execution.connectors.base import Call
 from reach_router.execution.credentials import Vault
 from reach_router.execution.failure import CallFailed
@@ -22,7 +23,6 @@ from reach_router.execution.resilience.cache import ReplyCache
 from reach_router.execution.resilience.rates import Rates
 from reach_router.execution.switchboard import Switchboard
 from reach_router.execution.threads import Turnstiles, UnderWay
-from reach_router.settings import Settings
 from reach_router.storage.redis import Redis
 
 _TRACEPARENT = re.compile(r"(?!ff)[0-9a-f]{2}-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from reach_router.errors import InputError
+from reach_router.core.errors import InputError
 
 _LONGEST_KEY = 200
 

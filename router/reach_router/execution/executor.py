@@ -8,26 +8,26 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from reach_router import stages
-from reach_router.arguments.profile import Profile
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tool import Tool
-from reach_router.decision import Decision, Result
-from reach_router.errors import StorageError, no_such_tool
+from reach_router.core import stages
+from reach_router.core.decision import Decision, Result
+from reach_router.core.errors import StorageError, no_such_tool
+from reach_router.core.settings import Settings
 from reach_router.execution import references
 from reach_router.execution.admission import admit
-from reach_router.execution.audit import AuditEntry
+from reach_router.execution.audit.writing import AuditEntry
 from reach_router.execution.dispatcher import Dispatcher, Order, Restriction
 from reach_router.execution.envelope import PLAIN, Envelope
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.idempotency import Keys
 from reach_router.execution.projection import Reply, project
 from reach_router.language.clock import Clock
+from reach_router.matching.arguments.profile import Profile
+from reach_router.matching.retrieval.store import digest
 from reach_router.policy.access import NOT_GRANTED, Access, Policy
 from reach_router.policy.permit import Denied, Permit
 from reach_router.policy.screening import may_reveal, screen
-from reach_router.retrieval.store import digest
-from reach_router.settings import Settings
 from reach_router.storage import approvals
 from reach_router.storage.database import Database
 

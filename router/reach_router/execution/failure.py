@@ -2,7 +2,7 @@
 
 import errno
 
-from reach_router.decision import ErrorCode
+from reach_router.core.decision import ErrorCode
 
 _PASSING = ("network", "timeout", "overloaded", "rate_limited")
 _EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EAGAIN)

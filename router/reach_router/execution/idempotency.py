@@ -11,11 +11,11 @@ from threading import Event, Thread
 from time import monotonic, sleep
 
 from reach_router.catalog.tool import Tool
-from reach_router.decision import Failure, Result
-from reach_router.errors import StorageError
+from reach_router.core.decision import Failure, Result
+from reach_router.core.errors import StorageError
+from reach_router.core.settings import Settings
 from reach_router.execution.failure import CallFailed
 from reach_router.policy.permit import Permit
-from reach_router.settings import Settings
 from reach_router.storage import approvals, idempotency
 from reach_router.storage.database import Database
 from reach_router.storage.idempotency import Use

@@ -5,10 +5,10 @@ from urllib.parse import quote_plus
 import aiohttp
 from pydantic import BaseModel, Field, ValidationError
 
+from reach_router.core.execution_settings import Credential
 from reach_router.execution.connectors.streams import read_at_most
 from reach_router.execution.credentials import basic
 from reach_router.execution.failure import CallFailed
-from reach_router.execution_settings import Credential
 
 _LARGEST_REPLY = 100_000
 

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from reach_router.catalog.tool import ResultShape
-from reach_router.decision import Result
+from reach_router.core.decision import Result
 
 
 class Reply(NamedTuple):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from reach_router.catalog.expressions import ExpressionFailed, compiled, holds
 from reach_router.catalog.tool import Tool
-from reach_router.decision import Caller
-from reach_router.errors import InputError
+from reach_router.core.decision import Caller
+from reach_router.core.errors import InputError
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.projection import Reply
 from reach_router.policy.access import Access

@@ -1,1 +1,1 @@
-"""Running a plan that has been checked."""
+"""Graphs of calls: checking them, running them, and running them as jobs."""

@@ -13,7 +13,7 @@ from reach_router.catalog.files import Place
 from reach_router.catalog.grants import Grant
 from reach_router.catalog.schema import Parameter
 from reach_router.catalog.tool import Tool
-from reach_router.decision import ADMIN, Caller
+from reach_router.core.decision import ADMIN, Caller
 from reach_router.policy.permit import Denied, Permit
 
 NOT_GRANTED = "none of the caller's roles is granted this tool"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reach_router.catalog.grants import Rate
-from reach_router.decision import Caller
+from reach_router.core.decision import Caller
 
 
 class Denied(Exception):

@@ -7,9 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from functools import partial
 
-from reach_router.decision import Caller, Decision
+from reach_router.core.decision import Caller, Decision
 from reach_router.language.text import Text
-from reach_router.retrieval.encoding import Encoding
+from reach_router.matching.retrieval.encoding import Encoding
 from reach_router.routing import blas, intake
 from reach_router.routing.snapshot import Snapshot
 

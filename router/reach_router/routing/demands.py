@@ -8,9 +8,9 @@ from typing import NamedTuple
 from reach_router.language.actions import action_kinds, chinese_verbs
 from reach_router.language.lexicon import invert, is_light, section, words
 from reach_router.language.phrases import Hit, Phrases
+from reach_router.language.request import Request
 from reach_router.language.text import is_han
 from reach_router.language.words import stem
-from reach_router.preparse.request import Request
 
 _JOINTS = ("joining", "adding", "sequencing")
 _ADDING = frozenset({"adding", "sequencing", "counting"})

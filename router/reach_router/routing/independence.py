@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from itertools import combinations, permutations
 from typing import Any, NamedTuple
 
-from reach_router.arguments.grounding import CHOICES
-from reach_router.arguments.guards.hedges import unknown_words
-from reach_router.arguments.guards.intent import REFUSALS, intent_findings
-from reach_router.arguments.slots import TEMPORAL, Slot
 from reach_router.catalog.schema import value_at
 from reach_router.catalog.tool import Tool
-from reach_router.decision import Decision, Origin
+from reach_router.core.decision import Decision, Origin
 from reach_router.language.lexicon import words
-from reach_router.preparse.request import Cue, Request
+from reach_router.language.request import Cue, Request
+from reach_router.matching.arguments.grounding import CHOICES
+from reach_router.matching.arguments.guards.hedges import unknown_words
+from reach_router.matching.arguments.guards.intent import REFUSALS, intent_findings
+from reach_router.matching.arguments.slots import TEMPORAL, Slot
 from reach_router.routing.demands import Piece, is_statement, listed
 from reach_router.routing.pipeline import Pipeline
 

@@ -8,18 +8,19 @@ from zoneinfo import ZoneInfo
 from tzlocal import get_localzone
 
 from reach_router.catalog.export import ToolFormat, export
-from reach_router.decision import Caller, Decision
-from reach_router.errors import InputError, no_such_tool
+from reach_router.core.decision import Caller, Decision
+from reach_router.core.errors import InputError, no_such_tool
+from reach_router.core.settings import WEEKDAYS, Settings
 from reach_router.language.clock import Clock
 from reach_router.language.text import Text
+from reach_router.matching.retrieval.encoding import Encoding
 from reach_router.policy.access import Access
-from reach_router.retrieval.encoding import Encoding
-from reach_router.routing import blas, fallback
-from reach_router.routing.dialogue import Dialogue
+from reach_router.routing import blas
+from reach_router.routing.dialogue.answers import Dialogue
+from reach_router.routing.llm import fallback
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.visibility import best_visible
-from reach_router.settings import WEEKDAYS, Settings
 
 TOP_N = 5
 

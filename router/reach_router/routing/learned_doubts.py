@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from reach_router.arguments.binding import Binding
-from reach_router.arguments.guards.hedges import hedge_findings, swallows_a_demand
-from reach_router.arguments.guards.intent import REFUSALS
-from reach_router.arguments.guards.reading import Finding
-from reach_router.decision import Issue
+from reach_router.core.decision import Issue
+from reach_router.matching.arguments.binding import Binding
+from reach_router.matching.arguments.guards.hedges import hedge_findings, swallows_a_demand
+from reach_router.matching.arguments.guards.intent import REFUSALS
+from reach_router.matching.arguments.guards.reading import Finding
 from reach_router.routing.snapshot import Snapshot
 
 # Each value may be likely while the whole call is not.

@@ -11,10 +11,10 @@ from reach_router.catalog.entries import detached
 from reach_router.catalog.files import Document, Place
 from reach_router.catalog.project import DATABASE_FILE, Project, Stamp, read_project
 from reach_router.catalog.tool import Tool
-from reach_router.errors import InputError, ProjectError, ReachError, no_such_tool
-from reach_router.retrieval.encoders import load_encoder
+from reach_router.core.errors import InputError, ProjectError, ReachError, no_such_tool
+from reach_router.core.settings import StorageSettings
+from reach_router.matching.retrieval.encoders import load_encoder
 from reach_router.routing.snapshot import Snapshot
-from reach_router.settings import StorageSettings
 
 if TYPE_CHECKING:
     from reach_router.storage.database import Database

@@ -4,25 +4,25 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from reach_router import stages
-from reach_router.arguments.binding import Binding
-from reach_router.arguments.guards.intent import REFUSALS
-from reach_router.arguments.issues import make_issue
-from reach_router.arguments.rule_slots import rule_arguments
-from reach_router.arguments.stated_call import Site
-from reach_router.decision import ADMIN, Caller, Candidate, Decision, Origin, Trace
+from reach_router.core import stages
+from reach_router.core.decision import ADMIN, Caller, Candidate, Decision, Origin, Trace
+from reach_router.core.plan import Fault, Plan
 from reach_router.language.clock import Clock
+from reach_router.language.request import Request
 from reach_router.language.tables import Language
 from reach_router.language.text import Text
-from reach_router.plan import Fault, Plan
+from reach_router.matching.arguments.binding import Binding
+from reach_router.matching.arguments.guards.intent import REFUSALS
+from reach_router.matching.arguments.issues import make_issue
+from reach_router.matching.arguments.rule_slots import rule_arguments
+from reach_router.matching.arguments.stated_call import Site
+from reach_router.matching.retrieval.encoding import Encoder, Encoding
 from reach_router.policy.access import Access
-from reach_router.preparse.request import Request
-from reach_router.retrieval.encoding import Encoder, Encoding
 from reach_router.routing import plans, visibility
+from reach_router.routing.dialogue.questions import ask_which_tool, conclude
 from reach_router.routing.learned_doubts import with_learned_doubts
-from reach_router.routing.questions import ask_which_tool, conclude
+from reach_router.routing.learning.matching import Templates
 from reach_router.routing.snapshot import Snapshot
-from reach_router.templates.matching import Templates
 
 # A longer text holds values for any tool, and binding it to each contender would only cost time.
 _LONGEST_FITTED = 1_000

@@ -2,22 +2,22 @@
 
 from typing import TYPE_CHECKING, Any
 
-from reach_router.arguments.binder import Binder
 from reach_router.catalog.catalog import Catalog
-from reach_router.decision import ADMIN, Caller, Decision
-from reach_router.errors import ProjectError
+from reach_router.core.decision import ADMIN, Caller, Decision
+from reach_router.core.errors import ProjectError
+from reach_router.core.plan import Plan
+from reach_router.core.settings import Limits
 from reach_router.language.clock import Clock
-from reach_router.plan import Plan
+from reach_router.language.request import Request
+from reach_router.matching.arguments.binder import Binder
 from reach_router.policy.access import Access, Policy
-from reach_router.preparse.request import Request
-from reach_router.settings import Limits
 
 if TYPE_CHECKING:
-    from reach_router.graph.check import Checker
+    from reach_router.plans.check.check import Checker
 
 
 def checker(catalog: Catalog, binder: Binder, access: Access, clock: Clock, limits: Limits) -> "Checker":
-    from reach_router.graph.check import Checker
+    from reach_router.plans.check.check import Checker
 
     return Checker(catalog, lambda tool: binder.knowledge(tool).profile, access, clock, limits)
 

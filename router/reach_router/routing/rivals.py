@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from reach_router.arguments.guards.hedges import unknown_words
-from reach_router.arguments.issues import make_issue
-from reach_router.decision import Decision
+from reach_router.core.decision import Decision
 from reach_router.language.words import stem
+from reach_router.matching.arguments.guards.hedges import unknown_words
+from reach_router.matching.arguments.issues import make_issue
 from reach_router.routing.demands import Piece, demands_of
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot

@@ -6,17 +6,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from reach_router.arguments.binder import Binder
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.export import export_names
-from reach_router.llm.client import Client
+from reach_router.core.settings import Settings
+from reach_router.matching.arguments.binder import Binder
+from reach_router.matching.retrieval.encoding import Encoder
+from reach_router.matching.retrieval.retriever import Retriever
+from reach_router.matching.rules import Rules
 from reach_router.policy.access import Policy
-from reach_router.preparse.rules import Rules
-from reach_router.retrieval.encoding import Encoder
-from reach_router.retrieval.retriever import Retriever
+from reach_router.routing.learning.matching import Templates
+from reach_router.routing.llm.client import Client
 from reach_router.routing.plans import check_named_plans
-from reach_router.settings import Settings
-from reach_router.templates.matching import Templates
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from itertools import pairwise
 from time import perf_counter
 
-from reach_router import stages
-from reach_router.arguments.guards.hedges import unknown_words
-from reach_router.arguments.guards.intent import REFUSALS
-from reach_router.arguments.issues import make_issue
-from reach_router.decision import Candidate, Decision, Trace
-from reach_router.graph.references import literal
+from reach_router.core import stages
+from reach_router.core.decision import Candidate, Decision, Trace
+from reach_router.core.plan import Plan, Step
 from reach_router.language.lexicon import is_light, words
+from reach_router.language.spans import Span
 from reach_router.language.words import stem
-from reach_router.plan import Plan, Step
-from reach_router.preparse.spans import Span
+from reach_router.matching.arguments.guards.hedges import unknown_words
+from reach_router.matching.arguments.guards.intent import REFUSALS
+from reach_router.matching.arguments.issues import make_issue
+from reach_router.plans.check.references import literal
 from reach_router.routing.demands import Piece, demands_of, has_substance, is_statement, listed, pieces_of
 from reach_router.routing.independence import Part, are_independent
 from reach_router.routing.pipeline import Pipeline

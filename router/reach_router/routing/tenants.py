@@ -8,15 +8,15 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from reach_router.catalog.tool import Example
-from reach_router.errors import StorageError
-from reach_router.retrieval.store import digest
+from reach_router.core.errors import StorageError
+from reach_router.matching.retrieval.store import digest
+from reach_router.routing.learning.matching import Templates
+from reach_router.routing.learning.template import Template, schema_digest
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.snapshot import Snapshot
-from reach_router.templates.matching import Templates
-from reach_router.templates.template import Template, schema_digest
 
 if TYPE_CHECKING:
-    from reach_router.templates.store import LearnedExample, Store
+    from reach_router.routing.learning.store import LearnedExample, Store
 
 POLL_SECONDS = 1.0  # how long a change by another process may go unseen
 _TENANTS_IN_MEMORY = 64
@@ -102,7 +102,7 @@ class Tenants:
         tenant.due = monotonic() + POLL_SECONDS
 
     def _read(self, name: str, tenant: _Tenant, most_examples: int) -> None:
-        from reach_router.templates.store import reading  # imports SQLAlchemy
+        from reach_router.routing.learning.store import reading  # imports SQLAlchemy
 
         with reading(self._live.database, name) as store:
             if store.revision != tenant.revision or tenant.examples is None:

@@ -6,9 +6,9 @@ Withheld tools are ranked like any other. Were they left out, their requests wou
 from collections.abc import Callable
 
 from reach_router.catalog.catalog import Catalog
-from reach_router.decision import Candidate
+from reach_router.core.decision import Candidate
+from reach_router.matching.retrieval.retriever import Ranking
 from reach_router.policy.access import Access
-from reach_router.retrieval.retriever import Ranking
 
 _WIDENING = 16
 

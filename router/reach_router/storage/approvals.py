@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
 
-from reach_router.decision import Caller, Failure
+from reach_router.core.decision import Caller, Failure
 from reach_router.storage.database import Database
 from reach_router.storage.tables import REMEMBERED, approvals, as_utc
 

@@ -14,7 +14,7 @@ from sqlalchemy import URL, Connection, Engine, Table, inspect
 from sqlalchemy.exc import SQLAlchemyError
 
 from reach_router.catalog.project import DATABASE_FILE, STATE_FOLDER, project_folder, read_storage
-from reach_router.errors import StorageError
+from reach_router.core.errors import StorageError
 from reach_router.storage.grouping import Grouping
 from reach_router.storage.journal import Journal
 from reach_router.storage.sqlite import Sqlite

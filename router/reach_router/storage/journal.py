@@ -14,7 +14,7 @@ from weakref import proxy
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from reach_router.errors import StorageError
+from reach_router.core.errors import StorageError
 from reach_router.storage.outage import PAUSE_SECONDS
 from reach_router.storage.tables import audit
 

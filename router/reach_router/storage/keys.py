@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Row, insert, select, update
 
-from reach_router.decision import Caller
-from reach_router.errors import InputError
+from reach_router.core.decision import Caller
+from reach_router.core.errors import InputError
 from reach_router.storage.database import Database
 from reach_router.storage.tables import as_utc, keys
 

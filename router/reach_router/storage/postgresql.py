@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import BigInteger, Connection, create_engine, event, func, literal, make_url, select
 from sqlalchemy.exc import DBAPIError, InvalidatePoolError
 
-from reach_router.errors import StorageError
+from reach_router.core.errors import StorageError
 from reach_router.storage.outage import Outage
 
 try:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import ColumnElement, delete, insert, select
 
-from reach_router.decision import Caller, Decision
+from reach_router.core.decision import Caller, Decision
 from reach_router.storage.database import Database
 from reach_router.storage.tables import questions
 

@@ -14,7 +14,7 @@ from weakref import WeakMethod, finalize
 
 from pydantic import SecretStr
 
-from reach_router.errors import StorageError
+from reach_router.core.errors import StorageError
 from reach_router.storage.outage import PAUSE_SECONDS, Outage
 
 T = TypeVar("T")

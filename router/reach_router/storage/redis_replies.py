@@ -5,7 +5,7 @@ from hashlib import sha256
 from time import time
 from typing import Any
 
-from reach_router.decision import Caller
+from reach_router.core.decision import Caller
 from reach_router.storage.redis import PREFIX, Redis
 from reach_router.storage.replies import Kept
 from reach_router.storage.tables import REMEMBERED

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
-from reach_router.decision import Caller
+from reach_router.core.decision import Caller
 from reach_router.storage.database import Database
 from reach_router.storage.tables import REMEMBERED, replies
 

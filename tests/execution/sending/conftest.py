@@ -17,9 +17,9 @@ import pytest
 
 from reach_router import Caller
 from reach_router.catalog.tool import Tool
+from reach_router.core.settings import Settings
 from reach_router.execution.dispatcher import Dispatcher, Order
 from reach_router.execution.failure import CallFailed
-from reach_router.settings import Settings
 
 
 class Bench:

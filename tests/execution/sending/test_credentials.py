@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 import pytest
 from pydantic import ValidationError
 
-from reach_router.execution_settings import Credential
+from reach_router.core.execution_settings import Credential
 
 SECRET = "s3cret/+=value"
 BASIC = b64encode(f"mira:{SECRET}".encode()).decode()

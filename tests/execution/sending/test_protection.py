@@ -4,10 +4,10 @@ from contextlib import suppress
 import pytest
 
 from reach_router import Caller
+from reach_router.core.execution_settings import Protection
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.resilience.breaker import Breaker
 from reach_router.execution.resilience.gate import Gate
-from reach_router.execution_settings import Protection
 
 NEVER = float("inf")
 

@@ -90,7 +90,9 @@ def test_backoff_grows_with_jitter_and_honours_retry_after(bench, service, monke
     assert 0.5 < first < 1 < second < 2 and 22 < third < 24
 
 
-@pytest.mark.parametrize("header", ["7200", format_datetime(datetime.now(UTC) + timedelta(hours=3), True)])
+@pytest.mark.parametrize(
+    "header", ["7200", format_datetime(datetime.now(UTC) + timedelta(hours=3), True)], ids=["seconds", "date"]
+)
 def test_a_wait_longer_than_the_request_is_left_to_the_caller(bench, service, header):
     service.usual = status(429, Retry_After=header)
     failure = bench.failure(bench.tool({"type": "http", "url": service.url}))

@@ -28,7 +28,7 @@ def tool(name, execution, effect="read", **properties):
 
 @pytest.fixture
 def reach(tmp_path, monkeypatch, capsys):
-    from reach_router.cli.main import main
+    from reach_router.interfaces.cli.main import main
 
     def run(*words):
         monkeypatch.setattr(sys, "argv", ["reach", *map(str, words)])

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from reach_router.catalog.editing import EditedFile
 from reach_router.catalog.importers.imported import Json, mapping
 from reach_router.catalog.project import SETTINGS_FILE, Project
-from reach_router.errors import InputError
-from reach_router.execution_settings import address
+from reach_router.core.errors import InputError
+from reach_router.core.execution_settings import address
 
 _ORIGIN = re.compile(r"https?://[^/?#{}@]+(?=[/?#]|$)")
 

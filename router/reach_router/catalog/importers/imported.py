@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 
 from reach_router.catalog.draft import Draft
 from reach_router.catalog.files import Document, Place, read_input
-from reach_router.errors import InputError, ProjectError
+from reach_router.core.errors import InputError, ProjectError
+from reach_router.core.settings import Limits
 from reach_router.language.words import split_name
-from reach_router.settings import Limits
 
 Json = dict[str, Any]
 

@@ -15,8 +15,8 @@ from mcp.client.oauth import BearerAuth
 
 from reach_router.catalog.importers.imported import Imported, Json, UnusableError, check_server_url, filled
 from reach_router.catalog.importers.mcp_tools import add_tool
-from reach_router.errors import InputError
-from reach_router.settings import Limits
+from reach_router.core.errors import InputError
+from reach_router.core.settings import Limits
 
 
 def read_url(url: str, auth: str | None, limits: Limits, seconds: float) -> Imported:

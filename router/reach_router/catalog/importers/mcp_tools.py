@@ -16,8 +16,8 @@ from reach_router.catalog.importers.imported import (
 )
 from reach_router.catalog.importers.references import References
 from reach_router.catalog.importers.schemas import SchemaReader, truth
-from reach_router.errors import InputError
-from reach_router.settings import Limits
+from reach_router.core.errors import InputError
+from reach_router.core.settings import Limits
 
 
 def read_saved_tools(path: Path, limits: Limits, encoding: str | None = None) -> Imported:

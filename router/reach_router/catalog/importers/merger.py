@@ -12,7 +12,7 @@ from reach_router.catalog.importers.merge import Change, keyed, merge_keys
 from reach_router.catalog.importers.record import Record
 from reach_router.catalog.project import Project
 from reach_router.catalog.tool import Tool
-from reach_router.errors import InputError
+from reach_router.core.errors import InputError
 
 _HEADING = "# Written by `reach import {kind}`. Edit freely: importing again keeps your changes.\n"
 

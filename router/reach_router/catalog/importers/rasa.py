@@ -20,9 +20,9 @@ from reach_router.catalog.importers.imported import (
     mapping,
     read_document,
 )
-from reach_router.errors import InputError
+from reach_router.core.errors import InputError
+from reach_router.core.settings import Limits
 from reach_router.language.text import fold
-from reach_router.settings import Limits
 
 # [text](entity), [text](entity:value), [text]{"entity": …} and [text][{"entity": …}, …]
 _ANNOTATION = re.compile(r"\[([^\[\]]+)\](?:\(([^():]+)(?::([^()]+))?\)|(\{[^{}]*\}|\[\s*\{[^\[\]]*\]))")

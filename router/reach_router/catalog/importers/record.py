@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from reach_router.catalog.files import read_text
 from reach_router.catalog.importers.imported import Imported, Json, example_text, unused
 from reach_router.catalog.project import Project
-from reach_router.errors import InputError
+from reach_router.core.errors import InputError
 
 _SUFFIX = ".imported"
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from reach_router.catalog.importers.imported import Json, UnusableError, mapping, read_document
 from reach_router.catalog.schema import follow
-from reach_router.errors import InputError
+from reach_router.core.errors import InputError
 
 
 class Target(NamedTuple):

@@ -14,7 +14,7 @@ from reach_router.catalog.files import read_input
 from reach_router.catalog.importers.imported import Imported, Json, UnusableError, as_id, as_words, filled
 from reach_router.catalog.project import SYNONYM_COLUMNS, add_synonym_rows
 from reach_router.catalog.tool import Tool
-from reach_router.errors import InputError, Problem, suggestion
+from reach_router.core.errors import InputError, Problem, suggestion
 
 _REQUEST_COLUMNS = {
     "text": ("request", "query", "utterance"),

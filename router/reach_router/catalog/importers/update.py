@@ -9,7 +9,7 @@ from reach_router.catalog.importers.imported import Imported, Json, check_server
 from reach_router.catalog.importers.merger import Merger, Update
 from reach_router.catalog.importers.record import Record, choose_name, read_records, record_file, source_of
 from reach_router.catalog.project import Project, read_project
-from reach_router.errors import InputError, ProjectError
+from reach_router.core.errors import InputError, ProjectError
 
 
 def open_project(folder: Path) -> Project:

@@ -6,7 +6,7 @@ from typing import Any, cast
 from pydantic import BaseModel, NonNegativeFloat, ValidationError
 from yarl import URL
 
-from reach_router.decision import ErrorCode
+from reach_router.core.decision import ErrorCode
 from reach_router.execution.connectors.base import Call, Options
 from reach_router.execution.connectors.http import HttpConnector
 from reach_router.execution.connectors.http_request import Request

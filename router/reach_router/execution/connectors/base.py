@@ -16,10 +16,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from reach_router.catalog.entries import explain
 from reach_router.catalog.tool import Execution, Tool
+from reach_router.core.execution_settings import address
+from reach_router.core.settings import Settings
 from reach_router.execution.credentials import Secret, Vault
 from reach_router.execution.failure import CallFailed
-from reach_router.execution_settings import address
-from reach_router.settings import Settings
 
 
 class Options(BaseModel):

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import aiohttp
 from yarl import URL
 
-from reach_router.decision import ErrorCode
+from reach_router.core.decision import ErrorCode
 from reach_router.execution.connectors.base import Call, Connector
 from reach_router.execution.connectors.http_request import HttpOptions, KeyPlacement, Request, build_request
 from reach_router.execution.connectors.http_status import status_failure

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from reach_router.decision import ErrorCode
+from reach_router.core.decision import ErrorCode
 from reach_router.execution.failure import CallFailed
 
 _CODES: dict[int, ErrorCode] = {

@@ -7,7 +7,7 @@ from math import ceil
 from sqlalchemy import URL, Connection, Engine, create_engine, func, select
 from sqlalchemy.exc import DBAPIError
 
-from reach_router.decision import ErrorCode
+from reach_router.core.decision import ErrorCode
 from reach_router.execution.connectors.base import Call, missing_extra
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.threads import in_thread

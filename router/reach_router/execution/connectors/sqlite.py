@@ -11,7 +11,7 @@ from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from reach_router.decision import ErrorCode
+from reach_router.core.decision import ErrorCode
 from reach_router.execution.connectors.base import Call
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.threads import in_thread

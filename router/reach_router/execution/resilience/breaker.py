@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
 
+from reach_router.core.execution_settings import Protection
 from reach_router.execution.failure import CallFailed
-from reach_router.execution_settings import Protection
 
 FAULTS = ("network", "timeout", "overloaded")
 

@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from hashlib import sha256
 
+from reach_router.core.execution_settings import Protection
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.resilience.breaker import FAULTS, Breaker
-from reach_router.execution_settings import Protection
 from reach_router.storage.redis import PREFIX, Redis, RedisDown
 
 # `Breaker`, as one atomic step on Redis's clock. Gives an attempt's number, or the wait as a number below 1.

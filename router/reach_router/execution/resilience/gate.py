@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from time import monotonic
 
+from reach_router.core.execution_settings import Protection
 from reach_router.execution.failure import CallFailed
-from reach_router.execution_settings import Protection
 
 _PUSHBACK = ("rate_limited", "overloaded", "timeout")
 _DECREASE = 0.7

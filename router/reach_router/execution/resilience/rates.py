@@ -12,7 +12,7 @@ from typing import Any
 from cachetools import TLRUCache
 
 from reach_router.catalog.grants import Rate
-from reach_router.decision import Caller
+from reach_router.core.decision import Caller
 from reach_router.execution.failure import CallFailed
 from reach_router.storage.redis import PREFIX, Redis, RedisDown
 

@@ -1,0 +1,1 @@
+"""What every layer shares: decisions, results, plans, settings and errors."""

@@ -1,0 +1,154 @@
+"""What callers give and get: identities, decisions and results."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from secrets import token_hex
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from reach_router.core.plan import Plan
+
+Status = Literal["ready", "needs_input", "ambiguous", "no_match", "plan"]
+Stage = Literal["rule", "template", "retrieval", "llm"]
+ErrorCode = Literal[
+    "not_routed", "unknown_tool", "invalid_arguments", "forbidden", "timeout", "network", "protocol",
+    "business", "outcome_unknown", "approval_required", "rejected", "unknown_reference", "expired",
+    "rate_limited", "overloaded", "circuit_open",
+]  # fmt: skip
+
+ADMIN = "admin"
+
+
+def new_request_id() -> str:
+    return token_hex(16)
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Caller(_Value):
+    """Who is asking. A caller that names no role has none."""
+
+    agent: str
+    tenant: str
+    roles: tuple[str, ...]
+    conversation: str | None
+
+    def __init__(
+        self,
+        agent: str = "local",
+        tenant: str = "default",
+        roles: Iterable[str] = (),
+        conversation: str | None = None,
+    ) -> None:
+        names = (roles,) if isinstance(roles, str) else tuple(roles)
+        super().__init__(agent=agent, tenant=tenant, roles=names, conversation=conversation)
+
+
+class Candidate(_Value):
+    tool: str
+    score: float
+
+
+class Issue(_Value):
+    """One doubt, and the words of the request that caused it."""
+
+    code: str
+    words: str
+    message: str
+    parameter: str | None = None
+    options: list[Any] = Field(default_factory=list)
+
+
+class Origin(_Value):
+    """Where an argument came from. `start` and `end` index the text that held it."""
+
+    words: str
+    start: int
+    end: int
+    source: str
+
+
+class LlmUsage(_Value):
+    """Of all the LLM requests that one decision took. `cost` is in US dollars, where the price is known."""
+
+    model: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+
+
+class Trace(_Value):
+    arguments: dict[str, Origin] = Field(default_factory=dict)
+    nearest_example: str | None = None
+    template: str | None = None
+    llm: LlmUsage | None = None
+    timings_ms: dict[str, float] = Field(default_factory=dict)
+
+
+class Decision(_Value):
+    status: Status
+    tool: str | None = None
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    plan: Plan | None = None
+    confidence: float = 0.0
+    candidates: list[Candidate] = Field(default_factory=list)
+    missing: list[str] = Field(default_factory=list)
+    issues: list[Issue] = Field(default_factory=list)
+    question: str | None = None
+    options: list[Any] = Field(default_factory=list)
+    stage: Stage = "retrieval"
+    llm_calls: int = 0
+    text: str = ""
+    now: datetime | None = None
+    trace: Trace = Field(default_factory=Trace)
+    request_id: str = Field(default_factory=new_request_id)
+
+
+def answered_parameters(decision: Decision) -> list[str]:
+    """Those that a later answer or follow-up gave, and not the decision's own text."""
+    return [
+        name
+        for name, origin in decision.trace.arguments.items()
+        if origin.source == "answer" or decision.text[origin.start : origin.end] != origin.words
+    ]
+
+
+class Failure(_Value):
+    code: ErrorCode
+    message: str
+    retry_after: float | None = None
+
+
+class Result(_Value):
+    request_id: str
+    ok: bool
+    data: Any = None
+    error: Failure | None = None
+    total: int | None = None
+    truncated: bool = False
+    decision: Decision | None = None
+    note: str | None = None
+    reference: str | None = None
+
+
+class PendingCall(_Value):
+    """A call that waits for approval. Its `sensitive` values are redacted."""
+
+    reference: str
+    agent: str
+    tool: str
+    arguments: dict[str, Any]
+    approvers: tuple[str, ...]
+    created_at: datetime
+    expires_at: datetime
+
+
+class Learned(_Value):
+    """What came of feedback: the templates that it activated and retired, and if it taught none, why."""
+
+    activated: str | None = None
+    retired: list[str] = Field(default_factory=list)
+    note: str | None = None

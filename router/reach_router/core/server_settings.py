@@ -1,0 +1,34 @@
+"""The `server` and `registration` sections of `reach.yaml`."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, PositiveInt, field_validator
+
+from reach_router.core.execution_settings import plain_hosts
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class ServerSettings(_Section):
+    max_requests: PositiveInt = 256
+    shutdown_seconds: PositiveInt = 30
+
+
+class RegistrationSettings(_Section):
+    """What a tool that is registered over HTTP may reach."""
+
+    hosts: tuple[str, ...] = ()
+    databases: tuple[str, ...] = ()
+    credentials: tuple[str, ...] = ()
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @field_validator("hosts")
+    @classmethod
+    def _plain_hosts(cls, hosts: tuple[str, ...]) -> tuple[str, ...]:
+        return plain_hosts(hosts)

@@ -1,0 +1,137 @@
+"""The operator's view of the trail, across all tenants."""
+
+import builtins
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from typing import Any, TypedDict, Unpack, get_args
+
+from sqlalchemy import ColumnElement, delete, or_, select
+
+from reach_router.core.decision import ADMIN, Caller, ErrorCode
+from reach_router.core.errors import InputError, suggestion
+from reach_router.execution.audit.ecs import as_ecs
+from reach_router.execution.audit.record import IS_UNKNOWN, NOT_APPLIED, UNKNOWN, Record
+from reach_router.execution.audit.replay import Replay, Route, replay
+from reach_router.execution.audit.resolution import resolve
+from reach_router.execution.audit.stats import ToolStats, by_tool
+from reach_router.storage.database import Database
+from reach_router.storage.tables import as_utc, audit
+
+_OUTCOMES = ("ok", "failed", NOT_APPLIED, *get_args(ErrorCode))
+_ROWS_AT_A_TIME = 1_000
+
+
+class Filters(TypedDict, total=False):
+    since: datetime | None
+    until: datetime | None
+    tool: str | None
+    agent: str | None
+    tenant: str | None
+    outcome: str | None  # `ok`, `failed` or an error code
+
+
+class Trail:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def list(self, limit: int = 50, **filters: Unpack[Filters]) -> builtins.list[Record]:
+        """The newest first."""
+        if not isinstance(limit, int) or limit < 1:
+            raise InputError(f"limit must be a whole number from 1 up, not {limit!r}")
+        return list(islice(self._records(_conditions(filters), newest_first=True), min(limit, 2**62)))
+
+    def show(self, request_id: str) -> builtins.list[Record]:
+        """The request's record, and those of the approval, run, fetches and steps that followed from it."""
+        about = or_(*(audit.c[name] == request_id for name in ("request_id", "reference", "plan")))
+        records = list(self._records([about])) if str(request_id).isascii() else []
+        if not records:
+            raise InputError(f"the audit trail has no request {str(request_id)[:64]!r}")
+        return records
+
+    def stats(self, **filters: Unpack[Filters]) -> builtins.list[ToolStats]:
+        return by_tool(self._records(_conditions(filters)))
+
+    def export(self, **filters: Unpack[Filters]) -> Iterator[dict[str, Any]]:
+        """In Elastic Common Schema, the oldest first."""
+        return map(as_ecs, self._records(_conditions(filters)))
+
+    def resolve(
+        self, request_id: str, *, applied: bool, note: str = "", caller: Caller | None = None
+    ) -> Record:
+        """Record whether a write of unknown outcome took effect. If not, its idempotency key is freed."""
+        return resolve(self._database, request_id, applied, note, caller or Caller(roles=[ADMIN]))
+
+    def prune(self, before: datetime, *, unknown: bool = False) -> int:
+        """Delete and count older records. Those of unknown outcome await a person, and go on request."""
+        doomed = [audit.c.created_at < _moment("before", before), *([] if unknown else [~IS_UNKNOWN])]
+        batch = select(audit.c.id).where(*doomed).limit(_ROWS_AT_A_TIME)
+        count = 0
+        while True:  # in batches, so that calls can be recorded in between
+            with self._database.transaction() as connection:
+                deleted = connection.execute(delete(audit).where(audit.c.id.in_(batch))).rowcount
+            if not deleted:
+                return count
+            count += deleted
+
+    def _records(
+        self, conditions: builtins.list[ColumnElement[bool]], *, newest_first: bool = False
+    ) -> Iterator[Record]:
+        """No transaction stays open while the reader works."""
+        order = audit.c.id.desc() if newest_first else audit.c.id
+        first = query = select(audit).where(*conditions).order_by(order).limit(_ROWS_AT_A_TIME)
+        while True:
+            with self._database.transaction() as connection:
+                rows = connection.execute(query).all()
+            yield from map(Record.from_row, rows)
+            if len(rows) < _ROWS_AT_A_TIME:
+                return
+            query = first.where(audit.c.id < rows[-1].id if newest_first else audit.c.id > rows[-1].id)
+
+
+class RouterTrail(Trail):
+    """With a router at hand."""
+
+    def __init__(self, database: Database, route: Route) -> None:
+        super().__init__(database)
+        self._route = route
+
+    def replay(self, **filters: Unpack[Filters]) -> Replay:
+        """Route the requests again, each as its caller and at its moment. Runs and stores nothing."""
+        return replay(self._records(_conditions(filters)), self._route)
+
+
+def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
+    conditions = []
+    for name, value in filters.items():
+        if name not in Filters.__optional_keys__:
+            raise InputError(f"there is no filter {name!r}{suggestion(name, Filters.__optional_keys__)}")
+        if value is not None:
+            conditions.append(_condition(name, value))
+    return conditions
+
+
+def _condition(name: str, value: object) -> ColumnElement[bool]:
+    if name == "since":
+        return audit.c.created_at >= _moment(name, value)
+    if name == "until":
+        return audit.c.created_at < _moment(name, value)
+    if name != "outcome":
+        return audit.c[name].in_([str(value).encode(errors="replace").decode()])
+    if value not in _OUTCOMES:
+        raise InputError(f"outcome must be one of {', '.join(_OUTCOMES)}, not {value!r}")
+    if value == UNKNOWN:
+        return IS_UNKNOWN
+    if value in ("ok", "failed"):
+        return (audit.c.outcome == value) & ~IS_UNKNOWN
+    return audit.c.error_code == str(value)
+
+
+def _moment(name: str, value: object) -> datetime:
+    """A moment without a zone is in UTC, as the trail is."""
+    if not isinstance(value, datetime):
+        raise InputError(f"{name} must be a datetime, not {type(value).__name__}")
+    try:
+        return as_utc(value)
+    except OverflowError:
+        raise InputError(f"{name} is out of range") from None

@@ -1,0 +1,91 @@
+"""Carrying out what an agent passes to one of the few tools."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from reach_router.core.decision import Caller, Result
+from reach_router.core.errors import InputError, suggestion
+from reach_router.core.runs import PlanResult
+from reach_router.interfaces.agents.forms import FORMS, Ask, Call, Fetch, Form, Search
+from reach_router.interfaces.agents.questions import Questions, QuestionsInMemory
+from reach_router.interfaces.agents.replies import Reply, asks, refusal, reply_to
+
+if TYPE_CHECKING:
+    from reach_router.interfaces.remote.router import RemoteRouter
+    from reach_router.router import Router
+
+_BY_NAME = {form.name: form for form in FORMS}
+_NEVER_SENT = ("rate_limited", "overloaded", "circuit_open")
+_NOT_OPEN = "`after` names no open question: it was answered or has expired. Leave it out for a new request"
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    router: "Router | RemoteRouter"
+    questions: Questions = field(default_factory=QuestionsInMemory)
+    prefix: str = ""
+    traceparent: str | None = None
+    hops: int = 0
+
+    def use(self, name: str, given: Mapping[str, Any], caller: Caller | None) -> Reply:
+        """What the agent can mend is a reply. A broken database, encoder or connection raises."""
+        if name not in _BY_NAME:
+            hint = suggestion(name[:200], _BY_NAME) or f"; a tool of the catalogue runs by {self.prefix}call"
+            return refusal("unknown_tool", f"there is no tool {name[:200]!r}{hint}")
+        try:
+            form = _BY_NAME[name].model_validate(given)
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, one['loc']))[:200]}: {one['msg']}" for one in error.errors()[:10])
+            return refusal("invalid_arguments", "; ".join(faults))
+        try:
+            return self._carry_out(form, caller)
+        except InputError as error:
+            return refusal("invalid_arguments", str(error))
+
+    def _carry_out(self, form: Form, caller: Caller | None) -> Reply:
+        match form:
+            case Search():
+                return Reply(
+                    {"tools": self.router.search(form.text, form.top_n, format="mcp", caller=caller)}
+                )
+            case Ask():
+                result = self._ask(form, caller)
+            case Call():
+                result = self.router.call(
+                    form.tool, form.arguments, caller=caller, traceparent=self.traceparent, hops=self.hops
+                )
+            case Fetch():
+                result = self.router.fetch(**dict(form), caller=caller)
+        return reply_to(result, self.prefix)
+
+    def _ask(self, form: Ask, caller: Caller | None) -> Result:
+        owner = caller or Caller()
+        earlier = self.questions.take(form.after, owner) if form.after else None
+        if form.after and earlier is None:
+            raise InputError(_NOT_OPEN)
+        try:
+            result = self.router.ask(
+                form.text,
+                after=earlier,
+                run_plans=form.run_plans,
+                caller=caller,
+                traceparent=self.traceparent,
+                hops=self.hops,
+            )
+        except InputError:
+            if earlier:
+                self.questions.keep(earlier, owner)
+            raise
+        if result.decision and asks(result):
+            self.questions.keep(result.decision, owner)
+        elif earlier and _never_sent(result):
+            self.questions.keep(earlier, owner)
+        return result
+
+
+def _never_sent(result: Result) -> bool:
+    """A plan's error is that of one step, and others may have run."""
+    return bool(result.error and result.error.code in _NEVER_SENT) and not isinstance(result, PlanResult)

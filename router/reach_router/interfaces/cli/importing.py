@@ -1,0 +1,188 @@
+"""`reach import`."""
+
+import shlex
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reach_router.core.errors import InputError
+from reach_router.interfaces.cli.options import EncodingOption, JsonOption, ProjectOption, print_json
+from reach_router.interfaces.cli.reports import say, show_update, update_as_json
+
+if TYPE_CHECKING:
+    from reach_router.catalog.importers.merger import Update
+
+app = typer.Typer(
+    help="Write tools, examples and synonyms from another format. Importing again keeps your edits.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+SourceArgument = Annotated[Path, typer.Argument(metavar="SOURCE")]
+NameOption = Annotated[
+    str | None, typer.Option("--name", metavar="NAME", help="Write index/NAME.yaml. Default: as the source.")
+]
+PrefixOption = Annotated[
+    str | None, typer.Option("--prefix", metavar="TEXT", help="Put this before each tool's id: 'pets.'")
+]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")]
+
+
+@app.command()
+def openapi(
+    source: SourceArgument,
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    name: NameOption = None,
+    prefix: PrefixOption = None,
+    base_url: Annotated[
+        str | None, typer.Option("--base-url", metavar="URL", help="Call this server, not the document's.")
+    ] = None,
+    encoding: EncodingOption = None,
+    dry_run: DryRunOption = False,
+) -> None:
+    """The operations of an OpenAPI 3.0 or 3.1 file, in JSON or YAML."""
+    from reach_router.catalog.importers.openapi import read_openapi
+    from reach_router.catalog.importers.update import open_project, plan_update
+
+    if source.parts[:1] in (("http:",), ("https:",)):
+        raise InputError(
+            "the document is not fetched; download it (curl -o api.json URL) and import the file"
+        )
+    current = open_project(project)
+    imported = read_openapi(source, current.settings.limits, encoding)
+    update = plan_update(imported, current, name=name, prefix=prefix, base_url=base_url)
+    _finish(update, project, as_json, dry_run)
+
+
+@app.command()
+def mcp(
+    source: Annotated[list[str], typer.Argument(metavar="SOURCE")],
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    name: NameOption = None,
+    prefix: PrefixOption = None,
+    auth: Annotated[
+        str | None,
+        typer.Option("--auth", metavar="VARIABLE", help="Send a URL this variable's bearer token."),
+    ] = None,
+    env: Annotated[
+        list[str] | None,
+        typer.Option("--env", metavar="VARIABLE", help="Pass a command this variable. Repeatable."),
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option("--timeout", metavar="SECONDS", min=0, help="How long a server may take.")
+    ] = 60,
+    encoding: EncodingOption = None,
+    dry_run: DryRunOption = False,
+) -> None:
+    """The tools of an MCP server: a saved list, its URL, or the command that starts it."""
+    from reach_router.catalog.importers.credential import declared
+    from reach_router.catalog.importers.mcp_tools import read_saved_tools
+    from reach_router.catalog.importers.update import open_project, plan_update
+
+    current = open_project(project)
+    limits = current.settings.limits
+    is_url = len(source) == 1 and "://" in source[0].partition(" ")[0]
+    is_file = len(source) == 1 and not is_url and _is_saved_list(source[0])
+    if (auth and not is_url) or (env and (is_url or is_file)):
+        raise InputError("--auth goes with a server's URL, and --env with its command")
+    if is_file:
+        imported = read_saved_tools(Path(source[0]), limits, encoding)
+    else:
+        from reach_router.catalog.importers.mcp_server import read_command, read_url
+
+        if is_url:
+            imported = read_url(source[0], auth, limits, timeout)
+        else:
+            imported = read_command(_command(source), env or [], project, limits, timeout)
+    update = plan_update(imported, current, name=name, prefix=prefix)
+    if auth:
+        update.texts |= declared(current, auth, source[0])
+    _finish(update, project, as_json, dry_run)
+
+
+@app.command()
+def rasa(
+    source: SourceArgument,
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    name: NameOption = None,
+    prefix: PrefixOption = None,
+    encoding: EncodingOption = None,
+    dry_run: DryRunOption = False,
+) -> None:
+    """The intents, entities, synonyms and lookups of a Rasa YAML file or folder."""
+    from reach_router.catalog.importers.rasa import read_rasa
+    from reach_router.catalog.importers.update import open_project, plan_update
+
+    current = open_project(project)
+    imported = read_rasa(source, current.settings.limits, encoding)
+    _finish(plan_update(imported, current, name=name, prefix=prefix), project, as_json, dry_run)
+
+
+@app.command()
+def csv(
+    source: SourceArgument,
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    name: NameOption = None,
+    encoding: EncodingOption = None,
+    dry_run: DryRunOption = False,
+) -> None:
+    """Labelled requests as examples (text, tool), or synonyms (tool, parameter, value, phrase)."""
+    from reach_router.catalog.importers.record import made_from
+    from reach_router.catalog.importers.spreadsheets import read_csv
+    from reach_router.catalog.importers.update import open_project, plan_update
+
+    # A project's errors name its files as seen from its folder.
+    table = source if source.exists() else project / source
+    if table.suffix.lower() == ".csv" and table.resolve().is_relative_to((project / "rules").resolve()):
+        _convert(table, encoding, as_json, dry_run)
+        return
+    current = open_project(project)
+    imported = read_csv(source, current.draft, made_from(source, name, project.resolve()), encoding)
+    _finish(plan_update(imported, current, name=name), project, as_json, dry_run)
+
+
+def _convert(table: Path, encoding: str | None, as_json: bool, dry_run: bool) -> None:
+    from reach_router.catalog.importers.spreadsheets import convert_in_place
+
+    backup = convert_in_place(table, encoding, dry_run=dry_run)
+    if as_json:
+        print_json({"files": [str(table), str(backup)] if backup else [], "dry_run": dry_run})
+    elif backup:
+        say(f"{'Would save' if dry_run else 'Saved'} {table} as UTF-8, and the original as {backup.name}.")
+    else:
+        say(f"{table} is UTF-8, and part of the project already.")
+
+
+def _finish(update: "Update", project: Path, as_json: bool, dry_run: bool) -> None:
+    from reach_router.catalog.editing import save
+
+    if not dry_run:
+        save(project.expanduser(), update.texts)
+    if as_json:
+        print_json(update_as_json(update) | {"dry_run": dry_run})
+    else:
+        show_update(update, dry_run)
+
+
+def _is_saved_list(source: str) -> bool:
+    """A mistyped file name must not be run as a command, and a server's program must not be read."""
+    path = Path(source)
+    if path.suffix.lower() in (".json", ".yaml", ".yml"):
+        return " " not in source or path.exists()
+    return path.exists() and not shutil.which(source)
+
+
+def _command(source: list[str]) -> list[str]:
+    try:
+        words = source if len(source) > 1 or shutil.which(source[0]) else shlex.split(source[0])
+    except ValueError as error:
+        raise InputError(f"the command cannot be read: {error}") from None
+    if not words or not shutil.which(words[0]):
+        raise InputError(f"{' '.join(source)!r} is no file, no URL and no command that can be found")
+    return words

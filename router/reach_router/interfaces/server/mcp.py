@@ -1,0 +1,67 @@
+"""MCP over streamable HTTP. It keeps no session, so each request may go to any server."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import FastAPI
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from reach_router.core.decision import Caller, Decision
+from reach_router.interfaces.agents.mcp import mcp_server
+from reach_router.interfaces.agents.questions import MOST_OPEN, OPEN_SECONDS
+from reach_router.interfaces.agents.replies import Reply
+from reach_router.interfaces.agents.toolkit import Toolkit
+from reach_router.interfaces.server.exchange import current
+from reach_router.interfaces.server.state import Server, caller
+from reach_router.storage import questions
+
+
+@dataclass(frozen=True)
+class StoredQuestions:
+    server: Server
+
+    def keep(self, decision: Decision, owner: Caller) -> None:
+        questions.keep(self.server.live.database, decision, owner, OPEN_SECONDS, MOST_OPEN)
+
+    def take(self, request_id: str, caller: Caller) -> Decision | None:
+        usable = request_id.isalnum()  # PostgreSQL raises on a NUL
+        return questions.take(self.server.live.database, request_id, caller) if usable else None
+
+
+class _Endpoint(StreamableHTTPASGIApp):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        current.get().route = "/mcp"  # for logs and metrics; only FastAPI's own routes name themselves
+        await super().__call__(scope, receive, send)
+
+
+@asynccontextmanager
+async def serving(app: FastAPI, server: Server) -> AsyncIterator[None]:
+    async def use(name: str, given: Mapping[str, Any]) -> Reply:
+        exchange = current.get()
+        # No idempotency key: an MCP client sends the same headers with every call.
+        toolkit = Toolkit(
+            server.router, StoredQuestions(server), traceparent=exchange.traceparent, hops=exchange.hops
+        )
+        reply = await server.run(toolkit.use, name, given, caller())
+        if reply.result:
+            exchange.note(reply.result)
+        return reply
+
+    manager = StreamableHTTPSessionManager(
+        mcp_server(use),
+        stateless=True,
+        json_response=True,
+        # A rebound host name brings no key, so any may be used. Web pages, which send an Origin, are refused.
+        security_settings=TransportSecuritySettings(validate_host=False),
+        max_request_body_size=2**62,  # the gate has applied the setting
+    )
+    # A redirect from one to the other would name http:// behind a proxy that ends TLS.
+    for path in ("/mcp", "/mcp/"):
+        app.router.routes.append(Route(path, _Endpoint(manager), include_in_schema=False))
+    async with manager.run():
+        yield

@@ -1,0 +1,92 @@
+"""Running the application under uvicorn."""
+
+import logging
+import signal
+import socket
+from ipaddress import ip_address
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI
+
+from reach_router.core.errors import InputError
+from reach_router.interfaces.server.app import create_app
+from reach_router.interfaces.server.protocol import Protocol
+from reach_router.interfaces.server.state import Server
+from reach_router.interfaces.server.telemetry.logs import log_as_json
+from reach_router.interfaces.server.telemetry.spans import export_spans
+from reach_router.router import Router
+from reach_router.storage import keys
+
+_BACKLOG = 2_048
+_KEEP_ALIVE_SECONDS = 75  # longer than a load balancer's, so that it is the one to close
+
+logger = logging.getLogger("reach_router")
+
+
+class Listener(uvicorn.Server):
+    def __init__(self, app: FastAPI) -> None:
+        self.server: Server = app.state.server
+        config = uvicorn.Config(
+            app,
+            http=Protocol,
+            ws="none",
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            backlog=_BACKLOG,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=self.server.settings.server.shutdown_seconds,
+        )
+        super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        if sockets and not ip_address(sockets[0].getsockname()[0]).is_unspecified:
+            self.server.url = url_of(sockets[0])
+        await super().startup(sockets)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.server.closing.set()
+        await super().shutdown(sockets)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        bound = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except (OSError, TypeError) as error:
+        raise InputError(f"cannot listen on {host}, port {port}: {error}") from None
+    # Connections inherit it. Without uvloop nothing else sets it, and each reply would wait for an ACK.
+    bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return bound
+
+
+def url_of(bound: socket.socket) -> str:
+    host, port = bound.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def run(project: Path, host: str, port: int) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, _exit)  # uvicorn raises the signal again, once it has shut down
+    log_as_json()
+    export_spans()
+    with Router.load(project) as router, listen(host, port) as bound:
+        listener = Listener(create_app(router))
+        _ = listener.server.live.redis  # under uvicorn, a missing driver would be a traceback
+        # Also opens the database, so that a broken one is reported now and not to the first caller.
+        if not any(key.state == "active" for key in keys.listed(listener.server.live.database)):
+            logger.warning("there is no key yet: make one with `reach keys create AGENT --role ROLE`")
+        logger.info(
+            "serving %s tools at %s",
+            len(router.tools),
+            url_of(bound),
+            extra={"facts": {"url": url_of(bound)}},
+        )
+        listener.run([bound])
+
+
+def _exit(*_: object) -> None:
+    raise SystemExit(0)

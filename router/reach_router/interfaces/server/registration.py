@@ -1,0 +1,92 @@
+"""What a tool that is registered over HTTP may reach. A key must not open a shell or a network."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
+
+from reach_router.catalog.tool import Tool
+from reach_router.core.execution_settings import is_among
+from reach_router.core.server_settings import RegistrationSettings
+from reach_router.interfaces.server.replies import Refusal
+
+_SCHEMES = {"http": "https?", "mcp": "https?", "agent": "https?", "redis": "rediss?"}
+# No user, escape or placeholder: parsers agree on a host as plain as this.
+_HOST = r"(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(?::[0-9]{1,5})?"
+_LOCAL_KEYS = {"mcp": ("command", "args", "cwd", "env"), "sql": ("seed",)}
+# Both name a file of their own, whatever the connection's is.
+_OTHER_FILE = re.compile(r"\b(attach|vacuum)\b", re.IGNORECASE)
+
+
+def check_reach(tool: Tool, allowed: RegistrationSettings, folder: Path) -> None:
+    """Raises a `Refusal` that names the setting which would allow the tool, if there is one."""
+    if tool.execution is None:
+        return
+    kind, options, batch = tool.execution.type, tool.execution.options, tool.execution.batch
+    if kind != "sql" and kind not in _SCHEMES:
+        raise _only_in_files(f"a {kind} tool")
+    for form in [options, *([options | batch.execution] if batch else [])]:
+        for key in _LOCAL_KEYS.get(kind, ()):
+            if key in form:
+                raise _only_in_files("a stdio mcp tool" if kind == "mcp" else f"a tool with `{key}`")
+        _check_credentials([tool.execution.auth, *_names(form.get("credentials"))], allowed)
+        url = str(form.get("url", ""))
+        if kind == "sql":
+            _check_database(url, str(form.get("query", "")), allowed, folder)
+        else:
+            _check_host(kind, url, allowed)
+
+
+def _names(credentials: Any) -> list[Any]:
+    return list(credentials) if isinstance(credentials, dict | list) else [credentials]
+
+
+def _check_credentials(names: list[Any], allowed: RegistrationSettings) -> None:
+    for name in filter(None, names):
+        if name not in allowed.credentials:
+            raise _not_listed(f"the credential {str(name)[:64]!r}", "credentials")
+
+
+def _check_host(kind: str, url: str, allowed: RegistrationSettings) -> None:
+    # The query of a Redis URL can name another host, or a file.
+    rest = r"(?:/[0-9]*)?" if kind == "redis" else r"(?:[/?#].*)?"
+    written = re.fullmatch(f"({_SCHEMES[kind]}://{_HOST}){rest}", url, re.IGNORECASE | re.ASCII)
+    if not written:
+        example = "redis://cache.example/0" if kind == "redis" else "https://api.example/path"
+        cause = f"execution.url must be like {example}, with no user or placeholder in its host"
+        raise Refusal("forbidden", cause)
+    try:
+        listed = is_among(written[1], allowed.hosts)
+    except ValueError:  # no such port or address
+        listed = False
+    if not listed:
+        raise _not_listed(written[1], "hosts")
+
+
+def _check_database(url: str, query: str, allowed: RegistrationSettings, folder: Path) -> None:
+    database = _identity(url, folder)
+    if database is None or database not in [_identity(one, folder) for one in allowed.databases]:
+        raise _not_listed("the database of execution.url", "databases")
+    if isinstance(database, Path) and (word := _OTHER_FILE.search(query)):
+        raise _only_in_files(f"a query with {word[1].upper()}")
+
+
+def _identity(written: str, folder: Path) -> object:
+    """Equal for two URLs only if they open the same database in the same way."""
+    try:
+        url = make_url(written)
+        if url.get_backend_name() != "sqlite":
+            return url
+        return (folder / url.database).resolve() if url.database and not url.query else None
+    except (ArgumentError, ValueError, OSError):
+        return None
+
+
+def _only_in_files(what: str) -> Refusal:
+    return Refusal("forbidden", f"{what} cannot be registered over HTTP; write it in a file of index/")
+
+
+def _not_listed(what: str, setting: str) -> Refusal:
+    return Refusal("forbidden", f"{what} is not among those that registration.{setting} allows in reach.yaml")

@@ -1,0 +1,75 @@
+"""References, approvals, and what policy would say."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
+
+from reach_router.core.decision import Caller, PendingCall, Result
+from reach_router.interfaces.server.replies import reply
+from reach_router.interfaces.server.routes.bodies import Body
+from reach_router.interfaces.server.state import Admin, Identity, Serving
+from reach_router.policy.explanation import Explanation
+
+api = APIRouter(prefix="/v1", tags=["policy"])
+
+
+class Approvals(BaseModel):
+    approvals: list[PendingCall]
+
+
+class RejectBody(Body):
+    reason: str = ""
+
+
+class Subject(BaseModel, extra="forbid"):
+    roles: list[str]
+    agent: str | None = None
+
+
+class ExplainBody(Body):
+    tool: str
+    arguments: dict[str, Any] | None = None
+    subject: Subject | None = Field(default=None, alias="as", description="Whose call, in the key's tenant.")
+
+
+@api.get("/references/{reference}", response_model=Result)
+async def fetch(
+    reference: str,
+    server: Serving,
+    who: Identity,
+    offset: int = 0,
+    limit: int | None = None,
+    where: str | None = None,
+    fields: Annotated[list[str] | None, Query(description="Repeated, or separated by commas.")] = None,
+) -> Response:
+    """Read more of a truncated result, or the result of a call that needed approval."""
+    names = fields and [name.strip() for written in fields for name in written.split(",")]
+    result = await server.run(
+        server.router.fetch, reference, offset=offset, limit=limit, where=where, fields=names, caller=who
+    )
+    return reply(result)
+
+
+@api.get("/approvals")
+async def approvals(server: Serving, who: Identity) -> Approvals:
+    """The waiting calls that the caller made or may decide, the oldest first."""
+    return Approvals(approvals=await server.run(server.router.approvals, caller=who))
+
+
+@api.post("/approvals/{reference}/approve", response_model=Result)
+async def approve(reference: str, server: Serving, who: Identity) -> Response:
+    """Run another agent's waiting call, once."""
+    return reply(await server.run(server.router.approve, reference, caller=who))
+
+
+@api.post("/approvals/{reference}/reject", response_model=Result)
+async def reject(reference: str, server: Serving, who: Identity, body: RejectBody | None = None) -> Response:
+    return reply(await server.run(server.router.reject, reference, body.reason if body else "", caller=who))
+
+
+@api.post("/explain")
+async def explain(body: ExplainBody, server: Serving, who: Admin) -> Explanation:
+    """What policy says of a call, and which entry decides. For `admin`, since it quotes the policy."""
+    subject = Caller(body.subject.agent or who.agent, who.tenant, body.subject.roles) if body.subject else who
+    return await server.run(server.router.explain, body.tool, body.arguments, caller=subject)

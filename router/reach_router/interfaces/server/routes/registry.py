@@ -1,0 +1,75 @@
+"""Changing the catalogue while it serves. For `admin`."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Response
+from fastapi.responses import JSONResponse
+from pydantic import SkipValidation
+
+from reach_router.catalog.tool import Tool
+from reach_router.core.decision import Caller, Result
+from reach_router.core.errors import ProjectError, no_such_tool
+from reach_router.execution.audit.writing import AuditEntry
+from reach_router.interfaces.server.exchange import current
+from reach_router.interfaces.server.registration import check_reach
+from reach_router.interfaces.server.replies import Refusal, reply
+from reach_router.interfaces.server.routes.status import Status, status_of
+from reach_router.interfaces.server.routes.tools import described
+from reach_router.interfaces.server.state import Admin, Server, Serving
+
+api = APIRouter(prefix="/v1", tags=["registration"])
+
+
+@api.post("/tools/register", response_model=Tool)
+async def register(
+    definition: Annotated[SkipValidation[Tool], Body()], server: Serving, who: Admin
+) -> Response:
+    """Add a tool, or replace a registered one. Takes it in any form that a file of `index/` may have."""
+    return JSONResponse(described(await server.run(_register, server, definition, who), whole=True))
+
+
+@api.delete("/tools/{tool:path}", response_model=Result)
+async def unregister(tool: str, server: Serving, who: Admin) -> Response:
+    """Remove a registered tool."""
+    return reply(await server.run(_unregister, server, tool, who))
+
+
+@api.post("/reload")
+async def reload(server: Serving, who: Admin) -> Status:
+    """Read the project's files now. If they are broken, the old ones go on serving."""
+    await server.reload()
+    return status_of(server)
+
+
+def _register(server: Server, definition: Any, who: Caller) -> Tool:
+    entry = AuditEntry(server.live.database, "register", who)
+    tool = server.live.parse(definition)
+    _check_not_in_a_file(server, tool.id)
+    check_reach(tool, server.settings.registration, server.live.folder or Path.cwd())
+    server.router.register(tool)
+    current.get().request_id = _record(entry, tool).request_id
+    return tool
+
+
+def _unregister(server: Server, tool_id: str, who: Caller) -> Result:
+    entry = AuditEntry(server.live.database, "unregister", who)
+    with suppress(ProjectError):
+        server.live.sync()  # another server may just have registered it
+    catalog = server.router.tools
+    if tool_id not in catalog:
+        raise Refusal("unknown_tool", no_such_tool(tool_id, catalog.by_id))
+    _check_not_in_a_file(server, tool_id)
+    server.router.unregister(tool_id)
+    return _record(entry, catalog[tool_id])
+
+
+def _check_not_in_a_file(server: Server, tool_id: str) -> None:
+    if place := server.live.file_of(tool_id):
+        raise Refusal("conflict", f"{tool_id} is defined at {place}; edit that file instead")
+
+
+def _record(entry: AuditEntry, tool: Tool) -> Result:
+    entry.note_call(tool.id, tool)
+    return entry.finish(Result(request_id=entry.request_id, ok=True))

@@ -1,0 +1,125 @@
+"""What the routes share, and the dependencies that hand it to them."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+from threading import Event
+from typing import Annotated, ParamSpec, TypeVar
+
+from fastapi import Depends, Request
+
+from reach_router.core.decision import ADMIN, Caller
+from reach_router.core.settings import Settings
+from reach_router.interfaces.server.exchange import current
+from reach_router.interfaces.server.keyring import Keyring
+from reach_router.interfaces.server.load import Load
+from reach_router.interfaces.server.replies import Refusal
+from reach_router.interfaces.server.telemetry.metrics import Metrics
+from reach_router.interfaces.server.watching import Watcher
+from reach_router.policy.access import Access
+from reach_router.router import Router
+from reach_router.routing import cores
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+_READY_THREADS = 64  # each reserves 8 MB of address space, which a cap on memory may count
+_MOST_THREADS = 8_192  # the gate is what bounds them, by a setting that may change
+
+
+class Server:
+    def __init__(self, router: Router) -> None:
+        self.router = router
+        self.live = router._live
+        self.keyring = Keyring(lambda: self.live.database)
+        self.watcher = Watcher(self.live)
+        self.url: str | None = None  # where it listens, if that is one address
+        # Apart, so that neither what lasts long nor what needs no key can crowd out the requests.
+        self.load, self.streams, self.callbacks = Load(), Load(), Load()
+        self.closing = asyncio.Event()  # set when shutdown begins, so that streams can end
+        self.metrics = Metrics()
+        self.metrics.gauge("reach_requests_in_progress", "Requests being served.", lambda: self.load.total)
+        self.metrics.gauge("reach_tools", "Tools in the catalogue.", lambda: len(router.tools))
+        self.metrics.gauge("reach_problems", "Why a change is not served.", lambda: len(self.problems))
+        self._waiting = ThreadPoolExecutor(_MOST_THREADS, "reach-call")
+        # More threads than cores would only take the GIL from each other, and from the event loop.
+        width = min(os.cpu_count() or 1, 4)
+        self._computing, self._cores = ThreadPoolExecutor(width, "reach-route"), cores.Cores(width)
+
+    @property
+    def problems(self) -> list[str]:
+        return self.watcher.problems
+
+    @property
+    def settings(self) -> Settings:
+        return self.live.snapshot.settings
+
+    def access(self, caller: Caller) -> Access:
+        return self.live.snapshot.policy.access(caller)
+
+    async def run(self, work: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        """Off the event loop, for work that may wait on a tool or the database."""
+        return await self._in(self._waiting, partial(work, *args, **kwargs))
+
+    async def compute(self, work: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        """Off the event loop, for routing, which waits on nothing unless it may ask an LLM."""
+        threads = self._waiting if self.settings.llm.model else self._computing
+        return await self._in(threads, partial(work, *args, **kwargs))
+
+    async def reload(self) -> None:
+        await self.run(self.watcher.reload)
+
+    def start(self) -> None:
+        # Starting a thread makes the event loop wait for it, which is slowest just when a crowd arrives.
+        started = Event()
+        try:
+            for _ in range(min(self.settings.server.max_requests, _READY_THREADS)):
+                self._waiting.submit(started.wait)
+        finally:
+            started.set()
+        self.watcher.start()
+
+    def close(self) -> None:
+        self.watcher.stop()
+        self.keyring.close()
+        for threads in (self._waiting, self._computing):
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def _in(self, threads: ThreadPoolExecutor, work: Callable[[], _T]) -> asyncio.Future[_T]:
+        context = copy_context()
+        context.run(cores.shared.set, self._cores)
+        return asyncio.get_running_loop().run_in_executor(threads, context.run, work)
+
+
+def server_of(request: Request) -> Server:
+    server: Server = request.app.state.server
+    return server
+
+
+def caller() -> Caller:
+    """The holder of the request's key."""
+    found = current.get().caller
+    if found is None:
+        raise Refusal("unauthorized", "send a key as `Authorization: Bearer KEY`")
+    return found
+
+
+async def _server(request: Request) -> Server:
+    return server_of(request)
+
+
+async def _identity() -> Caller:
+    return caller()
+
+
+async def _admin() -> Caller:
+    if ADMIN not in caller().roles:
+        raise Refusal("forbidden", f"this needs a key with the role {ADMIN}")
+    return caller()
+
+
+Serving = Annotated[Server, Depends(_server)]
+Identity = Annotated[Caller, Depends(_identity)]
+Admin = Annotated[Caller, Depends(_admin)]

@@ -1,0 +1,1 @@
+"""Matching a request to tools: retrieval, arguments and the judge."""

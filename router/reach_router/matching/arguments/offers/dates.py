@@ -1,0 +1,250 @@
+"""Days, times and ranges, in the form that each slot takes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from reach_router.language.clock import Clock
+from reach_router.language.dates import Period, When
+from reach_router.language.lexicon import section, words
+from reach_router.language.spans import Span, mask
+from reach_router.matching.arguments.offers.offer import Doubt, Offer, flags
+from reach_router.matching.arguments.scene import Scene
+from reach_router.matching.arguments.slots import HIGH_POLES, LOW_POLES, TEMPORAL, Slot
+
+_END_OF_DAY = time(23, 59, 59)
+
+Values = dict[Slot, Any]
+
+
+def date_offers(scene: Scene) -> Iterator[Offer]:
+    slots = [slot for slot in scene.profile.slots if slot.kind in TEMPORAL]
+    spans = [span for span in scene.request.spans if span.kind == "when"]
+    for span, occupies in _with_joined(spans, slots):
+        for group in _groups(scene, slots):
+            if offer := _offer(scene, span, group, alone=len(spans) == 1):
+                offer.occupies = occupies & ~mask(offer.end, span.end)
+                yield offer
+    for span in spans:
+        yield from _calendar_numbers(scene, span)
+
+
+def render(slot: Slot, day: date | None, moment: time | None, period: Period, clock: Clock) -> str | None:
+    """A day and time as the slot writes them, or `None` if a part that it needs is absent."""
+    if slot.kind == "date":
+        return None if day is None else day.strftime(slot.layout) if slot.layout else day.isoformat()
+    if moment is None or (slot.kind == "date-time" and day is None):
+        return None
+    if slot.layout:
+        return moment.strftime(slot.layout)
+    stamp = datetime.combine(day or clock.now.date(), moment, period.zone or clock.now.tzinfo).isoformat()
+    return stamp if slot.kind == "date-time" else stamp.partition("T")[2]
+
+
+def read_period(period: Period, slot: Slot, clock: Clock, *, paired: bool) -> tuple[str | None, str | None]:
+    """The end of a period that a slot takes, and the code of a doubt if that is not all of it."""
+    high = slot.pole in HIGH_POLES
+    day, moment = (period.last, period.last_time) if high else (period.first, period.first_time)
+    one_day = period.first == period.last
+    if slot.kind == "date-time" and moment is None and (paired or high) and day:
+        moment = _END_OF_DAY if high else time.min
+    if slot.kind == "date-time" and period.first is period.last is None:
+        day = clock.now.date()
+    value = render(slot, day, moment, period, clock)
+    if value is None:
+        return None, "incomplete_date"
+    single = one_day if slot.kind == "date" else period.first_time == period.last_time and one_day
+    whole_month = slot.layout == "%Y-%m" and period.last and day and period.last.replace(day=1) == day
+    open_ended = (
+        period.first is None if high else slot.pole in LOW_POLES and period.last in (None, clock.now.date())
+    )
+    if not (paired or single or whole_month or open_ended or (high and (one_day or slot.kind == "date"))):
+        return None, "incomplete_date"
+    return value, None
+
+
+def _with_joined(spans: list[Span], slots: list[Slot]) -> Iterator[tuple[Span, int]]:
+    """A day and a time of day that stand apart still make one moment."""
+    yield from ((span, mask(span.start, span.end)) for span in spans)
+    if len(spans) != 2 or not any(slot.kind in ("date-time", "time") for slot in slots):
+        return
+    if not all(span.value.readings for span in spans):
+        return
+    for day, hour in (spans, spans[::-1]):
+        clock_time = hour.value.readings[0]
+        corrects = day.value.readings[0].first_time is not None  # "tomorrow at 2pm, sorry, 3pm"
+        if clock_time.first is clock_time.last is None and day.value.readings[0].first is not None:
+            parts = [
+                replace(of_time, first=of_day.first, last=of_day.last)
+                for of_day in day.value.readings
+                for of_time in hour.value.readings[: 1 if day.value.doubt else None]
+            ]
+            when = When(day.start, day.end, tuple(parts), day.value.doubt or hour.value.doubt)
+            both = mask(hour.start, hour.end) | (0 if corrects else mask(day.start, day.end))
+            yield replace(hour if corrects else day, value=when), both
+
+
+def _groups(scene: Scene, slots: list[Slot]) -> Iterator[tuple[Slot, ...]]:
+    yield from ((slot,) for slot in slots)
+    ranges = [pair for pair in scene.profile.pairs if pair[0].kind in TEMPORAL]
+    yield from ranges
+    days = [(slot,) for slot in slots if slot.kind == "date"] + [
+        pair for pair in ranges if pair[0].kind == "date"
+    ]
+    hours = [(slot,) for slot in slots if slot.kind == "time"] + [
+        pair for pair in ranges if pair[0].kind == "time"
+    ]
+    yield from (day + hour for day in days for hour in hours)
+
+
+def _offer(scene: Scene, span: Span, group: tuple[Slot, ...], alone: bool) -> Offer | None:
+    when: When = span.value
+    if not when.readings or _may_be_a_rate(scene, span):
+        flaw = Doubt("invalid_value" if when.doubt == "invalid" else "incomplete_date")
+        unreadable = Offer({group[0]: None}, span.start, span.end, "date", flags("unreadable"), flaw)
+        return unreadable if len(group) == 1 else None
+    readings = _narrow(scene, when, group[0])
+    period = readings[0]
+    timed = period.first_time is not None or period.last_time is not None
+    dated = period.first is not None or period.last is not None
+    if any((slot.kind == "time" and not timed) or (slot.kind == "date" and not dated) for slot in group):
+        return None
+    assumes_today = not dated and group[0].kind == "date-time"
+    if assumes_today and not alone:
+        return None
+    partner = scene.profile.partner(group[0])
+    no_start = period.first is None and period.first_time is None
+    open_end = no_start or (period.last is None and period.last_time is None)
+    if open_end and (partner in group or (group[0].pole in HIGH_POLES) != no_start):
+        return None
+    one_day = period.first == period.last and dated
+    is_point = timed and period.first_time == period.last_time
+    if not open_end and not _fits_ends(scene, span, period, group, alone):
+        return None
+    options = [_values(scene, reading, group) for reading in readings]
+    values, code = options[0]
+    drops_time = timed and all(slot.kind == "date" for slot in group)
+    # The "morning" of "tomorrow morning" may be a value of an enum.
+    daypart = scene.terms_in(span.start, span.end)[-1:] if drops_time and not is_point else []
+    if code is None and drops_time and not daypart and len(_distinct(options)) == 1:
+        code = "unbound_time"
+    now, writes = scene.request.clock.now, scene.profile.tool.writes
+    drops_day = dated and all(slot.kind == "time" for slot in group)
+    # A time of day alone can only mean its next occurrence.
+    if code is None and drops_day and writes and period.first not in (now.date(), now.date() + timedelta(1)):
+        code = "incomplete_date"
+    if assumes_today and writes and (period.first_time or time.max) < now.time():
+        values, code = dict.fromkeys(values), "incomplete_date"  # that hour is over: is tomorrow meant?
+    doubt = Doubt(code) if code else None
+    if code is None and len(labels := _distinct(options)) > 1:
+        doubt = Doubt("ambiguous_date", labels)
+        values = dict.fromkeys(values)
+    shape = "open" if open_end else "point" if is_point else "day" if one_day else "range"
+    features = flags(
+        f"{shape}|{'pair' if partner in group else 'half' if partner else 'lone'}",
+        code,
+        len({slot.kind for slot in group}) > 1 and "day_and_time",
+        assumes_today and "assumes_today",
+        drops_day and any(slot.kind == "date" for slot in scene.profile.slots) and "drops_day",
+    )
+    end = len(scene.text.lower[: daypart[0].start].rstrip()) if daypart else span.end
+    end = end if end > span.start else span.end
+    return Offer(values, span.start, end, "date", features, doubt)
+
+
+def _may_be_a_rate(scene: Scene, span: Span) -> bool:
+    """In "1,200 a month from Monday", the month is unlikely to be part of the date."""
+    before = scene.request.value_at(max(0, span.start - 2))
+    written = list(scene.request.words_in(span.start, span.end))
+    counts_on = written[0] in words("article") and not set(written).isdisjoint(section("cues")["from"])
+    return counts_on and before is not None and before.kind == "number"
+
+
+def _fits_ends(scene: Scene, span: Span, period: Period, group: tuple[Slot, ...], alone: bool) -> bool:
+    """Whether a closed period may fill the ends of ranges that the group holds."""
+    poles = scene.around(span.start, span.end).poles
+    one_day = period.first is not None and period.first == period.last
+    is_point = period.first_time is not None and period.first_time == period.last_time
+    for slot in group:
+        if (partner := scene.profile.partner(slot)) is None:
+            continue
+        if partner in group:
+            # A write that starts or ends on a day, or happens at a time, does not do both then.
+            one_end = is_point if slot.kind != "date" else one_day and not {"from0", "to0"}.isdisjoint(poles)
+            if one_end and scene.profile.tool.writes:
+                return False
+        elif slot.kind == "time" and len(group) > 1:
+            if not is_point or (slot.pole in HIGH_POLES and alone and "to0" not in poles):
+                return False
+        # One day given to a start/end pair fills both, and so does a range.
+        elif not (poles or is_point or (one_day and not alone) or _is_named(scene, span, slot, partner)):
+            return False
+    return True
+
+
+def _values(scene: Scene, period: Period, group: tuple[Slot, ...]) -> tuple[Values, str | None]:
+    values, code = {}, None
+    for slot in group:
+        paired = scene.profile.partner(slot) is not None
+        values[slot], doubt = read_period(period, slot, scene.request.clock, paired=paired)
+        code = code or doubt
+    return values, code
+
+
+def _distinct(options: list[tuple[Values, str | None]]) -> tuple[str, ...]:
+    labels = (" to ".join(dict.fromkeys(map(str, values.values()))) for values, _ in options)
+    return tuple(dict.fromkeys(labels))
+
+
+def _is_named(scene: Scene, span: Span, slot: Slot, partner: Slot) -> bool:
+    around = scene.around(span.start, span.end)
+    return any(
+        "name" in links.get(slot, ()) and "name" not in links.get(partner, ())
+        for _, links in (*around.before, *around.after)
+    )
+
+
+def _narrow(scene: Scene, when: When, slot: Slot) -> tuple[Period, ...]:
+    """The readings that remain. A read takes the likeliest where a write must ask."""
+    if when.doubt == "direction":
+        tenses = {tense for cue in scene.cues for tense in cue.value & {"past", "future"}}
+        # The tense may be that of a reason ("I was promoted"), so it alone does not overrule the parameter.
+        ways = {scene.profile.direction[slot], tenses.pop() if len(tenses) == 1 else None} - {None}
+        way = ways.pop() if len(ways) == 1 else None
+        if way is not None:
+            return (when.readings[way == "future"],)
+        if not scene.profile.tool.writes:
+            return (nearest(when.readings, scene.request.clock),)
+    if when.doubt == "meridiem" and not scene.profile.tool.writes:
+        return when.readings[:1]
+    return when.readings
+
+
+def nearest(readings: tuple[Period, ...], clock: Clock) -> Period:
+    today = clock.now.date()
+
+    def distance(period: Period) -> int:
+        ends = [day for day in (period.first, period.last) if day is not None]
+        return 0 if ends[0] <= today <= ends[-1] else min(abs((day - today).days) for day in ends)
+
+    return min(readings, key=distance)
+
+
+def _calendar_numbers(scene: Scene, span: Span) -> Iterator[Offer]:
+    """Some tools take a year and a month as two numbers."""
+    parts = {slot.sort: slot for slot in scene.profile.slots if slot.kind == "number" and not slot.unit}
+    if "year" not in parts or not span.value.readings:
+        return
+    period = _narrow(scene, span.value, parts["year"])[0]
+    first, last = period.first, period.last
+    if first is None or last is None or first.year != last.year or first.day != 1 or last.day < 28:
+        return
+    if first.month == last.month and "month" in parts:
+        values = {parts["year"]: first.year, parts["month"]: first.month}
+    elif (first.month, last.month) == (1, 12):
+        values = {parts["year"]: first.year}
+    else:
+        return
+    if all(slot.parameter.accepts(value) for slot, value in values.items()):
+        yield Offer(dict(values), span.start, span.end, "date", flags("calendar_numbers"))

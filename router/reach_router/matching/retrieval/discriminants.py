@@ -1,0 +1,74 @@
+"""Linear heads over the sentence vector. Unlike the kernel heads, they always see the whole catalogue."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from reach_router.matching.retrieval.encoding import Vectors
+from reach_router.matching.retrieval.postings import Indices
+from reach_router.matching.retrieval.windows import unit
+
+_DIRECTIONS = 128
+_PRIOR_TEXTS = 200
+
+_START_SCALE = 8.0
+_STEPS, _STEP_SIZE, _MOMENTUM = 15, 3.0, 0.8
+_MOST_TEXTS_TIMES_TOOLS = 16_000_000
+
+
+@dataclass(frozen=True)
+class Discriminants:
+    directions: Vectors  # in which the texts of one tool differ anyway, scaled by how much to discount each
+    weights: Vectors  # for each tool: its softmax weights, and its mean with those directions discounted
+    squares: Vectors  # the discounted square of each mean
+
+    @classmethod
+    def fit(cls, vectors: Vectors, sizes: Indices) -> Self:
+        means = np.array([group.mean(axis=0) for group in np.split(vectors, sizes.cumsum()[:-1])])
+        directions = _common_variation(vectors, sizes, means)
+        discounted = means - means @ directions.T @ directions
+        weights = np.stack([_softmax_weights(vectors, sizes, means) / _START_SCALE, discounted], axis=1)
+        return cls(directions, weights, np.vecdot(discounted, means))
+
+    def compare(self, vector: Vectors, tools: Indices) -> tuple[Vectors, Vectors, Vectors]:
+        """For each tool: the softmax head's score, and the discounted cosine and distance to its mean."""
+        projected = np.vecdot(self.directions, vector)
+        square = 1 - float(projected @ projected)
+        scores, products = np.vecdot(self.weights[tools], vector).T
+        squares = self.squares[tools]
+        return scores, products / np.sqrt(square * squares + 1e-6), square + squares - 2 * products
+
+
+def _common_variation(vectors: Vectors, sizes: Indices, means: Vectors) -> Vectors:
+    """Linear discriminant analysis: the shared covariance, shrunk toward a sphere and kept in low rank."""
+    count, width = vectors.shape
+    if count < width:
+        _, singular, directions = np.linalg.svd(vectors - means.repeat(sizes, axis=0), full_matrices=False)
+        variances = singular**2
+    else:
+        variances, columns = np.linalg.eigh(
+            vectors.T @ vectors - (means.T * sizes.astype(np.float32)) @ means
+        )
+        variances, directions = variances[::-1].clip(0), columns.T[::-1]
+    sphere = (1 + _PRIOR_TEXTS / count) * variances.sum() / width + 1e-6
+    discounts = np.sqrt(variances / (variances + sphere))
+    return np.array(discounts[:_DIRECTIONS, None] * directions[:_DIRECTIONS], dtype=np.float32)
+
+
+def _softmax_weights(vectors: Vectors, sizes: Indices, means: Vectors) -> Vectors:
+    """Logistic regression in which every tool counts equally, regularized by stopping early."""
+    weights = _START_SCALE * unit(means)
+    if len(vectors) * len(sizes) > _MOST_TEXTS_TIMES_TOOLS:
+        return weights
+    owners = np.arange(len(sizes)).repeat(sizes)
+    shares = (1 / sizes[owners, None]).astype(np.float32)
+    velocity = np.zeros_like(weights)
+    for _ in range(_STEPS):
+        errors = vectors @ (weights + _MOMENTUM * velocity).T
+        errors = np.exp(errors - errors.max(axis=1, keepdims=True))
+        errors /= errors.sum(axis=1, keepdims=True)
+        errors[np.arange(len(owners)), owners] -= 1
+        velocity = _MOMENTUM * velocity - _STEP_SIZE * ((errors * shares).T @ vectors)
+        weights += velocity
+    return weights

@@ -1,0 +1,129 @@
+"""The thread that looks for jobs which can go on, whichever process they came from."""
+
+import atexit
+import concurrent.futures.thread  # noqa: F401  (its exit hook must be older than `_at_exit`'s)
+import logging
+import threading
+from datetime import UTC, datetime, timedelta
+from threading import Condition, Event, Lock, Thread
+from time import monotonic
+from weakref import WeakSet
+
+from reach_router.core.errors import StorageError
+from reach_router.plans.jobs import store
+from reach_router.plans.jobs.engines import Engine, open_engine
+from reach_router.plans.jobs.turn import Turns
+
+_SWEEP_SECONDS = 0.25
+_PRUNE_SECONDS = 3_600
+_PATIENCE_SECONDS = 10
+
+logger = logging.getLogger("reach_router")
+
+
+class Worker:
+    def __init__(self, turns: Turns) -> None:
+        self._fault: str | None = None  # why the last sweep failed
+        self._failing_since = 0.0
+        self._turns = turns
+        self._starting = Lock()
+        self._thread: Thread | None = None
+        self._engine: Engine | None = None
+        self._nudged = Event()
+        self._working = Condition()
+        self._under_way = 0
+        self._pruned = float("-inf")
+
+    @property
+    def is_started(self) -> bool:
+        return self._thread is not None
+
+    def start(self) -> None:
+        """Or, if it runs already, have it look now."""
+        with self._starting:
+            if self._thread is None or not self._thread.is_alive():
+                self._thread = Thread(target=self._serve, name="reach-jobs", daemon=True)
+                self._thread.start()
+                _STARTED.add(self)
+        self._nudged.set()
+
+    def close(self) -> None:
+        """Waits for the calls under way, and leaves the rest of their jobs to the next worker."""
+        with self._starting:
+            if self._thread is None:
+                return
+            self._turns.closing.set()
+            self._nudged.set()
+            self._thread.join()
+            with self._working:
+                self._working.wait_for(lambda: not self._under_way)
+            if self._engine:
+                self._engine.close()
+            self._thread = self._engine = None
+            self._turns.closing.clear()
+
+    def raise_if_broken(self) -> None:
+        """So that nobody waits for ever."""
+        if (fault := self._fault) and monotonic() - self._failing_since > _PATIENCE_SECONDS:
+            raise StorageError(fault)
+
+    def _serve(self) -> None:
+        while not self._turns.closing.is_set():
+            self._nudged.clear()
+            try:
+                self._sweep()
+                self._fault = None
+            except Exception as error:
+                fault = f"jobs cannot be run: {getattr(error, 'orig', None) or error}"
+                if fault != self._fault:
+                    logger.error("%s", fault)
+                if self._fault is None:
+                    self._failing_since = monotonic()
+                self._fault = fault
+            self._nudged.wait(_SWEEP_SECONDS)
+
+    def _sweep(self) -> None:
+        executor = self._turns.executor()
+        database, settings = executor.database, executor.settings.jobs
+        store.wake_parked(database)
+        if due := store.due(database):
+            # Opened only now, since DBOS takes a second to import and launch.
+            if self._engine is None:
+                self._engine, self._pruned = (
+                    open_engine(database.url, settings.workers, self._take),
+                    float("-inf"),
+                )
+            for spent in self._engine.offer(due):
+                store.renumber(database, spent)
+        if monotonic() - self._pruned > _PRUNE_SECONDS:
+            self._pruned, before = monotonic(), datetime.now(UTC) - timedelta(days=settings.keep_days)
+            store.prune(database, before)
+            if self._engine:
+                self._engine.prune(before)
+
+    def _take(self, job_id: str) -> None:
+        with self._working:
+            if self._turns.closing.is_set():
+                return
+            self._under_way += 1
+        try:
+            self._turns.take(job_id)
+        except StorageError as error:
+            logger.error("job %s was broken off: %s", job_id, error)
+        finally:
+            self._nudged.set()
+            with self._working:
+                self._under_way -= 1
+                self._working.notify_all()
+
+
+_STARTED: WeakSet[Worker] = WeakSet()
+
+
+def _at_exit() -> None:
+    for worker in list(_STARTED):
+        worker.close()
+
+
+# By the time of `atexit`, thread pools take no more work, and a write under way could not be recorded.
+getattr(threading, "_register_atexit", atexit.register)(_at_exit)

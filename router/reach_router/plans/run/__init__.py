@@ -1,0 +1,1 @@
+"""Running a plan that has been checked."""

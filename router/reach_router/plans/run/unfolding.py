@@ -1,0 +1,76 @@
+"""From a step and the results that it reads to the calls that it makes."""
+
+from typing import Any
+
+from reach_router.catalog.expressions import ExpressionFailed
+from reach_router.execution.failure import CallFailed
+from reach_router.plans.check.calls import too_many_items
+from reach_router.plans.check.expressions import LoopScope
+from reach_router.plans.check.node import Node, inputs_scope, step_of
+from reach_router.plans.run.calls import Calls, delegates
+from reach_router.plans.run.ledger import ONLY, TIMED_OUT, Record
+from reach_router.plans.run.paging import sign_of_more
+
+Unfolded = dict[int, dict[str, Any]]  # each call's arguments, by its place
+
+
+def unfold(node: Node, calls: Calls, done: dict[str, list[Record]]) -> Unfolded | None:
+    """`None` if the step's condition is false. Raises `CallFailed`, before any of its calls is made."""
+    step, tool = node.step, calls.tool(node.step.id)
+    if tool is None:
+        raise CallFailed("unknown_tool", f"the tool {step.tool} is no longer in the catalogue")
+    results = {name: _result(name, calls, done[name]) for name in node.reads}
+    scope = inputs_scope(node.plan) | {name: one["data"] for name, one in results.items()}
+    scope["steps"] = results
+
+    def own(place: int) -> dict[str, Any]:
+        return {"callback": calls.ledger.callback((step.id, place))} if step.callback else {}
+
+    where = ""
+    try:
+        if node.loops and not step.allow_partial:
+            _refuse_first_page(node, calls, done)
+        if not node.tests_each_item and not node.holds(scope | own(ONLY)):
+            return None
+        if not node.loops:
+            return {ONLY: node.arguments(scope | own(ONLY), tool)}
+        items, limits, unfolded = node.items(scope), calls.executor().settings.limits, {}
+        if len(items) > limits.plan_fan_out:
+            raise CallFailed("invalid_arguments", too_many_items(len(items), limits))
+        inner = LoopScope(scope) if node.expressions else scope
+        for place, item in enumerate(items):
+            if calls.ledger.halted == "timeout" and not calls.ledger.parks:  # its caller is waiting
+                raise CallFailed("timeout", TIMED_OUT.message)
+            where = f"item {place}: "
+            inner.update(own(place) | {step.item: item})
+            if not node.tests_each_item or node.holds(inner):
+                unfolded[place] = node.arguments(inner, tool)
+        return unfolded
+    except ExpressionFailed as failure:
+        raise CallFailed("invalid_arguments", f"{where}{failure}") from None
+
+
+def _result(name: str, calls: Calls, records: list[Record]) -> dict[str, Any]:
+    view = calls.view(name)
+    if any(record.view != view for record in records):
+        raise CallFailed(
+            "expired", f"the caller's grants have changed since {name} ran, so it cannot be read"
+        )
+    if any(record.truncated and record.whole is None for record in records):
+        raise CallFailed("expired", f"the result of {name} is truncated, and its other rows are not kept")
+    data = [record.whole if record.truncated else record.data for record in records]
+    if calls.nodes[name].loops:
+        return {"data": data, "total": len(data)}
+    return {"data": data[0], "total": records[0].total}
+
+
+def _refuse_first_page(node: Node, calls: Calls, done: dict[str, list[Record]]) -> None:
+    named = {step_of(path, calls.nodes) for source in node.sources for path in source.paths}
+    remedy = "narrow the query, or set `allowPartial` to loop over the rows that came"
+    for name in sorted(filter(None, named)):
+        tool = calls.tool(name)
+        if tool and delegates(tool):
+            raise CallFailed("protocol", f"the agent behind {name} may have truncated its rows; {remedy}")
+        for record in done[name]:
+            if sign := sign_of_more(record.whole if record.truncated else record.data):
+                raise CallFailed("protocol", f"{name} gave only a first page, by its {sign[:80]!r}; {remedy}")

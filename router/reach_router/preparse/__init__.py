@@ -1,1 +1,0 @@
-"""What can be read from a request before any tool is chosen."""

@@ -1,6 +1,0 @@
-"""Dates, times and their ranges, in English and Chinese."""
-
-from reach_router.preparse.dates.find import find_dates
-from reach_router.preparse.dates.period import Period, When
-
-__all__ = ["Period", "When", "find_dates"]

@@ -1,0 +1,1 @@
+"""Asking back, and reading the answer."""

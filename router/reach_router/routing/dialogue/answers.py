@@ -1,0 +1,297 @@
+"""What a short message means after a decision: an answer, a follow-up or a new request."""
+
+from copy import deepcopy
+from typing import Any
+
+from reach_router.core.decision import Decision, Issue, Origin, Trace, new_request_id
+from reach_router.core.plan import Plan
+from reach_router.language.clock import Clock
+from reach_router.language.lexicon import is_light, words
+from reach_router.language.request import Request
+from reach_router.language.text import Text, fold
+from reach_router.language.words import split_name, stems
+from reach_router.matching.arguments.guards.intent import REFUSALS
+from reach_router.matching.arguments.issues import make_issue
+from reach_router.matching.arguments.normalizer import normalize_value
+from reach_router.matching.arguments.offers.joined import joined_offers
+from reach_router.matching.arguments.profile import Profile
+from reach_router.matching.arguments.scene import Scene
+from reach_router.matching.arguments.slots import TEMPORAL, Slot
+from reach_router.policy.access import Access
+from reach_router.routing.dialogue.questions import Topic, next_topic
+from reach_router.routing.llm import fallback
+from reach_router.routing.pipeline import Pipeline
+from reach_router.routing.snapshot import Snapshot
+from reach_router.routing.splitting import decide_locally
+
+_HEDGES = frozenset(
+    {
+        "negation",
+        "prohibition",
+        "condition",
+        "alternative",
+        "supposition",
+        "approximation",
+        "approximation_after",
+        "min",
+        "max",
+    }
+)
+_ABOUT_THE_WHOLE_CALL = ("unconfirmed_call", "several_calls")
+_MARKS = " .,!?;:，。、#"
+
+
+class Dialogue:
+    def __init__(
+        self, snapshot: Snapshot, earlier: Decision, answer: str, clock: Clock, top_n: int, access: Access
+    ) -> None:
+        self._snapshot = snapshot
+        self._earlier = earlier
+        self._clock = clock
+        self._top_n = top_n
+        self._pipeline = Pipeline(snapshot, answer, clock, access)
+        self._access = access
+        self._request = self._pipeline.request
+        self._language = Text(earlier.text).language
+        self._said = self._without_courtesies()
+
+    def resume(self) -> Decision:
+        earlier = self._earlier
+        # The earlier decision may be another caller's, or older than the policy.
+        named = [earlier.tool, *(earlier.options if earlier.status == "ambiguous" else ())]
+        if any(map(self._access.withholds, named)):
+            return self._pipeline.refuse()
+        if earlier.plan and earlier.status == "needs_input":
+            return self._confirm(earlier.plan)
+        if earlier.status == "ambiguous":
+            return self._choose_tool()
+        catalog = self._snapshot.catalog
+        if earlier.tool is None or not (earlier.tool in catalog or earlier.tool in catalog.plans):
+            return self._afresh()
+        profile = self._snapshot.binder.knowledge(earlier.tool).profile
+        if topic := next_topic(earlier.missing, earlier.issues):
+            return self._answer(topic, profile)
+        return (None if profile.tool.writes else self._follow_up(profile)) or self._afresh()
+
+    def _afresh(self) -> Decision:
+        return fallback.decide(self._snapshot, self._pipeline, self._top_n)
+
+    def _confirm(self, plan: Plan) -> Decision:
+        if self._pipeline.withholds(plan):
+            return self._pipeline.refuse()
+        if not self._says("yes"):
+            return self._declined() if self._says("no") else self._again()
+        update = {"request_id": new_request_id(), "llm_calls": 0, "trace": Trace()}
+        return self._pipeline.planned(self._earlier.model_copy(update=update), plan)
+
+    def _again(self) -> Decision:
+        """The answer settled nothing: the question stands, unless this is plainly a new request."""
+        fresh = decide_locally(self._snapshot, self._pipeline, self._top_n, None)
+        if (
+            fresh.status in ("ready", "plan")
+            and len(self._request.tokens) > 1
+            and fresh.tool != self._earlier.tool
+        ):
+            return fresh
+        return self._earlier.model_copy(update={"request_id": new_request_id(), "llm_calls": 0}, deep=True)
+
+    def _declined(self) -> Decision:
+        issue = make_issue("declined", self._language, words=self._request.text.original)
+        return Decision(status="no_match", issues=[issue], text=self._earlier.text, now=self._clock.now)
+
+    def _without_courtesies(self) -> str:
+        kept = list(self._request.text.lower)
+        for cue in self._request.cues:
+            if "courtesy" in cue.value:
+                kept[cue.start : cue.end] = " " * (cue.end - cue.start)
+        return " ".join("".join(kept).strip(_MARKS).split())
+
+    def _says(self, answer: str) -> bool:
+        parts = [part.strip(_MARKS) for part in self._said.replace("，", ",").split(",")]
+        return all(part in words(answer) for part in parts if part) and any(parts)
+
+    def _picked(self, options: list[Any]) -> int | None:
+        """The option that the answer names, or else counts to: "2", "the second one", 第二个."""
+        for index, option in enumerate(options):
+            if self._said in (fold(str(option)), split_name(str(option))):
+                return index
+        numbers = [span for span in self._request.spans if span.kind == "number"][:1]
+        numeric = any(str(option).replace(".", "").isdigit() for option in options)
+        for span in numbers:
+            rest = (token.word for token in self._request.tokens if not span.overlaps(token.start, token.end))
+            if (
+                (span.ordinal or not numeric)
+                and span.value in range(1, len(options) + 1)
+                and all(map(is_light, rest))
+            ):
+                return None if self._hedged() else int(span.value) - 1
+        return None
+
+    def _hedged(self) -> bool:
+        return any(cue.value & _HEDGES and "courtesy" not in cue.value for cue in self._request.cues)
+
+    def _choose_tool(self) -> Decision:
+        options = [tool_id for tool_id in self._earlier.options if tool_id in self._snapshot.catalog]
+        picked = self._picked(self._earlier.options)
+        chosen = None if picked is None else self._earlier.options[picked]
+        if chosen is None and not self._hedged():
+            said = set(stems(self._said))
+            own = {
+                tool_id: self._snapshot.binder.knowledge(tool_id).profile.own_stems & said
+                for tool_id in options
+            }
+            leaders = [
+                tool_id
+                for tool_id in options
+                if all(own[tool_id] > own[other] for other in options if other != tool_id)
+            ]
+            chosen = leaders[0] if leaders and not self._request.values else None
+        if chosen in options:
+            return Pipeline(self._snapshot, self._earlier.text, self._clock, self._access).decide(
+                self._top_n, chosen
+            )
+        return self._declined() if self._says("no") else self._again()
+
+    def _answer(self, topic: Topic, profile: Profile) -> Decision:
+        slot = profile.by_name.get(topic.parameter or "")
+        if slot is None:
+            if topic.issue and self._says("yes"):
+                # The question showed the whole call, so the yes confirms it too.
+                shown = [issue for issue in self._earlier.issues if issue.code in _ABOUT_THE_WHOLE_CALL]
+                return self._updated({}, [topic.issue, *shown])
+            return self._declined() if self._says("no") else self._again()
+        values = self._values_for(slot, topic.issue, profile)
+        if values is None:
+            if topic.issue and not slot.parameter.required and self._said in words("leave_out"):
+                return self._updated({slot: None}, [topic.issue])
+            return self._declined() if self._says("no") else self._again()
+        settled = [issue for issue in self._earlier.issues if issue.parameter == slot.name]
+        return self._updated(values, settled)
+
+    def _values_for(self, slot: Slot, issue: Issue | None, profile: Profile) -> dict[Slot, Any] | None:
+        options = issue.options if issue and issue.options else self._earlier.options
+        picked = 0 if issue and len(issue.options) == 1 and self._says("yes") else self._picked(options)
+        if slot.kind in TEMPORAL and (
+            ends := self._range_for(slot, profile, None if picked is None else options[picked])
+        ):
+            return ends
+        if picked is not None:
+            return {slot: normalize_value(profile, slot, options[picked], self._clock)}
+        if slot.kind != "boolean" and (self._says("no") or self._says("yes")):
+            return None
+        if both := self._joined_for(slot, profile):
+            return both
+        if slot.kind == "text":
+            quoted = [
+                span.value
+                for span in self._request.spans
+                if span.kind == "quoted" and span.end - span.start >= len(self._said)
+            ]
+            written = quoted[0] if quoted else self._request.text.original.strip()
+            prose = slot.sort in ("prose", "title") or quoted
+            value = normalize_value(profile, slot, written if prose else written.strip(_MARKS), self._clock)
+            return {slot: value} if prose or not self._hedged() else None
+        if slot.kind == "boolean" or (
+            not self._hedged() and (slot.kind != "id" or (self._said.isascii() and " " not in self._said))
+        ):
+            start = self._request.text.lower.find(self._said)
+            written = self._request.text.words(start, start + len(self._said)) if start >= 0 else self._said
+            value = normalize_value(profile, slot, written, self._clock)
+            if written and all(map(slot.parameter.accepts, value if slot.parameter.many else [value])):
+                return {slot: value}
+        return self._bound_for(slot, profile)
+
+    def _joined_for(self, slot: Slot, profile: Profile) -> dict[Slot, Any] | None:
+        """The answer "acme/api" gives the owner and the repository, while both are lacking."""
+        for offer in joined_offers(Scene(self._request, profile)):
+            lacking = all(part.name in self._earlier.missing for part in offer.values)
+            if lacking and slot in offer.values and offer.end - offer.start >= len(self._said):
+                return offer.values
+        return None
+
+    def _range_for(self, slot: Slot, profile: Profile, option: Any) -> dict[Slot, Any] | None:
+        """A question about dates that fill both ends of a range is answered for both."""
+        partner = profile.partner(slot)
+        if partner is None or partner.name in self._earlier.trace.arguments or slot.pole != "from":
+            return None
+        written = self._request.text.original if option is None else str(option)
+        is_range = any(
+            span.kind == "when" and any(p.first != p.last for p in span.value.readings)
+            for span in Request(Text(written), self._clock).spans
+        )
+        if option is None and not is_range:
+            return None
+        binding = self._snapshot.binder.bind_only(
+            profile.tool.id, [slot, partner], Request(Text(written), self._clock)
+        )
+        return binding.values if binding and binding.values.keys() == {slot, partner} else None
+
+    def _bound_for(self, slot: Slot, profile: Profile) -> dict[Slot, Any] | None:
+        """An answer in a sentence: "it's 731906", "50 euros", 深圳仓."""
+        # An amount and its currency are one answer.
+        beside = [
+            other
+            for other in profile.slots
+            if other.sort == "currency" and other is not slot and slot.kind == "number"
+        ]
+        binding = self._snapshot.binder.bind_only(profile.tool.id, [slot, *beside[:1]], self._request)
+        return binding.values if binding and slot in binding.values and not self._hedged() else None
+
+    def _follow_up(self, profile: Profile) -> Decision | None:
+        knowledge = self._snapshot.binder.knowledge(profile.tool.id)
+        binding = self._pipeline.binding(profile.tool.id)
+        reading = binding.reading
+        length = len(self._request.text.lower)
+        cued = any(
+            cue.start == 0 or cue.end >= len(self._request.text.lower.rstrip(_MARKS))
+            for cue in reading.cues_in(0, length, "follow_up")
+        )
+        cue_words = {word for cue in reading.cues for word in self._request.words_in(cue.start, cue.end)}
+        unbound = [word for word in reading.weighty_words(0, length) if word not in cue_words]
+        names_slots = all(set(stems(word)) <= profile.links.keys() for word in unbound)
+        knows_words = all(set(stems(word)) <= profile.vocabulary for word in unbound)
+        commands = any(verb.commands for verb in reading.verbs)
+        if not binding.best.offers or not (
+            knows_words
+            if cued
+            else names_slots
+            and not commands
+            and not set(stems(" ".join(unbound))) & set(stems(split_name(profile.tool.id)))
+        ):
+            return None
+        issues = binding.issues(knowledge.habits)
+        if any(issue.code in REFUSALS or issue.code == "other_action" for issue in issues):
+            return None
+        values: dict[Slot, Any] = dict(binding.values)
+        return self._updated(values, [], issues, binding.origins)
+
+    def _updated(
+        self,
+        values: dict[Slot, Any],
+        settled: list[Issue],
+        raised: list[Issue] | None = None,
+        origins: dict[str, Origin] | None = None,
+    ) -> Decision:
+        earlier = self._earlier
+        arguments, traced = deepcopy(earlier.arguments), dict(earlier.trace.arguments)
+        answer = self._request.text.original
+        for slot, value in values.items():
+            holder = arguments
+            for key in slot.parameter.path[:-1]:
+                holder = holder.setdefault(key, {})
+            if value is None:
+                holder.pop(slot.parameter.path[-1], None)
+                traced.pop(slot.name, None)
+            else:
+                holder[slot.parameter.path[-1]] = value
+                traced[slot.name] = (origins or {}).get(slot.name) or Origin(
+                    words=answer, start=0, end=len(answer), source="answer"
+                )
+        update = {
+            "arguments": arguments,
+            "issues": [issue for issue in earlier.issues if issue not in settled] + (raised or []),
+            "trace": earlier.trace.model_copy(update={"arguments": traced, "llm": None, "timings_ms": {}}),
+            "request_id": new_request_id(),
+            "llm_calls": 0,
+        }
+        return self._pipeline.conclude(earlier.model_copy(update=update), self._language)

@@ -1,0 +1,148 @@
+"""Which template a request is, and with which values."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import islice
+from typing import NamedTuple
+
+from reach_router.core.plan import Plan
+from reach_router.language.request import Request
+from reach_router.language.text import fold
+from reach_router.matching.arguments.stated_call import Site, StatedCall
+from reach_router.matching.arguments.validation import check
+from reach_router.matching.retrieval.store import digest
+from reach_router.plans.check.rewriting import inlined
+from reach_router.routing.learning.gaps import GapReader
+from reach_router.routing.learning.plan_matching import input_readings
+from reach_router.routing.learning.splits import MOST_SPLITS, Binds, splits, words_in_order
+from reach_router.routing.learning.template import LONGEST_REQUEST, PlanTemplate, Template
+from reach_router.routing.learning.units import units_of
+
+# Outside the gaps, every verb is the template's own. How the guards take them shifts with each new example.
+_ABOUT_THE_WORDING = frozenset({"no_action", "other_action", "second_action"})
+# "Play {artist}" fits every album too. From this many labelled examples, the tagger can tell them apart.
+_TRAINED = 16
+_LEAST_ODDS = 0.5
+
+
+class Match(NamedTuple):
+    template: Template
+    call: StatedCall
+
+
+class PlanMatch(NamedTuple):
+    template: PlanTemplate
+    plan: Plan
+
+
+class Templates:
+    """The active templates of one tenant. Immutable."""
+
+    def __init__(self, templates: Iterable[Template]) -> None:
+        self._by_key: dict[str, list[Template]] = defaultdict(list)
+        self._has_plans = False
+        for template in templates:
+            self._has_plans |= isinstance(template, PlanTemplate)
+            if template.keys:
+                self._by_key[max(template.keys, key=len)].append(template)
+
+    def match(self, binds: Binds, only_tool: str | None = None) -> Match | None:
+        """The one with the most words of its own. If two such disagree, neither."""
+        matches = list(self.matches(binds, only_tool))
+        best = [one for one in matches if len(one.template.keys) == len(matches[0].template.keys)]
+        agree = all(_is_same_call(one, best[0]) for one in best)
+        return best[0] if best and agree else None
+
+    def matches(self, binds: Binds, only_tool: str | None = None) -> Iterator[Match]:
+        for template in self.within(binds.request, only_tool):
+            call = None if isinstance(template, PlanTemplate) else _read(template, binds)
+            if call and (only_tool or not _poaches(Match(template, call), binds)):
+                yield Match(template, call)
+
+    def match_plan(self, binds: Binds) -> PlanMatch | None:
+        """If two disagree, neither."""
+        matches = list(self.plan_matches(binds))
+        return matches[0] if matches and all(_is_same_plan(one, matches[0]) for one in matches) else None
+
+    def plan_matches(self, binds: Binds) -> Iterator[PlanMatch]:
+        for template in self.within(binds.request) if self._has_plans else ():
+            if isinstance(template, PlanTemplate) and len(found := input_readings(template, binds)) == 1:
+                yield PlanMatch(template, template.plan.with_inputs(found[0]))
+
+    def within(self, request: Request, only_tool: str | None = None) -> list[Template]:
+        """The templates whose words all occur in a request, the wordiest first."""
+        if not self._by_key or len(request.text.plain) > LONGEST_REQUEST:
+            return []
+        keys = {unit.key for unit in units_of(request.text)}
+        found = [
+            template
+            for key in keys
+            for template in self._by_key.get(key, ())
+            if template.keys <= keys and only_tool in (None, template.tool)
+        ]
+        return sorted(found, key=lambda template: (-len(template.keys), template.id))
+
+
+def readings(template: Template, site: Site, *, wary: bool) -> list[StatedCall]:
+    """The calls that a request could be under a template, whatever the guards say."""
+    fixed = {site.profile.by_name[name]: value for name, value in template.fixed.items()}
+    ways = splits(template, site.request, cache(GapReader(template, site, wary=wary).read))
+    return [StatedCall(site, offers, fixed) for offers in islice(ways, MOST_SPLITS)]
+
+
+def fits(template: Template, binds: Binds) -> bool:
+    if isinstance(template, PlanTemplate):
+        return bool(input_readings(template, binds))
+    return bool(readings(template, binds.site(template.tool), wary=False))
+
+
+def words_digest(call: StatedCall) -> str:
+    texts = (slot for slot in call.values if slot.kind in ("text", "id"))
+    return digest(sorted((slot.name, fold(str(call.values[slot]))) for slot in texts))
+
+
+def _read(template: Template, binds: Binds) -> StatedCall | None:
+    if not words_in_order(template, units_of(binds.request.text)):
+        return None
+    site = binds.site(template.tool)
+    calls = readings(template, site, wary=False)
+    if template.has_free_words:
+        calls = _plausible(template, calls, binds)
+    if len(calls) != 1 or check(site.profile, calls[0].arguments).errors:
+        return None
+    findings = (found for found in calls[0].findings() if found.code not in _ABOUT_THE_WORDING)
+    guarded = any((found.code, found.trigger) not in template.excused for found in findings)
+    return None if guarded else calls[0]
+
+
+def _plausible(template: Template, calls: list[StatedCall], binds: Binds) -> list[StatedCall]:
+    """Free words fit almost any gap, so they need more than a fit."""
+    if taught := [call for call in calls if words_digest(call) == template.words_digest]:
+        return taught
+    site = binds.site(template.tool)
+    contested = sum(slot.kind == "text" for slot in site.profile.slots) > 1
+    if contested and site.profile.labelled >= _TRAINED and not template.overrules:
+        return [call for call in calls if binds.binding(template.tool).odds_of(call.values) >= _LEAST_ODDS]
+    return readings(template, site, wary=True) if calls else []
+
+
+def _poaches(match: Match, binds: Binds) -> bool:
+    """ "Find {title}" fits the requests of other tools too, and what they ask for is in the gap."""
+    template = match.template
+    if not template.has_free_words or words_digest(match.call) == template.words_digest:
+        return False
+    if template.overrules and len(template.keys) > 1:
+        return False
+    return binds.favourite() not in (None, template.tool)
+
+
+def _is_same_call(one: Match, other: Match) -> bool:
+    return one is other or (one.template.tool, one.call.arguments) == (
+        other.template.tool,
+        other.call.arguments,
+    )
+
+
+def _is_same_plan(one: PlanMatch, other: PlanMatch) -> bool:
+    return one is other or inlined(one.plan) == inlined(other.plan)

@@ -1,0 +1,230 @@
+"""One piece of feedback on one audited request: first worked out, then entered in one transaction."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+from reach_router.catalog.schema import value_at
+from reach_router.catalog.tool import Tool
+from reach_router.core.decision import Decision, Learned
+from reach_router.core.errors import InputError, suggestion
+from reach_router.core.plan import Plan
+from reach_router.matching.arguments.normalizer import normalize
+from reach_router.matching.arguments.validation import check
+from reach_router.policy.access import Access
+from reach_router.routing.intake import check_request, clock_at, known_tool
+from reach_router.routing.learning import promotion
+from reach_router.routing.learning.lesson import Evidence, Lesson, lesson_from, secrets_of
+from reach_router.routing.learning.plan_lesson import plan_lesson
+from reach_router.routing.learning.store import Store
+from reach_router.routing.learning.template import Template
+from reach_router.routing.pipeline import Pipeline
+from reach_router.routing.snapshot import Snapshot
+from reach_router.storage.asked import Asked
+
+NO_TEACHING = "only admin, or a role with a `teach` grant for the tool, may give this feedback"
+_NO_TEXT = "the audit trail withholds this request's text, which may hold a secret; give it again as `text`"
+_MOST_FAULTS = 20
+
+
+class Review:
+    def __init__(
+        self, snapshot: Snapshot, asked: Asked, remembered: Decision | None, text: str | None, access: Access
+    ) -> None:
+        """`remembered` or else `text` supplies what the audit trail redacted."""
+        self._snapshot = snapshot
+        self._asked = asked
+        self._access = access
+        self._clock = clock_at(snapshot.settings, asked.now)
+        self._routed_plan = remembered.plan if remembered else _stored_plan(asked)
+        self._routed = None if self._routed_plan else snapshot.catalog.by_id.get(asked.tool or "")
+        self._planned = self._taught_tools(self._routed_plan)  # of the routed plan, and of the right one
+        self._routed_arguments = remembered.arguments if remembered else asked.arguments
+        self._knows_call = remembered is not None or not asked.redacted
+        text = remembered.text if remembered else text if asked.redacted else asked.text
+        if text is not None:
+            check_request(snapshot.settings, text)
+        self._pipeline = None if text is None else Pipeline(snapshot, text, self._clock)
+
+        self._verdict: Literal["confirmed", "rejected", "corrected", "planned"] = "confirmed"
+        self._tool: Tool | None = None
+        self._arguments: dict[str, Any] = {}
+        self._right = Lesson()
+        self._wrong = Lesson()
+        self._misreading: list[str] = []  # templates
+
+    def confirm(self) -> None:
+        self._tool, self._arguments = self._routed, self._routed_arguments
+        self._right = self._routed_lesson("confirmation")
+
+    def reject(self) -> None:
+        self._verdict = "rejected"
+        self._wrong = self._routed_lesson("correction")
+        self._misreading = [self._asked.served_by] if self._asked.served_by else []
+
+    def correct(self, tool: str | None, arguments: Mapping[str, Any] | None) -> None:
+        self._tool = self._named_tool(tool)
+        self._arguments = self._bound(self._tool) if arguments is None else self._valid(self._tool, arguments)
+        if (self._tool, self._arguments) != (self._routed, self._routed_arguments):
+            self.reject()
+        self._verdict = "corrected"
+        self._right = self._lesson(self._tool, self._arguments, "correction")
+        if self._right.template and self._asked.status == "ready":
+            self._right.template = self._right.template.model_copy(update={"overrules": True})
+        self._misreading += self._templates_that_fit(plans_only=True)
+        if self._pipeline and self._snapshot.templates:
+            self._misreading += (
+                match.template.id
+                for match in self._snapshot.templates.matches(self._pipeline)
+                if (match.template.tool, match.call.arguments) != (self._tool.id, self._arguments)
+                and self._access.teaches(match.template.tool)
+            )
+
+    def correct_plan(self, written: Any) -> None:
+        if self._pipeline is None:
+            raise InputError(_NO_TEXT)
+        reader = Pipeline(self._snapshot, self._pipeline.request.text.original, self._clock, self._access)
+        plan, faults = reader.read_plan(written)
+        if plan is None or faults:
+            raise InputError("; ".join(map(str, faults[:_MOST_FAULTS])))
+        self._planned += self._taught_tools(plan)
+        self.reject()
+        self._verdict = "planned"
+        self._right = plan_lesson(plan, self._pipeline, "correction")
+        self._misreading += self._templates_that_fit()
+
+    def _templates_that_fit(self, *, plans_only: bool = False) -> list[str]:
+        templates, pipeline = self._snapshot.templates, self._pipeline
+        if not templates or not pipeline:
+            return []
+        found: list[Template] = [match.template for match in templates.plan_matches(pipeline)]
+        found += () if plans_only else (match.template for match in templates.matches(pipeline))
+        return [one.id for one in found if all(map(self._access.teaches, one.tools))]
+
+    def _taught_tools(self, plan: Plan | None) -> list[Tool]:
+        names = [step.tool for step in plan.steps] if plan else []
+        if not all(map(self._access.teaches, names)):
+            raise InputError(NO_TEACHING)
+        return [self._snapshot.catalog[name] for name in names if name in self._snapshot.catalog]
+
+    def enter(self, store: Store) -> Learned:
+        settings = self._snapshot.settings.templates
+        retired = self._unlearn(store)
+        template, example = self._right.template, self._right.example
+        if template:
+            retired += promotion.activate(store, template, self._pipeline, self._snapshot.catalog)
+        if newest := template or self._wrong.template:
+            store.trim(settings.max_templates, newest.id)
+        if example and self._tool and settings.max_examples:
+            taught = template.id if template else None
+            store.add_example(self._tool, example, self._asked.agent, taught, settings.max_examples)
+        self._log(store)
+        activated = template.id if template else None
+        note = self._right.note
+        if self._asked.stage == "rule" and self._verdict != "confirmed":
+            note = "a rule decided this request, and rules come before templates; change the rule"
+        return Learned(activated=activated, retired=[one for one in retired if one != activated], note=note)
+
+    @property
+    def _involves_secrets(self) -> bool:
+        return any(tool and tool.sensitive for tool in (self._routed, self._tool, *self._planned))
+
+    def _unlearn(self, store: Store) -> list[str]:
+        wrong = self._wrong.template
+        doomed = list(dict.fromkeys([*self._misreading, *([wrong.id] if wrong else [])]))
+        retired = [template_id for template_id in doomed if store.retire(template_id)]
+        # Kept as retired so that successes cannot teach it, unless a misread secret may be in its wording.
+        could_return = self._asked.status in ("ready", "plan") and not self._right.template
+        if wrong and could_return and not self._involves_secrets and not store.record(wrong.id):
+            store.put(wrong, "retired", taught=True, successes=0)
+        for template_id in doomed:
+            store.drop_examples(template=template_id)
+        if self._wrong.example:
+            store.drop_examples(text=self._wrong.example.text)
+        return retired
+
+    def _routed_lesson(self, evidence: Evidence) -> Lesson:
+        if self._routed_plan and self._pipeline:
+            if self._pipeline.faults(self._routed_plan):
+                return Lesson(note="the plan no longer fits its tools")
+            return plan_lesson(self._routed_plan, self._pipeline, evidence)
+        if self._asked.status == "plan":
+            return Lesson(
+                note="the audit trail withholds this plan; correct the request, and give its `text`"
+            )
+        if self._routed is None:
+            return Lesson(note="the request became no call; correct it with the tool that it meant")
+        if self._knows_call:
+            return self._lesson(self._routed, self._routed_arguments, evidence)
+        unknown = Lesson(note="the audit trail withholds this call; correct the request, and give its `text`")
+        lesson = Lesson.model_validate(self._asked.lesson) if self._asked.lesson else unknown
+        return lesson if lesson.template and lesson.template.suits(self._snapshot.catalog) else unknown
+
+    def _lesson(self, tool: Tool, arguments: dict[str, Any], evidence: Evidence) -> Lesson:
+        if self._pipeline is None:
+            return Lesson(note=_NO_TEXT)
+        if tool.sensitive and (
+            self._asked.answered or (self._asked.status != "ready" and evidence != "correction")
+        ):
+            return Lesson(note="which of this request's words are sensitive is not certain")
+        site = self._pipeline.site(tool.id)
+        if check(site.profile, arguments).errors:
+            return Lesson(note=f"the arguments do not fit the schema of {tool.id}")
+        secrets = secrets_of(self._routed, self._routed_arguments) if self._routed else []
+        return lesson_from(site, arguments, evidence, self._asked.answered, secrets)
+
+    def _named_tool(self, name: str | None) -> Tool:
+        if name is None:
+            if self._routed is None:
+                raise InputError("the request was routed to no tool, so the correction must name one")
+            return self._routed
+        tool_id = known_tool(self._snapshot, name, self._access)
+        if not self._access.teaches(tool_id):
+            raise InputError(NO_TEACHING)
+        return self._snapshot.catalog[tool_id]
+
+    def _bound(self, tool: Tool) -> dict[str, Any]:
+        if self._pipeline is None:
+            raise InputError(_NO_TEXT)
+        return self._routed_arguments if tool is self._routed else self._pipeline.binding(tool.id).arguments
+
+    def _valid(self, tool: Tool, given: Mapping[str, Any]) -> dict[str, Any]:
+        if not isinstance(given, Mapping):
+            raise InputError("the arguments must be a JSON object")
+        try:
+            plain = from_json(to_json(dict(given)), allow_inf_nan=False)
+        except (PydanticSerializationError, ValueError) as error:
+            raise InputError(f"the arguments are not JSON values: {error}") from None
+        profile = self._snapshot.binder.knowledge(tool.id).profile
+        arguments = normalize(profile, plain, self._clock)
+        known = {leaf.path[0] for leaf in tool.leaves.values()}
+        faults = [
+            f"{tool.id} has no {key!r}{suggestion(key, known)}" for key in arguments if key not in known
+        ]
+        errors = check(profile, arguments, hidden=bool(tool.sensitive)).errors
+        if faults := faults or [f"{name}: {message}" for name, message in errors]:
+            raise InputError("; ".join(faults))
+        return arguments
+
+    def _log(self, store: Store) -> None:
+        """Under a wrong reading any value may be a secret, so a tool that has some leaves only names."""
+        secret = self._involves_secrets
+        changes = []
+        for name, leaf in self._tool.leaves.items() if self._tool else ():
+            before, after = value_at(self._routed_arguments, leaf), value_at(self._arguments, leaf)
+            if before != after:
+                changes.append({"parameter": name} | ({} if secret else {"from": before, "to": after}))
+        store.log_feedback(
+            request_id=self._asked.request_id,
+            agent=self._asked.agent,
+            verdict=self._verdict,
+            text=None if secret else self._asked.text,
+            routed_tool=self._asked.tool,
+            tool=self._tool.id if self._tool else None,
+            changes=changes,
+        )
+
+
+def _stored_plan(asked: Asked) -> Plan | None:
+    return Plan.model_validate(asked.plan) if asked.plan else None

@@ -1,0 +1,190 @@
+"""Templates, examples and feedback in the database, each tenant's apart."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Row, Table, delete, func, insert, select, update
+
+from reach_router.catalog.tool import Example, Tool
+from reach_router.routing.learning.template import Template, schema_digest, stored_template
+from reach_router.storage.database import Database, insert_if_absent
+from reach_router.storage.tables import as_utc, examples, feedback, templates, tenants
+
+State = Literal["candidate", "active", "retired"]
+
+FEEDBACK_KEPT = 20_000
+_GROWTH_BETWEEN_REFITS = 0.2
+_MOST_BETWEEN_REFITS = 50
+
+
+class Record(NamedTuple):
+    template: Template
+    state: State
+    taught: bool  # by feedback, not by successes alone
+    successes: int
+    used_at: datetime
+
+
+class LearnedExample(NamedTuple):
+    tool: str
+    schema_digest: str
+    agent: str
+    example: Example
+
+
+class Store:
+    """One tenant's rows, within one transaction."""
+
+    def __init__(self, connection: Connection, tenant: str) -> None:
+        self._connection = connection
+        self._tenant = tenant
+        # What routing must now see: each template that became active or, as `None`, ceased to be.
+        self.changes: dict[str, Template | None] = {}
+        self.examples_changed = False
+        self.revision = self._run(select(tenants.c.revision).where(self._own(tenants))).scalar() or 0
+
+    def records(self, *, state: State | None = None, shape: str | None = None) -> list[Record]:
+        query = select(templates).where(self._own(templates)).order_by(templates.c.used_at.desc())
+        query = query.where(templates.c.state == state) if state else query
+        query = query.where(templates.c.shape == shape) if shape else query
+        return list(map(_record, self._run(query)))
+
+    def record(self, template_id: str) -> Record | None:
+        row = self._run(select(templates).where(self._template(template_id))).first()
+        return _record(row) if row else None
+
+    def put(self, template: Template, state: State, *, taught: bool, successes: int) -> None:
+        self._discard(template.id)
+        row = {
+            "tenant": self._tenant,
+            "id": template.id,
+            "shape": template.shape,
+            "definition": template.model_dump(mode="json", exclude_defaults=True),
+            "state": state,
+            "taught": taught,
+            "successes": successes,
+            "used_at": datetime.now(UTC),
+        }
+        self._connection.execute(insert(templates), row)
+        if state == "active":
+            self.changes[template.id] = template
+
+    def count_use(self, template_id: str) -> None:
+        used = {"successes": templates.c.successes + 1, "used_at": datetime.now(UTC)}
+        self._run(update(templates).where(self._template(template_id)).values(used))
+
+    def retire(self, template_id: str) -> bool:
+        """The row stays, so that further successes do not bring the template back."""
+        live = self._template(template_id) & (templates.c.state != "retired")
+        retired = bool(self._run(update(templates).where(live).values(state="retired")).rowcount)
+        if retired:
+            self.changes[template_id] = None
+        return retired
+
+    def remove(self, template_id: str) -> None:
+        self._discard(template_id)
+        self.drop_examples(template=template_id)
+
+    def trim(self, most: int, newest: str) -> None:
+        """Candidates go first and what feedback taught last, the least recently used of each."""
+        count = self._run(select(func.count()).where(self._own(templates))).scalar_one()
+        if count > most:
+            others = select(templates.c.id).where(self._own(templates), templates.c.id != newest)
+            order = templates.c.taught, templates.c.state != "candidate", templates.c.used_at
+            for template_id in self._run(others.order_by(*order).limit(count - most)).scalars().all():
+                self._discard(template_id)
+
+    def examples(self, most: int) -> list[LearnedExample]:
+        """Those that routing uses: of each tool, the newest `most` up to its last refit."""
+        rows = self._run(select(examples).where(self._own(examples)).order_by(examples.c.ordinal)).all()
+        refits = {tool: _last_refit(last) for tool, last in {row.tool: row.ordinal for row in rows}.items()}
+        return [
+            LearnedExample(
+                row.tool, row.schema_digest, row.agent, Example(text=row.text, arguments=row.arguments)
+            )
+            for row in rows
+            if refits[row.tool] - most < row.ordinal <= refits[row.tool]
+        ]
+
+    def add_example(self, tool: Tool, example: Example, agent: str, template: str | None, most: int) -> None:
+        row: dict[str, Any] = {
+            "tool": tool.id,
+            "schema_digest": schema_digest(tool),
+            "arguments": example.arguments,
+        }
+        same_text = select(*(examples.c[name] for name in row)).where(self._own(examples))
+        if row in self._run(same_text.where(examples.c.text == example.text)).mappings().all():
+            return
+        self.drop_examples(text=example.text)
+        of_tool = self._own(examples) & (examples.c.tool == tool.id)
+        ordinal = (self._run(select(func.max(examples.c.ordinal)).where(of_tool)).scalar() or 0) + 1
+        row |= {"tenant": self._tenant, "ordinal": ordinal, "agent": agent, "template": template}
+        self._connection.execute(insert(examples), row | {"text": example.text})
+        if _last_refit(ordinal) == ordinal:
+            self._run(delete(examples).where(of_tool, examples.c.ordinal <= ordinal - most))
+            self.examples_changed = True
+
+    def drop_examples(self, **having: str) -> None:
+        conditions = (examples.c[name] == value for name, value in having.items())
+        dropped = self._run(delete(examples).where(self._own(examples), *conditions)).rowcount
+        self.examples_changed |= bool(dropped)
+
+    def log_feedback(self, **row: Any) -> None:
+        row |= {"tenant": self._tenant, "created_at": datetime.now(UTC)}
+        self._connection.execute(insert(feedback), row)
+        newest = select(feedback.c.id).where(self._own(feedback)).order_by(feedback.c.id.desc())
+        oldest_kept = newest.offset(FEEDBACK_KEPT - 1).limit(1).scalar_subquery()
+        self._run(delete(feedback).where(self._own(feedback), feedback.c.id < oldest_kept))
+
+    def _discard(self, template_id: str) -> None:
+        gone = self._run(delete(templates).where(self._template(template_id)).returning(templates.c.state))
+        if gone.scalar() == "active":
+            self.changes[template_id] = None
+
+    def _own(self, table: Table) -> ColumnElement[bool]:
+        return table.c.tenant == self._tenant
+
+    def _template(self, template_id: str) -> ColumnElement[bool]:
+        return self._own(templates) & (templates.c.id == template_id)
+
+    def _run(self, statement: Any) -> Any:
+        return self._connection.execute(statement)
+
+
+@contextmanager
+def reading(database: Database, tenant: str) -> Iterator[Store]:
+    with database.transaction() as connection:
+        yield Store(connection, tenant)
+
+
+@contextmanager
+def editing(database: Database, tenant: str, *, durable: bool) -> Iterator[Store]:
+    """The tenant's revision rises with each change that routing must see, in whichever process."""
+    with database.transaction(durable=durable) as connection:
+        own = update(tenants).where(tenants.c.tenant == tenant)
+        # Writing first takes the lock, so that no other process edits between our reads and writes.
+        if not connection.execute(own.values(revision=tenants.c.revision)).rowcount:
+            insert_if_absent(connection, tenants, {"tenant": tenant, "revision": 0})
+            connection.execute(own.values(revision=tenants.c.revision))
+        store = Store(connection, tenant)
+        yield store
+        if store.changes or store.examples_changed:
+            store.revision += 1
+            connection.execute(own.values(revision=store.revision))
+
+
+def _record(row: Row[Any]) -> Record:
+    used_at = as_utc(row.used_at)
+    return Record(stored_template(row.definition), row.state, row.taught, row.successes, used_at)
+
+
+def _last_refit(examples_seen: int) -> int:
+    """A tool's models are refitted for each of its first examples, and then ever more seldom."""
+    refit = 0
+    while True:
+        step = max(1, min(int(refit * _GROWTH_BETWEEN_REFITS), _MOST_BETWEEN_REFITS))
+        if refit + step > examples_seen:
+            return refit
+        refit += step

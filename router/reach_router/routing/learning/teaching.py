@@ -1,0 +1,143 @@
+"""Learning from what `ask` ran, and from feedback on it."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from threading import Lock
+from typing import Any
+
+from reach_router.core.decision import ADMIN, Caller, Decision, Learned, answered_parameters
+from reach_router.core.errors import InputError, StorageError
+from reach_router.routing.intake import clock_at
+from reach_router.routing.learning import promotion
+from reach_router.routing.learning.lesson import lesson_from
+from reach_router.routing.learning.plan_lesson import plan_lesson
+from reach_router.routing.learning.review import NO_TEACHING, Review
+from reach_router.routing.learning.store import Store, editing
+from reach_router.routing.live import LiveCatalog
+from reach_router.routing.pipeline import Pipeline
+from reach_router.routing.snapshot import Snapshot
+from reach_router.routing.tenants import Tenants
+from reach_router.storage.asked import Asked, find_asked
+
+_WITHHELD_REQUESTS_KEPT = 1_000
+
+logger = logging.getLogger("reach_router")
+
+
+class Teacher:
+    def __init__(self, live: LiveCatalog, tenants: Tenants) -> None:
+        self._live = live
+        self._tenants = tenants
+        # The audit trail withholds texts that may hold a secret. Feedback finds the newest of them here.
+        self._withheld: dict[str, Decision] = {}
+        self._lock = Lock()
+
+    def before_audit(self, snapshot: Snapshot, decision: Decision) -> dict[str, Any] | None:
+        """For a request that the audit trail will redact: what confirming it teaches, without secrets."""
+        if not snapshot.catalog.has_sensitive or not snapshot.settings.templates.enabled:
+            return None
+        with self._lock:
+            self._withheld[decision.request_id] = decision
+            if len(self._withheld) > _WITHHELD_REQUESTS_KEPT:
+                del self._withheld[next(iter(self._withheld))]
+        if decision.status != "ready" or not decision.tool or not snapshot.catalog[decision.tool].sensitive:
+            return None
+        if answered_parameters(decision):
+            return None  # its text may hold the secret that an answer replaced
+        site = _pipeline(snapshot, decision).site(decision.tool)
+        return lesson_from(site, decision.arguments, "confirmation").model_dump(mode="json")
+
+    def note_success(self, snapshot: Snapshot, decision: Decision, tenant: str) -> None:
+        """The call has run, so a failure to learn from it is only logged."""
+        if not snapshot.settings.templates.enabled or decision.stage == "rule":
+            return
+        try:
+            if decision.trace.template:
+                with self.editing(tenant, durable=False) as store:
+                    store.count_use(decision.trace.template)
+            elif not any(snapshot.catalog[tool].writes for tool in _tools(decision)):
+                self._learn_read(snapshot, decision, tenant)
+        except StorageError:
+            logger.exception("nothing could be learned from request %s", decision.request_id)
+
+    def feedback(
+        self,
+        request_id: str,
+        correct: bool | None,
+        tool: str | None,
+        arguments: Mapping[str, Any] | None,
+        text: str | None,
+        caller: Caller | None,
+        plan: Any = None,
+    ) -> Learned:
+        corrects = tool is not None or arguments is not None
+        if corrects and plan is not None:
+            raise InputError("a correction is a call or a plan, and not both")
+        corrects |= plan is not None
+        if correct is True and corrects:
+            raise InputError("a request cannot be both correct and corrected")
+        if not corrects and not isinstance(correct, bool):
+            raise InputError(
+                "feedback needs correct=True, correct=False, or the right tool, arguments or plan"
+            )
+        # With no caller, it is the operator's, for any tenant.
+        access = self._live.snapshot.policy.access(caller or Caller(roles=[ADMIN]))
+        if not access.teaches(None):
+            raise InputError(NO_TEACHING)
+        asked = self._find(request_id, caller)
+        if not access.is_admin and (asked.forbidden or not access.teaches(asked.tool)):
+            raise InputError(NO_TEACHING)
+        snapshot = self._tenants.snapshot(asked.tenant)
+        if not snapshot.settings.templates.enabled:
+            raise InputError("feedback is off (templates.enabled)")
+        review = Review(snapshot, asked, self._withheld.get(request_id), text, access)
+        if plan is not None:
+            review.correct_plan(plan)
+        elif corrects:
+            review.correct(tool, arguments)
+        elif correct:
+            review.confirm()
+        else:
+            review.reject()
+        with self.editing(asked.tenant, durable=True) as store:
+            return review.enter(store)
+
+    @contextmanager
+    def editing(self, tenant: str, *, durable: bool) -> Iterator[Store]:
+        with editing(self._live.database, tenant, durable=durable) as store:
+            yield store
+        self._tenants.apply(tenant, store)
+
+    def _learn_read(self, snapshot: Snapshot, decision: Decision, tenant: str) -> None:
+        pipeline = _pipeline(snapshot, decision)
+        if decision.plan:
+            template = plan_lesson(decision.plan, pipeline, "success").template
+        else:
+            template = lesson_from(pipeline.site(decision.tool or ""), decision.arguments, "success").template
+        # Where the binder itself found free words, a template could only find them less well.
+        if template and (decision.stage == "llm" or not template.has_free_words):
+            with self.editing(tenant, durable=False) as store:
+                promotion.note_success(store, template, pipeline, snapshot.catalog)
+                store.trim(snapshot.settings.templates.max_templates, template.id)
+
+    def _find(self, request_id: str, caller: Caller | None) -> Asked:
+        usable = isinstance(request_id, str) and request_id.isascii() and self._live.has_database
+        asked = find_asked(self._live.database, request_id) if usable else None
+        if asked is None or (caller is not None and not _may_review(caller, asked)):
+            raise InputError(
+                f"no `ask` has the id {str(request_id)[:64]!r}; `route` and `call` teach nothing"
+            )
+        return asked
+
+
+def _may_review(caller: Caller, asked: Asked) -> bool:
+    return caller.tenant == asked.tenant and (ADMIN in caller.roles or caller.agent == asked.agent)
+
+
+def _tools(decision: Decision) -> list[str]:
+    return [step.tool for step in decision.plan.steps] if decision.plan else [decision.tool or ""]
+
+
+def _pipeline(snapshot: Snapshot, decision: Decision) -> Pipeline:
+    return Pipeline(snapshot, decision.text, clock_at(snapshot.settings, decision.now))

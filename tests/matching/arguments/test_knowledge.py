@@ -1,0 +1,61 @@
+import pytest
+
+from reach_router import Router
+from reach_router.matching.arguments.knowledge import Knowledge
+from reach_router.matching.arguments.lessons import Lessons
+from reach_router.matching.arguments.semantics import Senses
+from reach_router.matching.arguments.tagger import fitting
+
+
+def everything(knowledge):
+    lessons, action = knowledge.profile.lessons, knowledge.action
+    sides = [
+        {word: {slot.name for slot in slots} for word, slots in side.items()}
+        for side in (lessons.before, lessons.after)
+    ]
+    values = {slot.name: seen for slot, seen in lessons.values.items()}
+    return (
+        sides,
+        values,
+        lessons.ignored_kinds,
+        lessons.stems,
+        lessons.spellings,
+        action.kinds,
+        action.keys,
+        knowledge.habits,
+    )
+
+
+def test_notes_restore_all_that_a_study_found(shop):
+    encoder = shop._live.snapshot.encoder
+    for tool in shop.tools:
+        meanings = shop.tools.meanings.get(tool.id, ())
+        studied = Knowledge(tool, meanings, encoder)
+        assert everything(Knowledge(tool, meanings, encoder, studied.notes())) == everything(studied)
+
+
+def test_only_a_changed_tool_is_studied_again(shop_folder, monkeypatch):
+    Router.load(shop_folder, prepare=False)
+    file = shop_folder / "index/extra.yaml"
+    studied, study = [], Lessons.study
+    monkeypatch.setattr(Lessons, "study", lambda *given: studied.extend(given[1]) or study(*given))
+    for example in ("boil the kettle", "put the kettle on"):
+        file.write_text(f"{{tool: kettle.boil, description: Boil water, examples: [{example}]}}")
+        Router.load(shop_folder, prepare=False)
+    assert [example.text for example in studied] == ["boil the kettle", "put the kettle on"]
+
+
+def test_no_request_waits_for_a_tagger_even_after_a_registration(shop_folder, monkeypatch):
+    router = Router.load(shop_folder)
+    (shop_folder / ".reach/cache/taggers.sqlite").unlink()
+    monkeypatch.setattr(fitting, "fit", lambda tool, *_: pytest.fail(f"{tool.id} was fitted again"))
+    router.register({"tool": "kettle.boil", "description": "Boil water"})
+    assert router.route("which orders has customer 48213 placed?").arguments == {"userId": "48213"}
+
+
+def test_the_tools_of_a_named_plan_are_prepared_too(shop_folder, monkeypatch):
+    prepared, prepare = [], Senses.prepare
+    monkeypatch.setattr(Senses, "prepare", lambda self: prepared.append(self) or prepare(self))
+    router = Router.load(shop_folder)
+    router.register({"tool": "kettle.boil", "description": "Boil water"})
+    assert len(prepared) == len(router.tools) - 1

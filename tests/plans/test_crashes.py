@@ -78,9 +78,9 @@ def crash(router, monkeypatch, job, where):
         ("execution.dispatcher.Dispatcher.send", False, "done", ["a"]),
         ("execution.executor.project", False, "outcome_unknown", ["a"]),
         ("execution.executor.project", True, "outcome_unknown", ["a"]),
-        ("execution.audit.AuditEntry.finish", False, "done", ["a"]),
-        ("plans.calls.Calls.ended", False, "done", ["a"]),
-        ("plans.calls.Calls.ended", True, "done", ["a"]),
+        ("execution.audit.writing.AuditEntry.finish", False, "done", ["a"]),
+        ("plans.run.calls.Calls.ended", False, "done", ["a"]),
+        ("plans.run.calls.Calls.ended", True, "done", ["a"]),
     ],
 )
 def test_no_point_of_a_write_repeats_it(

@@ -1,6 +1,7 @@
 """A stretch of a request that holds a value."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Literal
 
 from reach_router.language.units import Unit
@@ -13,12 +14,13 @@ class Span:
     kind: SpanKind
     start: int
     end: int
-    value: Any  # for a number that is no single value (两三个), None
+    value: Any  # for a number that is no single value (两三个, €1.250), None
     units: tuple[Unit, ...] = ()
     figure: tuple[int, int] | None = None  # of a number: the part without its unit
     digits: str | None = None  # of a number that could be an id: as written, leading zeros included
     ordinal: bool = False
     weak: bool = False  # may be no value at all, as "one" in "the red one"
+    readings: tuple[Decimal, ...] = ()  # of a number with no value: what it may be, unless it is vague
 
     def overlaps(self, start: int, end: int) -> bool:
         return self.start < end and start < self.end

@@ -1,9 +1,11 @@
 """Units of measure and currencies."""
 
+from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
 
 from reach_router.language.lexicon import section
+from reach_router.language.phrases import Phrases
 
 # Units convert within a dimension. Months have their own, as they are no fixed number of days.
 _FACTORS: dict[str, dict[str, float]] = {
@@ -25,7 +27,10 @@ _FACTORS: dict[str, dict[str, float]] = {
     "area": {"square_meter": 1, "square_foot": 0.09290304, "hectare": 10000, "acre": 4046.8564224},
     "speed": {"meter_per_second": 1, "kilometer_per_hour": 0.2777777777777778, "mile_per_hour": 0.44704},
     "acceleration": {"acceleration": 1},
-    "data": {"megabyte": 1, "gigabyte": 1024, "terabyte": 1048576},
+    "data": {
+        "byte": 1, "kilobyte": 2**10, "megabyte": 2**20, "gigabyte": 2**30,
+        "terabyte": 2**40, "petabyte": 2**50,
+    },
     "celsius": {"celsius": 1},
     "fahrenheit": {"fahrenheit": 1},
     "kelvin": {"kelvin": 1},
@@ -34,12 +39,14 @@ _FACTORS: dict[str, dict[str, float]] = {
     "resistance": {"ohm": 1},
     "power": {"watt": 1, "kilowatt": 1000},
     "frequency": {"hertz": 1, "kilohertz": 1e3, "megahertz": 1e6},
-    "money": {"cent": 0.01},
+    "money": {"cent": 0.01, "jiao": 0.1},
 }  # fmt: skip
 DURATIONS = ("time", "months")
 
 
 class Unit(NamedTuple):
+    """A unit of measure, or a currency under its ISO code."""
+
     name: str
     dimension: str
     factor: float
@@ -48,20 +55,67 @@ class Unit(NamedTuple):
     def currency(self) -> str | None:
         return self.name if self.name.isupper() else None
 
+    @property
+    def size(self) -> Decimal:
+        return Decimal(str(self.factor))
+
 
 PERCENT = Unit("percent", "percent", 1)
+MONEY = Unit("money", "money", 1)  # of no known currency, as in 75¢
+
+
+@cache
+def unit_named(name: str) -> Unit:
+    for dimension, sizes in _FACTORS.items():
+        if name in sizes:
+            return Unit(name, dimension, sizes[name])
+    return Unit(name, "money", 1)
 
 
 @cache
 def units_by_word() -> dict[str, tuple[Unit, ...]]:
-    """A word may name several: pounds are money or mass."""
-    units = {
-        name: Unit(name, dimension, size)
-        for dimension, sizes in _FACTORS.items()
-        for name, size in sizes.items()
-    }
+    """Units and the common currencies. A word may name several: pounds are money or mass."""
+    official = section("currencies")
+    common = {code: [*words, *official[code]] for code, words in section("units", "currencies").items()}
+    return _by_word(common | section("units", "units"))
+
+
+@cache
+def all_units_by_word() -> dict[str, tuple[Unit, ...]]:
+    """With every currency that is in use, under the names that Unicode gives it."""
+    return _by_word(section("currencies")) | units_by_word()
+
+
+@cache
+def unit_phrases() -> Phrases[tuple[Unit, ...]]:
+    return Phrases(all_units_by_word())
+
+
+def unit_word_at(lower: str, start: int) -> str | None:
+    """The longest word for a unit that starts at a place and does not end inside another word."""
+    for word in _by_initial().get(lower[start : start + 1], ()):
+        if lower.startswith(word, start):
+            following = lower[start + len(word) : start + len(word) + 1]
+            if not ("a" <= word[-1] <= "z" and ("a" <= following <= "z" or following == "'")):
+                return word
+    return None
+
+
+def currency_coded(letters: str) -> Unit | None:
+    return unit_named(letters.upper()) if letters.upper() in section("currencies") else None
+
+
+@cache
+def _by_initial() -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for word in sorted(all_units_by_word(), key=len, reverse=True):
+        groups.setdefault(word[0], []).append(word)
+    return groups
+
+
+def _by_word(words_by_name: dict[str, list[str]]) -> dict[str, tuple[Unit, ...]]:
     found: dict[str, tuple[Unit, ...]] = {}
-    for name, words in (section("units", "currencies") | section("units", "units")).items():
-        for word in words:
-            found[word] = (*found.get(word, ()), units.get(name) or Unit(name, "money", 1))
+    for name, words in words_by_name.items():
+        for word in dict.fromkeys(words):
+            found[word] = (*found.get(word, ()), unit_named(name))
     return found

@@ -3,6 +3,7 @@
 What cannot be read is left as it is, so that validation names it.
 """
 
+import re
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
@@ -21,6 +22,8 @@ from reach_router.matching.arguments.profile import Profile
 from reach_router.matching.arguments.slots import TEMPORAL, Slot, slot_for, truth_values
 
 _LONGEST_PARSED = 200  # characters; no date or number is longer
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_EXACT_FLOATS = 2**53  # a whole float beyond this has lost digits
 
 
 def normalize(profile: Profile, arguments: dict[str, Any], clock: Clock) -> dict[str, Any]:
@@ -74,7 +77,7 @@ def _normalize_item(profile: Profile, slot: Slot, value: Any, clock: Clock) -> A
     if isinstance(value, date | time):
         value = value.isoformat()
     elif isinstance(value, Decimal):
-        value = float(value)
+        value = int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
     if isinstance(value, dict) and slot.parameter.schema.get("properties"):
         inner = [
             slot_for(leaf, index)
@@ -84,6 +87,8 @@ def _normalize_item(profile: Profile, slot: Slot, value: Any, clock: Clock) -> A
     if not isinstance(value, str | int | float):
         return value
     if isinstance(value, float) and value.is_integer() and "number" not in slot.parameter.types:
+        if abs(value) > _EXACT_FLOATS:
+            return value
         value = int(value)
     if value in slot.parameter.enum and slot.parameter.accepts(value):
         return value
@@ -127,7 +132,13 @@ def _read(profile: Profile, slot: Slot, value: str | int | float, clock: Clock) 
     if len(written) > _LONGEST_PARSED:
         return None
     if slot.kind == "number":
-        span = _sole_span(written, "number", clock)
+        if slot.parameter.many and re.fullmatch("[0-9]+,[0-9]{1,2}", written):
+            return None  # two items or one?
+        # A caller that sends "1.250" alone writes a decimal point, as JSON does.
+        plain = (
+            Span("number", 0, len(written), Decimal(written)) if _PLAIN_NUMBER.fullmatch(written) else None
+        )
+        span = plain or _sole_span(written, "number", clock)
         number, fit = number_for(span, slot) if span else (None, "")
         # A currency or unit that the tool knows nothing of would be lost.
         return (

@@ -14,7 +14,7 @@ from reach_router.language.spans import Span
 from reach_router.language.text import END, START
 from reach_router.language.words import stem
 from reach_router.matching.arguments.profile import Links, Profile
-from reach_router.matching.arguments.terms import Term
+from reach_router.matching.arguments.terms import Term, is_part_of_longer
 
 _REACH = 40  # characters on either side of a value in which its context lies
 _MOST_WORDS_BETWEEN = 2
@@ -127,6 +127,9 @@ class Scene:
         return cue if "negation" not in cue.value or all(map(is_light, rest)) else None
 
     def _is_free(self, start: int, end: int) -> bool:
+        terms = self.profile.terms.by_phrase.get(self.text.lower[start:end], [])
+        if is_part_of_longer(self.request, Hit(start, end, terms)):
+            return False
         for span in self.request.values_in(start, end):
             whole = start <= span.start and span.end <= end
             is_unit = (

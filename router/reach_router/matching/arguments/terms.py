@@ -7,11 +7,14 @@ from typing import Any, Literal, NamedTuple
 from reach_router.catalog.tables import Meaning
 from reach_router.language.lexicon import section
 from reach_router.language.phrases import Hit, Phrases, leftmost_longest
-from reach_router.language.text import fold
+from reach_router.language.request import Request
+from reach_router.language.text import fold, is_han
+from reach_router.language.units import all_units_by_word, currency_coded, unit_phrases
 from reach_router.language.words import split_name
 from reach_router.matching.arguments.slots import Slot, truth_values
 
 TermSource = Literal["enum", "synonym", "lexicon", "description"]
+_LONGEST_UNIT = 40  # characters
 
 
 class Term(NamedTuple):
@@ -81,6 +84,55 @@ class Terms:
             known = self.by_phrase[written] if written.strip() else [term]
             if not any(other.slot is term.slot and other.value == term.value for other in known):
                 known.append(term)
+
+
+def is_part_of_longer(request: Request, hit: Hit[list[Term]]) -> bool:
+    """Whether a phrase stands inside a term that means something else: $ in HK$, "paid" in "to be paid"."""
+    return _in_another_unit(request, hit) or _is_turned(request, hit)
+
+
+def _in_another_unit(request: Request, hit: Hit[list[Term]]) -> bool:
+    lower, (start, end, terms) = request.text.lower, hit
+    own = all_units_by_word().get(lower[start:end], (None,))[0]
+    amount = next((span for span in request.values_in(start, end) if span.units), None)
+    if own and not amount:
+        if not lower[start].isalnum() and "a" <= lower[start - 1 : start] <= "z":
+            return True  # Z$ is some other dollar
+        if end - start == 1 and is_han(lower[start]) and len(request.tokens_in(start, end)[0].word) > 1:
+            return True  # 单元
+    offset = max(0, start - _LONGEST_UNIT)
+    longer = [
+        other.value[0]
+        for other in unit_phrases().find(lower[offset : end + _LONGEST_UNIT])
+        if other.start + offset <= start
+        and end <= other.end + offset
+        and other.end - other.start > end - start
+    ]
+    if own and own.currency and amount and amount.units[0].currency and amount.units[0] != own:
+        longer = [amount.units[0]]  # $40 CAD
+    if not longer:
+        return False
+    # "US dollars" are still the "dollars" of a table, unless the table gives those to another currency.
+    meant = {currency_coded(str(term.value)) or own for term in terms}
+    return longer[0] not in meant
+
+
+def _is_turned(request: Request, hit: Hit[list[Term]]) -> bool:
+    lower, states = request.text.lower, section("states")
+    before = lower[max(0, hit.start - _LONGEST_UNIT) : hit.start].replace("-", " ").rstrip()
+    is_participle = lower[hit.start : hit.end].split()[0].endswith(tuple(states["participle_endings"]))
+    prefixes = states["turning"] + states["turning_participle"] if is_participle else states["turning"]
+    for prefix in filter(before.endswith, prefixes):
+        if prefix.isascii():
+            # A member may itself be what is awaited: "waiting for review".
+            named = not is_participle and all(term.source == "enum" for term in hit.value)
+            if not named and not before.removesuffix(prefix)[-1:].isalpha():
+                return True
+        else:
+            start = lower.rindex(prefix, 0, hit.start)
+            if request.tokens_in(start, start + 1)[0].word not in states["not_turning"]:
+                return True
+    return False
 
 
 def spellings(value: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Numbers, converted to each slot's unit."""
 
 from collections.abc import Iterator
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from typing import Any
 
 from reach_router.language.spans import Span, mask
@@ -54,15 +54,19 @@ def number_for(span: Span, slot: Slot) -> tuple[Any, str]:
         return None, fit
     if span.units and span.units[0].dimension == "percent":
         value = value / 100 if slot.wants_fraction else value
-    elif unit and slot.unit:
-        value = value * Decimal(str(unit.factor)) / Decimal(str(slot.unit.factor))
-    elif span.units and span.units[0].name == "cent":
-        value /= 100
-    whole = value == value.to_integral_value()
-    number = int(value) if whole and abs(value) < 10**18 else float(f"{value:.15g}")
-    if slot.parameter.enum:
-        return next((member for member in slot.parameter.enum if float(member) == number), number), fit
-    return number, fit
+    elif unit and slot.unit and unit.factor != slot.unit.factor:
+        with localcontext(prec=80):  # twice the longest number that is read
+            value = value * unit.size / slot.unit.size
+        if value != value.to_integral_value():  # a third of an hour is 1200 seconds, not 1199.99…
+            value = Decimal(f"{value:.15g}")
+    number = int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(number, float) and abs(Decimal(repr(number)) - value) > Decimal("1e-9"):
+        return None, fit  # more digits than a JSON number keeps
+    return next((member for member in slot.parameter.enum if _is_number(member, number)), number), fit
+
+
+def _is_number(member: Any, number: float) -> bool:
+    return Decimal(str(member)) == Decimal(str(number))
 
 
 def _unit_fit(span: Span, slot: Slot, unit: Unit | None) -> str:
@@ -71,6 +75,7 @@ def _unit_fit(span: Span, slot: Slot, unit: Unit | None) -> str:
     dimension = span.units[0].dimension
     if slot.unit is None:
         expected = {"money": ("money",), "percent": ("percent",), "duration": DURATIONS}.get(slot.sort, ())
+        dimension = next((unit.dimension for unit in span.units if unit.dimension in expected), dimension)
         if dimension not in expected and slot.sort in _NEVER_MEASURED.get(dimension, ()):
             return "clash"
         return (

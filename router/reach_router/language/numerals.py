@@ -29,8 +29,11 @@ def _english() -> re.Pattern[str]:
     cardinal, ordinal = any_of(words["cardinals"]), any_of(words["ordinals"])
     after_power = "|".join(f"(?<={power}){words['power_joiner']}" for power in words["powers"])
     joined = rf"(?:{after_power}|{any_of(words['joiners'])}){cardinal}\b"
+    kinds = ("cardinals", "ordinals", "amounts", "before_time", "vague_counts", "vague_amounts")
+    # Most words start no number, and two letters show that sooner than every form can fail.
+    openings = any_of({phrase[:2] for kind in kinds for phrase in words[kind]})
     return re.compile(
-        rf"\b(?:(?P<vague>{any_of(words['vague_counts'])} {any_of([*words['powers'], 'dozen', 'grand'])}"
+        rf"\b(?=[1-9]|{openings})(?:(?P<vague>{any_of(words['vague_counts'])} {any_of([*words['powers'], 'dozen', 'grand'])}"
         rf"|{any_of(words['vague_amounts'])})\b"
         rf"|(?P<above>a|[1-9]|{cardinal})[ -](?P<below>{any_of(words['denominators'])}) of an?\b"
         rf"|(?P<amount>{any_of(words['amounts'])})\b"
@@ -73,8 +76,10 @@ def _chinese() -> re.Pattern[str]:
     whole = f"(?:[0-9]{{1,4}}|[{digits}{powers}]{{1,8}})"
     # 数 and 上 also end words (人数十个, 加上百分之五), so they are vague only before the larger powers.
     counts = words["vague_counts"]
+    phrases = (*words["amounts"], *words["not_numbers"], *counts, words["half"], *digits, *powers)
+    openings = "".join(sorted({phrase[0] for phrase in phrases}))
     return re.compile(
-        rf"(?P<amount>{any_of(words['amounts'])})"
+        rf"(?=[0-9{openings}])(?:(?P<amount>{any_of(words['amounts'])})"
         rf"|(?!{words['percent_prefix']})(?<![0-9.])(?P<below>{whole}){words['fraction']}(?P<above>{whole})"
         rf"|(?P<vague>{any_of(counts[:2])}[{powers}]+|{any_of(counts)}(?!{any_of(words['not_numbers'])}"
         rf"|{words['percent_prefix']})[{powers[1:]}]+)"
@@ -83,7 +88,7 @@ def _chinese() -> re.Pattern[str]:
         rf"|(?P<half>{words['half']})"
         rf"|(?<![0-9a-z_.])(?:[0-9]{{1,12}}(?:\.[0-9]{{1,6}})? ?[{powers}]{{1,2}}){{1,4}}"
         r"(?:[0-9]{1,4}(?![0-9]))?"
-        rf"|[{digits}{powers}]+(?:{words['point']}[{digits}]+[{powers}]{{0,2}})?"
+        rf"|[{digits}{powers}]+(?:{words['point']}[{digits}]+[{powers}]{{0,2}})?)"
     )
 
 

@@ -1,5 +1,7 @@
 """Phrases and their readings on Wednesday 11 March 2026. Expected dates leave out the year 2026."""
 
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -57,6 +59,25 @@ tomorrow afternoon; 明天下午 = 03-12 12:00..03-12 18:00
 at [3pm on Friday] = direction: 03-06 15:00 | 03-13 15:00
 tonight at 8; 今晚八点 = 03-11 20:00
 tomorrow at midnight; 明天晚上12点 = 03-13 00:00
+tonight at 1am; 1am tonight; tonight at 01:00; this evening at 1am; 今晚凌晨1点; 今晚01:00 = 03-12 01:00
+Friday night at 2am; 2am on Friday night; 周五晚上凌晨两点 = direction: 03-07 02:00 | 03-14 02:00
+last night at 2am; 昨晚凌晨2点 = 03-11 02:00
+tonight from 1am to 3am = 03-12 01:00..03-12 03:00
+tonight before 2am = 03-11 18:00..03-12 02:00
+90m ago; 1h30m ago; 1h30 ago; 1.5h ago; 5400s ago; 1 1/2 hours ago; 一点五小时前 = 03-11 08:50
+in 45m; in three quarters of an hour = 03-11 11:05
+last 15m; past 900s; last 15 minutes = 03-11 10:05..03-11 10:20
+1 year, 2 months and 3 days ago = 2025-01-08
+5pm UTC yesterday; UTC 5pm yesterday; yesterday 17:00Z; 昨天UTC时间下午5点; 20260310T170000Z = 03-10 17:00 UTC
+9am US/Pacific; US/Pacific 9am = 09:00 US/Pacific
+3pm MSK tomorrow; tomorrow at 3pm MSK = 03-12 15:00 UTC+03:00
+[3pm] GET /orders; [3pm] ASAP; [3pm] POST it = 15:00
+3pm IST = 15:00 UTC+05:30
+Wed, 4 Mar 2026 09:00:00 -0500; 04/Mar/2026:09:00:00 -0500; 2026-03-04 09:00:00 -0500 = 03-04 09:00 UTC-05:00
+Wed Mar 4 09:00:00 EST 2026; Wed Mar 04 2026 09:00:00 GMT-0500; 2026/03/04 09:00 -0500 = 03-04 09:00 UTC-05:00
+2026-03-04 09:00:00 -05:00 = 03-04 09:00 UTC-05:00
+Tue Mar 4 09:00:00 2025 = 2025-03-04 09:00
+Mon, 4 Mar 2026 09:00:00 -0500; Feb 30 09:00:00 2026 = invalid:
 3pm EST = 15:00 UTC-05:00
 北京时间明天下午3点; tomorrow 3pm Asia/Shanghai = 03-12 15:00 Asia/Shanghai
 2025\\12\\25; 12 - 25 - 2025; 2025 / 12 / 25; on [25 12 2025]; on [2025 12 25]; Dec25, 2025 = 2025-12-25
@@ -155,6 +176,26 @@ def test_phrase(phrase, value):
 @pytest.mark.parametrize("phrase", NOT_DATES.strip().replace("\n", "; ").split("; "))
 def test_not_a_date(phrase):
     assert read(phrase) == []
+
+
+def test_after_midnight_tonight_is_the_night_that_has_begun():
+    late = Clock(CLOCK.now.replace(hour=0))
+    assert read("tonight at 1am", late)[0][1] == "03-11 01:00"
+    assert read("tonight at 9pm", late)[0][1] == "03-11 21:00"
+
+
+@pytest.mark.parametrize("phrase", ["last 3M", "within 5m", "the last 100m race", "born in 90s"])
+def test_a_letter_that_may_be_another_unit_is_no_time(phrase):
+    assert read(phrase) == []
+
+
+def test_dateparser_is_not_loaded_for_what_the_grammar_reads():
+    code = (
+        "import sys; from reach_router.language.request import Request;"
+        "assert Request.undated('order 4521 at 10:30 EST on 3 May, ASAP').spans;"
+        "assert 'dateparser' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_the_clock_gives_the_conventions():

@@ -32,7 +32,7 @@ SHAPES = {
     "THOUSANDS": ["1,000", "999,999,999"],
     "SMALL": ["0", "1", "2", "3", "05", "12", "15", "31", "99"],
     "YEAR_DIGITS": ["2025", "2030", "1700"],
-    "CAPITALISED": ["Smith"],
+    "CAPITALISED", "CAPITALS", "STAMP": ["Smith"],
     "GLUED_WORD": ["flash"],
     "DIGITS": ["100", "930", "99999", "999999999"],
 }

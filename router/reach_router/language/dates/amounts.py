@@ -111,5 +111,30 @@ def length_and_half(context: Context, count: int, unit: str) -> Length:
 
 
 @action
+def quarters_of_unit(context: Context, count: int, unit: str) -> Length:
+    return length(context, count / 4, unit)
+
+
+@action
+def length_and_fraction(context: Context, count: int, fraction: str, unit: str) -> Length:
+    """1 1/2 hours."""
+    above, below = map(int, fraction.split("/"))
+    require(above < below)
+    return length(context, count + above / below, unit)
+
+
+@action
+def length_and_tenths(context: Context, count: int, tenths: int, unit: str) -> Length:
+    return length(context, count + tenths / 10, unit)
+
+
+@action
+def minutes(_: Context, digits: str) -> Length:
+    """The 30 of 1h30."""
+    require(len(digits) == 2 and int(digits) < 60)
+    return Length(seconds=60 * int(digits))
+
+
+@action
 def total_length(_: Context, *lengths: Length) -> Length:
     return Length(*map(sum, zip(*map(astuple, lengths), strict=True)))

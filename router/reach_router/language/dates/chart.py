@@ -7,8 +7,9 @@ A table has three kinds of entry, each a list of patterns that make a SYMBOL:
 - `[rules.SYMBOL]` `action = [...]` mean what the action makes of the meanings of their parts.
 
 A pattern is a row of words and symbols. `a|b` is either, `a?` is optional, and `A^` hands its meaning to the
-action first. At the end, `>A` must follow and `!A` must not. END is the end of the request, and
-CAPITALISED any word that was typed with a capital and then small letters.
+action first. At the end, `>A` must follow and `!A` must not. END is the end of the request,
+CAPITALISED any word that was typed with a capital and then small letters, and CAPITALS one with no
+small letter.
 
 No symbol may contain itself, so that phrases are bounded and parsing takes linear time.
 """
@@ -100,8 +101,11 @@ def parse(tokens: list[re.Match[str]], plain: str, root: Node) -> Chart:
         found = [Phrase(word, index + 1)]
         if shape:
             found.append(Phrase(shape, index + 1, word))
-        elif len(word) > 1 and plain[token.start() : token.end()].istitle():
-            found.append(Phrase("CAPITALISED", index + 1))
+        elif (typed := plain[token.start() : token.end()]) != word:
+            if typed.isupper():
+                found.append(Phrase("CAPITALS", index + 1, word))
+            elif typed.istitle():
+                found.append(Phrase("CAPITALISED", index + 1))
         cell: dict[str, list[Phrase]] = {}
         chart[index] = cell
         for phrase in found:  # grows as rules complete

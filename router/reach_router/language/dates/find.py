@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from reach_router.language.clock import Clock
-from reach_router.language.dates import parts  # noqa: F401 - importing registers its actions
+from reach_router.language.dates import fallback, parts  # noqa: F401 - importing registers their actions
 from reach_router.language.dates.chart import Chart, Phrase, grammar, parse
 from reach_router.language.dates.meanings import ACTIONS, IMPOSSIBLE, Context, Mismatch
 from reach_router.language.dates.period import Doubt, Period, When

@@ -5,10 +5,12 @@ from calendar import SATURDAY
 from dataclasses import replace
 from datetime import date, timedelta
 
+from dateutil.easter import easter
+
 from reach_router.language.dates.amounts import short_year
 from reach_router.language.dates.meanings import Context, Dates, action, ends, fixed, one_day, require
 from reach_router.language.dates.period import Period
-from reach_router.language.dates.units import MONTHS, ONE_DAY, easter, weekday_from
+from reach_router.language.dates.units import MONTHS, ONE_DAY, weekday_from
 
 # Four digits with only a weak cue are a year when they are this close to the present.
 _YEARS_BACK, YEARS_AHEAD = 25, 10

@@ -9,9 +9,10 @@ from reach_router.language.dates.meanings import Context, Dates, Mismatch, Times
 from reach_router.language.dates.named import within
 from reach_router.language.dates.period import Period
 from reach_router.language.dates.relative import day_from_now
-from reach_router.language.dates.units import DAY, HOUR
+from reach_router.language.dates.units import DAY, HOUR, ONE_DAY
 
 HALF_DAY = 12 * HOUR
+_DAWN, _DUSK = 6 * HOUR, 17 * HOUR
 _FIRST_MORNING_HOUR = 8 * HOUR  # a bare 7 is likelier in the evening, a bare 8 in the morning
 
 
@@ -94,10 +95,16 @@ def time_range(_: Context, first: Times, last: Times) -> Times:
 @action
 def at_time(context: Context, dates: Dates, times: Times) -> Dates:
     require(dates.grain == "day")
-    if dates.part and not times.settled:
-        times = in_part(context, times, dates.part)
-    settled = settle(context, times)
-    return dates.map(lambda period: on_day(ends(period)[0], settled), "time")
+    settled = _in_own_part(context, dates, times)
+
+    def place(period: Period) -> Period:
+        day = ends(period)[0]
+        now = context.clock.now.hour * HOUR + context.clock.now.minute * 60
+        # Said at half past midnight, "tonight at 1am" is in the night that has begun.
+        begun = dates.part and day == context.today and now < _DAWN and now < settled.start - DAY < _DAWN
+        return on_day(day - ONE_DAY if begun else day, settled)
+
+    return dates.map(place, "time")
 
 
 @action
@@ -120,11 +127,10 @@ def weekday_part(context: Context, weekday: Dates, part: Times, week: Dates) -> 
 @action
 def day_beyond(context: Context, dates: Dates, sign: int, limit: Times) -> Dates:
     """What is left of a day before (-1) or after (1) a time."""
-    if dates.part and not limit.settled:
-        limit = in_part(context, limit, dates.part)
-    limit = settle(context, limit)
-    start, end = (limit.end, max(limit.end, DAY - 1)) if sign > 0 else (0, limit.start)
-    return at_time(context, dates, Times(start, end, zone=limit.zone))
+    limit = _in_own_part(context, dates, limit)
+    first, last = (dates.part.start, DAY + _DAWN) if dates.part and limit.start >= DAY else (0, DAY - 1)
+    start, end = (limit.end, max(limit.end, last)) if sign > 0 else (first, limit.start)
+    return at_time(context, replace(dates, part=None), Times(start, end, zone=limit.zone))
 
 
 @action
@@ -195,6 +201,15 @@ def settle(context: Context, times: Times) -> Times:
     if (start < _FIRST_MORNING_HOUR) != context.other_half:
         start += HALF_DAY
     return Times(start, start + times.end - times.start, zone=times.zone)
+
+
+def _in_own_part(context: Context, dates: Dates, times: Times) -> Times:
+    """A time in the part of the day that the date names. The small hours of a night are the next day's."""
+    if dates.part and not times.settled:
+        times = in_part(context, times, dates.part)
+    elif dates.part and dates.part.start >= _DUSK and times.start < HALF_DAY:
+        times = replace(times, start=times.start + DAY, end=times.end + DAY)
+    return settle(context, times)
 
 
 def on_day(day: date, times: Times) -> Period:

@@ -60,15 +60,5 @@ def weekday_from(day: date, weekday: int) -> date:
     return day + timedelta(days=(weekday - day.weekday()) % 7)
 
 
-def easter(year: int) -> date:
-    """Western Easter: the Sunday after the church's full moon, which the epact gives."""
-    century, golden = year // 100 + 1, year % 19 + 1
-    epact = (11 * golden + 20 + (8 * century + 5) // 25 - 5 - (3 * century // 4 - 12)) % 30
-    if epact == 24 or (epact == 25 and golden > 11):
-        epact += 1
-    full_moon = date(year, 3, 21) + timedelta(days=(23 - epact) % 30)
-    return weekday_from(full_moon + ONE_DAY, 6)
-
-
 def _origin(unit: str, week_start: int) -> int:
     return 0 if unit == "day" else 1 + week_start  # ordinal 1 is a Monday

@@ -24,6 +24,7 @@ AMOUNTS = """
 十二元五角八分; 12块5毛8; 12块58; 十二点五八元 = 12.58 CNY
 三块零五分; 三元五分; 3块05 = 3.05 CNY
 五毛; 5角; 五毛钱 = 0.5 CNY
+二十块零五毛 = 20.5 CNY
 五毛八 = 0.58 CNY
 75¢; 75 cents; seventy-five cents; 75美分 = 0.75 money
 18 dollars and 40 cents; $18 and 40 cents; eighteen dollars forty cents; 18美元40美分 = 18.4 USD
@@ -32,7 +33,7 @@ AMOUNTS = """
 +4 = 4
 一百多元; 100多块; 几十块; 十几元; 二十来块; 三块多; 上百元; 1万多元; 十多万元 = ? CNY
 a few hundred dollars; 50-odd dollars; $50ish = ? USD
-hundreds; 几百; 一百多; 三十几 = ?
+hundreds; 上千万; 几百; 一百多; 三十几 = ?
 一个多小时 = ? hour
 three quarters of an hour; 3/4 hour; ¾ hour; 3/4 of an hour; 四分之三小时 = 0.75 hour
 a quarter of an hour; quarter of an hour = 0.25 hour
@@ -96,6 +97,13 @@ def test_neighbours_stay_apart(typed, meant):
 @pytest.mark.parametrize("typed", ["top 10", "TOP 10", "PHP 8", "give 5 all", "try 3", "2个角色"])
 def test_an_ordinary_word_is_no_currency(typed):
     assert [span.units for span in numbers(typed)] == [()]
+
+
+@pytest.mark.parametrize(
+    "typed", ["order 5521 €40", "order 5521 EUR 40", "order 5521 EUR 40 for me", "pay 40 EUR 3 times"]
+)
+def test_a_currency_between_two_numbers_goes_with_the_amount(typed):
+    assert [span.value for span in numbers(typed) if span.units] == [40]
 
 
 @given(st.integers(1, 10**14), st.sampled_from([",.", ".,", "'.", " ,"]))

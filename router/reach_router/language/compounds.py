@@ -80,7 +80,7 @@ def _change() -> tuple[re.Pattern[str], re.Pattern[str]]:
     fen = rf"(?:{zh['hundredths']}|{alone})"
     return (
         re.compile(
-            rf"(?=[^{zero}]|{zero}{digit})(?:(?P<tenths>{digit})[{zh['tenths']}]|(?P<lone>(?!{zero}){digit}){alone}"
+            rf"(?=[^{zero}]|{zero}{digit})(?:{zero}?(?P<tenths>{digit})[{zh['tenths']}]|(?P<lone>(?!{zero}){digit}){alone}"
             rf"|(?P<both>[0-9]{{2}}){alone}|{zero}|(?={digit}{zh['hundredths']}))"
             rf"(?:(?P<hundredths>{digit}){fen})?"
         ),

@@ -33,7 +33,8 @@ def _english() -> re.Pattern[str]:
     # Most words start no number, and two letters show that sooner than every form can fail.
     openings = any_of({phrase[:2] for kind in kinds for phrase in words[kind]})
     return re.compile(
-        rf"\b(?=[1-9]|{openings})(?:(?P<vague>{any_of(words['vague_counts'])} {any_of([*words['powers'], 'dozen', 'grand'])}"
+        rf"\b(?=[1-9]|{openings})(?:"
+        rf"(?P<vague>{any_of(words['vague_counts'])} {any_of([*words['powers'], 'dozen', 'grand'])}"
         rf"|{any_of(words['vague_amounts'])})\b"
         rf"|(?P<above>a|[1-9]|{cardinal})[ -](?P<below>{any_of(words['denominators'])}) of an?\b"
         rf"|(?P<amount>{any_of(words['amounts'])})\b"
@@ -81,8 +82,8 @@ def _chinese() -> re.Pattern[str]:
     return re.compile(
         rf"(?=[0-9{openings}])(?:(?P<amount>{any_of(words['amounts'])})"
         rf"|(?!{words['percent_prefix']})(?<![0-9.])(?P<below>{whole}){words['fraction']}(?P<above>{whole})"
-        rf"|(?P<vague>{any_of(counts[:2])}[{powers}]+|{any_of(counts)}(?!{any_of(words['not_numbers'])}"
-        rf"|{words['percent_prefix']})[{powers[1:]}]+)"
+        rf"|(?P<vague>{any_of(counts[:2])}[{powers}]+|{any_of(counts)}"
+        rf"(?![{powers}]{words['fraction']})[{powers[1:]}]+)"
         rf"|(?P<other>(?!.{words['point']}[{digits}](?!{words['point']})){any_of(words['not_numbers'])}"
         rf"|{words['percent_prefix']})"
         rf"|(?P<half>{words['half']})"

@@ -13,6 +13,7 @@ from reach_router.language.units import Unit, all_units_by_word, currency_coded,
 _LOOK_BACK = 8  # characters: the longest currency before a number
 _CODE = re.compile(r"[a-z]{3}(?![a-z0-9'_-])")
 _NEXT_WORD = re.compile(r"[ -]?([^\W\d]+)")
+_LEADING = re.compile(r"[^\s\d]{1,4}(?P<space> )?(?P<number>[0-9][0-9.,]{0,40})")
 _FEWEST_BYTES = 256  # below this, 12B is a seat or a flat
 
 
@@ -35,6 +36,8 @@ def unit_after(text: Text, end: int, value: Decimal | None) -> tuple[tuple[Unit,
     """The units that the word after a number may name, and where that word ends."""
     lower = text.lower
     start = end + (lower[end : end + 1] in (" ", "-"))
+    if start > end and _leads_a_number(text, start):
+        return (), end
     word = unit_word_at(lower, start)
     if word is None and lower.startswith(table("numbers", "zh")["classifier"], start):
         start += 1
@@ -53,6 +56,15 @@ def unit_after(text: Text, end: int, value: Decimal | None) -> tuple[tuple[Unit,
     if start == end and len(word or "") < 2 and (timed := _time_letter(text, start, value)):
         return (*units, timed), start + 1
     return (units, start + len(word)) if word else ((), end)
+
+
+def _leads_a_number(text: Text, start: int) -> bool:
+    """In "order 5521 $40" and "order 5521 EUR 40", the currency is not the 5521's."""
+    ahead = _LEADING.match(text.lower, start)
+    if ahead is None or currency_before(text, ahead.start("number"), start)[0] != start:
+        return False
+    noun = _NEXT_WORD.match(text.lower, ahead.end())
+    return not ahead["space"] or noun is None or is_function(noun[1])  # but "40 EUR 3 times"
 
 
 def _time_letter(text: Text, at: int, value: Decimal | None) -> Unit | None:

@@ -32,7 +32,9 @@ SHAPES = {
     "THOUSANDS": ["1,000", "999,999,999"],
     "SMALL": ["0", "1", "2", "3", "05", "12", "15", "31", "99"],
     "YEAR_DIGITS": ["2025", "2030", "1700"],
-    "CAPITALISED", "CAPITALS", "STAMP": ["Smith"],
+    "CAPITALISED": ["Smith"],
+    "CAPITALS": ["MSK", "ASAP"],
+    "STAMP": ["04/Mar/2026:09:00:00 -0500", "Feb 30 09:00:00 2026"],
     "GLUED_WORD": ["flash"],
     "DIGITS": ["100", "930", "99999", "999999999"],
 }

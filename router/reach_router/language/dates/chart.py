@@ -101,7 +101,7 @@ def parse(tokens: list[re.Match[str]], plain: str, root: Node) -> Chart:
         found = [Phrase(word, index + 1)]
         if shape:
             found.append(Phrase(shape, index + 1, word))
-        elif (typed := plain[token.start() : token.end()]) != word:
+        elif len(word) > 1 and (typed := plain[token.start() : token.end()]) != word:
             if typed.isupper():
                 found.append(Phrase("CAPITALS", index + 1, word))
             elif typed.istitle():

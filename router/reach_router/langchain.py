@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from reach_router.core.decision import Caller
+from reach_router.core.errors import InputError
 from reach_router.interfaces.agents.forms import FORMS, Form
 from reach_router.interfaces.agents.toolkit import Toolkit
+from reach_router.interfaces.remote.router import RemoteRouter
 
 try:
     from langchain_core.tools import BaseTool, StructuredTool, ToolException
@@ -12,7 +14,6 @@ except ModuleNotFoundError as error:
     raise ImportError("the LangChain adapter needs: pip install 'reach-router[langchain]'") from error
 
 if TYPE_CHECKING:
-    from reach_router.interfaces.remote.router import RemoteRouter
     from reach_router.router import Router
 
 __all__ = ["reach_tools"]
@@ -22,6 +23,9 @@ def reach_tools(
     router: "Router | RemoteRouter", *, caller: Caller | None = None, prefix: str = "reach_"
 ) -> list[BaseTool]:
     """Search, ask, call and fetch, for one caller. The model cannot choose who that is."""
+    if caller is None and not isinstance(router, RemoteRouter):  # whose key says who calls
+        example = 'caller=Caller("assistant", roles=["support"])'
+        raise InputError(f"tools for a model need a stated caller, such as {example}")
     toolkit = Toolkit(router, prefix=prefix)
     return [_tool(toolkit, form, caller) for form in FORMS]
 

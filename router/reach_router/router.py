@@ -293,7 +293,7 @@ class Router:
         self._live.unregister(tool)
 
     def reload(self) -> None:
-        """Read the project's files again. If they are broken, this raises and the old ones go on serving."""
+        """Read the project's files again. If some are broken, this raises, and only sound policy changes."""
         self._live.reload()
 
     def close(self) -> None:

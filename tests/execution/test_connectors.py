@@ -127,6 +127,7 @@ ROWS = [{"id": n, "phone": "555"} for n in range(3)]
 def test_projection(reply, fields, data, total):
     execution = {"type": "python", "function": "copy:copy"}
     shape = {"fields": fields, "maxItems": 2}
-    router = Router([{"tool": "echo", "description": "Echo", "execution": execution, "result": shape}])
+    tool = {"tool": "echo", "description": "Echo", "parameters": {"properties": {"x": {}}}}
+    router = Router([tool | {"execution": execution, "result": shape}])
     result = router.call("echo", {"x": reply})
     assert (result.data, result.total, result.truncated) == (data, total, total == 3)

@@ -91,6 +91,7 @@ OURS, THEIRS = {"tenant": "acme", "lines": [{"sku": 1}]}, {"tenant": "globex"}
 
 def replying(reply, entry):
     tool = {"tool": "get", "description": "Get", "execution": {"type": "python", "function": "json:loads"}}
+    tool |= {"effect": "read", "parameters": {"properties": {"s": {}}}}
     router = Router([tool], policy=[{"role": "clerk", "tools": ["get"]} | entry])
     return router.call("get", {"s": json.dumps(reply)}, caller=CLERK)
 
@@ -131,7 +132,8 @@ def test_masks_at_any_depth():
     [({"mask": ["email"]}, True), ({"mask": ["phone"]}, False), ({"rows": "true"}, False)],
 )
 def test_an_error_that_may_quote_what_is_withheld(echo, entry, quoted):
-    router = echo(entry, execution={"type": "python", "function": "zoneinfo:ZoneInfo"}, parameters={})
+    zone = {"type": "python", "function": "zoneinfo:ZoneInfo"}
+    router = echo(entry, execution=zone, parameters={"properties": {"key": {}}})
     error = router.call("echo", {"key": "phone 5550101"}, caller=CLERK).error
     assert (error.code, "5550101" in error.message) == ("business", quoted)
 

@@ -37,6 +37,9 @@ FILTERS = {
     "row.levl > 1": lambda row, caller: False,
 }
 
+# Without it, `rows` would not load for a write. It is never demanded.
+GUARD = {"approval": {"role": "r", "when": "false"}}
+
 scopes = {
     "role": st.sampled_from("rrs"),
     "tools": st.sets(st.sampled_from([*TOOLS, "crm.*", "hr.*", "*"]), min_size=1).map(sorted),
@@ -51,6 +54,7 @@ policies = st.tuples(
     st.lists(st.fixed_dictionaries(scopes, optional=limits | terms), max_size=2),
     st.lists(st.fixed_dictionaries(scopes | {"deny": st.just(True)}, optional=limits), max_size=1),
 ).map(lambda parts: [entry for part in parts for entry in part])
+policies = policies.map(lambda policy: [entry | (GUARD if "rows" in entry else {}) for entry in policy])
 callers = st.builds(
     Caller, st.sampled_from("xy"), st.sampled_from("ab"), st.sampled_from(["rs", "r", "s", "t"]).map(list)
 )

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import AliasChoices, BeforeValidator, Field, PositiveInt, StrictBool, model_validator
 
 from reach_router.catalog.checks import Fault, is_typo, no_such_parameter
-from reach_router.catalog.expressions import Expression
+from reach_router.catalog.expressions import Expression, names_in
 from reach_router.catalog.tool import Approval, Entry, Name, Tool
 from reach_router.core.decision import ADMIN
 from reach_router.core.errors import no_such_tool
@@ -23,6 +23,7 @@ _UNITS = {
 }
 _RATE = re.compile(r"(\d+) *(?:/|per) *(\d*) *([a-z]+)")
 _TERMS = ("pin", "rows", "mask", "rate", "approval")
+_RIGHTS = ("teach", "metrics")
 
 Names = Annotated[
     tuple[Name, ...], BeforeValidator(lambda names: [names] if isinstance(names, str | int) else names)
@@ -69,6 +70,7 @@ class Grant(Entry):
     rate: Rate | None = None
     approval: Approval | None = None
     teach: StrictBool = False
+    metrics: StrictBool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -82,10 +84,11 @@ class Grant(Entry):
     @model_validator(mode="after")
     def _has_an_effect(self) -> Self:
         terms = [name for name in _TERMS if getattr(self, name)]
-        if not self.tools and (terms or self.deny or self.when or not self.teach):
+        rights = [name for name in _RIGHTS if getattr(self, name)]
+        if not self.tools and (terms or self.deny or self.when or not rights):
             raise ValueError("a policy entry needs `tools`")
-        if self.deny and (terms or self.teach):
-            raise ValueError(f"an entry with `deny` takes no `{terms[0] if terms else 'teach'}`")
+        if self.deny and (terms or rights):
+            raise ValueError(f"an entry with `deny` takes no `{[*terms, *rights][0]}`")
         if ADMIN in self.roles and (terms or self.deny or self.when):
             raise ValueError(f"{ADMIN} holds every grant, and cannot be restricted")
         if any("*" in name for name in (*self.roles, *(self.tenants or ()))):
@@ -95,6 +98,10 @@ class Grant(Entry):
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         return re.compile("|".join(map(translate, self.tools)))
+
+    @property
+    def reads_arguments(self) -> bool:
+        return self.when is not None and "args" in names_in(self.when)["variables"]
 
     def covers(self, tool_id: str) -> bool:
         return bool(self.tools and self._pattern.match(tool_id))
@@ -116,6 +123,13 @@ def grant_faults(grant: Grant, tools: Collection[Tool]) -> Iterator[Fault]:
             lacking = [tool for tool in lacking if tool.id in grant.tools]
         if lacking:
             yield ("pin", name), no_such_parameter(lacking[0], name)
+    if grant.rows and not (grant.reads_arguments or grant.approval):
+        for tool in [one for one in covered if one.writes and not grant.pin.keys() & one.leaves][:1]:
+            cause = f"`rows` only screens the reply, and {tool.id} has written by then"
+            yield (
+                ("rows",),
+                f"{cause}; restrict its arguments with `pin` or `when`, or leave it out of this entry",
+            )
 
 
 def _unnumbered(name: str) -> str:

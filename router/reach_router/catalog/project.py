@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +98,12 @@ def read_project(path: str | os.PathLike[str], pending: Mapping[str, str] | None
         except ProjectError as error:
             problems += error.problems
     return Project(folder, settings, draft, stamp)
+
+
+def rule_documents(folder: Path) -> Iterator[tuple[Path, str, Callable[[], tuple[Any, Place]]]]:
+    """Each file that may hold policy: its path, its name, and what parses it."""
+    for file, name in _files(folder, "rules", _DOCUMENTS, ()):
+        yield file, name, partial(_parse, file, name)
 
 
 def stamp_of(folder: Path) -> Stamp:

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
+from reach_router.catalog.tool import Tool
 from reach_router.execution.audit.writing import AuditEntry
 from reach_router.execution.failure import CallFailed
 from reach_router.language.clock import Clock
@@ -14,6 +16,9 @@ from reach_router.matching.arguments.profile import Profile
 from reach_router.matching.arguments.validation import check, reversed_ranges
 from reach_router.policy.access import Access
 from reach_router.policy.permit import Permit
+from reach_router.policy.undeclared import undeclared
+
+_MOST_UNDECLARED = 10
 
 
 def admit(profile: Profile, given: Any, access: Access, clock: Clock, entry: AuditEntry) -> Permit:
@@ -26,6 +31,7 @@ def admit(profile: Profile, given: Any, access: Access, clock: Clock, entry: Aud
         access.require(tool)
     arguments = access.pin(tool, arguments)
     entry.note_call(tool.id, tool, arguments)
+    require_declared(tool, arguments, access)
     _validate(profile, arguments)
     return access.permit(tool, tool.with_defaults(arguments))
 
@@ -38,6 +44,12 @@ def normalized(profile: Profile, given: Any, clock: Clock) -> dict[str, Any]:
     except (PydanticSerializationError, ValueError, RecursionError) as error:
         raise CallFailed("invalid_arguments", f"the arguments are not JSON values: {error}") from error
     return normalize(profile, plain, clock)
+
+
+def require_declared(tool: Tool, arguments: dict[str, Any], access: Access) -> None:
+    found = undeclared(tool.parameters, arguments, restricted=access.restricts_arguments(tool))
+    if faults := list(islice(found, _MOST_UNDECLARED)):
+        raise CallFailed("invalid_arguments", "; ".join(faults))
 
 
 def _validate(profile: Profile, arguments: dict[str, Any]) -> None:

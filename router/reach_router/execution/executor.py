@@ -15,7 +15,7 @@ from reach_router.core.decision import Decision, Result
 from reach_router.core.errors import StorageError, no_such_tool
 from reach_router.core.settings import Settings
 from reach_router.execution import references
-from reach_router.execution.admission import admit
+from reach_router.execution.admission import admit, require_declared
 from reach_router.execution.audit.writing import AuditEntry
 from reach_router.execution.dispatcher import Dispatcher, Order, Restriction
 from reach_router.execution.envelope import PLAIN, Envelope
@@ -125,6 +125,7 @@ class Executor:
                 raise CallFailed("forbidden", "the tool has changed since the call was made")
             entry.note_call(tool.id, tool, held.arguments)
             permit = access.permit(tool, held.arguments)
+            require_declared(tool, held.arguments, access)
             if access.pin(tool, held.arguments) != held.arguments:
                 raise CallFailed("forbidden", "policy now pins an argument that the call left open")
             entry.note(policy=permit.entry)

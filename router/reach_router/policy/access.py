@@ -8,7 +8,7 @@ from typing import Any
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.draft import typed_value
-from reach_router.catalog.expressions import ExpressionFailed, compiled, evaluate, holds
+from reach_router.catalog.expressions import ExpressionFailed, evaluate, holds
 from reach_router.catalog.files import Place
 from reach_router.catalog.grants import Grant
 from reach_router.catalog.schema import Parameter
@@ -31,7 +31,7 @@ class Clause:
     @cached_property
     def reads_arguments(self) -> bool:
         """A condition on the caller alone is settled before routing, and so decides what the caller sees."""
-        return self.grant.when is not None and "args" in compiled(self.grant.when).variables()
+        return self.grant.reads_arguments
 
     @cached_property
     def place(self) -> str:
@@ -108,6 +108,17 @@ class Access:
         return self.is_admin or any(
             not (tool_id and one.tools) or one.covers(tool_id or "") for one in grants
         )
+
+    @property
+    def reads_metrics(self) -> bool:
+        return self.is_admin or any(clause.grant.metrics for clause in self._clauses)
+
+    def restricts_arguments(self, tool: Tool) -> bool:
+        """Whether what becomes of a call depends on its arguments."""
+        clauses = self.clauses(tool)
+        approvals = [tool.approval, *(clause.grant.approval for clause in clauses)]
+        conditional = any(approval and approval.when for approval in approvals)
+        return conditional or any(clause.reads_arguments or clause.grant.pin for clause in clauses)
 
     def clauses(self, tool: Tool) -> list[Clause]:
         return [clause for clause in self._clauses if clause.grant.covers(tool.id)]

@@ -1,19 +1,23 @@
 """A catalogue that changes while it serves: each change builds the next snapshot, and then swaps."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from threading import Lock, Thread
 from typing import TYPE_CHECKING, Any
 
 from reach_router.catalog.draft import Draft
 from reach_router.catalog.entries import detached
 from reach_router.catalog.files import Document, Place
+from reach_router.catalog.grants import Grant
 from reach_router.catalog.project import DATABASE_FILE, Project, Stamp, read_project
+from reach_router.catalog.salvage import salvaged_policy
 from reach_router.catalog.tool import Tool
 from reach_router.core.errors import InputError, ProjectError, ReachError, no_such_tool
 from reach_router.core.settings import StorageSettings
 from reach_router.matching.retrieval.encoders import load_encoder
+from reach_router.policy.access import Policy
 from reach_router.routing.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -91,9 +95,13 @@ class LiveCatalog:
         if self.folder is None:
             return
         with self._changing:
-            project = read_project(self.folder)
-            revision, draft = self._with_registrations(project.draft)
-            self.snapshot = self._build(project, draft, self.snapshot)
+            try:
+                project = read_project(self.folder)
+                revision, draft = self._with_registrations(project.draft)
+                self.snapshot = self._build(project, draft, self.snapshot)
+            except Exception:
+                self._take_policy(self.folder)
+                raise
             self._read, self._draft, self._revision, self._refused = project, draft, revision, None
 
     def sync(self) -> None:
@@ -150,6 +158,17 @@ class LiveCatalog:
                 self._revision = revision
         self._draft, self.snapshot = draft, snapshot
 
+    def _take_policy(self, folder: Path) -> None:
+        """A new `deny` must not wait until some other file is mended."""
+        served = self.snapshot.catalog
+        policy = salvaged_policy(folder, served)
+        if _as_written(policy) == _as_written(served.policy):
+            return
+        catalog = replace(served, policy=tuple(policy))
+        self._read = replace(self._read, draft=replace(self._read.draft, policy=policy), stamp=())
+        self._draft = replace(self._draft, policy=policy)
+        self.snapshot = replace(self.snapshot, catalog=catalog, policy=Policy(catalog))
+
     def _on_notice(self, _subject: str | None) -> None:
         def sync() -> None:
             with suppress(ReachError):  # the next `sync` or `reload` reports it
@@ -186,3 +205,7 @@ class LiveCatalog:
         if self._prepares:
             snapshot.binder.prepare()
         return snapshot
+
+
+def _as_written(policy: Sequence[tuple[Grant, Place]]) -> list[tuple[str, str]]:
+    return [(grant.model_dump_json(), place.document.name) for grant, place in policy]

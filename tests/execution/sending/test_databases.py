@@ -74,6 +74,17 @@ def test_postgresql_values_are_bound_and_typed_by_their_columns(pg, bench):
     assert (failure.code, "DROP" in str(failure)) == ("business", False)
 
 
+def test_a_postgresql_tool_gets_only_the_credential_that_it_names(bench, postgres, monkeypatch, tmp_path):
+    (tmp_path / "pgpass").write_text("*:*:*:*:pg-s3cret")
+    (tmp_path / "pgpass").chmod(0o600)
+    monkeypatch.setenv("PGPASSFILE", str(tmp_path / "pgpass"))
+    monkeypatch.setenv("PGPASSWORD", "pg-s3cret")
+    execution = {"type": "sql", "url": f"postgresql://reach@{postgres}/postgres", "query": "SELECT 1 AS n"}
+    assert "no password supplied" in str(bench.failure(bench.tool(execution)))
+    named = execution | {"url": f"{execution['url']}?passfile={tmp_path / 'pgpass'}"}
+    assert bench.send(bench.tool(named)) == [{"n": 1}]
+
+
 def test_a_postgresql_read_cannot_write_through_a_function(pg, bench):
     failure = pg("SELECT nextval('t_id_seq')", send=bench.failure)
     assert (failure.code, "read-only" in str(failure)) == ("protocol", True)

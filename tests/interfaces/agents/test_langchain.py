@@ -6,7 +6,7 @@ from importlib import import_module
 
 import pytest
 
-from reach_router import Caller
+from reach_router import Caller, InputError
 
 need = import_module if os.environ.get("TEST_EVERYTHING") else pytest.importorskip
 need("langchain_core")
@@ -55,6 +55,11 @@ def test_failures_reach_the_model_and_it_cannot_choose_its_role(tools):
     for extra, code in (({}, "forbidden"), ({"caller": {"roles": ["admin"]}}, "invalid_arguments")):
         status, reply = run(tools, "reach_call", **cancel, **extra)
         assert (status, reply["error"]["code"]) == ("error", code)
+
+
+def test_tools_for_a_model_need_a_stated_caller(shop):
+    with pytest.raises(InputError, match="stated caller"):
+        reach_tools(shop)
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):

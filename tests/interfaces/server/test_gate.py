@@ -124,6 +124,13 @@ def test_what_is_not_usable_http(served_shop, sent, status):
     assert json.loads(body)["ok"] is False
 
 
+def test_headers_are_limited_even_when_they_arrive_at_once(served_shop):
+    client = served_shop.client()
+    assert client.get("/healthz", headers={"Cookie": "a" * 60_000}).is_success
+    for headers in ({"Cookie": "a" * 66_000}, {f"X-{n}": "a" * 1_000 for n in range(66)}):
+        assert client.get("/healthz", headers=headers).status_code == 431
+
+
 def test_a_full_server_sheds_load_and_stays_responsive(serve, monkeypatch, until):
     router = Router([{"tool": "ping", "description": "Ping"}], settings={"server": {"max_requests": 2}})
     served, release, route = serve(router), Event(), router.route

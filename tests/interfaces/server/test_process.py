@@ -133,8 +133,9 @@ def test_a_port_that_is_taken():
         listen("127.0.0.1", taken.getsockname()[1])
 
 
-def test_metrics_count_requests_and_name_tools_only_to_admin(served_shop, until):
-    admin, viewer = served_shop.client("admin"), served_shop.client("viewer")
+def test_metrics_count_requests_and_name_tools_only_to_admin(serve, shop_folder):
+    (shop_folder / "rules/monitor.yaml").write_text("policy: [{role: monitor, metrics: true}]")
+    admin, monitor, viewer = map(serve(shop_folder).client, ("admin", "monitor", "viewer"))
     admin.post("/v1/ask", json={"text": "show order 880123"})
     admin.post("/v1/tools/execute", json={"tool": "made.up"})
     admin.get("/v1/references/made-up")
@@ -151,7 +152,8 @@ def test_metrics_count_requests_and_name_tools_only_to_admin(served_shop, until)
     assert values["reach_tool_seconds_count", "order.get"] == values["reach_stage_seconds_count", "run"] == 1
     assert values["reach_outcomes_total", "unknown_tool"] == 1
     assert "made" not in text
-    general = viewer.get("/metrics").text
+    assert viewer.get("/metrics").status_code == 403
+    general = monitor.get("/metrics").text
     assert "reach_decisions_total" in general
     assert "order.get" not in general
 

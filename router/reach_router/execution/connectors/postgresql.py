@@ -1,5 +1,6 @@
 """PostgreSQL servers, for the `sql` connector."""
 
+import os
 import re
 from importlib.util import find_spec
 from math import ceil
@@ -25,6 +26,9 @@ _CODES: dict[str, ErrorCode] = {
     "55P03": "overloaded",
 }
 _OTHER_ADDRESSES = {"host", "hostaddr", "port", "service"}
+# Left unsaid, libpq takes each from PGPASSWORD, ~/.pgpass and the like, which are Reach's own.
+_NO_FILE = f"{os.devnull}/none"
+_NO_CREDENTIALS = {"password": "", "passfile": _NO_FILE, "sslcert": _NO_FILE}
 
 
 class PostgreSql:
@@ -83,10 +87,12 @@ async def _with_password(call: Call, url: URL) -> URL:
 def _engine(url: URL, call: Call) -> Engine:
     if not find_spec("psycopg"):
         raise missing_extra("PostgreSQL", "postgres")
+    named = {*url.query, *(["password"] if url.password else [])}
     return create_engine(
         url.set(drivername="postgresql+psycopg"),
         max_overflow=-1,  # the downstream's concurrency limit is the bound
         pool_pre_ping=True,
-        connect_args={"connect_timeout": ceil(call.settings.execution.connect_timeout_ms / 1000)},
+        connect_args={"connect_timeout": ceil(call.settings.execution.connect_timeout_ms / 1000)}
+        | {key: value for key, value in _NO_CREDENTIALS.items() if key not in named},
         execution_options={"postgresql_readonly": not call.tool.writes},
     )

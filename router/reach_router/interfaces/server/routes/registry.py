@@ -38,7 +38,7 @@ async def unregister(tool: str, server: Serving, who: Admin) -> Response:
 
 @api.post("/reload")
 async def reload(server: Serving, who: Admin) -> Status:
-    """Read the project's files now. If they are broken, the old ones go on serving."""
+    """Read the project's files now. If some are broken, only the policy that loads is taken in."""
     await server.reload()
     return status_of(server)
 

@@ -8,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel, Field
 
 from reach_router.core.decision import ADMIN, Caller
+from reach_router.interfaces.server.replies import Refusal
 from reach_router.interfaces.server.state import Admin, Identity, Server, Serving
 
 api = APIRouter(tags=["status"])
@@ -45,6 +46,8 @@ async def status(server: Serving, who: Admin) -> Status:
 
 @api.get("/metrics", response_class=PlainTextResponse)
 async def metrics(server: Serving, who: Identity) -> Response:
-    """For Prometheus. The series that name tools are for `admin`."""
+    """For Prometheus. It needs the grant `metrics`, and the series that name tools are for `admin`."""
+    if not await server.run(lambda: server.access(who).reads_metrics):
+        raise Refusal("forbidden", "this needs a role whose policy entry says `metrics: true`")
     text = await server.run(server.metrics.text, by_tool=ADMIN in who.roles)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

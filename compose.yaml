@@ -7,6 +7,7 @@ x-reach: &reach
   environment:
     REACH_STORAGE__DATABASE: postgresql://reach@postgres/reach
     REACH_STORAGE__REDIS: redis://redis/0
+    REACH_STORAGE__KEY: ${STORAGE_KEY:-} # without it, both use the key file in the volume `state`
     REACH_JOBS__CALLBACK_URL: ${CALLBACK_URL:-http://reach:8000}
     PGPASSWORD: &password ${POSTGRES_PASSWORD:?choose a password for the database}
   volumes:

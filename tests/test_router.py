@@ -89,7 +89,7 @@ def test_the_public_commands():
         "import": "",
         "rules": "",
         "templates": "",
-        **dict.fromkeys(["policy", "approvals", "audit", "plan", "jobs"], ""),
+        **dict.fromkeys(["policy", "approvals", "audit", "plan", "jobs", "storage"], ""),
         "fetch": "reference --project --json --as --agent --tenant --offset --limit --where --fields",
         "feedback": "request_id --project --json --as --agent --tenant --correct --tool --arguments --text"
         " --plan",
@@ -102,8 +102,8 @@ def test_the_public_subcommands():
     groups = typer.main.get_command(app).commands
     assert {
         f"{group} {name}": " ".join(p.opts[0] for p in command.params)
-        for group in ("import", "rules", "templates", "policy", "approvals", "audit", "keys", "plan", "jobs")
-        for name, command in groups[group].commands.items()
+        for group in groups
+        for name, command in getattr(groups[group], "commands", {}).items()
     } == {
         "import openapi": "source --project --json --name --prefix --base-url --encoding --dry-run",
         "import mcp": "source --project --json --name --prefix --auth --env --timeout --encoding --dry-run",
@@ -131,6 +131,7 @@ def test_the_public_subcommands():
         **dict.fromkeys(["audit export", "audit replay"], f"{filters} --outcome"),
         "audit prune": "--before --project --json --unknown",
         "keys create": "agent --role --project --json --tenant --expires",
+        **dict.fromkeys(["storage copy", "storage new-key"], "--project --json"),
         "keys list": "--project --json",
         "keys revoke": "key --project --json",
         "rules lint": "--project --json --strict",
@@ -143,7 +144,8 @@ def test_the_public_subcommands():
 
 def test_async_and_sync_forms_inside_a_running_loop(shop):
     text, arguments = "show order 880123", {"orderId": 880123}
-    sleeper = Router([PING | {"execution": {"type": "python", "function": "asyncio:sleep"}}])
+    sleep = {"type": "python", "function": "asyncio:sleep"}
+    sleeper = Router([PING | {"execution": sleep, "parameters": {"additionalProperties": True}}])
 
     async def notebook():
         assert (await shop.aroute(text)).arguments == shop.route(text).arguments == {"orderId": "880123"}

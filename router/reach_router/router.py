@@ -194,7 +194,7 @@ class Router:
         fields: Sequence[str] | None = None,
         caller: Caller | None = None,
     ) -> Result:
-        """Read more of a truncated result, or the result of a call that needed approval. Runs nothing."""
+        """Read more of a truncated result, or the result of a call that needed approval."""
         return self._service.desk.fetch(
             reference, caller or _DEFAULT_CALLER, offset=offset, limit=limit, where=where, fields=fields
         )

@@ -46,6 +46,7 @@ def test_jobs_in_memory_write_no_file(tmp_path, monkeypatch):
     echo = {
         "tool": "echo",
         "description": "Echo",
+        "parameters": {"properties": {"a": {}}},
         "execution": {"type": "python", "function": "builtins:dict"},
     }
     with Router([echo]) as router:

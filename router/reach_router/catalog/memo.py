@@ -11,6 +11,8 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
+from reach_router.catalog.state import private_file
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -39,8 +41,7 @@ def remembering(file: Path) -> Iterator[None]:
     if memo.used.keys() != memo.known.keys():
         content = json.dumps(memo.used).encode()
         with suppress(OSError):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(b"%s\n%s" % (_digest(content).encode(), content))
+            private_file(file).write_bytes(b"%s\n%s" % (_digest(content).encode(), content))
 
 
 def remembered(function: Callable[P, T]) -> Callable[P, T]:

@@ -29,6 +29,7 @@ _STORAGE_URLS = {
     "database": (("postgresql", "postgres", "postgresql+psycopg"), "postgresql://user:password@host/name"),
     "redis": (("redis", "rediss"), "redis://:password@host:6379/0"),
 }
+_SHORTEST_KEY = 32
 _YEAR_SECONDS = 365 * 86_400
 
 
@@ -86,10 +87,20 @@ class JobSettings(_Section):
 
 
 class StorageSettings(_Section):
-    """Both are secret, since a URL may hold a password."""
+    """All are secret, since a URL may hold a password."""
 
     database: SecretStr | None = None
     redis: SecretStr | None = None
+    key: SecretStr | None = None
+
+    @field_validator("key")
+    @classmethod
+    def _is_long(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is None:
+            return None
+        if len(written := key.get_secret_value().strip()) < _SHORTEST_KEY:
+            raise ValueError(f"it needs {_SHORTEST_KEY} random characters: try `openssl rand -hex 32`")
+        return SecretStr(written)
 
     @field_validator("database", "redis")
     @classmethod

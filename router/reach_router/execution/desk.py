@@ -1,24 +1,23 @@
 """What happens after a call was answered with a reference: approving, rejecting and fetching."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
-from reach_router.core.decision import ADMIN, Caller, Failure, PendingCall, Result
-from reach_router.core.errors import InputError, StorageError
+from reach_router.core.decision import ADMIN, Caller, Failure, PendingCall, Result, new_request_id
+from reach_router.core.errors import InputError
 from reach_router.execution import references
+from reach_router.execution.approved import NEVER_SENT, Approved
 from reach_router.execution.audit.writing import AuditEntry, redacted
 from reach_router.execution.executor import Executor, tool_digest
-from reach_router.execution.failure import CallFailed
+from reach_router.execution.failure import CallFailed, key_ended
 from reach_router.policy.permit import Denied
 from reach_router.storage import approvals
 from reach_router.storage.approvals import Held
+from reach_router.storage.database import Database
 
-# An approved call that has not ended by then is taken to have died with its process.
-_LONGEST_RUN = timedelta(minutes=10)
 _LONGEST_REASON = 1_000
-# A write that may have been sent fails with none of these, but with `outcome_unknown`.
-_NEVER_SENT = ("rate_limited", "overloaded", "circuit_open", "network", "timeout")
 _UNKNOWN = "the caller has no such reference"
 
 
@@ -27,6 +26,7 @@ class Desk:
     executor: Executor
 
     def pending(self, caller: Caller) -> list[PendingCall]:
+        Approved(self.executor).recover(tenant=caller.tenant)
         waiting = approvals.pending(self.executor.database, caller.tenant)
         return [
             self._described(held)
@@ -35,29 +35,19 @@ class Desk:
         ]
 
     def approve(self, reference: str, approver: Caller) -> Result:
-        entry = self._entry("approve", approver, reference)
+        entry, runner = self._entry("approve", approver, reference), new_request_id()
         try:
-            held = self._decide(reference, entry, "approved", None)
+            held = self._decide(entry, partial(approvals.approve, approver=approver.agent, runner=runner))
         except CallFailed as failure:
             return entry.fail(failure)
         entry.finish(Result(request_id=entry.request_id, ok=True))
-        run = self._entry("call", held.caller, reference)
-        run.note(approved_by=approver.agent)
-        try:
-            with self.executor.dispatcher.under_way:
-                result = self.executor.resume(held, run)
-        except StorageError:
-            run.abandon()
-            raise
+        result = Approved(self.executor).run(held, approver.agent, runner)
         if result.error is None:
             # The reply was screened for its author, and may hold what the approver must not see.
             return Result(request_id=result.request_id, ok=True, note=f"approved; {held.tool} has run")
-        if result.error.code in _NEVER_SENT:
-            approvals.reopen(self.executor.database, held)
+        if result.error.code in NEVER_SENT:
             said = "the call had no effect, and still waits; approve it again later"
         else:
-            approvals.note_failure(self.executor.database, reference, result.error)
-            self.executor.keys.conclude(reference, result)
             said = "the approved call did not succeed; its author can fetch why"
         if result.error.code == "forbidden" or ADMIN in approver.roles:
             return result
@@ -73,7 +63,7 @@ class Desk:
         entry = self._entry("reject", approver, reference)
         rejection = Failure(code="rejected", message=said)
         try:
-            self._decide(reference, entry, "rejected", rejection)
+            self._decide(entry, partial(approvals.reject, failure=rejection))
         except CallFailed as failure:
             return entry.fail(failure)
         self.executor.keys.conclude(reference, Result(request_id=reference, ok=False, error=rejection))
@@ -86,6 +76,9 @@ class Desk:
         entry = self._entry("fetch", caller, reference)
         try:
             kept = self.executor.shelf.use(reference, caller) if entry.reference else None
+            if kept is None and entry.reference:
+                Approved(self.executor).recover(reference=reference, tenant=caller.tenant)
+                kept = self.executor.shelf.use(reference, caller)
             if kept is None:
                 raise self._why_no_reply(entry)
             entry.note(tool=kept.tool or None)
@@ -105,9 +98,7 @@ class Desk:
         held = approvals.find(self.executor.database, entry.reference) if entry.reference else None
         return held if held and held.caller.tenant == entry.caller.tenant else None
 
-    def _decide(
-        self, reference: str, entry: AuditEntry, state: approvals.State, failure: Failure | None
-    ) -> Held:
+    def _decide(self, entry: AuditEntry, decide: Callable[[Database, str], bool]) -> Held:
         held = self._find(entry)
         if held is None:
             raise CallFailed("unknown_reference", _UNKNOWN)
@@ -118,13 +109,12 @@ class Desk:
             )
         if not self._may_decide(entry.caller, held):
             raise CallFailed("forbidden", f"only {' and '.join(self._approvers(held))} may decide this call")
-        if not approvals.decide(
-            self.executor.database, reference, state, datetime.now(UTC) + _LONGEST_RUN, failure
-        ):
-            ended = (self._find(entry) or held).state
-            raise CallFailed(
-                "expired", f"the call no longer waits: it {'has' if ended == 'expired' else 'was'} {ended}"
-            )
+        if not decide(self.executor.database, held.reference):
+            state = (self._find(entry) or held).state
+            if state == "withdrawn":
+                raise key_ended()
+            ended = {"expired": "has expired", "rejected": "was rejected"}.get(state, "was approved")
+            raise CallFailed("expired", f"the call no longer waits: it {ended}")
         return held
 
     def _may_decide(self, caller: Caller, held: Held) -> bool:
@@ -174,6 +164,8 @@ class Desk:
             return CallFailed(
                 "approval_required", f"the call waits for {' and '.join(self._approvers(held))}"
             )
-        if datetime.now(UTC) < held.expires_at:
+        if held.state == "withdrawn":
+            return key_ended()
+        if held.state == "running":
             return CallFailed("approval_required", "the call was approved, and is running")
         return CallFailed("outcome_unknown", "the call was approved, and no outcome was stored")

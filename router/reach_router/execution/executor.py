@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -19,7 +20,7 @@ from reach_router.execution.admission import admit, require_declared
 from reach_router.execution.audit.writing import AuditEntry
 from reach_router.execution.dispatcher import Dispatcher, Order, Restriction
 from reach_router.execution.envelope import PLAIN, Envelope
-from reach_router.execution.failure import CallFailed
+from reach_router.execution.failure import CallFailed, key_ended
 from reach_router.execution.idempotency import Keys
 from reach_router.execution.projection import Reply, project
 from reach_router.language.clock import Clock
@@ -28,7 +29,7 @@ from reach_router.matching.retrieval.store import digest
 from reach_router.policy.access import NOT_GRANTED, Access, Policy
 from reach_router.policy.permit import Denied, Permit
 from reach_router.policy.screening import may_reveal, screen
-from reach_router.storage import approvals
+from reach_router.storage import approvals, keys
 from reach_router.storage.database import Database
 
 # The message of such an error may quote the tool's data.
@@ -82,6 +83,7 @@ class Executor:
         try:
             if tool is None:
                 raise CallFailed("unknown_tool", no_such_tool(tool_id, access.tools))
+            self._require_key(entry)
             profile = self.profile_of(tool.id)
             with self.dispatcher.turnstiles.of(entry.caller.tenant), stages.timed("admit"):
                 permit = admit(profile, arguments, access, clock, entry)
@@ -124,6 +126,7 @@ class Executor:
             if tool is None or tool_digest(tool) != held.tool_digest:
                 raise CallFailed("forbidden", "the tool has changed since the call was made")
             entry.note_call(tool.id, tool, held.arguments)
+            self._require_key(entry)
             permit = access.permit(tool, held.arguments)
             require_declared(tool, held.arguments, access)
             if access.pin(tool, held.arguments) != held.arguments:
@@ -140,6 +143,13 @@ class Executor:
             result = result.model_copy(update={"reference": held.reference})
         self.keys.conclude(held.reference, result, access.view(tool))
         return entry.finish(result)
+
+    def _require_key(self, entry: AuditEntry) -> None:
+        """While the database is down reads go on, as they do at the gate. A write checks again."""
+        if entry.is_deferred and isinstance(entry.caller, keys.KeyHolder):
+            with suppress(StorageError), self.database.transaction() as connection:
+                if keys.has_ended(connection, entry.caller):
+                    raise key_ended()
 
     def _hold(self, tool: Tool, permit: Permit, entry: AuditEntry, *, alone: bool) -> CallFailed:
         settings, now = self.settings.approvals, datetime.now(UTC)

@@ -35,6 +35,10 @@ class CallFailed(Exception):
         return self.code in _PASSING
 
 
+def key_ended() -> CallFailed:
+    return CallFailed("forbidden", "the key that asked for this call is revoked or has expired", refused=True)
+
+
 def exhaustion(error: BaseException) -> CallFailed | None:
     """Where this machine has run out of something, which is no fault of the network or the tool."""
     if isinstance(error, OSError) and error.errno in _EXHAUSTED:

@@ -2,12 +2,10 @@
 
 import json
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
-from threading import Event, Thread
 from time import monotonic, sleep
 
 from reach_router.catalog.tool import Tool
@@ -15,14 +13,13 @@ from reach_router.core.decision import Failure, Result
 from reach_router.core.errors import StorageError
 from reach_router.core.settings import Settings
 from reach_router.execution.failure import CallFailed
+from reach_router.execution.threads import heartbeat
 from reach_router.policy.permit import Permit
 from reach_router.storage import approvals, idempotency
 from reach_router.storage.database import Database
 from reach_router.storage.idempotency import Use
+from reach_router.storage.tables import LEASE
 
-# A request whose process gives no sign of life for this long is taken to have died.
-_LEASE = timedelta(seconds=5)
-_RENEW_SECONDS = 1.0
 _LONGEST_PAUSE = 0.25
 
 logger = logging.getLogger("reach_router")
@@ -36,20 +33,19 @@ class Keys:
     def first_result(self, key: str, request_id: str, tool: Tool, permit: Permit, view: str) -> Result | None:
         """What an earlier request with this key gave, or `None` once the key is this request's."""
         owner = [permit.caller.tenant, permit.caller.agent, key]
-        # The key is not stored, so it also salts the digest of arguments that may be secret.
         name, fingerprint = _digest(owner), _digest([owner, tool.id, permit.arguments])
         own_timeout = (tool.execution and tool.execution.timeout_ms) or 0
         deadline = monotonic() + max(self.settings.execution.request_timeout_ms, own_timeout) / 1000
         pause = 0.005
         while True:
             now = datetime.now(UTC)
-            mine = Use(name, fingerprint, request_id, view, now + _LEASE, now + self._kept)
+            mine = Use(name, fingerprint, request_id, view, now + LEASE, now + self._kept)
             first = idempotency.claim(self.database, mine)
             if first is None or self._freed_by_expiry(first):
                 continue
             if first.request_id == request_id:
                 return None
-            if first.fingerprint != fingerprint:
+            if first.call != fingerprint:
                 raise CallFailed("invalid_arguments", "the idempotency key was used for another call")
             if first.result is not None:
                 result = Result.model_validate(first.result)
@@ -62,20 +58,8 @@ class Keys:
                 return _unfinished(first, tool, "is still running")
             sleep(pause := min(2 * pause, _LONGEST_PAUSE))
 
-    @contextmanager
-    def holding(self, request_id: str) -> Iterator[None]:
-        ended = Event()
-
-        def renew() -> None:
-            while not ended.wait(_RENEW_SECONDS):
-                with suppress(StorageError):
-                    idempotency.renew(self.database, request_id, datetime.now(UTC) + _LEASE)
-
-        Thread(target=renew, name="reach-key", daemon=True).start()
-        try:
-            yield
-        finally:
-            ended.set()
+    def holding(self, request_id: str) -> AbstractContextManager[None]:
+        return heartbeat(lambda: idempotency.renew(self.database, request_id, datetime.now(UTC) + LEASE))
 
     def conclude(self, request_id: str, result: Result | None, view: str | None = None) -> None:
         """With no result, the key is free again. The call may have run, so a failure is only logged."""
@@ -111,7 +95,7 @@ class Keys:
         if use.result is None or not _waits(Result.model_validate(use.result)):
             return False
         held = approvals.find(self.database, use.request_id)
-        if held is None or held.state != "expired":
+        if held is None or held.state not in ("expired", "withdrawn"):
             return False
         with self.database.transaction() as connection:
             idempotency.release(connection, use.request_id)

@@ -59,12 +59,16 @@ class Shelf:
         kept = replies.Kept(tool.id, access.view(tool), ttl, reply._asdict())
         if self.redis and not lasting:
             with suppress(RedisDown):
-                return redis_replies.keep(self.redis, reference, access.caller, kept, self.most)
+                return redis_replies.keep(
+                    self.redis, reference, access.caller, kept, self.most, self.database.seal
+                )
         return replies.keep(self.database, reference, access.caller, kept, self.most)
 
     def use(self, reference: str, caller: Caller) -> replies.Kept | None:
         try:
-            kept = redis_replies.use(self.redis, reference, caller) if self.redis else None
+            kept = (
+                redis_replies.use(self.redis, reference, caller, self.database.seal) if self.redis else None
+            )
         except RedisDown:
             kept = replies.use(self.database, reference, caller)
             if kept is None and approvals.find(self.database, reference) is None:

@@ -7,14 +7,17 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from queue import Empty, SimpleQueue
-from threading import Condition, Lock, Thread
+from threading import Condition, Event, Lock, Thread
 from typing import TypeVar
 from weakref import WeakValueDictionary
+
+from reach_router.core.errors import StorageError
 
 T = TypeVar("T")
 
 
 _IDLE_SECONDS = 30
+_BEAT_SECONDS = 1.0
 _idle: list[SimpleQueue[Callable[[], None]]] = []  # the inbox of each thread that waits for work
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
@@ -53,6 +56,23 @@ def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
             with suppress(ValueError):  # it has just been taken, and its work is on the way
                 _idle.remove(inbox)
                 return
+
+
+@contextmanager
+def heartbeat(renew: Callable[[], None]) -> Iterator[None]:
+    """Renews a lease each second, on a thread of its own, which no slow call holds up."""
+    ended = Event()
+
+    def beat() -> None:
+        while not ended.wait(_BEAT_SECONDS):
+            with suppress(StorageError):
+                renew()
+
+    Thread(target=beat, name="reach-lease", daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 class Turnstiles:

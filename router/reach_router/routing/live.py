@@ -13,6 +13,7 @@ from reach_router.catalog.files import Document, Place
 from reach_router.catalog.grants import Grant
 from reach_router.catalog.project import DATABASE_FILE, Project, Stamp, read_project
 from reach_router.catalog.salvage import salvaged_policy
+from reach_router.catalog.state import private_folder
 from reach_router.catalog.tool import Tool
 from reach_router.core.errors import InputError, ProjectError, ReachError, no_such_tool
 from reach_router.core.settings import StorageSettings
@@ -32,6 +33,9 @@ class LiveCatalog:
 
     def __init__(self, project: Project, *, prepare: bool = False) -> None:
         self._prepares = prepare
+        if project.state:
+            with suppress(OSError):  # a project that only routes may be read-only
+                private_folder(project.state)
         self.folder = project.folder
         self.cache_dir = project.state / "cache" if project.state else None
         self._database_file = project.state / DATABASE_FILE if project.state else None
@@ -52,7 +56,7 @@ class LiveCatalog:
         from reach_router.storage.database import Database
 
         with self._opening:
-            self._database = self._database or Database(self._database_file, self._storage.database)
+            self._database = self._database or Database(self._database_file, self._storage)
             return self._database
 
     @property

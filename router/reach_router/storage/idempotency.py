@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from reach_router.storage.database import Database, insert_if_absent
+from reach_router.storage.erasing import erase_results
 from reach_router.storage.tables import as_utc, audit, idempotency
 
 State = Literal["claimed", "sent", "done"]
@@ -17,7 +18,7 @@ class Use(NamedTuple):
     """The first use of a key. Until it is `done`, its process keeps moving `alive_until` on."""
 
     id: str
-    fingerprint: str
+    call: str  # a digest of its tool and arguments
     request_id: str
     view: str  # a digest of the policy that screens its result
     alive_until: datetime
@@ -35,7 +36,7 @@ def claim(database: Database, use: Use) -> Use | None:
     now = datetime.now(UTC)
     lapsed = idempotency.c.alive_until <= now
     with database.transaction() as connection:
-        connection.execute(delete(idempotency).where(idempotency.c.expires_at <= now, lapsed))
+        erase_results(connection)
         # One that died before it sent a write can no longer send it: see `mark_sent`.
         unsent = (idempotency.c.id == use.id) & (idempotency.c.state == "claimed")
         connection.execute(delete(idempotency).where(unsent, lapsed))

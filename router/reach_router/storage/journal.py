@@ -14,6 +14,7 @@ from weakref import proxy
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
+from reach_router.catalog.state import private_file
 from reach_router.core.errors import StorageError
 from reach_router.storage.outage import PAUSE_SECONDS
 from reach_router.storage.tables import audit
@@ -92,8 +93,7 @@ class Journal:
             return False
         draft = self._spool / f"{row['created_at']:%Y%m%dT%H%M%S%f}-{uuid4().hex[:8]}.draft"
         try:
-            self._spool.mkdir(parents=True, exist_ok=True)
-            draft.write_text(json.dumps(row, default=datetime.isoformat), encoding="utf-8")
+            private_file(draft).write_text(json.dumps(row, default=datetime.isoformat), encoding="utf-8")
             draft.replace(draft.with_suffix(".json"))
         except OSError:
             return False

@@ -2,11 +2,14 @@
 
 import re
 import secrets
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from hashlib import sha256
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from sqlalchemy import Row, insert, select, update
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, Row, insert, select, update
 
 from reach_router.core.decision import Caller
 from reach_router.core.errors import InputError
@@ -16,7 +19,17 @@ from reach_router.storage.tables import as_utc, keys
 _KEY = re.compile(r"reach_([0-9a-f]{12})_[0-9a-f]{48}")
 
 
-class Key(NamedTuple):
+class KeyHolder(Caller):
+    """A caller whose rights last only as long as a key does."""
+
+    key_id: str = Field(exclude=True)
+
+    def __init__(self, **fields: Any) -> None:
+        BaseModel.__init__(self, **fields)
+
+
+@dataclass(frozen=True)
+class Key:
     id: str
     caller: Caller
     created_at: datetime
@@ -28,6 +41,28 @@ class Key(NamedTuple):
         if self.revoked_at:
             return "revoked"
         return "expired" if self.expires_at and self.expires_at <= datetime.now(UTC) else "active"
+
+    @cached_property
+    def holder(self) -> KeyHolder:
+        return KeyHolder(**self.caller.model_dump(), key_id=self.id)
+
+
+def columns_of(caller: Caller) -> dict[str, Any]:
+    """For a row of work that is done later, and must stop when its key does."""
+    return caller.model_dump() | {"key_id": caller.key_id if isinstance(caller, KeyHolder) else None}
+
+
+def caller_in(row: Row[Any]) -> Caller:
+    caller = Caller(row.agent, row.tenant, row.roles, row.conversation)
+    return KeyHolder(**caller.model_dump(), key_id=row.key_id) if row.key_id else caller
+
+
+def has_ended(connection: Connection, caller: Caller) -> bool:
+    """Whether the caller came with a key that has since been revoked, or has expired."""
+    if not isinstance(caller, KeyHolder):
+        return False
+    row = connection.execute(select(keys).where(keys.c.id == caller.key_id)).first()
+    return row is None or _key(row).state != "active"
 
 
 def digest_of(secret: str) -> str | None:
@@ -69,6 +104,7 @@ def revoke(database: Database, name: str) -> Key:
         row = connection.execute(select(keys).where(named)).first()
     if row is None:
         raise InputError(f"there is no key {key_id!r}; `reach keys list` shows their ids")
+    database.erase_expired()  # which withdraws its waiting calls
     return _key(row)
 
 

@@ -88,6 +88,9 @@ class PostgreSql:
             driver.patience = None  # a migration may take long; the next ping sets it again
             yield connection
 
+    def compact(self) -> None:
+        """The server's own vacuum does it."""
+
     def close(self) -> None:
         # A forked child must neither use nor close its parent's connections.
         self.engine.dispose(close=self._pid == os.getpid())

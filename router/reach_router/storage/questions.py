@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, delete, insert, select
 
 from reach_router.core.decision import Caller, Decision
 from reach_router.storage.database import Database
+from reach_router.storage.erasing import erase_questions
 from reach_router.storage.tables import questions
 
 
@@ -19,7 +20,7 @@ def keep(database: Database, decision: Decision, owner: Caller, seconds: float, 
     own = select(questions.c.request_id).where(_of_agent(owner))
     surplus = own.order_by(questions.c.expires_at.desc()).offset(most - 1)
     with database.transaction(exclusive=questions.name) as connection:
-        connection.execute(delete(questions).where(questions.c.expires_at <= now))
+        erase_questions(connection)
         connection.execute(delete(questions).where(questions.c.request_id.in_(surplus)))
         connection.execute(insert(questions), row)
 

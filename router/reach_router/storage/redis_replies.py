@@ -6,20 +6,23 @@ from time import time
 from typing import Any
 
 from reach_router.core.decision import Caller
+from reach_router.core.errors import StorageError
 from reach_router.storage.redis import PREFIX, Redis
 from reach_router.storage.replies import Kept
+from reach_router.storage.sealing import Seal
 from reach_router.storage.tables import REMEMBERED
 
 _EXPIRED_REMEMBERED = 10_000  # of each agent
 _EXPIRED = Kept(tool="", view="", ttl_seconds=0, reply=None)
 
 
-def keep(redis: Redis, reference: str, owner: Caller, kept: Kept, most: int) -> None:
+def keep(redis: Redis, reference: str, owner: Caller, kept: Kept, most: int, seal: Seal) -> None:
     listing, key = _keys(reference, owner)
+    sealed = seal.close(kept)
 
     def store(client: Any) -> None:
         steps = client.pipeline()
-        steps.set(key, json.dumps(kept))
+        steps.set(key, sealed)
         _renew(steps, listing, key, kept.ttl_seconds)
         steps.zremrangebyscore(listing, 0, time() - REMEMBERED.total_seconds())
         steps.zremrangebyrank(listing, 0, -1 - most - _EXPIRED_REMEMBERED)
@@ -30,7 +33,7 @@ def keep(redis: Redis, reference: str, owner: Caller, kept: Kept, most: int) -> 
     redis.run(store)
 
 
-def use(redis: Redis, reference: str, caller: Caller) -> Kept | None:
+def use(redis: Redis, reference: str, caller: Caller, seal: Seal) -> Kept | None:
     """The caller's own reply, with its time renewed."""
     listing, key = _keys(reference, caller)
 
@@ -38,7 +41,10 @@ def use(redis: Redis, reference: str, caller: Caller) -> Kept | None:
         stored, listed = client.pipeline().get(key).zscore(listing, key).execute()
         if stored is None:
             return None if listed is None else _EXPIRED
-        kept = Kept(*json.loads(stored))
+        try:
+            kept = Kept(*seal.open(stored))
+        except StorageError:  # it is from before the key
+            return _EXPIRED
         _renew(client.pipeline(), listing, key, kept.ttl_seconds).execute()
         return kept
 

@@ -3,11 +3,12 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, insert, select, update
 
 from reach_router.core.decision import Caller
 from reach_router.storage.database import Database
-from reach_router.storage.tables import REMEMBERED, replies
+from reach_router.storage.erasing import erase_replies
+from reach_router.storage.tables import replies
 
 _LIVE = replies.c.erased.is_(False)
 _ERASE = update(replies).values(erased=True, reply=None)
@@ -26,7 +27,7 @@ def keep(database: Database, reference: str, owner: Caller, kept: Kept, most: in
     own = select(replies.c.reference).where(_LIVE, _of_agent(owner))
     surplus = own.order_by(replies.c.expires_at.desc()).offset(most - 1)
     with database.transaction(exclusive=replies.name) as connection:
-        _sweep(connection)
+        erase_replies(connection)
         connection.execute(_ERASE.where(replies.c.reference.in_(surplus)))
         connection.execute(insert(replies), row)
 
@@ -39,18 +40,12 @@ def use(database: Database, reference: str, caller: Caller) -> Kept | None:
         & (replies.c.conversation == caller.conversation)
     )
     with database.transaction(exclusive=replies.name) as connection:
-        _sweep(connection)
+        erase_replies(connection)
         row = connection.execute(select(*(replies.c[name] for name in Kept._fields)).where(own)).first()
         if row is None:
             return None
         connection.execute(update(replies).where(own, _LIVE).values(expires_at=_after(row.ttl_seconds)))
         return Kept(*row)
-
-
-def _sweep(connection: Connection) -> None:
-    now = datetime.now(UTC)
-    connection.execute(_ERASE.where(_LIVE, replies.c.expires_at <= now))
-    connection.execute(delete(replies).where(replies.c.expires_at < now - REMEMBERED))
 
 
 def _of_agent(caller: Caller) -> ColumnElement[bool]:

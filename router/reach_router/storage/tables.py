@@ -18,7 +18,10 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0009"
+from reach_router.storage.sealing import Sealed
+
+REVISION = "0011"
+LEASE = timedelta(seconds=5)  # a process that gives no sign of life for this long is taken to have died
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
 metadata = MetaData()
@@ -76,13 +79,13 @@ idempotency = Table(
     "idempotency",
     metadata,
     Column("id", String(64), primary_key=True),
-    Column("fingerprint", String(64), nullable=False),
+    Column("call", Sealed),  # a digest of its tool and arguments
     Column("request_id", String(32), nullable=False, index=True),
     Column("view", String(32), nullable=False),
     Column("alive_until", DateTime(timezone=True), nullable=False),
     Column("expires_at", DateTime(timezone=True), nullable=False, index=True),
     Column("state", String(16), nullable=False),
-    Column("result", JSON(none_as_null=True)),
+    Column("result", Sealed),
 )
 
 approvals = Table(
@@ -92,10 +95,14 @@ approvals = Table(
     Column("roles", JSON, nullable=False),
     Column("created_at", DateTime(timezone=True), nullable=False),
     Column("tool_digest", String(32), nullable=False),
-    Column("arguments", JSON(none_as_null=True)),
+    Column("arguments", Sealed),
     Column("approvers", JSON, nullable=False),
     Column("state", String(16), nullable=False),
     Column("failure", JSON(none_as_null=True)),
+    Column("key_id", String(12)),
+    Column("approved_by", Text),
+    Column("runner", String(32)),
+    Column("alive_until", DateTime(timezone=True)),
     Index("ix_approvals_state", "state", "tenant", "agent"),
 )
 
@@ -106,7 +113,7 @@ replies = Table(
     Column("view", String(32), nullable=False),
     Column("ttl_seconds", Float, nullable=False),
     Column("erased", Boolean, nullable=False),
-    Column("reply", JSON(none_as_null=True)),
+    Column("reply", Sealed),
     Index("ix_replies_erased", "erased", "tenant", "agent"),
 )
 
@@ -119,6 +126,10 @@ registrations = Table(
 )
 
 registry = Table("registry", metadata, Column("revision", Integer, nullable=False))  # one row
+
+facts = Table(
+    "facts", metadata, Column("name", String(64), primary_key=True), Column("value", Text, nullable=False)
+)
 
 keys = Table(
     "keys",
@@ -195,7 +206,7 @@ questions = Table(
     Column("agent", Text, nullable=False),
     Column("tenant", Text, nullable=False),
     Column("conversation", Text),
-    Column("decision", JSON, nullable=False),
+    Column("decision", Sealed, nullable=False),
     Column("expires_at", DateTime(timezone=True), nullable=False, index=True),
     Index("ix_questions_owner", "tenant", "agent"),
 )
@@ -208,13 +219,15 @@ jobs = Table(
     Column("tenant", Text, nullable=False),
     Column("roles", JSON, nullable=False),
     Column("conversation", Text),
-    Column("plan", JSON, nullable=False),
+    Column("key_id", String(12)),
+    Column("plan", Sealed, nullable=False),
+    Column("plan_digest", Sealed),  # of the plan as it was, once its secrets are erased
     Column("now", Text, nullable=False),
     Column("secret", String(64), nullable=False),
     Column("traceparent", Text),
     Column("hops", Integer, nullable=False),
     Column("state", String(16), nullable=False, index=True),
-    Column("error", JSON(none_as_null=True)),
+    Column("error", Sealed),
     Column("turn", Integer, nullable=False),
     Column("round", Integer, nullable=False),
     Column("events", Integer, nullable=False),
@@ -232,11 +245,11 @@ job_calls = Table(
     Column("job", String(32), primary_key=True),
     Column("step", String(64), primary_key=True),
     Column("place", Integer, primary_key=True, autoincrement=False),
-    Column("record", JSON, nullable=False),
+    Column("record", Sealed, nullable=False),
     Column("request_id", String(32)),
     Column("awaits", String(16), index=True),
     Column("token", String(64), index=True),
-    Column("delivery", JSON(none_as_null=True)),
+    Column("delivery", Sealed),
 )
 
 job_events = Table(

@@ -13,6 +13,7 @@ NUMBERS = {
     "tool": "numbers",
     "description": "Echo the rows",
     "effect": "read",
+    "parameters": {"additionalProperties": True},
     "execution": {"type": "python", "function": "builtins:dict"},
     "result": {"maxItems": 2},
 }

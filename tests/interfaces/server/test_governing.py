@@ -68,7 +68,8 @@ def test_each_caller_sees_its_own_tools_and_records(office):
 
 def test_a_write_of_unknown_outcome_is_listed_and_resolved(serve):
     execution = {"type": "python", "function": "asyncio:sleep", "timeoutMs": 20}
-    served = serve(Router([{"tool": "slow", "description": "Wait", "execution": execution}]))
+    slow = {"tool": "slow", "description": "Wait", "parameters": {"properties": {"delay": {}}}}
+    served = serve(Router([slow | {"execution": execution}]))
     admin, finding = served.client("admin"), {"applied": False, "note": "not in the ledger"}
     lost = admin.post("/v1/tools/execute", json={"tool": "slow", "arguments": {"delay": 1}})
     assert (lost.status_code, lost.json()["error"]["code"]) == (502, "outcome_unknown")

@@ -43,7 +43,8 @@ def resolve(database: Database, request_id: str, applied: bool, note: str, by: C
             else:
                 idempotency.release(connection, first_id)
         lost = {"code": "expired", "message": f"the reply was lost; {finding}", "retry_after": None}
-        connection.execute(update(approvals).where(approvals.c.reference == first_id).values(failure=lost))
+        ended = update(approvals).values(state="approved", arguments=None, failure=lost)
+        connection.execute(ended.where(approvals.c.reference == first_id))
         record = {
             "request_id": new_request_id(),
             "created_at": datetime.now(UTC),

@@ -17,9 +17,9 @@ from reach_router.core import stages
 from reach_router.core.decision import Caller, Decision, Failure, Result, answered_parameters, new_request_id
 from reach_router.core.errors import StorageError
 from reach_router.core.settings import AuditSettings
-from reach_router.execution.failure import CallFailed
+from reach_router.execution.failure import CallFailed, key_ended
 from reach_router.policy.permit import Denied
-from reach_router.storage import idempotency
+from reach_router.storage import approvals, idempotency, keys
 from reach_router.storage.database import Database
 from reach_router.storage.tables import audit
 
@@ -47,6 +47,11 @@ class AuditEntry:
     @property
     def reference(self) -> str | None:
         return self._row.get("reference")
+
+    @property
+    def is_deferred(self) -> bool:
+        """A step or an approved call may begin long after its caller's key was checked."""
+        return "step" in self._row or "approved_by" in self._row
 
     def note(self, **columns: Any) -> None:
         self._row |= columns
@@ -89,6 +94,14 @@ class AuditEntry:
             if keyed and not idempotency.mark_sent(connection, self.request_id):
                 cause = "the call stalled, and another with its idempotency key has taken its place"
                 raise CallFailed("overloaded", cause, refused=True)
+            if keys.has_ended(connection, self.caller):
+                raise key_ended()
+            if self._row.get("approved_by") is not None and not approvals.keep_alive(
+                connection, str(self.reference), self.request_id
+            ):
+                raise CallFailed(
+                    "overloaded", "the call stalled, and another run has taken its place", refused=True
+                )
             row_id: int = connection.execute(_BEGIN, row).scalar_one()
             return row_id
 

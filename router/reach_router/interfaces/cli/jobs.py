@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from reach_router.catalog.state import private_file
 from reach_router.core.decision import Caller
 from reach_router.core.errors import InputError, StorageError
 from reach_router.core.runs import Job, JobError
@@ -295,7 +296,7 @@ def _see_to_a_worker(router: "Router") -> None:
         f"--project={folder}",
     ]
     try:
-        with (folder / ".reach" / "jobs.log").open("ab") as log:
+        with private_file(folder / ".reach" / "jobs.log").open("ab") as log:
             subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )

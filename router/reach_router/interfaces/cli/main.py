@@ -18,6 +18,7 @@ from reach_router.interfaces.cli import (
     plans,
     rules,
     serving,
+    storage,
     tune,
 )
 from reach_router.interfaces.cli.evaluate import evaluate
@@ -69,6 +70,7 @@ app.add_typer(plans.app, name="plan")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(learning.app)
 app.add_typer(serving.app)
+app.add_typer(storage.app, name="storage")
 app.add_typer(tune.app)
 
 

@@ -67,7 +67,7 @@ class Gate:
             load, holder = self._server.callbacks, ""  # its route checks the token
         else:
             key = await self._server.keyring.holder(headers.get(b"authorization", b"").decode("latin-1"))
-            exchange.caller, exchange.key_id = key.caller, key.id
+            exchange.caller, exchange.key_id = key.holder, key.id
             scope["state"] = {**scope.get("state", {}), "exchange": exchange}
             _read_context(headers, exchange)
             load, holder = self._server.streams if _STREAM.fullmatch(path) else self._server.load, key.id

@@ -76,7 +76,7 @@ def run(project: Path, host: str, port: int) -> None:
     with Router.load(project) as router, listen(host, port) as bound:
         listener = Listener(create_app(router))
         _ = listener.server.live.redis  # under uvicorn, a missing driver would be a traceback
-        # Also opens the database, so that a broken one is reported now and not to the first caller.
+        listener.server.live.database.require_key()  # so that a fault is reported now, and not to a caller
         if not any(key.state == "active" for key in keys.listed(listener.server.live.database)):
             logger.warning("there is no key yet: make one with `reach keys create AGENT --role ROLE`")
         logger.info(

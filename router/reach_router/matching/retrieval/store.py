@@ -14,6 +14,8 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from reach_router.catalog.state import private_database
+
 Arrays = Mapping[str, NDArray[Any]]
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, checksum INTEGER, data BLOB)"
@@ -83,7 +85,7 @@ class Store:
         if self._path is None:
             return
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            private_database(self._path)
             self._database = sqlite3.connect(self._path, timeout=_LOCK_WAIT_SECONDS)
             self._database.execute(
                 "PRAGMA synchronous = OFF"

@@ -31,6 +31,7 @@ from reach_router.plans.jobs.turn import Turns
 from reach_router.plans.jobs.worker import Worker
 from reach_router.plans.run.ledger import ONLY, STEP
 from reach_router.plans.run.running import checked, listed
+from reach_router.storage import keys
 from reach_router.storage.database import Database, insert_if_absent
 from reach_router.storage.tables import audit, job_calls, jobs
 
@@ -74,7 +75,7 @@ class Jobs:
             entry.finish(Result(request_id=entry.request_id, ok=False, error=Failure(code=code, message="")))
             raise JobError("invalid_plan", listed(faults), faults)
         owned = json.dumps([caller.tenant, caller.agent, key]).encode()
-        row: dict[str, Any] = caller.model_dump() | {
+        row: dict[str, Any] = keys.columns_of(caller) | {
             "id": sha256(owned).hexdigest()[:32] if key else new_request_id(),
             "plan": sound.written(),
             "now": (now or moment.replace(tzinfo=None)).isoformat(),
@@ -157,6 +158,8 @@ class Jobs:
                 "round": job.round + 1,
                 "deadline": store.deadline_of(job.plan),
             }
+            if caller.agent == job.caller.agent and keys.has_ended(connection, job.caller):
+                again |= keys.columns_of(caller) | {"conversation": job.caller.conversation}
             stopped = jobs.c.state.in_(("failed", "cancelled", "waiting")) & (jobs.c.round == job.round)
             store.set_state(connection, job_id, "queued", stopped, **again)
         return self._after("resume", job_id, caller)
@@ -273,7 +276,7 @@ class Jobs:
         fresh |= {"updated_at": now, "turn": 0, "round": 0, "events": 0}
         if not insert_if_absent(connection, jobs, row | fresh):
             first = store.find(connection, row["id"])
-            if first is None or first.plan != plan:
+            if first is None or first.plan_digest != store.digest_of(plan):
                 raise JobError("conflict", "the idempotency key was used for another job")
             return
         own = (jobs.c.tenant == caller.tenant) & (jobs.c.agent == caller.agent)

@@ -15,7 +15,9 @@ from uuid import uuid4
 from filelock import FileLock
 from sqlalchemy import URL
 
-from reach_router.plans.jobs.store import LEASE, Turn
+from reach_router.catalog.state import private_database
+from reach_router.plans.jobs.store import Turn
+from reach_router.storage.tables import LEASE
 
 _QUEUE = "reach-jobs"
 _QUEUE_FILE = "jobs.db"
@@ -81,7 +83,9 @@ class Durable:
             enable_otlp=False,
         )
         try:
-            with FileLock(f"{file}.lock") if file else nullcontext():
+            if file:
+                private_database(file)
+            with FileLock(f"{file}.lock", mode=0o600) if file else nullcontext():
                 DBOS(config=config)
                 DBOS.launch()
                 self._queue = DBOS.register_queue(

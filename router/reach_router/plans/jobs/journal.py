@@ -15,7 +15,7 @@ from reach_router.plans.jobs import store
 from reach_router.plans.jobs.store import Stored
 from reach_router.plans.run.ledger import ONLY, STEP, Ledger, Record, Slot
 from reach_router.storage.database import Database
-from reach_router.storage.tables import job_calls, jobs
+from reach_router.storage.tables import LEASE, job_calls, jobs
 
 CALLBACK_PATH = "/v1/callbacks/"
 _BEAT_SECONDS = 0.5
@@ -125,4 +125,4 @@ class Journal(Ledger):
 
 
 def _lease_end() -> datetime:
-    return datetime.now(UTC) + store.LEASE
+    return datetime.now(UTC) + LEASE

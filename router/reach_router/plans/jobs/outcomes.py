@@ -158,7 +158,7 @@ class Outcomes:
         """So that nobody approves a call of a job that is over. One that was approved just now runs on."""
         late, reference = self._ledger.halted == "timeout", str(record.request_id)
         error = TIMED_OUT if late else _CANCELLED
-        if approvals.decide(self._database, reference, "rejected", datetime.now(UTC), error):
+        if approvals.reject(self._database, reference, error):
             self._calls.executor().keys.conclude(reference, None)
             fate = {"state": "failed", "error": error} if late else {"state": "cancelled", "error": None}
             self._ledger.save(slot, record.changed(awaits=None, arguments=None, reference=None, **fate))

@@ -4,8 +4,10 @@ A job runs in turns, each until it ends or parks. Whoever changes it from outsid
 `due`, so a turn that was under way meanwhile cannot conclude it, and another follows.
 """
 
+import json
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 from typing import Any, Self
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, exists, insert, select, update
@@ -14,11 +16,10 @@ from reach_router.core.decision import Caller, Failure
 from reach_router.core.plan import Plan
 from reach_router.core.runs import JobEvent, JobState
 from reach_router.plans.run.ledger import Record, Slot
+from reach_router.storage import keys
 from reach_router.storage.database import Database
-from reach_router.storage.tables import approvals, as_utc, audit, job_calls, job_events, jobs, replies
+from reach_router.storage.tables import LEASE, approvals, as_utc, audit, job_calls, job_events, jobs
 
-# A job whose process gives no sign of life for this long is taken over.
-LEASE = timedelta(seconds=5)
 UNFINISHED = ("queued", "running", "waiting")
 
 _MOST_AT_ONCE = 200
@@ -31,6 +32,7 @@ class Stored:
     id: str
     caller: Caller
     plan: Plan
+    plan_digest: str  # of the plan as it was submitted
     now: datetime
     secret: str
     traceparent: str | None
@@ -47,9 +49,11 @@ class Stored:
     @classmethod
     def from_row(cls, row: Row[Any]) -> Self:
         plain = ("id", "secret", "traceparent", "hops", "state", "turn", "round", "due")
+        plan = Plan.model_validate(row.plan)
         return cls(
-            caller=Caller(row.agent, row.tenant, row.roles, row.conversation),
-            plan=Plan.model_validate(row.plan),
+            caller=keys.caller_in(row),
+            plan=plan,
+            plan_digest=row.plan_digest or digest_of(plan),
             now=datetime.fromisoformat(row.now),
             error=row.error and Failure.model_validate(row.error),
             created_at=as_utc(row.created_at),
@@ -57,6 +61,17 @@ class Stored:
             deadline=row.deadline and as_utc(row.deadline),
             **{name: getattr(row, name) for name in plain},
         )
+
+
+def digest_of(plan: Plan) -> str:
+    return sha256(json.dumps(plan.written(), sort_keys=True).encode()).hexdigest()
+
+
+def erase_values(connection: Connection, job: Stored) -> None:
+    """Of a job that is done, and so cannot be resumed: all that its calls were made from."""
+    steps = [step.model_copy(update={"arguments": {}}) for step in job.plan.steps]
+    bare = job.plan.model_copy(update={"steps": tuple(steps), "inputs": dict.fromkeys(job.plan.inputs)})
+    change(connection, job.id, jobs.c.state == "done", plan=bare.written(), plan_digest=job.plan_digest)
 
 
 def deadline_of(plan: Plan) -> datetime | None:
@@ -157,15 +172,13 @@ def any_due(database: Database) -> bool:
 def answered() -> ColumnElement[bool]:
     """Of a call: what it waits for has come. Approvals and the audit trail know nothing of jobs."""
     call, now = job_calls.c, datetime.now(UTC)
-    undecided = exists().where(
-        approvals.c.reference == call.request_id, approvals.c.failure.is_(None), approvals.c.expires_at > now
-    )
-    has_run = exists().where(replies.c.reference == call.request_id)
+    waits = (approvals.c.state == "pending") & (approvals.c.expires_at > now)
+    open_ = exists().where(approvals.c.reference == call.request_id, waits | (approvals.c.state == "running"))
     about = (audit.c.request_id == call.request_id) | (audit.c.reference == call.request_id)
     resolved = exists().where(about, audit.c.resolved_by.is_not(None))
     return call.awaits.in_(("approval", "callback", "outcome")) & (
         call.delivery.is_not(None)
-        | ((call.awaits == "approval") & (has_run | ~undecided))
+        | ((call.awaits == "approval") & ~open_)
         | ((call.awaits == "outcome") & resolved)
     )
 

@@ -23,6 +23,8 @@ from reach_router.plans.run.report import gravest_error, step_results
 from reach_router.plans.run.scheduler import Scheduler
 from reach_router.storage.tables import jobs
 
+_DONE: tuple[JobState, None] = "done", None
+
 logger = logging.getLogger("reach_router")
 
 
@@ -39,8 +41,9 @@ class Turns:
         job = store.claim(database, job_id, holder)
         if job is None:
             return
+        ending: tuple[JobState, Failure | None] | None
         try:
-            ending = self._run(job, holder)
+            ending = _DONE if job.state == "done" else self._run(job, holder)
         except Superseded:
             return
         except StorageError:
@@ -61,6 +64,8 @@ class Turns:
                 store.change(
                     connection, job.id, mine, unchanged, due=False, error=failure and failure.model_dump()
                 )
+                if state == "done":
+                    store.erase_values(connection, job)
             store.change(connection, job.id, mine, holder=None, held_until=None)
 
     def _run(self, job: Stored, holder: str) -> tuple[JobState, Failure | None] | None:

@@ -1,21 +1,26 @@
-"""The thread that looks for jobs which can go on, whichever process they came from."""
+"""The thread that looks for jobs and approved calls which can go on, whichever process they came from."""
 
 import atexit
 import concurrent.futures.thread  # noqa: F401  (its exit hook must be older than `_at_exit`'s)
 import logging
 import threading
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from threading import Condition, Event, Lock, Thread
 from time import monotonic
 from weakref import WeakSet
 
 from reach_router.core.errors import StorageError
+from reach_router.execution.approved import Approved
 from reach_router.plans.jobs import store
 from reach_router.plans.jobs.engines import Engine, open_engine
 from reach_router.plans.jobs.turn import Turns
+from reach_router.storage import approvals
 
 _SWEEP_SECONDS = 0.25
 _PRUNE_SECONDS = 3_600
+_TIDY_SECONDS = 60
 _PATIENCE_SECONDS = 10
 
 logger = logging.getLogger("reach_router")
@@ -32,7 +37,8 @@ class Worker:
         self._nudged = Event()
         self._working = Condition()
         self._under_way = 0
-        self._pruned = float("-inf")
+        self._pruned = self._tidied = float("-inf")
+        self._recovery: Thread | None = None  # of approved calls, whose tools must not hold the sweep up
 
     @property
     def is_started(self) -> bool:
@@ -85,6 +91,12 @@ class Worker:
     def _sweep(self) -> None:
         executor = self._turns.executor()
         database, settings = executor.database, executor.settings.jobs
+        if monotonic() - self._tidied > _TIDY_SECONDS:
+            self._tidied = monotonic()
+            database.erase_expired()
+        if not (self._recovery and self._recovery.is_alive()) and approvals.interrupted(database):
+            self._recovery = Thread(target=self._work, args=(Approved(executor).recover,), daemon=True)
+            self._recovery.start()
         store.wake_parked(database)
         if due := store.due(database):
             # Opened only now, since DBOS takes a second to import and launch.
@@ -102,14 +114,17 @@ class Worker:
                 self._engine.prune(before)
 
     def _take(self, job_id: str) -> None:
+        self._work(partial(self._turns.take, job_id), f"job {job_id}")
+
+    def _work(self, work: Callable[[], None], what: str = "an approved call") -> None:
         with self._working:
             if self._turns.closing.is_set():
                 return
             self._under_way += 1
         try:
-            self._turns.take(job_id)
+            work()
         except StorageError as error:
-            logger.error("job %s was broken off: %s", job_id, error)
+            logger.error("%s was broken off: %s", what, error)
         finally:
             self._nudged.set()
             with self._working:

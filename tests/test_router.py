@@ -138,7 +138,10 @@ def test_the_public_subcommands():
         "rules suggest": "dataset --project --json --encoding --tenant --limit --only --apply",
         "rules test": "--project --json",
         **dict.fromkeys(["templates list", "templates export"], "--project --json --tenant"),
-        **dict.fromkeys(["templates show", "templates remove"], "template_id --project --json --tenant"),
+        **dict.fromkeys(
+            ["templates show", "templates remove", "templates approve"],
+            "template_id --project --json --tenant",
+        ),
     }
 
 

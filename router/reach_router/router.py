@@ -309,7 +309,8 @@ class Router:
         self.close()
 
     def _snapshot(self, caller: Caller | None) -> Snapshot:
-        return self._tenants.snapshot((caller or _DEFAULT_CALLER).tenant)
+        caller = caller or _DEFAULT_CALLER
+        return self._tenants.snapshot(caller.tenant, caller.agent)
 
     @property
     def _service(self) -> "Service":

@@ -61,7 +61,7 @@ class Service:
         run_plans: bool = False,
     ) -> Result:
         entry = AuditEntry(self._live.database, "ask", caller)
-        snapshot = self._tenants.snapshot(caller.tenant)
+        snapshot = self._tenants.snapshot(caller.tenant, caller.agent)
         try:
             if after is None:
                 decision = intake.route(snapshot, text, now, intake.TOP_N, None, caller)
@@ -82,7 +82,7 @@ class Service:
         else:
             result = entry.fail(CallFailed("not_routed", _PLAN_NOT_RUN))
         if result.ok and not resumed and result.request_id == decision.request_id:  # not a key's repeat
-            self.teacher.note_success(snapshot, decision, caller.tenant)
+            self.teacher.note_success(snapshot, decision, caller)
         return result
 
     def call(
@@ -146,7 +146,7 @@ class Service:
         return self._executor(self._live.snapshot)
 
     def _route_unaided(self, text: str, now: datetime, caller: Caller) -> Decision:
-        snapshot = replace(self._tenants.snapshot(caller.tenant), llm=None)
+        snapshot = replace(self._tenants.snapshot(caller.tenant, caller.agent), llm=None)
         return intake.route(snapshot, text, now, intake.TOP_N, None, caller)
 
     def _executor(self, snapshot: Snapshot) -> Executor:

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from reach_router import Caller, InputError, Router
-from reach_router.storage import replies
+from reach_router.storage import erasing, replies
 
 CODE = """
 import itertools
@@ -57,7 +57,8 @@ def test_use_renews_a_reference_and_disuse_ends_it(router, monkeypatch):
         def now(cls, zone):
             return cls.moment
 
-    monkeypatch.setattr(replies, "datetime", Clock)
+    for module in (replies, erasing):
+        monkeypatch.setattr(module, "datetime", Clock)
     reference, outcomes = router.call("job").reference, []
     for idle in (800, 800, 901, 1):
         Clock.moment += timedelta(seconds=idle)

@@ -50,15 +50,13 @@ NOTES = {"type": "file", "root": "notes", "path": "a.txt"}
 TOOLS = [
     tool("pay", "write", "Pay an amount", amount="integer"),
     tool("rows", "read", "List the rows", word="string"),
-    tool("unlock", "write", "Unlock the safe", {"type": "python", "function": "builtins:dict"}, pin="string")
-    | {"sensitive": ["pin"]},
     tool("flaky", "read", "Ping the flaky service", n="integer"),
     tool("note.read", "read", "Read the note", NOTES | {"cache": {"ttlMs": 600_000}}),
     tool("note.write", "write", "Write the note", NOTES | {"operation": "write"}, content="string"),
 ]
 POLICY = [
     {"role": "limited", "tools": ["*"], "rate": "20/hour"},
-    {"role": "junior", "tools": ["pay", "unlock"], "approval": "senior"},
+    {"role": "junior", "tools": ["pay"], "approval": "senior"},
     {"role": "senior", "tools": ["pay"]},
 ]
 

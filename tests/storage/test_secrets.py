@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,6 +10,20 @@ from reach_router.storage.database import Database
 
 JUNIOR, SENIOR = Caller("jo", roles=["junior"]), Caller("sam", roles=["senior"])
 PIN = {"pin": "hunter2-4711"}
+UNLOCK = {
+    "tool": "unlock",
+    "description": "Unlock the safe",
+    "parameters": {"type": "object", "properties": {"pin": {"type": "string"}}},
+    "sensitive": ["pin"],
+    "approval": {"role": "senior", "when": "caller.agent == 'jo'"},
+    "execution": {"type": "python", "function": "builtins:dict"},
+}
+
+
+def load(copies):
+    (copies.folder / "index/unlock.json").write_text(json.dumps(UNLOCK))
+    (copies.folder / "rules/unlock.yaml").write_text("policy: [{role: junior, tools: [unlock]}]")
+    return copies.load()
 
 
 def stored(router):
@@ -26,7 +41,7 @@ def readable(router, *columns):
 
 
 def test_a_secret_is_encrypted_while_it_is_needed_and_then_erased(copies):
-    router, call = copies.load(), {"tool": "unlock", "arguments": PIN}
+    router, call = load(copies), {"tool": "unlock", "arguments": PIN}
     assert router.call("unlock", PIN, idempotency_key="k").data == PIN
     job = router.jobs.submit(call, caller=JUNIOR, idempotency_key="j")
     [wait] = router.jobs.wait(job.id, timeout=90, caller=JUNIOR).waits
@@ -56,7 +71,7 @@ def test_redis_holds_no_reply_in_clear(servers):
 
 
 def test_what_has_expired_is_erased_though_nobody_asks_for_it(local):
-    router, past = local.load(), datetime.now(UTC) - timedelta(seconds=1)
+    router, past = load(local), datetime.now(UTC) - timedelta(seconds=1)
     router.call("unlock", PIN, caller=JUNIOR)
     router.call("rows", {"word": PIN["pin"]}, idempotency_key="k")
     kept = tables.approvals.c.arguments, tables.replies.c.reply, tables.idempotency.c.result
@@ -68,7 +83,7 @@ def test_what_has_expired_is_erased_though_nobody_asks_for_it(local):
 
 
 def test_without_the_key_nothing_is_lost_until_it_is_given_up(copies, monkeypatch):
-    reference = copies.load().call("unlock", PIN, caller=JUNIOR).reference
+    reference = load(copies).call("unlock", PIN, caller=JUNIOR).reference
     file = copies.folder / ".reach/storage.key"
     key = file.read_text()
     file.unlink()

@@ -41,6 +41,10 @@ def assert_whole(folder):
         taught = router.route("let t_33 be the twin of t_44")
         assert (taught.stage, taught.arguments) == ("template", {"source": "t_44", "target": "t_33"})
         assert router.route("show order 34", caller=MIRA).stage == "template"
+        assert (
+            router.route("show order 34", caller=BOSS.model_copy(update={"roles": ("clerk",)})).stage
+            != "template"
+        )
 
         again = router.call(
             "card.charge", {"amount": 5, "pin": "pin-done"}, caller=MIRA, idempotency_key="first"

@@ -150,5 +150,6 @@ class Learned(_Value):
     """What came of feedback: the templates that it activated and retired, and if it taught none, why."""
 
     activated: str | None = None
+    pending: str | None = None  # a template that waits for a curator
     retired: list[str] = Field(default_factory=list)
     note: str | None = None

@@ -19,9 +19,15 @@ def described(record: Record, catalog: Catalog) -> dict[str, Any]:
         "set": template.fixed,
         "excused": sorted({code for code, _ in template.excused}),
         "taught": record.taught,
+        "agents": _agents(record),
         "successes": record.successes,
         "used_at": record.used_at.isoformat(timespec="seconds"),
     } | ({"plan": template.plan.written()} if isinstance(template, PlanTemplate) else {})
+
+
+def _agents(record: Record) -> list[str]:
+    """Who proposed it or, if nobody confirmed it, whom it serves."""
+    return [record.proposal.agent] if record.proposal else sorted(record.template.agents or ())
 
 
 def as_rules(

@@ -34,6 +34,7 @@ class _Tenant:
     base: Snapshot | None = None  # what the two below were built from
     fitted: Snapshot | None = None  # with the examples
     current: Snapshot | None = None  # and with the templates
+    own: dict[str, Snapshot] = field(default_factory=dict)  # and, by agent, with those that only it has
 
 
 class Tenants:
@@ -42,7 +43,7 @@ class Tenants:
         self._tenants: dict[str, _Tenant] = {}  # the least recently used first
         self._lock = Lock()
 
-    def snapshot(self, name: str) -> Snapshot:
+    def snapshot(self, name: str, agent: str) -> Snapshot:
         base = self._live.snapshot
         if not base.settings.templates.enabled:
             return base
@@ -54,7 +55,13 @@ class Tenants:
                 suited = [one for one in tenant.templates.values() if one.suits(base.catalog)]
                 fitted = tenant.fitted or base
                 tenant.current = replace(fitted, templates=Templates(suited)) if suited else fitted
-            return tenant.current
+                tenant.own = {}
+            templates = tenant.current.templates
+            if templates is None or agent not in templates.agents:
+                return tenant.current
+            if agent not in tenant.own:
+                tenant.own[agent] = replace(tenant.current, templates=templates.seen_by(agent))
+            return tenant.own[agent]
 
     def apply(self, name: str, edit: "Store") -> None:
         """Take in this process's own committed edit, without reading everything again."""

@@ -20,7 +20,7 @@ from sqlalchemy import (
 
 from reach_router.storage.sealing import Sealed
 
-REVISION = "0011"
+REVISION = "0012"
 LEASE = timedelta(seconds=5)  # a process that gives no sign of life for this long is taken to have died
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
@@ -162,6 +162,8 @@ templates = Table(
     Column("taught", Boolean, nullable=False),
     Column("successes", Integer, nullable=False),
     Column("used_at", DateTime(timezone=True), nullable=False),
+    Column("agents", JSON(none_as_null=True)),
+    Column("proposal", JSON(none_as_null=True)),
 )
 
 examples = Table(

@@ -64,7 +64,8 @@ def test_filters_and_pruning(router, monkeypatch):
 
 
 def test_a_write_that_never_finished_is_listed_and_outlives_pruning(shop_folder):
-    tool = "{tool: die, description: Stop, execution: {type: python, function: 'os:_exit'}}"
+    execution = "{type: python, function: 'os:_exit'}"
+    tool = f"{{tool: die, description: Stop, inputSchema: {{required: [status]}}, execution: {execution}}}"
     (shop_folder / "index/die.yaml").write_text(tool)
     script = "import sys, reach_router; reach_router.Router.load(sys.argv[1]).call('die', {'status': 9})"
     assert subprocess.run([sys.executable, "-c", script, shop_folder]).returncode == 9

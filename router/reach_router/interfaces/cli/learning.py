@@ -25,8 +25,8 @@ from reach_router.interfaces.cli.plans import written_plan
 from reach_router.interfaces.cli.view import show_fields, show_rows
 
 if TYPE_CHECKING:
-    from reach_router.catalog.catalog import Catalog
     from reach_router.routing.learning.store import Record, Store
+    from reach_router.routing.snapshot import Snapshot
 
 app = typer.Typer(rich_markup_mode=None)
 templates = typer.Typer(help="Review what was learned.", no_args_is_help=True, rich_markup_mode=None)
@@ -86,8 +86,8 @@ def list_templates(
     """List the templates, the most recently used first."""
     from reach_router.curation.learned import described
 
-    with _opened(project, tenant) as (catalog, store):
-        rows = [described(record, catalog) for record in store.records()]
+    with _opened(project, tenant) as (snapshot, store):
+        rows = [described(record, snapshot.catalog) for record in store.records()]
     if as_json:
         print_json(rows)
     else:
@@ -104,9 +104,25 @@ def show(
     """Show one template."""
     from reach_router.curation.learned import described
 
-    with _opened(project, tenant) as (catalog, store):
-        fields = described(_found(store, template_id), catalog)
+    with _opened(project, tenant) as (snapshot, store):
+        fields = described(_found(store, template_id), snapshot.catalog)
     (print_json if as_json else show_fields)(fields)
+
+
+@templates.command()
+def approve(
+    template_id: IdArgument,
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    tenant: OwnerOption = "default",
+) -> None:
+    """Let a pending or unconfirmed template serve the whole tenant."""
+    from reach_router.routing.learning import promotion
+
+    with _opened(project, tenant, edit=True) as (snapshot, store):
+        most = snapshot.settings.templates.max_examples
+        retired = promotion.approve(store, _found(store, template_id), snapshot.catalog, most)
+    (print_json if as_json else show_fields)({"activated": template_id, "retired": retired})
 
 
 @templates.command()
@@ -131,8 +147,8 @@ def export(
 
     from reach_router.curation.learned import as_rules
 
-    with _opened(project, tenant) as (catalog, store):
-        rules, left_out = as_rules(store.records(state="active"), catalog)
+    with _opened(project, tenant) as (snapshot, store):
+        rules, left_out = as_rules(store.records(state="active"), snapshot.catalog)
     for template_id in left_out:
         print(f"left out {template_id}: no rule can express it", file=sys.stderr)
     if as_json:
@@ -142,14 +158,14 @@ def export(
 
 
 @contextmanager
-def _opened(project: Path, tenant: str, *, edit: bool = False) -> Iterator[tuple["Catalog", "Store"]]:
+def _opened(project: Path, tenant: str, *, edit: bool = False) -> Iterator[tuple["Snapshot", "Store"]]:
     from reach_router.catalog.project import read_project
     from reach_router.routing.learning.store import editing, reading
     from reach_router.routing.live import LiveCatalog
 
     live = LiveCatalog(read_project(project))
     with editing(live.database, tenant, durable=True) if edit else reading(live.database, tenant) as store:
-        yield live.snapshot.catalog, store
+        yield live.snapshot, store
 
 
 def _found(store: "Store", template_id: str) -> "Record":

@@ -12,6 +12,7 @@ from reach_router.language.phrases import Phrases
 from reach_router.language.text import fold
 from reach_router.matching.arguments.grounding import CHOICES, Grounding, ground, is_default, same_value
 from reach_router.matching.arguments.guards.hedges import hedge_findings
+from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.arguments.offers.offer import Offer
 from reach_router.matching.arguments.slots import Slot
 from reach_router.matching.arguments.stated_call import FIRM, Site, StatedCall
@@ -51,6 +52,8 @@ def lesson_from(
         fixed = _fixed(tool, grounding, answered)
         call = StatedCall(site, grounding.offers, grounding.assembled | fixed)
         codes = {finding.code for finding in call.findings()}
+        if codes & REFUSALS:
+            raise Unteachable(f"the request raises {min(codes & REFUSALS)}, which no template overrules")
         if evidence != "correction" and codes & FIRM:
             raise Unteachable(f"the request raises {min(codes & FIRM)}, which only a correction overrules")
     except Unteachable as reason:

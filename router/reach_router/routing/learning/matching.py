@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from copy import copy
 from functools import cache
 from itertools import islice
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from reach_router.core.plan import Plan
 from reach_router.language.request import Request
 from reach_router.language.text import fold
+from reach_router.matching.arguments.guards.intent import REFUSALS, intent_findings
 from reach_router.matching.arguments.stated_call import Site, StatedCall
 from reach_router.matching.arguments.validation import check
 from reach_router.matching.retrieval.store import digest
@@ -42,10 +44,19 @@ class Templates:
     def __init__(self, templates: Iterable[Template]) -> None:
         self._by_key: dict[str, list[Template]] = defaultdict(list)
         self._has_plans = False
+        self._agent: str | None = None
+        self.agents: set[str] = set()  # those who have templates of their own
         for template in templates:
+            self.agents.update(template.agents or ())
             self._has_plans |= isinstance(template, PlanTemplate)
             if template.keys:
                 self._by_key[max(template.keys, key=len)].append(template)
+
+    def seen_by(self, agent: str) -> "Templates":
+        """With those that serve only this agent, which are otherwise left out."""
+        seen = copy(self)
+        seen._agent = agent
+        return seen
 
     def match(self, binds: Binds, only_tool: str | None = None) -> Match | None:
         """The one with the most words of its own. If two such disagree, neither."""
@@ -67,7 +78,9 @@ class Templates:
 
     def plan_matches(self, binds: Binds) -> Iterator[PlanMatch]:
         for template in self.within(binds.request) if self._has_plans else ():
-            if isinstance(template, PlanTemplate) and len(found := input_readings(template, binds)) == 1:
+            if not isinstance(template, PlanTemplate):
+                continue
+            if len(found := input_readings(template, binds)) == 1 and not refusal_of(template.tools, binds):
                 yield PlanMatch(template, template.plan.with_inputs(found[0]))
 
     def within(self, request: Request, only_tool: str | None = None) -> list[Template]:
@@ -80,6 +93,7 @@ class Templates:
             for key in keys
             for template in self._by_key.get(key, ())
             if template.keys <= keys and only_tool in (None, template.tool)
+            if template.agents is None or self._agent in template.agents
         ]
         return sorted(found, key=lambda template: (-len(template.keys), template.id))
 
@@ -97,6 +111,13 @@ def fits(template: Template, binds: Binds) -> bool:
     return bool(readings(template, binds.site(template.tool), wary=False))
 
 
+def refusal_of(tools: Iterable[str], binds: Binds) -> str | None:
+    """The code under which the request negates, or only supposes, one of a plan's writes."""
+    writes = (tool for tool in tools if binds.site(tool).profile.tool.writes)
+    findings = (found for tool in writes for found in intent_findings(binds.binding(tool).reading))
+    return next((found.code for found in findings if found.code in REFUSALS), None)
+
+
 def words_digest(call: StatedCall) -> str:
     texts = (slot for slot in call.values if slot.kind in ("text", "id"))
     return digest(sorted((slot.name, fold(str(call.values[slot]))) for slot in texts))
@@ -112,7 +133,7 @@ def _read(template: Template, binds: Binds) -> StatedCall | None:
     if len(calls) != 1 or check(site.profile, calls[0].arguments).errors:
         return None
     findings = (found for found in calls[0].findings() if found.code not in _ABOUT_THE_WORDING)
-    guarded = any((found.code, found.trigger) not in template.excused for found in findings)
+    guarded = any(one.code in REFUSALS or (one.code, one.trigger) not in template.excused for one in findings)
     return None if guarded else calls[0]
 
 

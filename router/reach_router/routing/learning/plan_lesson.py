@@ -8,11 +8,11 @@ from reach_router.core.plan import Plan
 from reach_router.language.lexicon import is_light
 from reach_router.language.phrases import Phrases
 from reach_router.language.text import fold
-from reach_router.matching.arguments.guards.intent import REFUSALS, intent_findings
 from reach_router.matching.rules import extents
 from reach_router.plans.check import references
 from reach_router.plans.check.lifting import Lifted
-from reach_router.routing.learning.lesson import Evidence, Lesson, Unteachable, is_secret, places_of
+from reach_router.routing.learning.lesson import Lesson, Unteachable, is_secret, places_of
+from reach_router.routing.learning.matching import refusal_of
 from reach_router.routing.learning.plan_matching import input_readings
 from reach_router.routing.learning.splits import Binds
 from reach_router.routing.learning.template import (
@@ -27,25 +27,18 @@ from reach_router.routing.learning.template import (
 _Places = dict[tuple[int, int], list[tuple[Gap, Use]]]
 
 
-def plan_lesson(plan: Plan, binds: Binds, evidence: Evidence) -> Lesson:
+def plan_lesson(plan: Plan, binds: Binds) -> Lesson:
     """`plan` must have passed the check."""
     plain = binds.request.text.plain
     if len(plain) > LONGEST_REQUEST or GAP_MARK in plain:
         return Lesson(note=f"only plain requests of up to {LONGEST_REQUEST} characters are learned")
     lifted = Lifted(plan, binds.request, binds.site)
     try:
-        if evidence != "correction":
-            _require_an_order(lifted, binds)
+        if code := refusal_of((step.site.profile.tool.id for step in lifted.steps), binds):
+            raise Unteachable(f"the request raises {code}, which no template overrules")
         return Lesson(template=_template(lifted, binds))
     except Unteachable as reason:
         return Lesson(note=str(reason))
-
-
-def _require_an_order(lifted: Lifted, binds: Binds) -> None:
-    for tool in (step.site.profile.tool for step in lifted.steps):
-        for finding in intent_findings(binds.binding(tool.id).reading) if tool.writes else ():
-            if finding.code in REFUSALS:
-                raise Unteachable(f"the request raises {finding.code}, which only a correction overrules")
 
 
 def _template(lifted: Lifted, binds: Binds) -> PlanTemplate:

@@ -1,40 +1,82 @@
-"""How a template becomes active, and what it displaces."""
+"""How a template becomes active, for whom, and what it displaces."""
 
 from reach_router.catalog.catalog import Catalog
+from reach_router.core.errors import InputError
 from reach_router.routing.learning.matching import fits
 from reach_router.routing.learning.splits import Binds
-from reach_router.routing.learning.store import Record, State, Store
+from reach_router.routing.learning.store import SUCCESSES_NEEDED, Proposal, Record, Store
 from reach_router.routing.learning.template import Template
 
-_SUCCESSES_NEEDED = 2
+_MOST_AGENTS = 1_000  # of one template; the latest stay
 
 
-def note_success(store: Store, template: Template, binds: Binds, catalog: Catalog) -> None:
-    """Of a read. Successes that disagree start each other's count anew, and never outweigh feedback."""
+def note_success(store: Store, template: Template, agent: str, binds: Binds, catalog: Catalog) -> None:
+    """Of a read, for that agent alone. Successes that disagree start anew, and never outweigh feedback."""
     rivals = _rivals(store, template, binds, catalog)
     if any(rival.taught for rival in rivals):
         return
-    for rival in rivals:
-        store.remove(rival.template.id)
+    for rival in (one for one in rivals if agent in one.agents):
+        others = {name: count for name, count in rival.agents.items() if name != agent}
+        _put_unconfirmed(store, rival.template, others, rival.successes)
     known = store.record(template.id)
-    if known and not known.template.suits(catalog):
-        known = None
-    if known and known.state != "candidate":
+    if known is None or not known.template.suits(catalog):
+        _put_unconfirmed(store, template, {agent: 1}, 1)
+    elif (
+        known.taught
+        or known.state in ("retired", "pending")
+        or known.agents.get(agent, 0) >= SUCCESSES_NEEDED
+    ):
         store.count_use(template.id)
-        return
-    successes = known.successes + 1 if known else 1
-    state: State = "active" if successes >= _SUCCESSES_NEEDED else "candidate"
-    store.put(template, state, taught=False, successes=successes)
+    else:
+        agents = known.agents | {agent: known.agents.get(agent, 0) + 1}
+        _put_unconfirmed(
+            store, known.template, dict(list(agents.items())[-_MOST_AGENTS:]), known.successes + 1
+        )
 
 
-def activate(store: Store, template: Template, binds: Binds | None, catalog: Catalog) -> list[str]:
-    """On feedback. Returns the templates that this retires."""
-    rivals = _rivals(store, template, binds, catalog) if binds else []
+def displaced(store: Store, template: Template, binds: Binds | None, catalog: Catalog) -> list[str]:
+    return [rival.template.id for rival in _rivals(store, template, binds, catalog)] if binds else []
+
+
+def activate(store: Store, template: Template, displacing: list[str]) -> list[str]:
+    """For the whole tenant, on feedback. Returns the templates that this retires."""
     known = store.record(template.id)
     if known and known.state == "active" and known.template.overrules:
         template = template.model_copy(update={"overrules": True})
     store.put(template, "active", taught=True, successes=known.successes if known else 0)
-    return [rival.template.id for rival in rivals if store.retire(rival.template.id)]
+    return [rival for rival in displacing if store.retire(rival)]
+
+
+def propose(store: Store, template: Template, proposal: Proposal, catalog: Catalog) -> bool:
+    """False if it serves the tenant already, and so has nothing to wait for."""
+    known = store.record(template.id)
+    if known and known.state == "active" and known.taught and known.template.suits(catalog):
+        return False
+    store.put(template, "pending", taught=False, successes=0, proposal=proposal)
+    return True
+
+
+def approve(store: Store, record: Record, catalog: Catalog, most_examples: int) -> list[str]:
+    """A curator's word for a template that waits, or that nobody has confirmed. Returns those it retires."""
+    template, proposal = record.template, record.proposal
+    if record.state == "retired" or not template.suits(catalog):
+        raise InputError(
+            f"template {template.id} is retired or suspended; give feedback on a request instead"
+        )
+    retired = activate(store, template, proposal.displaces if proposal else [])
+    if proposal and proposal.example and most_examples:
+        store.add_example(
+            catalog[template.tool], proposal.example, proposal.agent, template.id, most_examples
+        )
+    return retired
+
+
+def _put_unconfirmed(store: Store, template: Template, agents: dict[str, int], successes: int) -> None:
+    if not agents:
+        store.remove(template.id)
+        return
+    serves = max(agents.values()) >= SUCCESSES_NEEDED
+    store.put(template, "active" if serves else "candidate", taught=False, successes=successes, agents=agents)
 
 
 def _rivals(store: Store, template: Template, binds: Binds, catalog: Catalog) -> list[Record]:

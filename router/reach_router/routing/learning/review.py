@@ -17,7 +17,7 @@ from reach_router.routing.intake import check_request, clock_at, known_tool
 from reach_router.routing.learning import promotion
 from reach_router.routing.learning.lesson import Evidence, Lesson, lesson_from, secrets_of
 from reach_router.routing.learning.plan_lesson import plan_lesson
-from reach_router.routing.learning.store import Store
+from reach_router.routing.learning.store import Proposal, Store
 from reach_router.routing.learning.template import Template
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
@@ -25,6 +25,10 @@ from reach_router.storage.asked import Asked
 
 NO_TEACHING = "only admin, or a role with a `teach` grant for the tool, may give this feedback"
 _NO_TEXT = "the audit trail withholds this request's text, which may hold a secret; give it again as `text`"
+_WAITS = "it leads to a write or overrules a guard, so it waits for `reach templates approve`"
+_SHIELDS = "its template keeps such requests from becoming a write, so only an admin may retire it"
+# What the guards say of any wording that they do not know, which is what teaching is for.
+_ONLY_UNFAMILIAR = frozenset({"no_action", "unexplained_words"})
 _MOST_FAULTS = 20
 
 
@@ -91,7 +95,7 @@ class Review:
         self._planned += self._taught_tools(plan)
         self.reject()
         self._verdict = "planned"
-        self._right = plan_lesson(plan, self._pipeline, "correction")
+        self._right = plan_lesson(plan, self._pipeline)
         self._misreading += self._templates_that_fit()
 
     def _templates_that_fit(self, *, plans_only: bool = False) -> list[str]:
@@ -108,23 +112,53 @@ class Review:
             raise InputError(NO_TEACHING)
         return [self._snapshot.catalog[name] for name in names if name in self._snapshot.catalog]
 
-    def enter(self, store: Store) -> Learned:
-        settings = self._snapshot.settings.templates
-        retired = self._unlearn(store)
-        template, example = self._right.template, self._right.example
-        if template:
-            retired += promotion.activate(store, template, self._pipeline, self._snapshot.catalog)
+    def enter(self, store: Store, untaught: Snapshot) -> Learned:
+        """`untaught` is the project's own snapshot, without what the tenant has learned."""
+        settings, catalog = self._snapshot.settings.templates, self._snapshot.catalog
+        template, example, note = self._right.template, self._right.example, self._right.note
+        shields = self._would_uncover_a_write(store, untaught)
+        retired = [] if shields else self._unlearn(store)
+        displaced = promotion.displaced(store, template, self._pipeline, catalog) if template else []
+        activated, pending = template.id if template else None, None
+        if shields or self._needs_a_curator():
+            proposal = Proposal(agent=self._asked.agent, example=example, displaces=displaced)
+            if template and promotion.propose(store, template, proposal, catalog):
+                activated, pending, note = None, template.id, _WAITS
+            note = note or (_SHIELDS if shields else None)
+        else:
+            retired += promotion.activate(store, template, displaced) if template else []
+            if example and self._tool and settings.max_examples:
+                store.add_example(self._tool, example, self._asked.agent, activated, settings.max_examples)
         if newest := template or self._wrong.template:
             store.trim(settings.max_templates, newest.id)
-        if example and self._tool and settings.max_examples:
-            taught = template.id if template else None
-            store.add_example(self._tool, example, self._asked.agent, taught, settings.max_examples)
         self._log(store)
-        activated = template.id if template else None
-        note = self._right.note
         if self._asked.stage == "rule" and self._verdict != "confirmed":
             note = "a rule decided this request, and rules come before templates; change the rule"
-        return Learned(activated=activated, retired=[one for one in retired if one != activated], note=note)
+        retired = [one for one in retired if one not in (activated, pending)]
+        return Learned(activated=activated, pending=pending, retired=retired, note=note)
+
+    def _needs_a_curator(self) -> bool:
+        """A lesson holds for the whole tenant, whose other callers may have rights that its teacher lacks."""
+        template, catalog = self._right.template, self._snapshot.catalog
+        if self._access.is_admin:
+            return False
+        tools = [catalog[name] for name in template.tools] if template else filter(None, [self._tool])
+        excused = {code for code, _ in template.excused} if template else set()
+        return any(tool.writes for tool in tools) or not excused <= _ONLY_UNFAMILIAR
+
+    def _would_uncover_a_write(self, store: Store, untaught: Snapshot) -> bool:
+        """Without the read that was taught for this wording, the ranker would choose a write."""
+        if self._access.is_admin or self._verdict == "confirmed" or not self._asked.served_by:
+            return False
+        served, catalog = store.record(self._asked.served_by), self._snapshot.catalog
+        if not (served and served.taught and served.template.suits(catalog)):
+            return False
+        if any(catalog[name].writes for name in served.template.tools):
+            return False
+        if self._pipeline is None:
+            return served.template.overrules
+        favourite = Pipeline(untaught, self._pipeline.request.text.original, self._clock).favourite()
+        return favourite is not None and untaught.catalog[favourite].writes
 
     @property
     def _involves_secrets(self) -> bool:
@@ -148,7 +182,7 @@ class Review:
         if self._routed_plan and self._pipeline:
             if self._pipeline.faults(self._routed_plan):
                 return Lesson(note="the plan no longer fits its tools")
-            return plan_lesson(self._routed_plan, self._pipeline, evidence)
+            return plan_lesson(self._routed_plan, self._pipeline)
         if self._asked.status == "plan":
             return Lesson(
                 note="the audit trail withholds this plan; correct the request, and give its `text`"

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
+from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, Row, Table, delete, func, insert, select, update
 
 from reach_router.catalog.tool import Example, Tool
@@ -12,11 +13,20 @@ from reach_router.routing.learning.template import Template, schema_digest, stor
 from reach_router.storage.database import Database, insert_if_absent
 from reach_router.storage.tables import as_utc, examples, feedback, templates, tenants
 
-State = Literal["candidate", "active", "retired"]
+State = Literal["candidate", "pending", "active", "retired"]
 
+SUCCESSES_NEEDED = 2
 FEEDBACK_KEPT = 20_000
 _GROWTH_BETWEEN_REFITS = 0.2
 _MOST_BETWEEN_REFITS = 50
+
+
+class Proposal(BaseModel):
+    """What else a lesson brings, once a curator approves its template."""
+
+    agent: str
+    example: Example | None = None
+    displaces: list[str] = []
 
 
 class Record(NamedTuple):
@@ -25,6 +35,8 @@ class Record(NamedTuple):
     taught: bool  # by feedback, not by successes alone
     successes: int
     used_at: datetime
+    agents: dict[str, int]  # where nobody has confirmed it, the successes of each
+    proposal: Proposal | None
 
 
 class LearnedExample(NamedTuple):
@@ -55,7 +67,16 @@ class Store:
         row = self._run(select(templates).where(self._template(template_id))).first()
         return _record(row) if row else None
 
-    def put(self, template: Template, state: State, *, taught: bool, successes: int) -> None:
+    def put(
+        self,
+        template: Template,
+        state: State,
+        *,
+        taught: bool,
+        successes: int,
+        agents: dict[str, int] | None = None,
+        proposal: Proposal | None = None,
+    ) -> None:
         self._discard(template.id)
         row = {
             "tenant": self._tenant,
@@ -66,10 +87,12 @@ class Store:
             "taught": taught,
             "successes": successes,
             "used_at": datetime.now(UTC),
+            "agents": agents,
+            "proposal": proposal and proposal.model_dump(mode="json"),
         }
         self._connection.execute(insert(templates), row)
         if state == "active":
-            self.changes[template.id] = template
+            self.changes[template.id] = _serving(template, taught, agents or {})
 
     def count_use(self, template_id: str) -> None:
         used = {"successes": templates.c.successes + 1, "used_at": datetime.now(UTC)}
@@ -176,8 +199,14 @@ def editing(database: Database, tenant: str, *, durable: bool) -> Iterator[Store
 
 
 def _record(row: Row[Any]) -> Record:
-    used_at = as_utc(row.used_at)
-    return Record(stored_template(row.definition), row.state, row.taught, row.successes, used_at)
+    agents, proposal = row.agents or {}, row.proposal and Proposal.model_validate(row.proposal)
+    template = _serving(stored_template(row.definition), row.taught, agents)
+    return Record(template, row.state, row.taught, row.successes, as_utc(row.used_at), agents, proposal)
+
+
+def _serving(template: Template, taught: bool, agents: dict[str, int]) -> Template:
+    earned = frozenset(agent for agent, successes in agents.items() if successes >= SUCCESSES_NEEDED)
+    return template.model_copy(update={"agents": None if taught else earned})
 
 
 def _last_refit(examples_seen: int) -> int:

@@ -48,16 +48,16 @@ class Teacher:
         site = _pipeline(snapshot, decision).site(decision.tool)
         return lesson_from(site, decision.arguments, "confirmation").model_dump(mode="json")
 
-    def note_success(self, snapshot: Snapshot, decision: Decision, tenant: str) -> None:
+    def note_success(self, snapshot: Snapshot, decision: Decision, caller: Caller) -> None:
         """The call has run, so a failure to learn from it is only logged."""
         if not snapshot.settings.templates.enabled or decision.stage == "rule":
             return
         try:
             if decision.trace.template:
-                with self.editing(tenant, durable=False) as store:
+                with self.editing(caller.tenant, durable=False) as store:
                     store.count_use(decision.trace.template)
             elif not any(snapshot.catalog[tool].writes for tool in _tools(decision)):
-                self._learn_read(snapshot, decision, tenant)
+                self._learn_read(snapshot, decision, caller)
         except StorageError:
             logger.exception("nothing could be learned from request %s", decision.request_id)
 
@@ -88,7 +88,7 @@ class Teacher:
         asked = self._find(request_id, caller)
         if not access.is_admin and (asked.forbidden or not access.teaches(asked.tool)):
             raise InputError(NO_TEACHING)
-        snapshot = self._tenants.snapshot(asked.tenant)
+        snapshot = self._tenants.snapshot(asked.tenant, asked.agent)
         if not snapshot.settings.templates.enabled:
             raise InputError("feedback is off (templates.enabled)")
         review = Review(snapshot, asked, self._withheld.get(request_id), text, access)
@@ -101,7 +101,7 @@ class Teacher:
         else:
             review.reject()
         with self.editing(asked.tenant, durable=True) as store:
-            return review.enter(store)
+            return review.enter(store, self._live.snapshot)
 
     @contextmanager
     def editing(self, tenant: str, *, durable: bool) -> Iterator[Store]:
@@ -109,16 +109,16 @@ class Teacher:
             yield store
         self._tenants.apply(tenant, store)
 
-    def _learn_read(self, snapshot: Snapshot, decision: Decision, tenant: str) -> None:
+    def _learn_read(self, snapshot: Snapshot, decision: Decision, caller: Caller) -> None:
         pipeline = _pipeline(snapshot, decision)
         if decision.plan:
-            template = plan_lesson(decision.plan, pipeline, "success").template
+            template = plan_lesson(decision.plan, pipeline).template
         else:
             template = lesson_from(pipeline.site(decision.tool or ""), decision.arguments, "success").template
         # Where the binder itself found free words, a template could only find them less well.
         if template and (decision.stage == "llm" or not template.has_free_words):
-            with self.editing(tenant, durable=False) as store:
-                promotion.note_success(store, template, pipeline, snapshot.catalog)
+            with self.editing(caller.tenant, durable=False) as store:
+                promotion.note_success(store, template, caller.agent, pipeline, snapshot.catalog)
                 store.trim(snapshot.settings.templates.max_templates, template.id)
 
     def _find(self, request_id: str, caller: Caller | None) -> Asked:

@@ -5,7 +5,7 @@ import re
 from functools import cached_property
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tool import Tool
@@ -41,6 +41,8 @@ class Template(BaseModel):
     excused: tuple[tuple[str, str], ...] = ()  # what the guards say of the wording itself
     words_digest: str = ""  # of the free words that it was taught with, unless the tool has secrets
     overrules: bool = False  # it corrected a reading that the binder was sure of
+    # Those whom it serves, where nobody has confirmed it. It is no part of the stored definition.
+    agents: frozenset[str] | None = Field(default=None, exclude=True)
 
     @cached_property
     def gaps(self) -> list[Gap]:

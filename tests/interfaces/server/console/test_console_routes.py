@@ -45,6 +45,7 @@ def test_only_the_page_is_open_and_only_admin_curates(served):
     item = "0" * 32
     routes = [("GET", path) for path in ("inbox", "synonyms", "templates", "templates/rules")]
     routes += [("POST", path) for path in ("proposal", "preview", "changes", "templates/ab/retire")]
+    routes += [("POST", "templates/ab/approve")]
     routes += [("PUT", f"dismissals/{item}"), ("DELETE", f"dismissals/{item}"), ("DELETE", "templates/ab")]
     for method, path in routes:
         statuses = [one.request(method, f"/v1/console/{path}").status_code for one in (nobody, viewer)]
@@ -219,6 +220,19 @@ def test_templates_are_listed_exported_retired_and_forgotten(served, admin):
     assert (states(admin), router.route(STUCK).stage) == (["retired"], "retrieval")
     admin.delete(path).raise_for_status()
     assert states(admin) == []
+
+
+def test_a_lesson_that_leads_to_a_write_is_approved_in_the_console(serve, shop_folder):
+    shop = serve(shop_folder)
+    support, admin = shop.client("support"), shop.client("admin")
+    asked = support.post("/v1/ask", json={"text": "xyzzy order 880123"}).json()["request_id"]
+    meant = {"request_id": asked, "tool": "order.cancel", "arguments": {"orderId": "880123"}}
+    pending = support.post("/v1/feedback", json=meant).json()["pending"]
+    [row] = admin.get("/v1/console/templates", params={"words": "pending"}).json()["items"]
+    assert (row["id"], row["agents"]) == (pending, ["support"])
+    assert shop.router.route("xyzzy order 45012").stage != "template"
+    admin.post(f"/v1/console/templates/{pending}/approve").raise_for_status()
+    assert shop.router.route("xyzzy order 45012").stage == "template"
 
 
 def test_a_long_history_is_paged_and_its_one_affected_request_is_found(served, admin, monkeypatch):

@@ -10,7 +10,8 @@ from reach_router.curation.learned import as_rules, described
 from reach_router.interfaces.server.console.catalogue import Offset, Words, page_of
 from reach_router.interfaces.server.replies import Refusal
 from reach_router.interfaces.server.state import Admin, Server, Serving
-from reach_router.routing.learning.store import Record, reading
+from reach_router.routing.learning import promotion
+from reach_router.routing.learning.store import Record, Store, reading
 
 api = APIRouter(prefix="/templates")
 
@@ -38,6 +39,16 @@ async def export_templates(server: Serving, who: Admin) -> dict[str, Any]:
     return await server.run(exported)
 
 
+@api.post("/{template_id}/approve")
+async def approve_template(template_id: TemplateId, server: Serving, who: Admin) -> None:
+    def approve() -> None:
+        with server.router._service.teacher.editing(who.tenant, durable=True) as store:
+            most = server.settings.templates.max_examples
+            promotion.approve(store, _found(store, template_id), server.router.tools, most)
+
+    await server.run(approve)
+
+
 @api.post("/{template_id}/retire")
 async def retire_template(template_id: TemplateId, server: Serving, who: Admin) -> None:
     await server.run(_end, server, who.tenant, template_id, forget=False)
@@ -53,10 +64,15 @@ def _records(server: Server, tenant: str) -> list[Record]:
         return store.records()
 
 
+def _found(store: Store, template_id: str) -> Record:
+    if (record := store.record(template_id)) is None:
+        raise Refusal("not_found", f"there is no template {template_id!r}")
+    return record
+
+
 def _end(server: Server, tenant: str, template_id: str, *, forget: bool) -> None:
     with server.router._service.teacher.editing(tenant, durable=True) as store:
-        if store.record(template_id) is None:
-            raise Refusal("not_found", f"there is no template {template_id!r}")
+        _found(store, template_id)
         if forget:
             store.remove(template_id)
         else:

@@ -5,7 +5,7 @@ import { call } from "./decision.js";
 import { badge, button, confirmFirst, count, dialog, empty, field, h, table, time } from "./dom.js";
 
 const HEADINGS = ["Wording", "State", "Successes.number", "Last used.whole", "Actions.controls"];
-const TONES = { active: "good", candidate: "info", suspended: "warn" };
+const TONES = { active: "good", candidate: "info", pending: "warn", suspended: "warn" };
 const NONE = "No template is found. They come from feedback, and from reads that succeed twice.";
 
 export function templates() {
@@ -18,7 +18,7 @@ export function templates() {
         : empty(NONE),
   );
 
-  function row({ id, sentence, tool, set, state, taught, successes, used_at }) {
+  function row({ id, sentence, tool, set, state, taught, agents, successes, used_at }) {
     const action = (label, method, path, consequence, said) => {
       const work = () => api(method, `console/templates/${id}${path}`);
       const ask = () =>
@@ -32,18 +32,22 @@ export function templates() {
         );
       return button(label, ask, { about: sentence });
     };
+    const whose = `${state === "pending" ? "proposed by" : "only for"} ${agents.join(", ")}`;
+    const origin = taught ? " · taught by feedback" : agents.length > 0 && ` · ${whose}`;
     const wording = sentence
       .split(/(\{[^{}]+\})/)
       .map((part, at) => (at % 2 ? h("span.name.hue0", part) : part));
     return [
       [
         h("p.text", wording),
-        h("small", call(tool, Object.keys(set).length ? set : null), taught && " · taught by feedback"),
+        h("small", call(tool, Object.keys(set).length ? set : null), origin),
       ],
       badge(state, TONES[state]),
       successes,
       h("small", time(used_at)),
       [
+        (state === "pending" || (state === "active" && !taught)) &&
+          action("Approve", "POST", "/approve", `will call ${tool} for the whole tenant.`, "Approved."),
         state !== "retired" &&
           action(
             "Retire",

@@ -16,8 +16,7 @@ def upgrade() -> None:
     askers: dict[tuple[str, str | None], list[str]] = {}
     for tenant, tool, agent in connection.exec_driver_sql(asked):
         askers.setdefault((tenant, tool), []).append(agent)
-    plain = map(sa.column, ("tenant", "id", "taught", "successes"))
-    templates = sa.table("templates", *plain, sa.column("definition", sa.JSON), sa.column("agents", sa.JSON))
+    templates = sa.Table("templates", sa.MetaData(), autoload_with=connection)
     for row in connection.execute(sa.select(templates).where(templates.c.taught == sa.false())).all():
         tool = None if "plan" in row.definition else row.definition["tool"]
         agents = dict.fromkeys(askers.get((row.tenant, tool), ()), row.successes)

@@ -5,10 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator
 
+from reach_router.catalog.cel_functions import FUNCTIONS, as_written, corrected
 from reach_router.catalog.memo import remembered
 
 if TYPE_CHECKING:
     from cel import Context, Program
+
+
+_corrected = lru_cache(maxsize=4096)(corrected)
 
 
 class ExpressionFailed(Exception):
@@ -26,17 +30,26 @@ def compiled(source: str) -> "Program":
         raise ValueError(f"{source[:200]!r} is not a CEL expression: {cause[:200]}") from None
 
 
+def new_context(variables: dict[str, Any] | None = None) -> "Context":
+    from cel import Context
+
+    return Context(variables, FUNCTIONS)
+
+
 def evaluate(source: str, **variables: Any) -> Any:
     return evaluate_in(source, variables)
 
 
 def evaluate_in(source: str, variables: "dict[str, Any] | Context") -> Any:
     try:
-        return compiled(source).execute(variables)
+        own = _corrected(source)
+        if own != source and isinstance(variables, dict):
+            variables = new_context(variables)
+        return compiled(own).execute(variables)
     except KeyError as error:
         raise ExpressionFailed(f"there is no {error}") from None
     except Exception as error:  # the library raises a different built-in type for each cause
-        raise ExpressionFailed(str(error).split(". ")[0]) from None
+        raise ExpressionFailed(as_written(str(error).split(". ")[0])) from None
 
 
 def holds(source: str, **variables: Any) -> bool:

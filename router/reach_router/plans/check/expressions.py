@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from reach_router.catalog.expressions import ExpressionFailed, evaluate_in, names_in
+from reach_router.catalog.expressions import ExpressionFailed, evaluate_in, names_in, new_context
 
 STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 TYPE_NAMES = frozenset({"int", "uint", "double", "bool", "string", "bytes", "list", "map", "type"})
@@ -29,10 +29,8 @@ class LoopScope(dict[str, Any]):
     """Copies a value to the library once, and not for each item. For one thread."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
-        from cel import Context
-
         super().__init__(values)
-        self._context = Context()
+        self._context = new_context()
         self._copied: dict[str, Any] = {}
 
     def context(self, read: Mapping[str, Any]) -> Any:

@@ -11,6 +11,8 @@ import onnxruntime
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
+from reach_router.matching.retrieval.encoders import DEFAULT_REVISION
+
 MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
@@ -19,7 +21,7 @@ class BareEncoder:
 
     def __init__(self) -> None:
         tokenizer, graph = (
-            Path(hf_hub_download(MODEL, name, local_files_only=True))
+            Path(hf_hub_download(MODEL, name, revision=DEFAULT_REVISION, local_files_only=True))
             for name in ("tokenizer.json", "onnx/model_quantized.onnx")
         )
         self._tokenizer = Tokenizer.from_file(str(tokenizer))

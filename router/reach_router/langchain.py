@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from reach_router.core.decision import Caller
-from reach_router.core.errors import InputError
+from reach_router.core.errors import InputError, how_to_install
 from reach_router.interfaces.agents.forms import FORMS, Form
 from reach_router.interfaces.agents.toolkit import Toolkit
 from reach_router.interfaces.remote.router import RemoteRouter
@@ -11,7 +11,7 @@ from reach_router.interfaces.remote.router import RemoteRouter
 try:
     from langchain_core.tools import BaseTool, StructuredTool, ToolException
 except ModuleNotFoundError as error:
-    raise ImportError("the LangChain adapter needs: pip install 'reach-router[langchain]'") from error
+    raise ImportError(f"the LangChain adapter needs its extra: {how_to_install('langchain')}") from error
 
 if TYPE_CHECKING:
     from reach_router.router import Router

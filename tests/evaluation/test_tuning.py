@@ -68,7 +68,7 @@ def test_too_few_examples_are_refused(reach):
 
 def test_the_missing_extra_is_named(reach, tunable, monkeypatch):
     monkeypatch.setattr(tuning, "find_spec", lambda name: None)
-    assert "pip install 'reach-router[models]'" in reach("tune").err
+    assert "pip install '.[models]'" in reach("tune").err
 
 
 @needs_extra

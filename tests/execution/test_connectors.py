@@ -80,6 +80,8 @@ def test_a_function_that_is_late(project, effect, code):
     ("code", "data"),
     [
         ("def run(n): return n + 1", 3),
+        ("def run(n=7): return n", 7),
+        ("def run(**given): return given", {}),
         ("async def run(n): return n + 2", 4),
         ("async def inner(n): return n + 3\ndef run(n): return inner(n)", 5),
         ("def run(n): yield from range(n)", [0, 1]),

@@ -7,7 +7,7 @@ import jsonschema_rs
 from rapidfuzz.distance import DamerauLevenshtein
 
 from reach_router.catalog.files import Key
-from reach_router.catalog.schema import Schema, compile_schema, resolve, types_of
+from reach_router.catalog.schema import Schema, compile_schema, resolve, subschemas, types_of
 from reach_router.catalog.statements import why_not_a_read
 from reach_router.catalog.tool import CONNECTORS, ENTRY_POINTS, Execution, Tool
 from reach_router.core.errors import suggestion
@@ -105,7 +105,7 @@ def _name_faults(tool: Tool) -> Iterator[Fault]:
 
 def _schema_faults(schema: Schema, max_depth: int) -> Iterator[Fault]:
     typos: list[Fault] = []
-    for depth, path, part in _subschemas(schema):
+    for depth, path, part in subschemas(schema):
         if depth > max_depth:
             yield (), f"the schema is nested deeper than the limit of {max_depth} (limits.schema_depth)"
             return
@@ -125,22 +125,6 @@ def _schema_faults(schema: Schema, max_depth: int) -> Iterator[Fault]:
         yield tuple(error.instance_path), f"invalid schema at {where}: {cause}"
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         yield (), f"invalid schema: {str(error).splitlines()[0]}"
-
-
-def _subschemas(root: Schema) -> Iterator[tuple[int, tuple[Key, ...], Schema]]:
-    pending: list[tuple[int, tuple[Key, ...], Any]] = [(0, (), root)]
-    while pending:
-        depth, path, schema = pending.pop()
-        if not isinstance(schema, dict):
-            continue
-        yield depth, path, schema
-        for key, inner in schema.items():
-            if key in ("properties", "patternProperties", "$defs", "definitions") and isinstance(inner, dict):
-                pending += [(depth + 1, (*path, key, name), part) for name, part in inner.items()]
-            elif key in ("anyOf", "oneOf", "allOf", "prefixItems") and isinstance(inner, list):
-                pending += [(depth + 1, (*path, key, index), part) for index, part in enumerate(inner)]
-            elif key in ("items", "additionalProperties", "not", "if", "then", "else", "contains"):
-                pending.append((depth + 1, (*path, key), inner))
 
 
 def is_typo(key: str, known: Iterable[str]) -> bool:

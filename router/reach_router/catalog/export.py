@@ -7,6 +7,7 @@ from copy import deepcopy
 from hashlib import sha256
 from typing import Any, Literal
 
+from reach_router.catalog.provider_schema import for_provider
 from reach_router.catalog.tool import Tool
 
 ToolFormat = Literal["openai", "anthropic", "mcp"]
@@ -38,8 +39,15 @@ def export(tool: Tool, name: str, form: ToolFormat, supplied: Collection[str] = 
         schema["required"] = [key for key in schema["required"] if key not in supplied]
     described = {"name": name, "description": tool.description}
     if form == "openai":
-        return {"type": "function", "function": described | {"parameters": schema}}
+        return {"type": "function", "function": described | {"parameters": for_provider(schema, {})}}
     if form == "anthropic":
-        return described | {"input_schema": schema}
+        return described | {"input_schema": for_provider(schema, tool.plain_names)}
     hints = {"readOnlyHint": not tool.writes, "idempotentHint": tool.effect != "write"}
     return described | {"inputSchema": schema, "annotations": hints}
+
+
+def for_any_provider(tool: Tool, name: str) -> dict[str, Any]:
+    """OpenAI's form, which litellm translates, within the rules of the strictest."""
+    strict = export(tool, name, "anthropic")
+    function = {"name": name, "description": tool.description, "parameters": strict["input_schema"]}
+    return {"type": "function", "function": function}

@@ -78,9 +78,9 @@ _NESTING_KEYS = frozenset(
 )
 
 
-def compile_schema(schema: Schema) -> jsonschema_rs.Validator:
+def compile_schema(schema: Schema, *, formats: bool = True) -> jsonschema_rs.Validator:
     # By default the library fetches remote references and skips formats.
-    return jsonschema_rs.validator_for(schema, offline=True, validate_formats=True)
+    return jsonschema_rs.validator_for(schema, offline=True, validate_formats=formats)
 
 
 def types_of(schema: Schema) -> frozenset[str]:
@@ -121,6 +121,23 @@ def resolve(schema: Any, root: Schema, seen: frozenset[str] = frozenset()) -> Sc
         merged |= part
         merged |= {key: value for key, value in (("properties", properties), ("required", required)) if value}
     return merged
+
+
+def subschemas(root: Schema) -> Iterator[tuple[int, tuple[str | int, ...], Schema]]:
+    """Each with its depth and path. It may be changed before what it holds is reached."""
+    pending: list[tuple[int, tuple[str | int, ...], Any]] = [(0, (), root)]
+    while pending:
+        depth, path, schema = pending.pop()
+        if not isinstance(schema, dict):
+            continue
+        yield depth, path, schema
+        for key, inner in schema.items():
+            if key in ("properties", "patternProperties", "$defs", "definitions") and isinstance(inner, dict):
+                pending += [(depth + 1, (*path, key, name), part) for name, part in inner.items()]
+            elif key in ("anyOf", "oneOf", "allOf", "prefixItems") and isinstance(inner, list):
+                pending += [(depth + 1, (*path, key, index), part) for index, part in enumerate(inner)]
+            elif key in ("items", "additionalProperties", "not", "if", "then", "else", "contains"):
+                pending.append((depth + 1, (*path, key), inner))
 
 
 def follow(reference: str, root: Schema) -> Any:

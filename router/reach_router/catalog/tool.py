@@ -10,7 +10,8 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PositiveInt, fi
 
 from reach_router.catalog.expressions import Expression
 from reach_router.catalog.handling import Batch, Cache, Retry
-from reach_router.catalog.schema import Parameter, compile_schema, flatten
+from reach_router.catalog.provider_schema import plain_names
+from reach_router.catalog.schema import Parameter, compile_schema, flatten, resolve
 
 Effect = Literal["read", "idempotent", "write"]
 Name = Annotated[str, Field(pattern=r"\S")]
@@ -138,14 +139,31 @@ class Tool(Entry):
 
     @cached_property
     def output_validator(self) -> jsonschema_rs.Validator | None:
-        return None if self.output_schema is None else compile_schema(self.output_schema)
+        """To JSON Schema a `format` only annotates, and servers mean it loosely."""
+        return None if self.output_schema is None else compile_schema(self.output_schema, formats=False)
 
     @cached_property
     def leaves(self) -> dict[str, Parameter]:
         """The parameters that take a value, by dotted name."""
         return {parameter.name: parameter for parameter in flatten(self.parameters)}
 
+    @cached_property
+    def plain_names(self) -> dict[str, str]:
+        """What LLM providers are told in place of the parameter names that they refuse."""
+        return plain_names(self.parameters)
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """By dotted name. They are not sent, but fill a place in `execution` that needs a value."""
+        root = self.parameters
+        schemas = {
+            name: resolve(part, root) for name, part in resolve(root, root).get("properties", {}).items()
+        }
+        schemas |= {name: leaf.array or leaf.schema for name, leaf in self.leaves.items()}
+        return {name: schema["default"] for name, schema in schemas.items() if "default" in schema}
+
     def with_defaults(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """What the call means to a backend that keeps to the schema."""
         arguments = deepcopy(arguments)
         for leaf in self.leaves.values():
             holder: Any = arguments

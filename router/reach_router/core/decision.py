@@ -132,6 +132,7 @@ class Result(_Value):
     decision: Decision | None = None
     note: str | None = None
     reference: str | None = None
+    partial: bool = False  # the downstream has more rows than `total`
 
 
 class PendingCall(_Value):

@@ -52,6 +52,11 @@ class ProjectError(ReachError):
         return "\n".join(map(str, self.problems))
 
 
+def how_to_install(extra: str) -> str:
+    """Reach is on no package index, where its name could be anyone's."""
+    return f"in the folder of Reach's source, run pip install '.[{extra}]'"
+
+
 def no_such_tool(name: object, known: Iterable[str]) -> str:
     shown = str(name)[:200]
     return f"there is no tool {shown!r}{suggestion(shown, known)}"

@@ -28,6 +28,7 @@ class CallResult(_Value):
     error: Failure | None = None
     total: int | None = None
     truncated: bool = False
+    partial: bool = False
     note: str | None = None
     reference: str | None = None
     request_id: str | None = None

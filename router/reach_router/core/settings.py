@@ -128,6 +128,7 @@ class Limits(_Section):
     tools: PositiveInt = 50_000
     schema_depth: PositiveInt = 32
     response_bytes: PositiveInt = 10_000_000
+    response_pages: PositiveInt = 20
     plan_steps: PositiveInt = 200
     plan_fan_out: PositiveInt = 1_000
     plan_calls: PositiveInt = 10_000

@@ -15,7 +15,7 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.editing import write_setting
 from reach_router.catalog.project import Project, read_project
 from reach_router.catalog.tool import Tool
-from reach_router.core.errors import InputError, ModelError
+from reach_router.core.errors import InputError, ModelError, how_to_install
 from reach_router.evaluation.comparison import compare
 from reach_router.evaluation.dataset import Case, read_dataset
 from reach_router.evaluation.folds import Fold, split, unseen
@@ -138,7 +138,7 @@ def _check(catalog: Catalog) -> None:
     if variable := overriding_variable("encoder", "model"):
         raise InputError(f"{variable} would override the tuned model; move its value to reach.yaml")
     if not (find_spec("sentence_transformers") and find_spec("onnx")):
-        raise ModelError("tuning needs the models extra: pip install 'reach-router[models]'")
+        raise ModelError(f"tuning needs the models extra: {how_to_install('models')}")
 
 
 def _held_out(project: Project, catalog: Catalog, dataset: Path, encoding: str | None) -> list[Case]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
+from reach_router.catalog.provider_schema import with_own_names
 from reach_router.catalog.tool import Tool
 from reach_router.execution.audit.writing import AuditEntry
 from reach_router.execution.failure import CallFailed
@@ -33,7 +34,7 @@ def admit(profile: Profile, given: Any, access: Access, clock: Clock, entry: Aud
     entry.note_call(tool.id, tool, arguments)
     require_declared(tool, arguments, access)
     _validate(profile, arguments)
-    return access.permit(tool, tool.with_defaults(arguments))
+    return access.permit(tool, arguments)
 
 
 def normalized(profile: Profile, given: Any, clock: Clock) -> dict[str, Any]:
@@ -43,7 +44,7 @@ def normalized(profile: Profile, given: Any, clock: Clock) -> dict[str, Any]:
         plain = json.loads(to_json(dict(given)), parse_constant=_refuse_constant)
     except (PydanticSerializationError, ValueError, RecursionError) as error:
         raise CallFailed("invalid_arguments", f"the arguments are not JSON values: {error}") from error
-    return normalize(profile, plain, clock)
+    return normalize(profile, with_own_names(plain, profile.tool.plain_names), clock)
 
 
 def require_declared(tool: Tool, arguments: dict[str, Any], access: Access) -> None:

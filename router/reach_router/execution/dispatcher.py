@@ -18,7 +18,7 @@ from reach_router.core.settings import Settings
 from reach_router.execution.connectors.base import Call
 from reach_router.execution.credentials import Vault
 from reach_router.execution.failure import CallFailed
-from reach_router.execution.replies import decode, encode
+from reach_router.execution.replies import decode, encode, marked_as
 from reach_router.execution.resilience.cache import ReplyCache
 from reach_router.execution.resilience.rates import Rates
 from reach_router.execution.switchboard import Switchboard
@@ -107,13 +107,11 @@ class Dispatcher:
         may_write = tool.writes or not connector.trusts_effect
 
         def fetch(audience: Hashable | None) -> Any:
-            reply = decode(
-                board.send(
-                    call, caller.tenant, audience, order.before_sending if may_write else None, order.deadline
-                ),
-                call,
+            encoded = board.send(
+                call, caller.tenant, audience, order.before_sending if may_write else None, order.deadline
             )
-            return order.restriction.apply(reply) if order.restriction else reply
+            reply = decode(encoded, call)
+            return marked_as(encoded, order.restriction.apply(reply) if order.restriction else reply)
 
         if may_write:
             try:
@@ -131,7 +129,7 @@ class Dispatcher:
         cache = self._reply_cache(call.settings.execution.cache_bytes)
         key = audience, order.restriction and order.restriction.key, call.identity, own_writes
         if (cached := cache.get(key)) is not None:
-            return json.loads(cached)
+            return marked_as(cached, json.loads(cached))
         reply = fetch((audience, writes))
         cache.put(key, encode(reply, call), tool.execution.cache.ttl_ms / 1000, tool)
         return reply

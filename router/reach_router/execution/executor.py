@@ -158,7 +158,7 @@ class Executor:
             caller=permit.caller,
             tool=tool.id,
             tool_digest=tool_digest(tool),
-            arguments=permit.arguments,
+            arguments=permit.stated,
             approvers=permit.approvers,
             created_at=now,
             expires_at=now + timedelta(seconds=settings.ttl_seconds),
@@ -180,7 +180,7 @@ class Executor:
         record = partial(entry.begin_write, keyed=envelope.idempotency_key is not None)
         order = Order(
             tool,
-            permit.arguments,
+            permit.stated,
             permit.caller,
             _restriction(permit),
             envelope.traceparent,

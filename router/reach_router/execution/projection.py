@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from reach_router.catalog.tool import ResultShape
 from reach_router.core.decision import Result
+from reach_router.execution.connectors.base import Partial
 
 
 class Reply(NamedTuple):
@@ -11,6 +12,7 @@ class Reply(NamedTuple):
 
     data: Any
     key: str | None
+    partial: bool = False  # whether the downstream has rows that did not come
 
     @property
     def rows(self) -> list[Any] | None:
@@ -18,32 +20,41 @@ class Reply(NamedTuple):
         return rows if isinstance(rows, list) else None
 
     def with_rows(self, rows: list[Any]) -> "Reply":
-        return Reply(rows if self.key is None else self.data | {self.key: rows}, self.key)
+        return self._replace(data=rows if self.key is None else self.data | {self.key: rows})
 
     def with_fields(self, fields: tuple[str, ...] | None) -> "Reply":
         """Of each row, or of the whole if it has none."""
         return (
-            Reply(_pick(self.data, fields), None)
+            Reply(_pick(self.data, fields), None, self.partial)
             if self.rows is None
             else self.with_rows(_pick(self.rows, fields))
         )
 
     def page(self, request_id: str, offset: int, limit: int | None, reference: str | None = None) -> Result:
-        if self.rows is None:
-            return Result(request_id=request_id, ok=True, data=self.data, reference=reference)
-        total, kept = len(self.rows), self.rows[offset:][:limit]
+        data, total, more, note = self.data, None, False, None
+        if self.rows is not None:
+            total, kept = len(self.rows), self.rows[offset:][:limit]
+            data, more = self.with_rows(kept).data, offset + len(kept) < total
+            if len(kept) < total:
+                note = f"{total} {'read' if self.partial else 'in all'}, {len(kept)} returned"
+        if self.partial:
+            note = "; ".join(filter(None, [note, "the downstream has more rows, which were not read"]))
         return Result(
             request_id=request_id,
             ok=True,
-            data=self.with_rows(kept).data,
+            data=data,
             total=total,
-            truncated=offset + len(kept) < total,
-            note=f"{total} in all, {len(kept)} returned" if len(kept) < total else None,
+            # Whoever pages through a reference stops when this is false.
+            truncated=more or (self.partial and reference is None),
+            partial=self.partial,
+            note=note,
             reference=reference,
         )
 
 
 def project(data: Any, shape: ResultShape) -> Reply:
+    if isinstance(data, Partial):
+        return project(data.data, shape)._replace(partial=True)
     key = _rows_key(data, shape)
     if key is not None and shape.fields and _names_any(data, shape.fields):
         return Reply(_pick(data, shape.fields), key)

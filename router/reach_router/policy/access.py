@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from typing import Any
@@ -150,9 +151,10 @@ class Access:
                         raise Denied(message, clause.place, f"{name} is pinned to `{source}`")
         return arguments
 
-    def permit(self, tool: Tool, arguments: dict[str, Any]) -> Permit:
-        """The second layer, for arguments that are pinned and have their defaults. Raises `Denied`."""
+    def permit(self, tool: Tool, stated: dict[str, Any]) -> Permit:
+        """The second layer, for arguments that are pinned. Raises `Denied`."""
         self.require(tool)
+        arguments = tool.with_defaults(stated)
         clauses = self.clauses(tool)
         applying = [one for one in clauses if self._is_true(one.grant.when, one.place, arguments)]
         for clause in applying:
@@ -168,7 +170,7 @@ class Access:
             for place, approval in demands
             if approval and self._is_true(approval.when, place, arguments)
         }
-        return self.terms(applying, arguments, approvers)
+        return replace(self.terms(applying, arguments, approvers), stated=stated)
 
     def terms(
         self, clauses: Sequence[Clause], arguments: dict[str, Any], approvers: dict[str, str]

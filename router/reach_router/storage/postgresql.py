@@ -10,14 +10,14 @@ from typing import Any
 from sqlalchemy import BigInteger, Connection, create_engine, event, func, literal, make_url, select
 from sqlalchemy.exc import DBAPIError, InvalidatePoolError
 
-from reach_router.core.errors import StorageError
+from reach_router.core.errors import StorageError, how_to_install
 from reach_router.storage.outage import Outage
 
 try:
     import psycopg
     from psycopg.types.string import StrDumperUnknown
 except ImportError:
-    raise StorageError("storage.database needs a driver: pip install 'reach-router[postgres]'") from None
+    raise StorageError(f"storage.database needs a driver: {how_to_install('postgres')}") from None
 
 # A network that falls silent must not hold a call for long. The URL's query may set others.
 _PATIENCE = {

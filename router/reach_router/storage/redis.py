@@ -14,7 +14,7 @@ from weakref import WeakMethod, finalize
 
 from pydantic import SecretStr
 
-from reach_router.core.errors import StorageError
+from reach_router.core.errors import StorageError, how_to_install
 from reach_router.storage.outage import PAUSE_SECONDS, Outage
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ class RedisDown(StorageError):
 class Redis:
     def __init__(self, url: SecretStr) -> None:
         if not find_spec("redis"):
-            raise StorageError("storage.redis needs a driver: pip install 'reach-router[redis]'")
+            raise StorageError(f"storage.redis needs a driver: {how_to_install('redis')}")
         import redis
         from redis.backoff import NoBackoff
         from redis.retry import Retry

@@ -72,7 +72,7 @@ class Request(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             (self.server.script.pop(0) if self.server.script else self.server.usual)(self)
 
-    do_GET = do_POST = do_PUT = do_DELETE = serve
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve
 
     def reply(self, body=None, status=200, headers=None):
         content = body if isinstance(body, bytes) else json.dumps(body).encode()

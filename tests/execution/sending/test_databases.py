@@ -45,6 +45,20 @@ def test_a_sqlite_read_cannot_write_even_unchecked(bench, tmp_path, query):
     assert not (tmp_path / "copy.db").exists()
 
 
+def test_sqlite_keeps_foreign_keys_like_named_columns_and_defaults(bench, tmp_path):
+    def tool(query, effect="read"):
+        parameters = {"properties": {"n": {"default": 1}}}
+        execution = {"type": "sql", "url": "sqlite:///a.db", "seed": "a.sql", "query": query}
+        return bench.tool(execution, effect=effect, parameters=parameters)
+
+    tables = "CREATE TABLE a (id INTEGER PRIMARY KEY); CREATE TABLE b (id, a REFERENCES a)"
+    (tmp_path / "a.sql").write_text(f"{tables}; INSERT INTO a VALUES (1)")
+    insert = tool("INSERT INTO b VALUES (7, :n)", "write")
+    assert bench.failure(insert, {"n": 2}).code == "business"
+    bench.send(insert)
+    assert bench.send(tool("SELECT * FROM b JOIN a ON b.a = a.id")) == [{"id": 7, "a": 1, "id.2": 1}]
+
+
 @pytest.fixture
 def pg(bench, postgres, monkeypatch):
     monkeypatch.setenv("PG_SECRET", "pg-s3cret")
@@ -83,6 +97,13 @@ def test_a_postgresql_tool_gets_only_the_credential_that_it_names(bench, postgre
     assert "no password supplied" in str(bench.failure(bench.tool(execution)))
     named = execution | {"url": f"{execution['url']}?passfile={tmp_path / 'pgpass'}"}
     assert bench.send(bench.tool(named)) == [{"n": 1}]
+
+
+def test_postgresql_numbers_are_exact(pg):
+    query = "SELECT :a + :b AS x, round(:a, 2) AS x, :n * :n AS square, 10000000000000000.1 + :a AS large"
+    assert pg(query, {"a": 0.1, "b": 0.2, "n": 200}) == [
+        {"x": 0.3, "x.2": 0.1, "square": 40_000, "large": "10000000000000000.2"}
+    ]
 
 
 def test_a_postgresql_read_cannot_write_through_a_function(pg, bench):
@@ -189,7 +210,7 @@ def test_a_server_that_is_down_and_a_driver_that_is_missing(
     tool = bench.tool(execution | {"url": execution["url"].replace("HOST", services().host)}, effect="write")
     with monkeypatch.context() as patched:
         patched.setattr(module, "find_spec", lambda _: None)
-        assert f"pip install 'reach-router[{extra}]'" in str(bench.failure(tool))
+        assert f"pip install '.[{extra}]'" in str(bench.failure(tool))
     need(driver)
     failure = bench.failure(tool)
     assert (failure.code, failure.refused) == ("network", True)

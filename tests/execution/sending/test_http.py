@@ -44,6 +44,7 @@ def test_any_text_arrives_as_the_value_it_was(bench, service, http, text):
     [
         ({"in": "query"}, COLORS, "/?c=blue&c=black"),
         ({"in": "query", "explode": False}, COLORS, "/?c=blue,black"),
+        ({"in": "query", "explode": False}, ["a,b", "c"], "/?c=a%2Cb,c"),
         ({"in": "query"}, RGB, "/?R=100&G=200"),
         ({"in": "query", "style": "pipeDelimited", "name": "k"}, COLORS, "/?k=blue%7Cblack"),
         ({"in": "query", "style": "spaceDelimited"}, COLORS, "/?c=blue%20black"),
@@ -84,10 +85,22 @@ def test_bodies(bench, service, http):
     assert sent({"a": "x&y", "b": [1, 2]}, contentType="application/x-www-form-urlencoded").body == (
         b"a=x%26y&b=1&b=2"
     )
-    request = sent({"a": "x", "b": 2}, contentType="multipart/form-data")
+    assert sent({"r": [{"a": 1}, 2]}, body="r", contentType="application/x-ndjson").body == b'{"a": 1}\n2\n'
+    request = sent({"a": "x", "b": 2, "c": {"d": 1}}, contentType="multipart/form-data")
     form = message_from_bytes(f"Content-Type: {request.headers['Content-Type']}\n\n".encode() + request.body)
     parts = {part.get_param("name", header="Content-Disposition"): part.get_payload() for part in form.walk()}
-    assert (parts["a"], parts["b"]) == ("x", "2")
+    assert (parts["a"], parts["b"], parts["c"]) == ("x", "2", '{"d":1}')
+    assert [part.get_content_type() for part in form.get_payload()][1:] == ["text/plain", "application/json"]
+
+
+def test_cookies_in_form_style_beside_fixed_ones_and_a_credential(bench, service, http, monkeypatch):
+    monkeypatch.setenv("SID", "s%3Aissued")
+    bench.configure({"sid": {"env": "SID", "hosts": service.host}})
+    send = {"a": {"in": "cookie"}, "b": {"in": "cookie", "explode": False}, "c": {"in": "cookie"}}
+    keys = {"headers": {"Cookie": "v=1"}, "credentials": {"sid": {"in": "cookie", "name": "sid"}}}
+    bench.send(http("/", *send, send=send, **keys), {"a": COLORS, "b": ["x,y", "z"], "c": RGB})
+    sent = service.requests[0].headers["Cookie"]
+    assert sent == "v=1; a=blue; a=black; b=x%2Cy,z; R=100; G=200; sid=s%3Aissued"
 
 
 @pytest.mark.parametrize(
@@ -98,6 +111,13 @@ def test_bodies(bench, service, http):
         ("/users/{x}", {}, {}),
         ("/", {"send": {"x": {"in": "header"}}}, {"x": "a\r\nX-Admin: 1"}),
         ("/", {"headers": {"X": "{x}"}}, {"x": "a\nb"}),
+        ("/", {"send": {"x": {"in": "header"}}}, {"x": ["a,b"]}),
+        ("/", {"send": {"x": {"style": "pipeDelimited"}}}, {"x": ["a|b"]}),
+        (
+            "/",
+            {"send": {"x": {"in": "cookie"}}, "headers": {"Cookie": "role=user"}},
+            {"x": {"role": "admin"}},
+        ),
         ("/?role=user", {}, {"role": "admin"}),
         ("/", {}, {"x": {"tenant": "other"}, "tenant": "own"}),
     ],
@@ -118,6 +138,10 @@ def test_a_value_in_the_host_is_one_label(bench, service):
     [
         (b"", "application/json", None),
         (b'{"a": 1}', "application/problem+json", {"a": 1}),
+        (b'{"a": 1}\r\n\n{"a": 2}\n', "application/x-ndjson", [{"a": 1}, {"a": 2}]),
+        (b'{"a": 1}', "application/jsonl", [{"a": 1}]),
+        (b"", "application/x-ndjson", []),
+        (b'\x1e{"a":\n1}\n', "application/json-seq", [{"a": 1}]),
         ("中".encode("gb18030"), "text/plain; charset=gb18030", "中"),
         (b"\xff\xd8", "image/jpeg", "_9g="),
     ],
@@ -136,6 +160,14 @@ def test_a_reply_that_is_broken_or_breaks_its_schema(bench, service):
     assert [failure.code for failure in broken] == ["protocol", "protocol"]
     assert "outputSchema at properties/n/type" in str(broken[0])
     assert len(service.requests) == 3
+
+
+def test_a_format_and_a_write_that_has_run_are_no_failures(bench, service, caplog):
+    schema = {"properties": {"path": {"type": "string", "format": "date-time"}}}
+    execution = {"type": "http", "url": service.url}
+    assert bench.send(bench.tool(execution, outputSchema=schema)) == {"path": "/"}
+    assert bench.send(bench.tool(execution, effect="write", outputSchema={"type": "array"})) == {"path": "/"}
+    assert "breaks its outputSchema" in caplog.text
 
 
 def endless(request):

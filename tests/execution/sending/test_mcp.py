@@ -5,6 +5,8 @@ from urllib.request import urlopen
 
 import pytest
 
+from reach_router import Router
+
 PEER = [sys.executable, str(Path(__file__).with_name("mcp_peer.py"))]
 TRACE = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
 
@@ -54,7 +56,7 @@ def test_a_server_that_does_not_start_leaves_no_doubt(bench, words, code, cause)
     assert cause in str(failure)
 
 
-@pytest.mark.parametrize("path", ["/mcp", "/old"])
+@pytest.mark.parametrize("path", ["/mcp", "/old", "/old/bare", "/old/express"])
 def test_streamable_http(bench, remote, mcp_host, path):
     first = bench.send(remote("facts", path), {"a": "中"}, traceparent=TRACE)
     assert (first["arguments"], TRACE in str(first["meta"])) == ({"a": "中"}, True)
@@ -69,3 +71,22 @@ def test_a_server_that_refuses_or_is_down(bench, remote, services, monkeypatch):
     assert "answered 401" in str(bench.failure(remote("facts")))
     failure = bench.failure(remote("facts", url=services().url, auth=None))
     assert (failure.code, failure.refused) == ("network", True)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_a_list_is_a_list_of_any_length(bench, remote, mcp_host, count):
+    rows = [{"id": n} for n in range(count)]
+    assert bench.send(remote("rows", many=True), {"count": count}) == rows
+    about = {"description": "Job", "parameters": {"properties": {"count": {}, "id": {}}}}
+    tools = [
+        about | {"tool": "rows", "execution": remote("rows").execution},
+        about | {"tool": "echo", "execution": {"type": "python", "function": "builtins:dict"}},
+    ]
+    plan = [
+        {"id": "rows", "tool": "rows", "arguments": {"count": count}},
+        {"id": "each", "tool": "echo", "forEach": "rows", "arguments": {"id": "${item.id}"}},
+    ]
+    with Router(
+        tools, settings={"credentials": {"peer": {"env": "PEER_TOKEN", "hosts": mcp_host}}}
+    ) as router:
+        assert router.run_plan(plan).data["each"] == rows

@@ -304,3 +304,20 @@ def test_a_program_cannot_print_a_credential_that_it_is_passed(monkeypatch):
     echo = tool("echo", {"type": "command", "command": words, "env": ["TOKEN"]})
     with Router([echo], settings={"credentials": {"a": {"env": "TOKEN", "hosts": "a.example"}}}) as router:
         assert router.call("echo").data == "[redacted]"
+
+
+def test_a_default_only_fills_a_place_that_needs_a_value(service, tmp_path):
+    fields = {"v": {"default": 2}, "title": TEXT, "private": {"type": "boolean", "default": False}}
+    patch = {"type": "http", "method": "PATCH", "url": service.url + "/v{v}"}
+    tools = [
+        tool("patch", patch, "write", **fields),
+        tool("held", patch, "write", **fields) | {"approval": "boss"},
+        tool("echo", {"type": "command", "command": ["echo", "{v}"]}, **fields),
+    ]
+    policy = [{"role": "clerk", "tools": ["*"], "when": "!args.private"}]
+    with Router(tools, policy=policy) as router:
+        clerk = Caller("clerk", roles=["clerk"])
+        assert router.call("patch", {"title": "a"}, caller=clerk).ok
+        assert router.approve(router.call("held", {"title": "a"}, caller=clerk).reference).ok
+        assert router.call("echo").data.strip() == "2"
+    assert [(sent.path, json.loads(sent.body)) for sent in service.requests] == [("/v2", {"title": "a"})] * 2

@@ -164,4 +164,4 @@ def test_a_missing_driver_is_named_before_serving(shop_folder):
     command = [sys.executable, "-c", without, "serve", "--port", "0"]
     ended = subprocess.run(command, cwd=shop_folder, env=env, capture_output=True, text=True, timeout=120)
     assert (ended.returncode, "Traceback" in ended.stderr) == (2, False)
-    assert ended.stderr.endswith("pip install 'reach-router[redis]'\n")
+    assert ended.stderr.endswith("pip install '.[redis]'\n")

@@ -36,7 +36,9 @@ needs_extra = pytest.mark.skipif(not find_spec("sentence_transformers"), reason=
 
 @pytest.fixture
 def model_folder(encoder, tmp_path):
-    snapshot = Path(try_to_load_from_cache(DEFAULT_MODEL, "tokenizer.json")).parent
+    snapshot = Path(
+        try_to_load_from_cache(DEFAULT_MODEL, "tokenizer.json", revision=encoders.DEFAULT_REVISION)
+    ).parent
     return shutil.copytree(snapshot, tmp_path / "my model")
 
 
@@ -51,7 +53,7 @@ def hub(model_folder, tmp_path):
             path = model_folder / self.path.partition("/resolve/")[2].partition("/")[2]
             body = path.read_bytes() if path.is_file() else b""
             self.send_response(200 if body else 403)
-            self.send_header("X-Repo-Commit", "1" * 40)
+            self.send_header("X-Repo-Commit", encoders.DEFAULT_REVISION)
             self.send_header("ETag", sha256(body).hexdigest())
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
@@ -92,6 +94,7 @@ def failure(model, folder=None):
 def test_the_model_is_downloaded_once_and_then_needs_no_network(hub):
     first, requests = hub()
     assert (first.stdout, "Downloading" in first.stderr, bool(requests)) == ("(384,)\n", True, True)
+    assert all(f"/resolve/{encoders.DEFAULT_REVISION}/" in path for path in requests if "/resolve/" in path)
     second, requests = hub()
     assert (second.stdout, second.stderr, requests) == ("(384,)\n", "", [])
 
@@ -137,8 +140,8 @@ def test_what_cannot_be_loaded_is_named(model_folder, tmp_path):
 def test_a_missing_extra_says_what_to_install(monkeypatch, tmp_path):
     monkeypatch.setattr(encoders, "find_spec", lambda name: None)
     (tmp_path / "model.safetensors").touch()
-    assert "reach-router[models]" in failure("intfloat/e5-small-v2")
-    assert "reach-router[models]" in failure(tmp_path)
+    assert ".[models]" in failure("intfloat/e5-small-v2")
+    assert ".[models]" in failure(tmp_path)
 
 
 @pytest.mark.parametrize("text", ["  unbelievable giraffes eat leaves" * 120, "查询订单，" * 300, "", " \n"])

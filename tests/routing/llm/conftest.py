@@ -17,7 +17,7 @@ MODELS = {"openai": "openai/gpt-4o-mini", "anthropic": "anthropic/claude-haiku-4
 class Provider(ThreadingHTTPServer):
     """Gives its `replies` in turn, and then the last one again.
 
-    A reply has `calls`, `text`, `refuse`, `status`, `raw`, or `hold` to be sent only on `release`.
+    A reply has `calls`, `text`, `refuse`, `status`, `raw`, `cut`, or `hold` to be sent only on `release`.
     """
 
     def __init__(self):
@@ -69,12 +69,13 @@ def openai(reply):
     message = {"role": "assistant", "content": reply.get("text"), "tool_calls": calls or None}
     if reply.get("refuse"):
         message["refusal"] = "I cannot help with that."
+    ending = "length" if reply.get("cut") else "tool_calls" if calls else "stop"
     return {
         "id": "chatcmpl-1",
         "object": "chat.completion",
         "created": 1,
         "model": "gpt-4o-mini",
-        "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}],
+        "choices": [{"index": 0, "message": message, "finish_reason": ending}],
         "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
     }
 
@@ -84,13 +85,14 @@ def anthropic(reply):
         {"type": "tool_use", "id": f"toolu_{index}", "name": name, "input": given}
         for index, (name, given) in enumerate(reply.get("calls", ()))
     ]
+    ending = "max_tokens" if reply.get("cut") else "tool_use" if calls else "end_turn"
     return {
         "id": "msg_1",
         "type": "message",
         "role": "assistant",
         "model": "claude-haiku-4-5",
         "content": calls or [{"type": "text", "text": reply.get("text", "")}],
-        "stop_reason": "refusal" if reply.get("refuse") else "tool_use" if calls else "end_turn",
+        "stop_reason": "refusal" if reply.get("refuse") else ending,
         "usage": {"input_tokens": 100, "output_tokens": 10},
     }
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, NonNegativeFloat, ValidationError
 from yarl import URL
 
 from reach_router.core.decision import ErrorCode
-from reach_router.execution.connectors.base import Call, Options
+from reach_router.execution.connectors.base import Call, Options, Partial
 from reach_router.execution.connectors.http import HttpConnector
 from reach_router.execution.connectors.http_request import Request
 from reach_router.execution.connectors.placeholders import fill, names_in
@@ -36,6 +36,7 @@ class _Result(BaseModel):
     ok: bool
     data: Any = None
     error: _Error | None = None
+    truncated: bool = False
 
 
 class AgentConnector(HttpConnector):
@@ -50,7 +51,7 @@ class AgentConnector(HttpConnector):
                 raise response.failure(call.tool.id) from None
             raise CallFailed("protocol", f"the reply of {call.tool.id} is not a Reach result") from None
         if result.ok:
-            return result.data
+            return Partial(result.data) if result.truncated else result.data
         error = result.error or _Error(code="protocol")
         raise CallFailed(
             cast(ErrorCode, error.code) if error.code in _PASSED_ON else "business",

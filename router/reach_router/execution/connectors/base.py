@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from reach_router.catalog.entries import explain
 from reach_router.catalog.tool import Execution, Tool
+from reach_router.core.errors import how_to_install
 from reach_router.core.execution_settings import address
 from reach_router.core.settings import Settings
 from reach_router.execution.credentials import Secret, Vault
@@ -29,6 +30,13 @@ class Options(BaseModel):
 
 
 Model = TypeVar("Model", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Partial:
+    """A reply of which the downstream has more rows."""
+
+    data: Any
 
 
 @dataclass
@@ -146,4 +154,4 @@ def bad_argument(name: str, cause: str) -> CallFailed:
 
 
 def missing_extra(what: str, extra: str) -> CallFailed:
-    return CallFailed("protocol", f"{what} needs a driver: pip install 'reach-router[{extra}]'", refused=True)
+    return CallFailed("protocol", f"{what} needs a driver: {how_to_install(extra)}", refused=True)

@@ -5,14 +5,26 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
-from urllib.parse import quote
 
 import aiohttp
 from yarl import URL
 
 from reach_router.core.decision import ErrorCode
-from reach_router.execution.connectors.base import Call, Connector
-from reach_router.execution.connectors.http_request import HttpOptions, KeyPlacement, Request, build_request
+from reach_router.execution.connectors.base import Call, Connector, Partial
+from reach_router.execution.connectors.http_pages import (
+    holds_rows,
+    joined,
+    next_link,
+    next_request,
+    on_same_host,
+)
+from reach_router.execution.connectors.http_request import (
+    JSON_LINES,
+    HttpOptions,
+    KeyPlacement,
+    Request,
+    build_request,
+)
 from reach_router.execution.connectors.http_status import status_failure
 from reach_router.execution.connectors.streams import read_at_most, structured
 from reach_router.execution.credentials import Secret
@@ -22,7 +34,6 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 5
 # Below the five seconds of common servers: a write on a connection that has just closed is in doubt.
 _IDLE_SECONDS = 4
-_COOKIE_SYNTAX = "!#$&'()*+/:<=>?@[]^`{|}"
 
 
 @dataclass(frozen=True)
@@ -47,12 +58,32 @@ class HttpConnector(Connector):
 
     async def send(self, call: Call) -> Any:
         options = call.options(HttpOptions)
-        response = await self.exchange(call, build_request(call, options), options.credentials)
+        request = build_request(call, options)
+        response = await self.exchange(call, request, options.credentials)
         if response.head.status >= 400:
             raise response.failure(call.tool.id)
         if response.head.status == 303:  # a write that is done, and says where its result is
             return {"location": response.head.headers.get("Location")}
-        return _data(response, call)
+        return await self._all_pages(call, request, response, options)
+
+    async def _all_pages(self, call: Call, first: Request, response: Response, options: HttpOptions) -> Any:
+        """A later page that fails, or passes a limit, leaves those that came as a `Partial`."""
+        data, size, seen = _data(response, call), len(response.body), {first.url}
+        most = 1 if call.tool.writes else options.max_pages or call.settings.limits.response_pages
+        while (link := next_link(response.head)) is not None:
+            request = next_request(first, link)
+            if request is None or request.url in seen or len(seen) >= most or not holds_rows(data):
+                return Partial(data)
+            seen.add(request.url)
+            try:
+                response = await self.exchange(call, request, options.credentials)
+                size += len(response.body)
+                if response.head.status >= 400 or size > call.max_bytes:
+                    return Partial(data)
+                data = joined(data, _data(response, call)) if response.body else data
+            except (CallFailed, ValueError):
+                return Partial(data)
+        return data
 
     async def exchange(self, call: Call, request: Request, ways: dict[str, KeyPlacement]) -> Response:
         """Follows redirects within the origin, and renews a token, where the call may be repeated."""
@@ -134,7 +165,7 @@ def _new_session() -> aiohttp.ClientSession:
 async def _authorized(
     call: Call, request: Request, ways: dict[str, KeyPlacement]
 ) -> tuple[Request, list[Secret]]:
-    request = replace(request, headers=dict(request.headers), cookies=dict(request.cookies))
+    request = replace(request, headers=dict(request.headers), cookies=list(request.cookies))
     if call.traceparent:
         request.set_header("traceparent", call.traceparent)
     secrets = []
@@ -144,8 +175,8 @@ async def _authorized(
         _present(call, request, secret, ways.get(name, KeyPlacement()))
         secrets.append(secret)
     if request.cookies:
-        pairs = [f"{name}={quote(value, _COOKIE_SYNTAX)}" for name, value in request.cookies.items()]
-        request.set_header("Cookie", "; ".join(pairs))
+        fixed = [value for name, value in request.headers.items() if name.lower() == "cookie"]
+        request.set_header("Cookie", "; ".join([*fixed, *map("=".join, request.cookies)]))
     return request, secrets
 
 
@@ -154,9 +185,9 @@ def _present(call: Call, request: Request, secret: Secret, way: KeyPlacement) ->
     if way.place and not way.name:
         raise call.misconfigured(f"a credential in a {way.place} needs a `name`")
     if way.place == "query" and way.name:
-        request.query = [*(pair for pair in request.query if pair[0] != way.name), (way.name, secret.value)]
+        request.set_query(way.name, secret.value)
     elif way.place == "cookie" and way.name:
-        request.cookies[way.name] = secret.value
+        request.set_cookie(way.name, secret.value)
     elif way.name:
         request.set_header(way.name, secret.value)
     elif scheme not in ("", "bearer", secret.credential.type) and secret.credential.type != "header":
@@ -169,10 +200,9 @@ def _redirected(call: Call, request: Request, response: Response, repeatable: bo
     source, status = request.url, response.head.status
     try:
         target = source.join(URL(response.head.headers["Location"])).with_fragment(None)
-        upgraded = source.is_default_port() and target.origin() == source.origin().with_scheme("https")
     except (KeyError, ValueError):
         raise CallFailed("protocol", f"{call.tool.id} answered {status} with no usable location") from None
-    if target.user or not (upgraded or target.origin() == source.origin()):
+    if not on_same_host(source, target):
         raise CallFailed("protocol", f"{call.tool.id} redirects to another host, which is not followed")
     if not repeatable:
         cause = f"{call.tool.id} redirects ({status}), and a write is not sent twice"
@@ -199,11 +229,15 @@ def _transport_failure(call: Call, error: Exception) -> CallFailed:
 
 def _data(response: Response, call: Call) -> Any:
     media_type = response.head.content_type
-    if not response.body:
+    in_lines = JSON_LINES.search(media_type)
+    if not response.body and not in_lines:
         return None
-    if media_type.endswith("json"):
+    if in_lines or media_type.endswith("json"):
         try:
-            return json.loads(response.text)
+            if not in_lines:
+                return json.loads(response.text)
+            rows = response.text.split("\x1e" if media_type.endswith("seq") else "\n")
+            return [json.loads(row) for row in rows if row.strip()]
         except (ValueError, RecursionError):
             raise CallFailed("protocol", f"the reply of {call.tool.id} is not valid JSON") from None
     if media_type.startswith("text/") or response.head.charset:

@@ -8,7 +8,7 @@ import httpx2
 from mcp import Client, types
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
-from reach_router.execution.connectors.base import Call, Connector
+from reach_router.execution.connectors.base import Call, Connector, Options
 from reach_router.execution.connectors.mcp_transports import (
     Interrupted,
     Link,
@@ -29,6 +29,10 @@ class _Server(ProcessOptions):
     @property
     def words(self) -> list[str]:
         return [*([self.command] if isinstance(self.command, str) else self.command), *self.args]
+
+
+class _Shape(Options):
+    many: bool = False
 
 
 class _Session:
@@ -81,6 +85,7 @@ class McpConnector(Connector):
             session = self._session(call, server)
             session.link.headers = dict([secret.header]) if secret else {}
             await session.settled.wait()
+        many = call.options(_Shape).many or (call.tool.output_schema or {}).get("type") == "array"
         name = str(call.execution.options.get("tool") or call.tool.id)
         meta: Any = {"traceparent": call.traceparent} if call.traceparent else None
         try:
@@ -96,7 +101,7 @@ class McpConnector(Connector):
         if result.is_error:
             said = "\n".join(part.text for part in result.content if isinstance(part, types.TextContent))
             raise CallFailed("business", f"{call.tool.id} failed", detail=without_variables(said, server))
-        return _data(result)
+        return _rows(result) if many else _data(result)
 
     async def close(self) -> None:
         for session in self._open:
@@ -143,10 +148,23 @@ def _failure(error: BaseException, call: Call, link: Link) -> CallFailed:
 def _data(result: types.CallToolResult) -> Any:
     if result.structured_content is not None:
         return result.structured_content
-    parts = [
+    parts = _parts(result)
+    return parts[0] if len(parts) == 1 else parts or None
+
+
+def _rows(result: types.CallToolResult) -> list[Any]:
+    """A list comes as a part for each row, as one part, or as the only field of the structured content."""
+    whole = result.structured_content
+    if isinstance(whole, dict) and len(whole) == 1 and isinstance(inner := next(iter(whole.values())), list):
+        return inner
+    parts = _parts(result) if whole is None else [whole]
+    return parts[0] if len(parts) == 1 and isinstance(parts[0], list) else parts
+
+
+def _parts(result: types.CallToolResult) -> list[Any]:
+    return [
         structured(part.text)
         if isinstance(part, types.TextContent)
         else part.model_dump(mode="json", by_alias=True, exclude_none=True)
         for part in result.content
     ]
-    return parts[0] if len(parts) == 1 else parts or None

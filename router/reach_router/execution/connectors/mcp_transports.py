@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ import httpx2
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
-from mcp.types import jsonrpc_message_adapter
+from mcp.types import INVALID_PARAMS, JSONRPCError, jsonrpc_message_adapter
 
 from reach_router.execution.connectors.base import Call
 from reach_router.execution.connectors.http_status import status_failure
@@ -104,6 +105,9 @@ async def over_http(call: Call, url: str, link: Link) -> AsyncIterator[Any]:
             raise Interrupted(CallFailed("protocol", "the MCP server compressed its reply unasked"))
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _Limited(response.stream, call.max_bytes)
+        in_session = "Mcp-Session-Id" in response.request.headers
+        if status == 400 and in_session and _disowns_session(await response.aread()):
+            response.status_code = 404  # as the specification has it, and the SDK expects
 
     client = httpx2.AsyncClient(
         headers={"Accept-Encoding": "identity"},
@@ -116,6 +120,17 @@ async def over_http(call: Call, url: str, link: Link) -> AsyncIterator[Any]:
     )
     async with client, transport as streams:
         yield streams
+
+
+def _disowns_session(body: bytes) -> bool:
+    """Many servers answer 400 for a session that they have lost. Others do for arguments that they refuse."""
+    try:
+        message = jsonrpc_message_adapter.validate_json(body, by_name=False)
+    except ValueError:
+        return True
+    if not isinstance(message, JSONRPCError) or message.error.code == INVALID_PARAMS:
+        return False
+    return re.search("session|initializ", message.error.message, re.IGNORECASE) is not None
 
 
 class TooLarge(httpx2.RequestError):

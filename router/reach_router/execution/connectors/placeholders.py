@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from reach_router.catalog.schema import value_at
 from reach_router.execution.connectors.base import Call, bad_argument
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
@@ -19,8 +18,16 @@ def as_text(value: Any) -> str:
 
 
 def argument(call: Call, name: str) -> Any:
+    """The value for a place that names a parameter: what was given, even null, or else its default."""
     leaf = call.tool.leaves.get(name)
-    return value_at(call.arguments, leaf) if leaf else call.arguments.get(name)
+    value: Any = call.arguments
+    for key in leaf.path if leaf else [name]:
+        if not isinstance(value, dict):
+            return None
+        if key not in value:
+            return call.tool.defaults.get(name)
+        value = value[key]
+    return value
 
 
 def names_in(call: Call, template: str) -> list[str]:

@@ -2,8 +2,10 @@
 
 import os
 import re
+from decimal import Decimal
 from importlib.util import find_spec
 from math import ceil
+from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, func, select
 from sqlalchemy.exc import DBAPIError
@@ -55,6 +57,16 @@ class PostgreSql:
         """There is no `IN ()`, and an empty subquery would need the column's type."""
         query = re.sub(rf"\b(?i:NOT\s+IN)\s*:{name}\b", "<> ALL('{}')", query)
         return re.sub(rf"\b(?i:IN)\s*:{name}\b", "= ANY('{}')", query)
+
+    def bindable(self, value: Any) -> Any:
+        """A number has the type that it would have as a literal. The driver's own are float8 and smallint."""
+        if isinstance(value, float):
+            return Decimal(repr(value))
+        if type(value) is int and abs(value) < 2**31 and find_spec("psycopg"):
+            from psycopg.types.numeric import Int4
+
+            return Int4(value)
+        return value
 
     def prepare(self, connection: Connection, call: Call) -> None:
         # The server stops a late statement by itself, even if this process has died.

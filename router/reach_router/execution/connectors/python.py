@@ -41,7 +41,7 @@ class PythonConnector(Connector):
 
 def _run(function: Callable[..., Any], call: Call) -> Any:
     try:
-        value = function(**deepcopy(call.arguments))
+        value = function(**deepcopy(_needed_defaults(function, call) | call.arguments))
         if inspect.iscoroutine(value):
             value = asyncio.run(value)  # on a loop of its own, where blocking holds up nobody else
         return _listed(value, call) if isinstance(value, Iterator) else value
@@ -49,6 +49,23 @@ def _run(function: Callable[..., Any], call: Call) -> Any:
         raise
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         raise CallFailed("business", type(error).__name__, detail=str(error)) from error
+
+
+def _needed_defaults(function: Callable[..., Any], call: Call) -> dict[str, Any]:
+    """The schema's, for the arguments that have no default of their own."""
+    if not (defaults := call.tool.defaults):
+        return {}
+    try:
+        own = inspect.signature(function).parameters.values()
+    except ValueError:  # some built-in functions do not say
+        return {}
+    return {
+        one.name: defaults[one.name]
+        for one in own
+        if one.name in defaults
+        and one.default is one.empty
+        and one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)
+    }
 
 
 def _listed(items: Iterator[Any], call: Call) -> list[Any]:

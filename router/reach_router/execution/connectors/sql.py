@@ -3,14 +3,15 @@
 import json
 import re
 from decimal import Decimal
+from itertools import count
 from typing import Any
 
 from sqlalchemy import URL, Connection, CursorResult, TextClause, bindparam, make_url, text
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 from sqlalchemy.types import UserDefinedType
 
-from reach_router.catalog.schema import value_at
 from reach_router.execution.connectors.base import Call, Connector, Options
+from reach_router.execution.connectors.placeholders import argument
 from reach_router.execution.connectors.postgresql import PostgreSql
 from reach_router.execution.connectors.sqlite import Sqlite
 from reach_router.execution.failure import CallFailed
@@ -68,7 +69,7 @@ def _url(call: Call) -> URL:
 
 
 def _bound(query: str, call: Call, database: Sqlite | PostgreSql) -> TextClause:
-    """A nested parameter is bound as `:address_city`. One that was not given is NULL."""
+    """A nested parameter is bound as `:address_city`. One that was not given has its default, or NULL."""
     # In `:status IS NULL`, PostgreSQL cannot tell a parameter's type, and no database takes a list.
     query = _NULL_TEST.sub(rf"\1CAST(:\2{_GIVEN} AS boolean)", query)
     leaves = {"_".join(leaf.path): leaf for leaf in call.tool.leaves.values()}
@@ -77,15 +78,15 @@ def _bound(query: str, call: Call, database: Sqlite | PostgreSql) -> TextClause:
         name = key.removesuffix(_GIVEN)
         if name not in leaves and name not in call.arguments:
             raise call.misconfigured(f"its query uses :{name}, which is no parameter")
-        value = value_at(call.arguments, leaves[name]) if name in leaves else call.arguments[name]
+        value = argument(call, leaves[name].name if name in leaves else name)
         if key != name:
             values[key] = None if value is None else True
         elif isinstance(value, list) and value:
-            values[key] = [_scalar(item) for item in value]
+            values[key] = [database.bindable(_scalar(item)) for item in value]
         elif value == [] or (name in leaves and leaves[name].many):
             query = database.with_empty_list(query, name)
         else:
-            values[key] = _scalar(value)
+            values[key] = database.bindable(_scalar(value))
     return text(query).bindparams(
         *(
             bindparam(key, value, _AsGiven(), expanding=isinstance(value, list))
@@ -122,16 +123,25 @@ def _run(database: Sqlite | PostgreSql, connection: Connection, statement: TextC
 def _rows(result: CursorResult[Any], call: Call) -> Any:
     if not result.returns_rows:
         return {"rowcount": result.rowcount}
-    rows, size = [], 0
+    rows, size, columns = [], 0, _distinct(list(result.keys()))
     with result:
-        for row in result.mappings():
-            rows.append({column: _plain(value) for column, value in row.items()})
-            size += sum(len(column) + len(str(value)) for column, value in row.items())
+        for row in result:
+            rows.append(dict(zip(columns, map(_plain, row), strict=True)))
+            size += sum(map(len, columns)) + sum(len(str(value)) for value in row)
             if size > call.max_bytes:
                 raise call.too_large()
             if call.attempt.abandoned.is_set():
                 break
     return rows
+
+
+def _distinct(columns: list[str]) -> list[str]:
+    """A second `phone` is `phone.2`, which a mask on `phone` covers too."""
+    names: list[str] = []
+    for column in columns:
+        numbered = (name for n in count(2) if (name := f"{column}.{n}") not in (*names, *columns))
+        names.append(next(numbered) if column in names else column)
+    return names
 
 
 def _plain(value: Any) -> Any:

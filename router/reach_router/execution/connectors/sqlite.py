@@ -36,10 +36,16 @@ class Sqlite:
     def with_empty_list(self, query: str, name: str) -> str:
         return re.sub(rf":{name}\b", "()", query)
 
+    def bindable(self, value: Any) -> Any:
+        return value
+
     def prepare(self, connection: Connection, call: Call) -> None:
         driver: Any = connection.connection.driver_connection
         driver.set_progress_handler(call.attempt.abandoned.is_set, _STEPS_BETWEEN_CHECKS)
         if call.tool.writes:
+            driver.execute(
+                "PRAGMA foreign_keys = ON"
+            )  # off in each new connection, and fixed in a transaction
             driver.execute("BEGIN")  # the driver opens no transaction for a statement that starts with WITH
         else:
             driver.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # ATTACH and VACUUM INTO write other files

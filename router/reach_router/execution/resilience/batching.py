@@ -12,7 +12,7 @@ from reach_router.catalog.tool import Execution, Tool
 from reach_router.execution.connectors.base import Call
 from reach_router.execution.connectors.placeholders import as_text
 from reach_router.execution.failure import CallFailed
-from reach_router.execution.replies import encode
+from reach_router.execution.replies import PartialJson, encode
 
 Deliver = Callable[[Call], Awaitable[bytes]]
 
@@ -62,14 +62,15 @@ class Batcher:
         if len(group.values) == 1:
             return None
         try:
-            reply = json.loads(
-                await deliver(replace(call, arguments=call.arguments | {batch.into: group.values}))
-            )
+            encoded = await deliver(replace(call, arguments=call.arguments | {batch.into: group.values}))
         except CallFailed as failure:
             if failure.code in ("business", "invalid_arguments"):
                 return None  # one bad value must not fail the others
             failure.detail = ""  # it may quote another caller's value
             raise
+        if isinstance(encoded, PartialJson):
+            return None  # there is no telling whose rows are lacking
+        reply = json.loads(encoded)
         rows = reply.get(batch.rows) if batch.rows and isinstance(reply, dict) else reply
         if not isinstance(rows, list) or not all(isinstance(row, dict) and batch.key in row for row in rows):
             cause = f"the batch reply of {call.tool.id} is not a list of rows that have {batch.key!r}"

@@ -7,16 +7,19 @@ from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
 
-from reach_router.core.errors import ModelError
+from reach_router.core.errors import ModelError, how_to_install
 from reach_router.core.settings import DEFAULT_MODEL, EncoderSettings
 from reach_router.matching.retrieval.encoding import Encoder, Role
 from reach_router.matching.retrieval.onnx_encoder import OnnxEncoder, read_config
+
+# The fitted weights that ship with Reach hold for exactly this commit of the default model.
+DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 
 _DEFAULT_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 _GRAPH_PATTERNS = ("model_quantized.onnx", "model.onnx", "*.onnx")
 _MODEL_SUFFIXES = frozenset({".onnx", ".onnx_data", ".safetensors", ".bin", ".json", ".txt", ".model"})
 _USE_A_FOLDER = "to use a local copy, set encoder.model (REACH_ENCODER__MODEL) to its folder"
-_INSTALL_EXTRA = "pip install 'reach-router[models]'"
+_INSTALL_EXTRA = f"the models extra: {how_to_install('models')}"
 
 _loaded: dict[tuple[str | Path, str | None, str | None], Encoder] = {}
 _loading = Lock()
@@ -77,26 +80,29 @@ def _load(source: str | Path, settings: EncoderSettings) -> Encoder:
 
 
 def _fetch_default() -> Path:
-    paths = [_cached(DEFAULT_MODEL, name) for name in _DEFAULT_FILES]
+    paths = [_cached(DEFAULT_MODEL, name, DEFAULT_REVISION) for name in _DEFAULT_FILES]
     if paths[0] and all(paths):
         return paths[0].parent
     from huggingface_hub import hf_hub_download
 
     print(f"Downloading {DEFAULT_MODEL} (23 MB, once)", file=sys.stderr)
     try:
-        downloaded = [hf_hub_download(DEFAULT_MODEL, name) for name in _DEFAULT_FILES]
+        downloaded = [
+            hf_hub_download(DEFAULT_MODEL, name, revision=DEFAULT_REVISION) for name in _DEFAULT_FILES
+        ]
     except Exception as error:
         raise ConnectionError(f"the download failed ({type(error).__name__})") from error
     return Path(downloaded[0]).parent
 
 
-def _cached(model: str, name: str) -> Path | None:
+def _cached(model: str, name: str, revision: str | None = None) -> Path | None:
     """By the hub's documented layout: its own functions take longer to import than the model to load."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
     folder = Path(HF_HUB_CACHE, "--".join(["models", *model.split("/")]))
     main = folder / "refs/main"
-    path = folder / "snapshots" / main.read_text(encoding="utf-8").strip() / name if main.is_file() else None
+    revision = revision or (main.read_text(encoding="utf-8").strip() if main.is_file() else None)
+    path = folder / "snapshots" / revision / name if revision else None
     return path if path and path.is_file() else None
 
 

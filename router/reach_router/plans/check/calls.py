@@ -94,7 +94,7 @@ def _faults(
         faults.append(Fault(code="invalid_argument", message=message, step=step, parameter=name or None))
     if not faults and not _policy_reads(tool, late, access):
         try:
-            access.permit(tool, tool.with_defaults(arguments))
+            access.permit(tool, arguments)
         except Denied as denied:
             faults.append(Fault(code="forbidden", message=str(denied), step=step))
     return faults

@@ -28,7 +28,7 @@ _LONGEST_BACKOFF = 60.0
 
 
 def delegates(tool: Tool) -> bool:
-    """Another Reach may route its words to a write, and does not say whether it truncated the reply."""
+    """Another Reach may route its words to a write."""
     return tool.execution is not None and tool.execution.type == "agent"
 
 
@@ -114,13 +114,16 @@ class Calls:
             state="done",
             arguments=None,
             whole=self._all_rows(result) if result.truncated and slot[0] in self._read_by_others else None,
-            **{name: getattr(result, name) for name in ("data", "total", "truncated", "note", "reference")},
+            **{
+                name: getattr(result, name)
+                for name in ("data", "total", "truncated", "partial", "note", "reference")
+            },
         )
 
     def _all_rows(self, page: Result) -> Any:
         if page.reference is None:
             return None
-        return Desk(self.executor()).fetch(page.reference, self.caller, limit=page.total).data
+        return Desk(self.executor()).fetch(page.reference, self.caller, limit=page.total or None).data
 
     def _key(self, slot: Slot, record: Record, tool: Tool | None) -> str | None:
         """A caller's key covers reads too, so that a repeat loops over the same rows."""

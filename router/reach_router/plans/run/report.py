@@ -26,6 +26,7 @@ def step_results(plan: Plan, records: Mapping[Slot, Record]) -> dict[str, StepRe
                 "data": None if mark.total is None else done,
                 "total": mark.total,
                 "truncated": any(call["truncated"] for call in own),
+                "partial": any(call["partial"] for call in own),
                 "attempts": sum(call["attempts"] for call in own),
             }
         fields |= {"state": mark.state, "error": mark.error, "note": mark.note or fields.get("note")}

@@ -7,7 +7,7 @@ from reach_router.execution.failure import CallFailed
 from reach_router.plans.check.calls import too_many_items
 from reach_router.plans.check.expressions import LoopScope
 from reach_router.plans.check.node import Node, inputs_scope, step_of
-from reach_router.plans.run.calls import Calls, delegates
+from reach_router.plans.run.calls import Calls
 from reach_router.plans.run.ledger import ONLY, TIMED_OUT, Record
 from reach_router.plans.run.paging import sign_of_more
 
@@ -34,7 +34,11 @@ def unfold(node: Node, calls: Calls, done: dict[str, list[Record]]) -> Unfolded 
             return None
         if not node.loops:
             return {ONLY: node.arguments(scope | own(ONLY), tool)}
-        items, limits, unfolded = node.items(scope), calls.executor().settings.limits, {}
+        items, limits, unfolded = (
+            node.items(scope | _mcp_rows(node, calls, scope)),
+            calls.executor().settings.limits,
+            {},
+        )
         if len(items) > limits.plan_fan_out:
             raise CallFailed("invalid_arguments", too_many_items(len(items), limits))
         inner = LoopScope(scope) if node.expressions else scope
@@ -64,13 +68,24 @@ def _result(name: str, calls: Calls, records: list[Record]) -> dict[str, Any]:
     return {"data": data[0], "total": records[0].total}
 
 
+def _mcp_rows(node: Node, calls: Calls, scope: dict[str, Any]) -> dict[str, Any]:
+    """MCP sends a list of one as that row and an empty one as nothing. A loop shows that it is one."""
+    name = node.sources[0].source if isinstance(node.step.for_each, str) else ""
+    tool = calls.tool(name) if name in node.reads else None
+    if not (tool and tool.execution and tool.execution.type == "mcp") or isinstance(scope[name], list):
+        return {}
+    value = scope[name]
+    # Text may say "nothing found", and an object that holds a list may be an envelope.
+    is_row = isinstance(value, dict) and not any(isinstance(inner, list) for inner in value.values())
+    return {name: []} if value is None else {name: [value]} if is_row else {}
+
+
 def _refuse_first_page(node: Node, calls: Calls, done: dict[str, list[Record]]) -> None:
     named = {step_of(path, calls.nodes) for source in node.sources for path in source.paths}
     remedy = "narrow the query, or set `allowPartial` to loop over the rows that came"
     for name in sorted(filter(None, named)):
-        tool = calls.tool(name)
-        if tool and delegates(tool):
-            raise CallFailed("protocol", f"the agent behind {name} may have truncated its rows; {remedy}")
         for record in done[name]:
+            if record.partial:
+                raise CallFailed("protocol", f"{name} gave only some of its rows; {remedy}")
             if sign := sign_of_more(record.whole if record.truncated else record.data):
                 raise CallFailed("protocol", f"{name} gave only a first page, by its {sign[:80]!r}; {remedy}")

@@ -38,6 +38,7 @@ class Reply:
     text: str
     calls: list[tuple[str, str]]  # each name, and its arguments as JSON
     refused: bool
+    cut_short: bool
     input_tokens: int
     output_tokens: int
     cost: float | None
@@ -111,6 +112,7 @@ def _reply(response: Any) -> Reply:
         text=str(message.content or ""),
         calls=[(str(function.name), str(function.arguments)) for function in functions if function],
         refused=choice.finish_reason == "content_filter" or bool(refusal),
+        cut_short=choice.finish_reason == "length",
         input_tokens=getattr(usage, "prompt_tokens", None) or 0,
         output_tokens=getattr(usage, "completion_tokens", None) or 0,
         cost=response._hidden_params.get("response_cost"),

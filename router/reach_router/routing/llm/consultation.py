@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from reach_router.catalog.export import export
+from reach_router.catalog.export import for_any_provider
+from reach_router.catalog.provider_schema import with_own_names
 from reach_router.core.decision import LlmUsage
 from reach_router.core.plan import Fault, Plan
 from reach_router.language.request import Request
@@ -80,7 +81,7 @@ class Consultation:
         raise LlmFault("llm_malformed")
 
     def _ask(self, messages: list[dict[str, str]], deadline: float) -> Reply:
-        tools = [export(profile.tool, name, "openai") for name, profile in self._offered.items()]
+        tools = [for_any_provider(profile.tool, name) for name, profile in self._offered.items()]
         tools += [plan_function(self._planner)] if self._read_plan else []
         try:
             reply = self._client.complete(messages, tools, deadline)
@@ -91,6 +92,8 @@ class Consultation:
         self._replies.append(reply)
         if reply.refused:
             raise LlmFault("llm_refused")
+        if reply.cut_short:  # what came may parse, and lack an argument or a step
+            raise LlmFault("llm_truncated")
         return reply
 
     def _read(self, reply: Reply) -> Claim | Plan | None:
@@ -124,8 +127,9 @@ class Consultation:
         if plan is not None:
             steps = [step.model_dump(include=_STEP_KEYS, exclude_defaults=True) for step in plan.steps]
             for step in steps:
-                step["tool"] = self._profile(step["tool"]).tool.id
-                step["arguments"] = _stated(step.get("arguments", {}))
+                tool = self._profile(step["tool"]).tool
+                step["tool"] = tool.id
+                step["arguments"] = with_own_names(_stated(step.get("arguments", {})), tool.plain_names)
             plan, faults = read({"inputs": plan.inputs, "steps": steps})
         if plan is None or faults:
             raise _Rejected("; ".join(map(str, faults[:10])))
@@ -142,7 +146,8 @@ class Consultation:
         profile = self._profile(name)
         if not isinstance(given, dict):
             raise _Rejected("the arguments must be a JSON object")
-        arguments = normalize(profile, _stated(given), self._request.clock)
+        stated = with_own_names(_stated(given), profile.tool.plain_names)
+        arguments = normalize(profile, stated, self._request.clock)
         known = {leaf.path[0] for leaf in profile.tool.leaves.values()}
         faults = [f"{path}: {fault}" for path, fault in check(profile, arguments).errors]
         faults += [f"{key}: there is no such parameter" for key in arguments if key not in known]

@@ -29,7 +29,10 @@ def test_the_public_names():
     ]  # fmt: skip
     assert set(reach_router.__all__) <= set(dir(reach_router))
     assert " ".join(Caller.model_fields) == "agent tenant roles conversation"
-    assert " ".join(Result.model_fields) == "request_id ok data error total truncated decision note reference"
+    assert (
+        " ".join(Result.model_fields)
+        == "request_id ok data error total truncated decision note reference partial"
+    )
     assert " ".join(Decision.model_fields) == (
         "status tool arguments plan confidence candidates missing issues question options stage llm_calls "
         "text now trace request_id"

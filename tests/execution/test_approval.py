@@ -46,7 +46,7 @@ def test_a_large_refund_waits_survives_a_restart_and_runs_once(router, shop_fold
 
     router = Router.load(shop_folder)
     (waiting,) = router.approvals(caller=OMAR)
-    assert (waiting.agent, waiting.arguments) == ("mira", LARGE | {"currency": "CNY"})
+    assert (waiting.agent, waiting.arguments) == ("mira", LARGE)
     approved = router.approve(waiting.reference, caller=OMAR)
     assert (approved.ok, approved.data) == (True, None)
     assert code(router.approve(waiting.reference, caller=OMAR)) == "expired"

@@ -59,19 +59,14 @@ def test_overlapping_entries_add_up(echo):
         {"rate": "1/day", "when": "args.amount > 9"},
     )
     given = {"owner": "x", "shop": 3, "amount": 1}
-    assert router.call("echo", given, caller=BOTH).data == {
-        "owner": "***",
-        "shop": "***",
-        "amount": 1,
-        "currency": "CNY",
-    }
+    assert router.call("echo", given, caller=BOTH).data == {"owner": "***", "shop": "***", "amount": 1}
     rates = [router.explain("echo", given, caller=caller).rate for caller in (CLERK, BOTH, None)]
     assert rates == ["2/second", "100/300 seconds", None]
 
 
 def test_pinned_arguments(echo):
     router = echo({"pin": {"owner": "caller.agent", "scope.tenant": "caller.tenant"}})
-    pinned = {"owner": "mira", "scope": {"tenant": "acme"}, "currency": "CNY"}
+    pinned = {"owner": "mira", "scope": {"tenant": "acme"}}
     assert router.call("echo", caller=CLERK).data == router.call("echo", pinned, caller=CLERK).data == pinned
     for other in ({"owner": "omar"}, {"scope": {"tenant": "globex"}}, {"scope": "globex"}):
         assert code(router.call("echo", other, caller=CLERK)) == "forbidden"

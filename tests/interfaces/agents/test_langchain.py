@@ -65,5 +65,5 @@ def test_tools_for_a_model_need_a_stated_caller(shop):
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.delitem(sys.modules, "reach_router.langchain")
     monkeypatch.setitem(sys.modules, "langchain_core.tools", None)
-    with pytest.raises(ImportError, match=r"reach-router\[langchain\]"):
+    with pytest.raises(ImportError, match=r"install .\.\[langchain\]"):
         import_module("reach_router.langchain")

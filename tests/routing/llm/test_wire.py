@@ -156,7 +156,7 @@ def test_two_successes_end_the_need_for_the_llm(provider, router_with):
     provider.calls(SHIPPED, ("order_query", {"userId": "8", "status": "shipped"}))
     results = [router.ask(UNBOUND.replace("7", user)) for user in "789"]
     assert [result.decision.stage for result in results] == ["llm", "llm", "template"]
-    assert results[2].data == {"userId": "9", "status": "shipped", "limit": 20}
+    assert results[2].data == {"userId": "9", "status": "shipped"}
     assert len(provider.requests) == 2
 
 

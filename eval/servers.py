@@ -1,6 +1,7 @@
 """Real `reach serve` processes on loopback, for the benchmarks."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -31,7 +32,10 @@ def serving(project: Path) -> Iterator[tuple[subprocess.Popen[bytes], str]]:
     """The process, and its URL."""
     with tempfile.NamedTemporaryFile() as stderr:
         log = Path(stderr.name)
-        server = subprocess.Popen([*_REACH, "serve", "--port", "0", "--project", str(project)], stderr=stderr)
+        command = [*_REACH, "serve", "--port", "0", "--project", str(project)]
+        # One key stands for hundreds of agents here.
+        env = os.environ | {"REACH_SERVER__REQUESTS_PER_MINUTE": "1000000"}
+        server = subprocess.Popen(command, stderr=stderr, env=env)
         try:
             while not (started := [line for line in log.read_text().split("\n")[:-1] if '"url"' in line]):
                 if server.poll() is not None:

@@ -92,7 +92,9 @@ class Router:
         caller: Caller | None = None,
     ) -> Decision:
         """Decide what a request asks for. Runs nothing and stores nothing. With `tool`, only binds."""
-        return intake.route(self._snapshot(caller), text, now, top_n, tool, caller or _DEFAULT_CALLER)
+        snapshot = self._snapshot(caller)
+        with intake.turn(text):
+            return intake.route(snapshot, text, now, top_n, tool, caller or _DEFAULT_CALLER)
 
     def route_many(
         self,
@@ -111,7 +113,9 @@ class Router:
         self, decision: Decision, answer: str, *, now: datetime | None = None, caller: Caller | None = None
     ) -> Decision:
         """Go on from a decision: with the answer to its question or, after a read, with a follow-up."""
-        return intake.resume(self._snapshot(caller), decision, answer, now, caller or _DEFAULT_CALLER)
+        snapshot = self._snapshot(caller)
+        with intake.turn(answer, decision):
+            return intake.resume(snapshot, decision, answer, now, caller or _DEFAULT_CALLER)
 
     def search(
         self,
@@ -122,7 +126,9 @@ class Router:
         caller: Caller | None = None,
     ) -> list[dict[str, Any]]:
         """The best tools, as a provider takes them, for an agent that chooses for itself."""
-        return intake.search(self._snapshot(caller), text, top_n, format, caller or _DEFAULT_CALLER)
+        snapshot = self._snapshot(caller)
+        with intake.turn(text):
+            return intake.search(snapshot, text, top_n, format, caller or _DEFAULT_CALLER)
 
     def ask(
         self,

@@ -23,7 +23,7 @@ from reach_router.plans.jobs.board import Jobs
 from reach_router.plans.jobs.turn import Turns
 from reach_router.plans.run import running
 from reach_router.policy.explanation import Explanation, explain
-from reach_router.routing import intake
+from reach_router.routing import cores, intake
 from reach_router.routing.learning.teaching import Teacher
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.snapshot import Snapshot
@@ -63,17 +63,18 @@ class Service:
         entry = AuditEntry(self._live.database, "ask", caller)
         snapshot = self._tenants.snapshot(caller.tenant, caller.agent)
         try:
-            if after is None:
-                decision = intake.route(snapshot, text, now, intake.TOP_N, None, caller)
-            else:
-                decision = intake.resume(snapshot, after, text, now, caller)
+            with intake.turn(text, after):
+                if after is None:
+                    decision = intake.route(snapshot, text, now, intake.TOP_N, None, caller)
+                else:
+                    decision = intake.resume(snapshot, after, text, now, caller)
+                entry.note(lesson=self.teacher.before_audit(snapshot, decision))
         except InputError as error:
             entry.fail(CallFailed("not_routed", str(error)))
             raise
         # A call that needed an answer says nothing of what its first words mean alone.
         resumed = after is not None and decision.text == after.text
         entry.note_request(decision, snapshot.catalog, snapshot.settings.audit, resumed=resumed)
-        entry.note(lesson=self.teacher.before_audit(snapshot, decision))
         if decision.status != "plan":
             clock = intake.clock_at(snapshot.settings, decision.now)
             result = self._executor(snapshot).ask(decision, clock, entry, envelope)
@@ -96,7 +97,9 @@ class Service:
         self, plan: Any, inputs: Any, now: datetime | None, caller: Caller
     ) -> tuple[Plan | None, list[Fault]]:
         written, executor = self._written_plan(plan, caller), self._current_executor()
-        return running.checked(written, inputs, executor, caller, self._clock_at(now), unbound=inputs is None)
+        clock = self._clock_at(now)
+        with cores.turn():
+            return running.checked(written, inputs, executor, caller, clock, unbound=inputs is None)
 
     def run_plan(
         self,

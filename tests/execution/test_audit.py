@@ -111,3 +111,24 @@ def test_a_secret_that_was_bound_in_part_or_from_unknown_words(project, text, wo
     origin = Origin(words=words, start=text.index(words), end=text.index(words) + len(words), source=source)
     decision = Decision(status="ready", tool="job", text=text, trace=Trace(arguments={"key": origin}))
     assert audit._storable_text(catalog, decision, AuditSettings()) == stored
+
+
+def test_what_is_stored_for_a_call_is_bounded_and_refusals_use_up_the_rate(shop_folder, audit_rows):
+    router, viewer, huge = Router.load(shop_folder), Caller("v", roles=["viewer"]), "x" * 1_000_000
+    arguments = {"orderId": "880123", "reason": huge, "more": {str(n): [n] * 50 for n in range(500)}}
+    codes = [router.call("order.cancel", arguments, caller=viewer).error.code for _ in range(31)]
+    assert codes == ["forbidden"] * 30 + ["rate_limited"]
+    assert router.ask("cancel order 880123", caller=viewer).error.code == "rate_limited"
+    assert router.call("order.get", {"orderId": "880123"}, caller=viewer).ok
+    codes = [router.call("order.get", {huge: 1}, caller=viewer).error.code for _ in range(30)]
+    assert codes == ["invalid_arguments"] * 29 + ["rate_limited"]
+    rows = audit_rows(shop_folder)
+    assert max(len(json.dumps(row)) for row in rows) < 4_000
+    assert json.loads(rows[0]["arguments"])["orderId"] == "880123"
+
+
+def test_a_large_argument_is_sent_whole_and_recorded_in_part(project, audit_rows):
+    router = project("def run(text): return len(text)", {"text": TEXT}, effect="write")
+    assert router.call("job", {"text": "x" * 1_000_000}).data == 1_000_000
+    [row] = audit_rows()
+    assert len(row["arguments"]) < 33_000 and "1,000,000 characters" in row["arguments"]

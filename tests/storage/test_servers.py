@@ -30,7 +30,7 @@ def test_a_breaker_opens_for_all_and_lets_one_probe_through(servers, until):
     assert [code(routers[n % 2].call("flaky")) for n in range(6)] == ["network"] * 4 + ["circuit_open"] * 2
     assert 1 < servers.load().call("flaky").error.retry_after <= 600
     client = routers[0]._live.redis.client
-    [breaker] = client.keys("reach:breaker:*")
+    [breaker] = [key for key in client.keys("reach:breaker:*") if client.hget(key, "open_until")]
 
     client.hset(breaker, "open_until", 1)
     servers.together(lambda router, n: router.call("flaky", {"n": n}), 16)
@@ -39,6 +39,15 @@ def test_a_breaker_opens_for_all_and_lets_one_probe_through(servers, until):
     (servers.folder / "down").unlink()
     client.hset(breaker, "open_until", 1)
     assert [code(router.call("flaky")) for router in routers] == ["ok", "ok"]
+
+
+def test_a_tools_breaker_opens_on_the_faults_of_three_callers(servers):
+    servers.configure(execution={"breaker_failures": 3, "breaker_open_ms": 600_000})
+    routers = [servers.load(), servers.load()]
+    (servers.folder / "down").touch()
+    callers = [Caller(agent, roles=["admin"]) for agent in "aaabcd"]
+    codes = [code(routers[n % 2].call("flaky", caller=caller)) for n, caller in enumerate(callers)]
+    assert codes == ["network"] * 5 + ["circuit_open"]
 
 
 def test_notices_bring_changes_without_polling(servers, until, monkeypatch):

@@ -13,6 +13,7 @@ class _Section(BaseModel):
 
 class ServerSettings(_Section):
     max_requests: PositiveInt = 256
+    requests_per_minute: PositiveInt = 12_000  # of each agent
     shutdown_seconds: PositiveInt = 30
 
 

@@ -58,7 +58,7 @@ class Dispatcher:
         self.redis = redis
         self._folder = folder
         self._vault = Vault(folder)
-        self._rates = Rates(redis)
+        self.rates = Rates(redis)
         self._state = Lock()
         self._board: Switchboard | None = None
         self._close_board: Callable[[], object] = lambda: None
@@ -102,13 +102,13 @@ class Dispatcher:
             raise call.misconfigured(f"it has no host to send the credential {tool.execution.auth!r} to")
         downstream = connector.downstream(call)
         if order.rate:
-            self._rates.spend(order.rate, caller, tool.id)
+            self.rates.spend(order.rate, caller, tool.id)
 
         may_write = tool.writes or not connector.trusts_effect
 
         def fetch(audience: Hashable | None) -> Any:
             encoded = board.send(
-                call, caller.tenant, audience, order.before_sending if may_write else None, order.deadline
+                call, caller, audience, order.before_sending if may_write else None, order.deadline
             )
             reply = decode(encoded, call)
             return marked_as(encoded, order.restriction.apply(reply) if order.restriction else reply)

@@ -60,7 +60,7 @@ class Executor:
         if decision.status == "ready" and decision.tool:
             return self.call(decision.tool, decision.arguments, clock, entry, envelope)
         if any(issue.code == "forbidden" for issue in decision.issues):
-            return entry.fail(CallFailed("forbidden", NOT_GRANTED))
+            return self._refuse(entry, None, CallFailed("forbidden", NOT_GRANTED))
         reason = decision.question or " ".join(issue.message for issue in decision.issues)
         return entry.fail(CallFailed("not_routed", reason or "no tool fits the request"))
 
@@ -93,13 +93,24 @@ class Executor:
             ):
                 return entry.repeat(first)
         except (CallFailed, Denied) as failure:
-            return entry.fail(failure)
+            return self._refuse(entry, tool, failure)
         if not key:
             return entry.finish(self._answer(tool, permit, access, entry, envelope)[0])
         with self.keys.holding(entry.request_id):
             result, may_repeat = self._answer(tool, permit, access, entry, envelope)
             self.keys.conclude(entry.request_id, None if may_repeat else result)
         return entry.finish(result)
+
+    def _refuse(self, entry: AuditEntry, tool: Tool | None, cause: CallFailed | Denied) -> Result:
+        """A refusal costs a check and a record, so it counts against the caller's rate too."""
+        access = self.policy.access(entry.caller)
+        counted = tool.id if tool and tool.id in access.tools else "calling what is not granted"
+        try:
+            if rate := access.rate_of_refusals(tool):
+                self.dispatcher.rates.spend(rate, entry.caller, counted)
+        except CallFailed as limited:
+            return entry.fail(limited)
+        return entry.fail(cause)
 
     def _answer(
         self, tool: Tool, permit: Permit, access: Access, entry: AuditEntry, envelope: Envelope

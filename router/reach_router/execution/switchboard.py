@@ -7,14 +7,14 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from threading import Thread, current_thread
 
+from reach_router.core.decision import Caller
 from reach_router.execution.connectors.base import Call, Connector
 from reach_router.execution.connectors.registry import new_connector
 from reach_router.execution.cutoff import Cutoff
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.resilience.batching import Batcher
-from reach_router.execution.resilience.circuit import Circuit
-from reach_router.execution.resilience.delivery import Delivery, Downstream
-from reach_router.execution.resilience.gate import Gate
+from reach_router.execution.resilience.delivery import Delivery
+from reach_router.execution.resilience.shields import Downstreams
 from reach_router.execution.threads import Turnstiles, in_thread
 from reach_router.storage.redis import Redis
 
@@ -25,10 +25,9 @@ class Switchboard:
     """Only the loop's thread touches limits, breakers and flights, so they need no locks."""
 
     def __init__(self, redis: Redis | None = None) -> None:
-        self._redis = redis
         self.pid = os.getpid()
         self._connectors: dict[str, Connector] = {}
-        self._downstreams: dict[str, Downstream] = {}
+        self._downstreams = Downstreams(redis)
         self._flights: dict[Hashable, asyncio.Task[bytes]] = {}
         self._turnstiles = Turnstiles()
         self._batcher = Batcher()
@@ -44,7 +43,7 @@ class Switchboard:
     def send(
         self,
         call: Call,
-        tenant: str,
+        caller: Caller,
         audience: Hashable | None,
         before_sending: Callable[[], None] | None,
         deadline: float | None = None,
@@ -52,10 +51,10 @@ class Switchboard:
         """Reads with the same `audience` may share a request."""
         cutoff = None if deadline is None else Cutoff(deadline, before_sending)
         work = self._send(
-            call, tenant, audience, cutoff.before_sending if cutoff and before_sending else before_sending
+            call, caller, audience, cutoff.before_sending if cutoff and before_sending else before_sending
         )
         # Held until the loop has taken the call up, so that it never has a backlog of one tenant's.
-        (turnstile := self._turnstiles.of(tenant)).acquire()
+        (turnstile := self._turnstiles.of(caller.tenant)).acquire()
         try:
             sending = asyncio.run_coroutine_threadsafe(work, self._loop)
         finally:
@@ -81,10 +80,10 @@ class Switchboard:
                 logger.warning("the %s connector did not close: %s", kind, type(error).__name__)
 
     async def _send(
-        self, call: Call, tenant: str, audience: Hashable | None, before_sending: Callable[[], None] | None
+        self, call: Call, caller: Caller, audience: Hashable | None, before_sending: Callable[[], None] | None
     ) -> bytes:
         whole = max(call.settings.execution.request_timeout_ms, call.execution.timeout_ms or 0)
-        deliver = partial(self._deliver, tenant, self._loop.time() + whole / 1000, before_sending)
+        deliver = partial(self._deliver, caller, self._loop.time() + whole / 1000, before_sending)
         if audience is None:
             return await deliver(call)
         key = audience, call.identity
@@ -96,16 +95,11 @@ class Switchboard:
         return await asyncio.shield(self._flights[key])
 
     async def _deliver(
-        self, tenant: str, deadline: float, before_sending: Callable[[], None] | None, call: Call
+        self, caller: Caller, deadline: float, before_sending: Callable[[], None] | None, call: Call
     ) -> bytes:
         connector = self._connectors.get(call.execution.type)
         if connector is None:
             raise CallFailed("protocol", "a batch form must use the connector of its tool", refused=True)
-        name = connector.downstream(call)
-        settings = call.settings.execution.protection(name)
-        if name not in self._downstreams:
-            self._downstreams[name] = Downstream(Circuit(name, settings, self._redis), Gate(name, settings))
-        downstream = self._downstreams[name]
-        downstream.circuit.local.settings = downstream.gate.settings = settings  # a reload may change them
+        shields = self._downstreams.shields(connector.downstream(call), call, caller)
         record = partial(in_thread, before_sending) if before_sending else None
-        return await Delivery(call, connector, downstream, tenant, deadline, record).run()
+        return await Delivery(call, connector, shields, deadline, record).run()

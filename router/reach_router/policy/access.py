@@ -11,7 +11,7 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.draft import typed_value
 from reach_router.catalog.expressions import ExpressionFailed, evaluate, holds
 from reach_router.catalog.files import Place
-from reach_router.catalog.grants import Grant
+from reach_router.catalog.grants import Grant, Rate
 from reach_router.catalog.schema import Parameter
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import ADMIN, Caller
@@ -113,6 +113,12 @@ class Access:
     @property
     def reads_metrics(self) -> bool:
         return self.is_admin or any(clause.grant.metrics for clause in self._clauses)
+
+    def rate_of_refusals(self, tool: Tool | None) -> Rate | None:
+        """The tool's own or, for a tool that is not the caller's, the highest that the caller has."""
+        if tool and tool.id in self.tools:
+            return min((one.grant.rate for one in self.clauses(tool) if one.grant.rate), default=None)
+        return max((one.grant.rate for one in self._clauses if one.grant.rate), default=None)
 
     def restricts_arguments(self, tool: Tool) -> bool:
         """Whether what becomes of a call depends on its arguments."""

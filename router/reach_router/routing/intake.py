@@ -1,5 +1,6 @@
 """A caller's request, checked and handed to the stage that serves it."""
 
+from contextlib import AbstractContextManager
 from datetime import datetime
 from functools import partial
 from typing import Any, get_args
@@ -15,7 +16,7 @@ from reach_router.language.clock import Clock
 from reach_router.language.text import Text
 from reach_router.matching.retrieval.encoding import Encoding
 from reach_router.policy.access import Access
-from reach_router.routing import blas
+from reach_router.routing import blas, cores
 from reach_router.routing.dialogue.answers import Dialogue
 from reach_router.routing.llm import fallback
 from reach_router.routing.pipeline import Pipeline
@@ -61,6 +62,11 @@ def search(
         found = best_visible(partial(snapshot.retriever.search, Text(text)), access, top_n)
     tools = [snapshot.catalog[hit.tool] for hit in found]
     return [export(tool, snapshot.exported_names[tool.id], form, access.pinned(tool)) for tool in tools]
+
+
+def turn(text: object, earlier: Decision | None = None) -> AbstractContextManager[None]:
+    """At a server's CPU, for as much text as is to be read."""
+    return cores.turn((len(text) if isinstance(text, str) else 0) + len(earlier.text if earlier else ""))
 
 
 def known_tool(snapshot: Snapshot, name: str, access: Access) -> str:

@@ -57,7 +57,7 @@ def test_late_outcomes_of_older_calls_change_nothing():
     assert attempt(breaker) == "circuit_open"
 
 
-def test_an_open_circuit_shields_one_downstream(bench, service, services):
+def test_an_open_circuit_keeps_a_write_unsent(bench, service, services):
     bench.configure(downstreams={service.host: {"breaker_failures": 2, "breaker_open_ms": 600_000}})
     service.usual = lambda request: request.reply(status=500)
     recorded = []
@@ -66,6 +66,35 @@ def test_an_open_circuit_shields_one_downstream(bench, service, services):
     failure = bench.failure(write, before_sending=lambda: recorded.append(1))
     assert (failure.code, failure.refused, recorded, len(service.requests)) == ("circuit_open", True, [], 2)
     assert bench.send(bench.tool({"type": "http", "url": services().start().url})) == {"path": "/"}
+
+
+def test_one_bad_tool_or_caller_shuts_out_nobody_else(bench, service):
+    bench.configure(breaker_failures=4, breaker_open_ms=600_000, attempts=1)
+    service.usual = lambda request: request.reply(status=500 if "bad" in request.path else 200)
+    one, other = (bench.tool({"type": "http", "url": f"{service.url}/{{x}}"}, "x", tool=n) for n in "ab")
+
+    def codes(agent, count):
+        return [bench.failure(one, {"x": "bad"}, caller=Caller(agent)).code for _ in range(count)]
+
+    assert codes("ann", 5) == ["network"] * 4 + ["circuit_open"]
+    bench.send(one, {"x": "good"}, Caller("bob"))
+    bench.send(other, {"x": "good"}, Caller("ann"))
+    # Faults of three callers in a row are the tool's own.
+    assert codes("bob", 2) + codes("cy", 1) + codes("di", 1) + codes("ed", 1) == ["network"] * 4 + [
+        "circuit_open"
+    ]
+    bench.send(other, {"x": "good"}, Caller("ed"))
+
+
+def test_a_tool_that_is_pushed_back_leaves_its_hosts_slots_to_the_others(bench, service, pool, until):
+    bench.configure(attempts=1)
+    service.script = [lambda request: request.reply(status=429), lambda request: request.hold()]
+    one, other = (bench.tool({"type": "http", "url": service.url}, tool=name) for name in "ab")
+    assert bench.failure(one).code == "rate_limited"
+    hanging = pool.submit(bench.send, one)
+    until(lambda: len(service.requests) == 2)
+    assert bench.send(other) == {"path": "/"}
+    assert not hanging.done()
 
 
 async def through(gate, tenant="t", weight=1, code=None, served=None, deadline=NEVER):

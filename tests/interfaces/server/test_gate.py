@@ -8,6 +8,7 @@ from threading import Event
 import pytest
 
 from reach_router import Router, StorageError
+from reach_router.routing import intake
 from reach_router.routing.llm import fallback
 from reach_router.storage import keys
 
@@ -146,6 +147,48 @@ def test_a_full_server_sheds_load_and_stays_responsive(serve, monkeypatch, until
     assert [one.result().status_code for one in held] == [200, 200]
     until(lambda: served.server.load.total == 0)
     assert client.post("/v1/route", json=REQUEST).is_success
+
+
+def test_every_route_counts_against_an_agents_rate(serve):
+    served = serve(
+        Router([{"tool": "ping", "description": "Ping"}], settings={"server": {"requests_per_minute": 3}})
+    )
+    ann, bob, nobody = (
+        served.client("admin", agent="ann"),
+        served.client("admin", agent="bob"),
+        served.client(),
+    )
+    assert [
+        ann.post(path, json=REQUEST).status_code for path in ("/v1/route", "/v1/tools/search", "/v1/x")
+    ] == [200, 200, 404]
+    for path in ("/v1/route", "/v1/plans/check", "/mcp"):
+        limited = ann.post(path, json=REQUEST)
+        assert (*refusal(limited), "retry-after" in limited.headers) == (429, "rate_limited", True)
+    assert bob.post("/v1/route", json=REQUEST).is_success and ann.get("/healthz").is_success
+    assert [nobody.post("/v1/callbacks/none").status_code for _ in range(4)] == [401, 401, 401, 429]
+
+
+def test_long_requests_leave_room_for_short_ones(served_shop, monkeypatch, until):
+    route, release, inside = intake.route, Event(), []
+
+    def held(snapshot, text, *rest):
+        if len(text) > 1_000:
+            inside.append(text)
+            release.wait(60)
+        return route(snapshot, REQUEST["text"], *rest)
+
+    monkeypatch.setattr(intake, "route", held)
+    client = served_shop.client("admin")
+    with ThreadPoolExecutor(8) as pool:
+        long = [
+            pool.submit(client.post, path, json={"text": "a " * 4_000})
+            for path in ["/v1/route", "/v1/ask"] * 4
+        ]
+        until(lambda: inside and served_shop.server.load.total == 8)
+        short = client.post("/v1/route", json=REQUEST)
+        running, waiting = len(inside), sum(not one.done() for one in long)
+        release.set()
+    assert (short.status_code, running, waiting) == (200, 1, 8)
 
 
 def test_many_asks_take_turns_at_routing(served_shop, monkeypatch):

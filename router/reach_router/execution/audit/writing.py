@@ -17,6 +17,7 @@ from reach_router.core import stages
 from reach_router.core.decision import Caller, Decision, Failure, Result, answered_parameters, new_request_id
 from reach_router.core.errors import StorageError
 from reach_router.core.settings import AuditSettings
+from reach_router.execution.audit.clipping import clipped
 from reach_router.execution.failure import CallFailed, key_ended
 from reach_router.policy.permit import Denied
 from reach_router.storage import approvals, idempotency, keys
@@ -25,6 +26,11 @@ from reach_router.storage.tables import audit
 
 REDACTED = "[redacted]"
 _LONGEST_MESSAGE = 500
+_ARGUMENT_BYTES = 32_768  # enough for all that a request of 8,000 characters can state
+_REFUSED_BYTES = 1_024
+_REFUSALS = ("forbidden", "invalid_arguments", "not_routed", "rate_limited", "overloaded", "circuit_open")
+_MOST_LISTED = 50
+_LONGEST_NAME = 200
 _BEGIN = insert(audit).returning(audit.c.id)
 
 logger = logging.getLogger("reach_router")
@@ -67,7 +73,7 @@ class AuditEntry:
         self.keeps_message = decision.status == "ready" or not self._row["decision"]["redacted"]
 
     def note_call(self, name: str, tool: Tool | None = None, arguments: dict[str, Any] | None = None) -> None:
-        self._row["tool"] = name[:200].encode(errors="replace").decode()
+        self._row["tool"] = name[:_LONGEST_NAME].encode(errors="replace").decode()
         if tool is not None:
             self._row["version"] = tool.version
             self.keeps_message &= not tool.sensitive
@@ -86,6 +92,7 @@ class AuditEntry:
         """A write is on record before it is sent. A row that stays `started` has an unknown outcome."""
         row = self._row | {
             "request_id": self.request_id,
+            "arguments": clipped(self._row.get("arguments"), _ARGUMENT_BYTES),
             "outcome": "started",
             "error_code": "outcome_unknown",
         }
@@ -145,8 +152,10 @@ class AuditEntry:
         return result.model_copy(update={"decision": self._decision})
 
     def _finished(self, result: Result) -> dict[str, Any]:
+        refused = result.error is not None and result.error.code in _REFUSALS and self._row_id is None
         return self._row | {
             "request_id": self.request_id,
+            "arguments": clipped(self._row.get("arguments"), _REFUSED_BYTES if refused else _ARGUMENT_BYTES),
             "outcome": "ok" if result.ok else "failed",
             "error_code": result.error.code if result.error else None,
             "duration_ms": _ms_since(self._started),
@@ -174,15 +183,30 @@ def _request_columns(catalog: Catalog, decision: Decision, settings: AuditSettin
         mode="json", include={"status", "stage", "confidence", "candidates", "missing", "llm_calls", "now"}
     )
     summary |= {
-        "arguments": arguments,
+        "arguments": clipped(arguments, _ARGUMENT_BYTES),
         "issues": [issue.code for issue in decision.issues],
-        "template": decision.trace.template,
+        "template": decision.trace.template and decision.trace.template[:_LONGEST_NAME],
         "answered": answered_parameters(decision),
         "redacted": text != decision.text,
     }
-    if decision.plan and text is not None:
-        summary["plan"] = decision.plan.written()
-    return {"text": text, "tool": decision.tool, "decision": summary, "arguments": arguments}
+    # A decision that was handed back may hold anything.
+    summary["candidates"] = [
+        one | {"tool": one["tool"][:_LONGEST_NAME]} for one in summary["candidates"][:_MOST_LISTED]
+    ]
+    for key in ("missing", "issues", "answered"):
+        summary[key] = [name[:_LONGEST_NAME] for name in summary[key][:_MOST_LISTED]]
+    if (
+        decision.plan
+        and text is not None
+        and len(to_json(plan := decision.plan.written())) <= _ARGUMENT_BYTES
+    ):
+        summary["plan"] = plan
+    return {
+        "text": text,
+        "tool": decision.tool and decision.tool[:_LONGEST_NAME],
+        "decision": summary,
+        "arguments": arguments,
+    }
 
 
 def redacted(tool: Tool, value: Any, name: str = "") -> Any:

@@ -64,8 +64,10 @@ class Batcher:
         try:
             encoded = await deliver(replace(call, arguments=call.arguments | {batch.into: group.values}))
         except CallFailed as failure:
-            if failure.code in ("business", "invalid_arguments"):
-                return None  # one bad value must not fail the others
+            # One bad value must not fail the others, nor the open circuit of the caller who came first.
+            erred = failure.code == "network" and not failure.refused
+            if erred or failure.code in ("business", "invalid_arguments", "circuit_open"):
+                return None
             failure.detail = ""  # it may quote another caller's value
             raise
         if isinstance(encoded, PartialJson):

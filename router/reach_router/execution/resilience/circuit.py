@@ -1,4 +1,4 @@
-"""A downstream's breaker: the one in Redis that all processes share or, failing that, this process's own."""
+"""A breaker: the one in Redis that all processes share or, failing that, this process's own."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -14,6 +14,7 @@ from reach_router.storage.redis import PREFIX, Redis, RedisDown
 _STEP = """
 local step, number = ARGV[1], tonumber(ARGV[2])
 local most_faults, open_ms, probe_ms = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
+local caller, witnesses = ARGV[6], tonumber(ARGV[7])
 local function get(field) return tonumber(redis.call('HGET', KEYS[1], field)) or 0 end
 local function set(...) redis.call('HSET', KEYS[1], ...) end
 local clock = redis.call('TIME')
@@ -32,9 +33,15 @@ end
 if number == get('probe') then set('probe_until', 0) end
 if number > get('stale_through') and number <= get('admitted') then
   if step == 'answer' then
-    set('stale_through', number, 'faults', 0, 'open_until', 0)
-  elseif step == 'fault' and redis.call('HINCRBY', KEYS[1], 'faults', 1) >= most_faults then
-    set('open_until', now + open_ms, 'stale_through', get('admitted'))
+    set('stale_through', number, 'faults', 0, 'open_until', 0, 'witnesses', 0, 'callers', '')
+  elseif step == 'fault' then
+    local callers = redis.call('HGET', KEYS[1], 'callers') or ''
+    if get('witnesses') < witnesses and not string.find(callers, caller, 1, true) then
+      set('witnesses', get('witnesses') + 1, 'callers', callers .. ' ' .. caller)
+    end
+    if redis.call('HINCRBY', KEYS[1], 'faults', 1) >= most_faults and get('witnesses') >= witnesses then
+      set('open_until', now + open_ms, 'stale_through', get('admitted'))
+    end
   end
 end
 return 1
@@ -42,10 +49,13 @@ return 1
 
 
 class Circuit:
-    def __init__(self, name: str, settings: Protection, redis: Redis | None) -> None:
-        self.local = Breaker(name, settings)
+    def __init__(
+        self, name: str, settings: Protection, redis: Redis | None, *, owner: str = "", witnesses: int = 1
+    ) -> None:
+        """With an `owner`, it is that caller's alone."""
+        self.local = Breaker(name, settings, witnesses=witnesses)
         self._redis = redis
-        self._key = f"{PREFIX}:breaker:{sha256(name.encode()).hexdigest()[:32]}"
+        self._key = f"{PREFIX}:breaker:{sha256((name + owner).encode()).hexdigest()[:32]}"
         self._script = redis.client.register_script(_STEP) if redis else None
 
     async def check(self) -> None:
@@ -53,11 +63,13 @@ class Circuit:
             self.local.check()
 
     @asynccontextmanager
-    async def attempt(self, was_answered: Callable[[], bool], longest_ms: int) -> AsyncIterator[None]:
+    async def attempt(
+        self, was_answered: Callable[[], bool], longest_ms: int, caller: str
+    ) -> AsyncIterator[None]:
         """After `longest_ms`, a probe is taken to have died with its process."""
         number = await self._step("admit", longest_ms=longest_ms)
         if number is None:
-            with self.local.attempt(was_answered):
+            with self.local.attempt(was_answered, caller):
                 yield
             return
         outcome = "nothing"
@@ -68,14 +80,15 @@ class Circuit:
             outcome = "fault" if failure.code in FAULTS else "answer" if was_answered() else "nothing"
             raise
         finally:
-            await self._step(outcome, number)
+            await self._step(outcome, number, caller=caller)
 
-    async def _step(self, step: str, number: int = 0, longest_ms: int = 0) -> int | None:
+    async def _step(self, step: str, number: int = 0, longest_ms: int = 0, caller: str = "") -> int | None:
         """`None` where there is no Redis to ask."""
         script, settings = self._script, self.local.settings
         if self._redis is None or script is None:
             return None
         arguments = [step, number, settings.breaker_failures, settings.breaker_open_ms, longest_ms]
+        arguments += [caller, self.local.witnesses]
         try:
             answer: int = await asyncio.to_thread(self._redis.run, lambda _: script([self._key], arguments))
         except RedisDown:

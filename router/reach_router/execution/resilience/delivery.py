@@ -10,24 +10,16 @@ from reach_router.catalog.handling import Retry
 from reach_router.execution.connectors.base import Attempt, Call, Connector
 from reach_router.execution.failure import CallFailed, exhaustion
 from reach_router.execution.replies import within_limit
-from reach_router.execution.resilience.circuit import Circuit
-from reach_router.execution.resilience.gate import Gate
+from reach_router.execution.resilience.shields import Shields
 
 _LONGEST_BACKOFF = 10.0
-
-
-@dataclass
-class Downstream:
-    circuit: Circuit
-    gate: Gate
 
 
 @dataclass
 class Delivery:
     call: Call
     connector: Connector
-    downstream: Downstream
-    tenant: str
+    shields: Shields
     deadline: float
     before_sending: Callable[[], Awaitable[None]] | None = None
     _last: Attempt | None = field(default=None, init=False)  # none where a local limit stopped the try
@@ -56,14 +48,8 @@ class Delivery:
 
     async def _try(self) -> Any:
         self._last = None
-        circuit, gate, settings = self.downstream.circuit, self.downstream.gate, self.call.settings.execution
-        if not gate.has_room(self.tenant):
-            await circuit.check()  # before the call waits in vain
         attempt = Attempt(self.deadline)
-        async with (
-            gate.slot(self.tenant, settings.tenant_weights.get(self.tenant, 1.0), self.deadline),
-            circuit.attempt(lambda: attempt.left, settings.connect_timeout_ms + self.call.timeout_ms),
-        ):
+        async with self.shields.passed(self.call, attempt):
             if self.before_sending:
                 await self.before_sending()
                 self.before_sending = None

@@ -26,7 +26,8 @@ class _Line:
 
 
 class Gate:
-    def __init__(self, name: str, settings: Protection) -> None:
+    def __init__(self, name: str, settings: Protection, *, adapts: bool = True) -> None:
+        self._adapts = adapts
         self.settings = settings
         self._name = name
         self._limit = float(settings.max_concurrent)
@@ -61,7 +62,7 @@ class Gate:
             yield
         except CallFailed as failure:
             # Calls that were sent together are pushed back together, and count once.
-            if failure.code in _PUSHBACK and decreases == self._decreases:
+            if self._adapts and failure.code in _PUSHBACK and decreases == self._decreases:
                 self._decreases += 1
                 self._limit = max(1.0, min(self.limit, self._running.total()) * _DECREASE)
             raise

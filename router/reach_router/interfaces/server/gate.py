@@ -1,4 +1,4 @@
-"""What every request passes before its route: the key, the load and the size of its body."""
+"""What every request passes before its route: the key, the load, the rate and the size of its body."""
 
 import asyncio
 import logging
@@ -10,7 +10,11 @@ from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from reach_router.catalog.grants import Rate
+from reach_router.core.decision import Caller
+from reach_router.execution.failure import CallFailed
 from reach_router.interfaces.server.exchange import Exchange, current
+from reach_router.interfaces.server.load import Load
 from reach_router.interfaces.server.replies import Refusal, refusal_for
 from reach_router.interfaces.server.state import Server
 
@@ -77,6 +81,9 @@ class Gate:
             message = f"the server is at its limit of {most:,} requests at a time (server.max_requests)"
             raise Refusal("overloaded", message, retry_after=1)
         try:
+            await self._count(
+                exchange.caller or Caller(str((scope.get("client") or [""])[0]), tenant=""), load
+            )
             body = await _body(headers, receive, self._server.settings.limits.body_bytes)
             if body and path.startswith(_API):
                 body = body.removeprefix(BOM_UTF8)
@@ -84,6 +91,15 @@ class Gate:
             await self._app(scope, _replaying(body, receive), send)
         finally:
             load.leave(holder)
+
+    async def _count(self, caller: Caller, load: Load) -> None:
+        """Against the rate of its agent or, for a callback, of its address."""
+        rate = Rate(calls=self._server.settings.server.requests_per_minute, seconds=60)
+        try:
+            self._server.rates.spend(rate, caller, "this server (server.requests_per_minute)")
+        except CallFailed as failure:
+            await load.pace_refusal()
+            raise Refusal("rate_limited", str(failure), retry_after=failure.retry_after) from None
 
 
 async def _close(send: Send) -> None:

@@ -13,6 +13,7 @@ from fastapi import Depends, Request
 
 from reach_router.core.decision import ADMIN, Caller
 from reach_router.core.settings import Settings
+from reach_router.execution.resilience.rates import Rates
 from reach_router.interfaces.server.exchange import current
 from reach_router.interfaces.server.keyring import Keyring
 from reach_router.interfaces.server.load import Load
@@ -38,6 +39,7 @@ class Server:
         self.url: str | None = None  # where it listens, if that is one address
         # Apart, so that neither what lasts long nor what needs no key can crowd out the requests.
         self.load, self.streams, self.callbacks = Load(), Load(), Load()
+        self.rates = Rates()  # not through Redis, for which the event loop must not wait
         self.closing = asyncio.Event()  # set when shutdown begins, so that streams can end
         self.metrics = Metrics()
         self.metrics.gauge("reach_requests_in_progress", "Requests being served.", lambda: self.load.total)
@@ -45,8 +47,7 @@ class Server:
         self.metrics.gauge("reach_problems", "Why a change is not served.", lambda: len(self.problems))
         self._waiting = ThreadPoolExecutor(_MOST_THREADS, "reach-call")
         # More threads than cores would only take the GIL from each other, and from the event loop.
-        width = min(os.cpu_count() or 1, 4)
-        self._computing, self._cores = ThreadPoolExecutor(width, "reach-route"), cores.Cores(width)
+        self._cores = cores.Cores(min(os.cpu_count() or 1, 4))
 
     @property
     def problems(self) -> list[str]:
@@ -60,13 +61,12 @@ class Server:
         return self.live.snapshot.policy.access(caller)
 
     async def run(self, work: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        """Off the event loop, for work that may wait on a tool or the database."""
-        return await self._in(self._waiting, partial(work, *args, **kwargs))
-
-    async def compute(self, work: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        """Off the event loop, for routing, which waits on nothing unless it may ask an LLM."""
-        threads = self._waiting if self.settings.llm.model else self._computing
-        return await self._in(threads, partial(work, *args, **kwargs))
+        """Off the event loop. What only computes takes its caller's turn at the cores."""
+        context, exchange = copy_context(), current.get(None)
+        if exchange and (who := exchange.caller):
+            context.run(cores.shared.set, (self._cores, (who.tenant, who.agent)))
+        task = partial(work, *args, **kwargs)
+        return await asyncio.get_running_loop().run_in_executor(self._waiting, context.run, task)
 
     async def reload(self) -> None:
         await self.run(self.watcher.reload)
@@ -84,13 +84,7 @@ class Server:
     def close(self) -> None:
         self.watcher.stop()
         self.keyring.close()
-        for threads in (self._waiting, self._computing):
-            threads.shutdown(wait=False, cancel_futures=True)
-
-    def _in(self, threads: ThreadPoolExecutor, work: Callable[[], _T]) -> asyncio.Future[_T]:
-        context = copy_context()
-        context.run(cores.shared.set, self._cores)
-        return asyncio.get_running_loop().run_in_executor(threads, context.run, work)
+        self._waiting.shutdown(wait=False, cancel_futures=True)
 
 
 def server_of(request: Request) -> Server:

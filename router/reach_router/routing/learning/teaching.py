@@ -8,12 +8,13 @@ from typing import Any
 
 from reach_router.core.decision import ADMIN, Caller, Decision, Learned, answered_parameters
 from reach_router.core.errors import InputError, StorageError
-from reach_router.routing.intake import clock_at
+from reach_router.routing.intake import clock_at, turn
 from reach_router.routing.learning import promotion
 from reach_router.routing.learning.lesson import lesson_from
 from reach_router.routing.learning.plan_lesson import plan_lesson
 from reach_router.routing.learning.review import NO_TEACHING, Review
 from reach_router.routing.learning.store import Store, editing
+from reach_router.routing.learning.template import LONGEST_REQUEST
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
@@ -92,14 +93,15 @@ class Teacher:
         if not snapshot.settings.templates.enabled:
             raise InputError("feedback is off (templates.enabled)")
         review = Review(snapshot, asked, self._withheld.get(request_id), text, access)
-        if plan is not None:
-            review.correct_plan(plan)
-        elif corrects:
-            review.correct(tool, arguments)
-        elif correct:
-            review.confirm()
-        else:
-            review.reject()
+        with turn(text or asked.text):
+            if plan is not None:
+                review.correct_plan(plan)
+            elif corrects:
+                review.correct(tool, arguments)
+            elif correct:
+                review.confirm()
+            else:
+                review.reject()
         with self.editing(asked.tenant, durable=True) as store:
             return review.enter(store, self._live.snapshot)
 
@@ -110,6 +112,8 @@ class Teacher:
         self._tenants.apply(tenant, store)
 
     def _learn_read(self, snapshot: Snapshot, decision: Decision, caller: Caller) -> None:
+        if len(decision.text) > LONGEST_REQUEST:
+            return
         pipeline = _pipeline(snapshot, decision)
         if decision.plan:
             template = plan_lesson(decision.plan, pipeline).template

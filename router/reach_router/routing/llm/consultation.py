@@ -9,13 +9,15 @@ from reach_router.catalog.export import for_any_provider
 from reach_router.catalog.provider_schema import with_own_names
 from reach_router.core.decision import LlmUsage
 from reach_router.core.plan import Fault, Plan
-from reach_router.language.request import Request
 from reach_router.matching.arguments.normalizer import normalize
 from reach_router.matching.arguments.profile import Profile
 from reach_router.matching.arguments.validation import check
 from reach_router.plans.check import references
 from reach_router.plans.check.rewriting import inlined
+from reach_router.routing import cores
+from reach_router.routing.learning.splits import Binds
 from reach_router.routing.llm.client import Client, LlmFault, Reply
+from reach_router.routing.llm.placeholders import Placeholders
 from reach_router.routing.llm.prompt import first_messages, plan_function, repair_message
 
 _ROUNDS = 2
@@ -37,7 +39,7 @@ class _Rejected(Exception):
 
 class Consultation:
     def __init__(
-        self, client: Client, request: Request, offered: Mapping[str, Profile], read_plan: ReadPlan | None
+        self, client: Client, binds: Binds, offered: Mapping[str, Profile], read_plan: ReadPlan | None
     ) -> None:
         """`offered` holds the only tools that the LLM sees or may choose, by their exported names.
 
@@ -48,7 +50,8 @@ class Consultation:
         while self._planner in offered:
             self._planner += "_"
         self._client = client
-        self._request = request
+        self._request = binds.request
+        self._placeholders = Placeholders(binds, [profile.tool.id for profile in offered.values()])
         self._offered = offered
         self._replies: list[Reply] = []
         self.calls = 0
@@ -74,7 +77,7 @@ class Consultation:
         for _ in range(_ROUNDS):
             reply = self._ask(messages, deadline)
             try:
-                return self._read(reply)
+                return self._read(self._placeholders.restored(reply))
             except _Rejected as fault:
                 said = " ".join(f"{name} {arguments}" for name, arguments in reply.calls) or reply.text
                 messages = [*messages, repair_message(said, str(fault))]
@@ -84,7 +87,8 @@ class Consultation:
         tools = [for_any_provider(profile.tool, name) for name, profile in self._offered.items()]
         tools += [plan_function(self._planner)] if self._read_plan else []
         try:
-            reply = self._client.complete(messages, tools, deadline)
+            with cores.aside():
+                reply = self._client.complete(self._placeholders.covered(messages), tools, deadline)
         except LlmFault as fault:
             self.calls += fault.sent
             raise
@@ -148,8 +152,9 @@ class Consultation:
             raise _Rejected("the arguments must be a JSON object")
         stated = with_own_names(_stated(given), profile.tool.plain_names)
         arguments = normalize(profile, stated, self._request.clock)
+        hidden = bool(profile.tool.sensitive)
         known = {leaf.path[0] for leaf in profile.tool.leaves.values()}
-        faults = [f"{path}: {fault}" for path, fault in check(profile, arguments).errors]
+        faults = [f"{path}: {fault}" for path, fault in check(profile, arguments, hidden=hidden).errors]
         faults += [f"{key}: there is no such parameter" for key in arguments if key not in known]
         if faults:
             raise _Rejected("; ".join(faults))

@@ -48,9 +48,7 @@ def decide(snapshot: Snapshot, pipeline: Pipeline, top_n: int, tool_id: str | No
     if tool_id is None:
         offered += (tool for tool in snapshot.pinned if tool not in offered and tool in pipeline.access.tools)
     profiles = {snapshot.exported_names[tool]: snapshot.binder.knowledge(tool).profile for tool in offered}
-    consultation = Consultation(
-        snapshot.llm, pipeline.request, profiles, pipeline.read_plan if may_plan else None
-    )
+    consultation = Consultation(snapshot.llm, pipeline, profiles, pipeline.read_plan if may_plan else None)
     started = perf_counter()
     try:
         claim = consultation.claim()

@@ -59,7 +59,7 @@ async def route(body: RouteBody, request: Request) -> Response:
     """Decide what a request asks for. Runs nothing and stores nothing."""
     server = server_of(request)  # not by dependencies, whose cost shows beside a route's
     check_request(server.settings, body.text)
-    decision = await server.compute(
+    decision = await server.run(
         server.router.route, body.text, now=body.now, top_n=body.top_n, tool=body.tool, caller=caller()
     )
     return reply(decision)
@@ -69,7 +69,7 @@ async def route(body: RouteBody, request: Request) -> Response:
 async def resume(body: ResumeBody, server: Serving, who: Identity) -> Response:
     """Go on from a decision, with the answer to its question or a follow-up. Runs nothing."""
     check_request(server.settings, body.decision.text)
-    resumed = await server.compute(server.router.resume, body.decision, body.answer, now=body.now, caller=who)
+    resumed = await server.run(server.router.resume, body.decision, body.answer, now=body.now, caller=who)
     return reply(resumed)
 
 

@@ -58,7 +58,7 @@ async def list_tools(server: Serving, who: Identity, offset: Count = 0, limit: C
 @api.post("/search")
 async def search(body: SearchBody, server: Serving, who: Identity) -> Found:
     """The best tools for a request, as an LLM provider takes them."""
-    found = await server.compute(server.router.search, body.text, body.top_n, format=body.format, caller=who)
+    found = await server.run(server.router.search, body.text, body.top_n, format=body.format, caller=who)
     return Found(tools=found)
 
 

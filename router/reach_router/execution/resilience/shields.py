@@ -1,0 +1,77 @@
+"""The breakers and queues before a downstream. One tool or caller must not shut out the rest."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from hashlib import sha256
+
+from cachetools import LRUCache
+
+from reach_router.core.decision import Caller
+from reach_router.execution.connectors.base import Attempt, Call
+from reach_router.execution.resilience.circuit import Circuit
+from reach_router.execution.resilience.gate import Gate
+from reach_router.storage.redis import Redis
+
+# The faults of fewer callers than this may come from their arguments, and pause only themselves.
+_WITNESSES = 3
+_CALLERS_REMEMBERED = 10_000
+
+
+@dataclass(frozen=True)
+class Shields:
+    """What one caller's call of one tool passes."""
+
+    tenant: str
+    caller: str  # a digest
+    own_circuit: Circuit
+    tool_circuit: Circuit
+    tool_gate: Gate  # its limit falls when this tool is pushed back
+    shared_gate: Gate  # of all the downstream's tools
+
+    @asynccontextmanager
+    async def passed(self, call: Call, attempt: Attempt) -> AsyncIterator[None]:
+        settings = call.settings.execution
+        if not (self.tool_gate.has_room(self.tenant) and self.shared_gate.has_room(self.tenant)):
+            for circuit in (self.own_circuit, self.tool_circuit):
+                await circuit.check()  # before the call waits in vain
+        place = self.tenant, settings.tenant_weights.get(self.tenant, 1.0), attempt.deadline
+        trial = lambda: attempt.left, settings.connect_timeout_ms + call.timeout_ms, self.caller
+        async with (
+            self.tool_gate.slot(*place),
+            self.shared_gate.slot(*place),
+            self.own_circuit.attempt(*trial),
+            self.tool_circuit.attempt(*trial),
+        ):
+            yield
+
+
+class Downstreams:
+    """Their state, which outlives a call."""
+
+    def __init__(self, redis: Redis | None) -> None:
+        self._redis = redis
+        self._gates: dict[str, Gate] = {}
+        self._tools: dict[str, tuple[Circuit, Gate]] = {}
+        self._shields: LRUCache[tuple[str, str, str], Shields] = LRUCache(_CALLERS_REMEMBERED)
+
+    def shields(self, downstream: str, call: Call, caller: Caller) -> Shields:
+        settings = call.settings.execution.protection(downstream)
+        name = downstream if downstream == call.tool.id else f"{call.tool.id} at {downstream}"
+        if downstream not in self._gates:
+            self._gates[downstream] = Gate(downstream, settings, adapts=False)
+        if name not in self._tools:
+            circuit = Circuit(name, settings, self._redis, witnesses=_WITNESSES)
+            self._tools[name] = circuit, Gate(name, settings)
+        key = name, caller.tenant, caller.agent
+        if key not in self._shields:
+            digest = sha256(json.dumps(key).encode()).hexdigest()[:32]
+            own = Circuit(name, settings, self._redis, owner=digest)
+            self._shields[key] = Shields(
+                caller.tenant, digest, own, *self._tools[name], self._gates[downstream]
+            )
+        found = self._shields[key]
+        for part in (found.own_circuit.local, found.tool_circuit.local, found.tool_gate, found.shared_gate):
+            part.settings = settings  # a reload may change them
+        return found

@@ -49,7 +49,7 @@ def test_both_formats_give_the_same_cases(tmp_path, name, content):
         ('{"text": "a"}', "`tool`: Field required"),
         ('{"text": " ", "tool": null}', "`text` is empty"),
         ('{"text": "a", "tool": null, "now": "soon"}', "`now`"),
-        ('{"text": "a", "tool": null, "now": "46092.5"}', "`now`: .* is not an ISO date"),
+        ('{"text": "a", "tool": null, "now": "46092.5"}', "`now`: .* is no date"),
         ('{"text": "a", "tool": null, "arguments": [1]}', "`arguments`"),
         ('{"text": "a", "tool": null, "argument": {}}', "unknown key 'argument'; did you mean 'arguments'"),
         ('"a"', "a row must be an object"),
@@ -101,3 +101,35 @@ def test_a_workbook_is_told_how_to_be_saved(tmp_path):
 def test_a_date_that_excel_rewrote_year_first_is_read(tmp_path):
     (case,) = read(tmp_path, "cases.csv", "text,tool,now\na,,2026/3/1 9:05\n")
     assert case.now == datetime(2026, 3, 1, 9, 5)
+
+
+@pytest.mark.parametrize("header", ["query,category,args", "问题,意图,参数", "text,tool,Args,category"])
+def test_a_table_as_pandas_writes_it(tmp_path, header):
+    rows = "a,Order.Get,\"{'id': '7', 'all': True}\"\nb,out_of_scope,\nc,N/A,nan\n"
+    assert [(case.tool, case.arguments) for case in read(tmp_path, "cases.csv", f"{header}\n{rows}")] == [
+        ("order.get", {"id": "7", "all": True}),
+        (None, None),
+        (None, None),
+    ]
+
+
+def test_a_column_that_is_not_read_is_named(tmp_path, caplog):
+    read(tmp_path, "cases.csv", "text,tool,slots\na,,{}\n")
+    assert "the column 'slots' is not read" in caplog.text
+    with pytest.raises(InputError, match="unknown column 'argumnets'; did you mean 'arguments'"):
+        read(tmp_path, "cases.csv", "text,tool,argumnets\na,,{}\n")
+
+
+@pytest.mark.parametrize(
+    "now",
+    ["25 Mar 2026", "25.03.2026", "3/25/2026 12:00 AM", "March 25th, 2026", "2026年3月25日", "25 mars 2026"],
+)
+def test_now_in_any_spelling_with_one_reading(tmp_path, now):
+    assert read(tmp_path, "cases.csv", f'text,tool,now\na,,"{now}"')[0].now == datetime(2026, 3, 25)
+
+
+def test_a_date_with_two_readings_needs_another_that_shows_the_order(tmp_path):
+    table = "text,tool,now\na,,01.04.2026\n"
+    with pytest.raises(InputError, match=r"cases.csv:2: .* write 2026-01-04 or 2026-04-01"):
+        read(tmp_path, "cases.csv", table)
+    assert read(tmp_path, "cases.csv", table + "b,,25.03.2026")[0].now == datetime(2026, 4, 1)

@@ -4,69 +4,109 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 
 from reach_router.core.errors import Problem, suggestion
 
-Rows = list[tuple[int, dict[str, str]]]
-Columns = Mapping[str, Sequence[str]]
-
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 30
 _MARKDOWN_FENCE = "```"  # left by copying a table out of a chat
+_NUMBERING = re.compile(r"(\d+|en|english|zh|cn|chinese|中文|英文)$")
 
 
-def parse_rows(
-    text: str, name: str, columns: Columns, required: Collection[str]
-) -> tuple[Rows, list[Problem]]:
-    """Each row with its line. `columns` maps a column's name to the other headers that it may have."""
+@dataclass(frozen=True)
+class Columns:
+    """Each column's name, with the other headers that it may have. Of two, the earlier counts."""
+
+    headers: Mapping[str, Sequence[str]]
+    repeated: str | None = None  # a column that may come again, as in `phrase 2`
+
+    def name_of(self, header: str) -> str | None:
+        key = "" if header.startswith("#") else plain(header)
+        for name, others in self.headers.items():
+            if (_NUMBERING.sub("", key) if name == self.repeated else key) in (name, *others):
+                return name
+        return None
+
+    def match(self, headers: Sequence[str]) -> list[str | None]:
+        """The column under each header, if it is one that is read."""
+        names = [self.name_of(header) for header in headers]
+        keys = {plain(header) for header, name in zip(headers, names, strict=True) if name}
+        for index, name in enumerate(names):
+            if name and name != self.repeated:
+                best = next(key for key in (name, *self.headers[name]) if key in keys)
+                names[index] = name if plain(headers[index]) == best else None
+        return names
+
+
+@dataclass
+class Table:
+    separator: str = ","
+    header_line: int = 1
+    headers: list[str] = field(default_factory=list)  # as they are written
+    columns: list[str | None] = field(default_factory=list)
+    rows: dict[int, list[str]] = field(default_factory=dict)  # by line, with a cell for each header
+    problems: list[Problem] = field(default_factory=list)
+
+    def named(self, cells: list[str]) -> dict[str, str]:
+        return {column: cell for column, cell in zip(self.columns, cells, strict=True) if column}
+
+    def passed_over(self) -> Iterator[str]:
+        """The columns that hold something and are not read. A header that starts with # asks for that."""
+        for index, (header, column) in enumerate(zip(self.headers, self.columns, strict=True)):
+            if not column and not header.startswith("#") and any(row[index] for row in self.rows.values()):
+                yield repr(header) if header else f"{index + 1}, which has no header,"
+
+
+def parse_table(text: str, name: str, columns: Columns, required: Collection[str]) -> Table:
     if not text.strip():
-        return [], []
-    known = {_key(header): column for column, others in columns.items() for header in (column, *others)}
+        return Table()
     # The separator is the one under which a row near the top reads most like the header.
-    separator, header_line, cells = max(
+    separator, header_line, headers = max(
         (
             (separator, line, cells)
             for separator in _SEPARATORS
             for line, cells in islice(_records(text, separator), _ROWS_ABOVE_HEADER)
         ),
-        key=lambda row: len({known.get(_key(cell)) for cell in row[2]} & set(required)),
+        key=lambda row: len(set(map(columns.name_of, row[2])) & set(required)),
         default=(",", 1, []),
     )
-    header = [known.get(_key(cell)) for cell in cells]
-    if cause := _header_fault(cells, header, required):
-        return [], [Problem(name, header_line, cause)]
-    rows, problems = [], []
+    table = Table(separator, header_line, headers, columns.match(headers))
+    if cause := _header_fault(table, required, columns.repeated):
+        table.problems.append(Problem(name, header_line, cause))
+        return table
+    keys = list(map(plain, headers))
     for line, cells in _records(text, separator):
-        if line <= header_line or [known.get(_key(cell)) for cell in cells] == header:
+        if line <= header_line or list(map(plain, cells)) == keys:
             continue
         if not cells:
-            problems.append(Problem(name, line, "a quote is opened and not closed where its cell ends"))
-        elif any(cells[len(header) :]):
+            table.problems.append(Problem(name, line, "a quote is opened and not closed where its cell ends"))
+        elif any(cells[len(headers) :]):
             cause = f"more cells than the header has; put quotes around a cell that holds {separator!r}"
-            problems.append(Problem(name, line, cause))
+            table.problems.append(Problem(name, line, cause))
         else:
-            cells += [""] * (len(header) - len(cells))
-            rows.append((line, {column: cell for column, cell in zip(header, cells, strict=False) if column}))
-    return rows, problems
+            table.rows[line] = (cells + [""] * len(headers))[: len(headers)]
+    return table
 
 
-def _key(header: str) -> str:
-    return re.sub(r"[\s_-]+", "", header.lower())
+def plain(name: str) -> str:
+    """A name without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def _header_fault(cells: list[str], header: list[str | None], required: Collection[str]) -> str | None:
+def _header_fault(table: Table, required: Collection[str], repeated: str | None) -> str | None:
     for column in required:
-        if column not in header:
+        if column not in table.columns:
             typos = [
-                cell
-                for cell, name in zip(cells, header, strict=True)
-                if not name and suggestion(cell, [column])
+                header
+                for header, name in zip(table.headers, table.columns, strict=True)
+                if not name and suggestion(header, [column])
             ]
             hint = f"; found {typos[0]!r}, did you mean {column!r}?" if typos else ""
             return f"the header has no {column!r} column (it needs {', '.join(required)}){hint}"
-    for name in header:
-        if name and header.count(name) > 1:
+    for name in table.columns:
+        if name and name != repeated and table.columns.count(name) > 1:
             return f"the header has two columns for {name!r}"
     return None
 

@@ -9,13 +9,15 @@ from fnmatch import filter as glob_filter
 from typing import Any
 
 from reach_router.catalog.catalog import Catalog
-from reach_router.catalog.checks import no_such_parameter, parameter_names, tool_faults
-from reach_router.catalog.entries import validate
+from reach_router.catalog.checks import Fault, no_such_parameter, parameter_names, tool_faults
+from reach_router.catalog.entries import Model, validate
 from reach_router.catalog.files import Key, Place
 from reach_router.catalog.grants import Grant, grant_faults
+from reach_router.catalog.older_schemas import modernized
 from reach_router.catalog.plans import NamedPlan, named_plan
 from reach_router.catalog.schema import Parameter
 from reach_router.catalog.sentences import compile_regex, compile_sentence
+from reach_router.catalog.spelling import Tools, as_meant, entry_of, respelled
 from reach_router.catalog.tables import Meaning, Rule, RuleTest, Synonym
 from reach_router.catalog.tool import Tool
 from reach_router.core.errors import Problem, ProjectError, no_such_tool, suggestion
@@ -34,6 +36,7 @@ class Draft:
     policy: list[tuple[Grant, Place]] = field(default_factory=list)
     plans: dict[str, tuple[Plan, Place]] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    passed_over: list[Problem] = field(default_factory=list)  # files and columns, which are no faults
     # Tables that name a tool which could not be read are not at fault themselves.
     broken_tools: set[str] = field(default_factory=set)
     tools_incomplete: bool = False
@@ -51,28 +54,56 @@ class Draft:
             if isinstance(written, dict):
                 self.broken_tools |= {str(written[key]) for key in ("tool", "name", "id") if key in written}
             return None
+        tool, faults = self._readable(tool)
+        if not faults and (spelt := respelled(tool, data, place, {})) is not data:
+            tool, faults = self._readable(validate(Tool, spelt, place, self.problems) or tool)
         if tool.id in self.tools:
             self.problems.append(
                 place.problem(f"duplicate tool id {tool.id!r}, first at {self.tools[tool.id][1]}")
             )
             return None
         self.tools[tool.id] = tool, place
-        for path, cause in tool_faults(tool, self.limits.schema_depth):
+        for path, cause in faults:
             self.problems.append(place.at(*_as_written(path, data)).problem(f"{tool.id}: {cause}"))
             if path[0] == "parameters":
                 self.broken_tools.add(tool.id)
         return tool
 
-    def add_synonym(self, data: Any, place: Place) -> None:
-        if synonym := validate(Synonym, data, place, self.problems):
-            self.synonyms.append((synonym, place))
+    def _readable(self, tool: Tool) -> tuple[Tool, list[Fault]]:
+        """A schema that is valid as it stands is left so, since a waiting call is bound to its digest."""
+        depth = self.limits.schema_depth
+        faults = tool_faults(tool, depth)
+        if not any(path[0] in ("parameters", "outputSchema") for path, _ in faults):
+            return tool, faults
+        schemas = {"parameters": tool.parameters, "outputSchema": tool.output_schema}
+        newer = {key: modernized(schema, depth) for key, schema in schemas.items() if schema is not None}
+        tool = Tool.model_validate(
+            tool.model_dump(exclude_unset=True, exclude={"parameters", "output_schema"}) | newer
+        )
+        return tool, tool_faults(tool, depth)
+
+    @property
+    def _sound_tools(self) -> Tools:
+        if not self.broken_tools:
+            return self.tools
+        return {name: entry for name, entry in self.tools.items() if name not in self.broken_tools}
+
+    def _entry(self, model: type[Model], data: Any, place: Place) -> Model | None:
+        return entry_of(model, data, place, self._sound_tools, self.problems)
+
+    def add_synonym(self, data: Any, place: Place, *, exact: bool = False) -> None:
+        if synonym := self._entry(Synonym, data, place):
+            try:
+                self.synonyms.append((synonym if exact else as_meant(synonym, self._sound_tools), place))
+            except ValueError as error:
+                self.problems.append(place.at("value").problem(str(error)))
 
     def add_rule(self, data: Any, place: Place) -> None:
-        if rule := validate(Rule, data, place, self.problems):
+        if rule := self._entry(Rule, data, place):
             self.rules.append((rule, place))
 
     def add_plan(self, data: Any, place: Place) -> None:
-        plan = validate(Plan, data, place, self.problems)
+        plan = self._entry(Plan, data, place)
         if plan is None:
             self.broken_tools |= {str(data.get("name"))} if isinstance(data, dict) else set()
         elif not plan.name:
@@ -84,11 +115,11 @@ class Draft:
             self.plans[plan.name] = plan, place
 
     def add_grant(self, data: Any, place: Place) -> None:
-        if grant := validate(Grant, data, place, self.problems):
+        if grant := self._entry(Grant, data, place):
             self.policy.append((grant, place))
 
     def add_test(self, data: Any, place: Place) -> None:
-        test = validate(RuleTest, data, place, self.problems)
+        test = self._entry(RuleTest, data, place)
         if test and test.names_tool and test.match:
             self.tests.append((test, place))
         elif test:

@@ -12,13 +12,14 @@ from reach_router.core.errors import InputError, Problem, ProjectError
 
 Key = str | int
 
+_USUAL = "; the usual ones are cp1252 (Western European Windows), gb18030 (Chinese Windows) and utf-16"
 # Written out, a few aliases can make a document of any size.
 _ANCHOR = re.compile(r"(?:^|[-:,?\[{])\s*(?:!\S*\s+)?&\S", re.MULTILINE)
 
 
 def read_text(path: Path, name: str, encoding: str | None = None, option: str | None = None) -> str:
     """`option` says, for the message, how the user can name another encoding than UTF-8."""
-    remedy = "save the file as UTF-8" + (f", or name its encoding {option}" if option else "")
+    remedy = "save the file as UTF-8" + (f", or name its encoding {option}{_USUAL}" if option else "")
     line = None
     try:
         return path.read_text(encoding=encoding or "utf-8").removeprefix("\ufeff")
@@ -27,7 +28,7 @@ def read_text(path: Path, name: str, encoding: str | None = None, option: str | 
             line = error.object.count(b"\n", 0, error.start) + 1
         cause = f"the text is not {encoding or 'UTF-8'}; {remedy}"
     except LookupError:
-        cause = f"{encoding!r} is not a text encoding; usual ones are gb18030, cp1252 and utf-16"
+        cause = f"{encoding!r} is not a text encoding{_USUAL}"
     except OSError as error:
         cause = f"cannot be read: {error.strerror}"
     raise ProjectError([Problem(name, line, cause)])
@@ -36,21 +37,30 @@ def read_text(path: Path, name: str, encoding: str | None = None, option: str | 
 def read_input(path: Path, encoding: str | None = None) -> str:
     """A file that was named on the command line, where `--encoding` applies."""
     try:
-        return read_text(path, str(path), encoding, "with --encoding (gb18030, cp1252, utf-16, ...)")
+        return read_text(path, str(path), encoding, "with --encoding NAME")
     except ProjectError as error:
         raise InputError(str(error)) from None
+
+
+def decoded_lines(path: Path, encoding: str | None) -> list[str]:
+    """Those that are not ASCII. A wrong encoding seldom fails, so only a person who reads them can tell."""
+    lines = enumerate(read_input(path, encoding).split("\n"), 1)
+    return [f"{number}: {line.strip()}" for number, line in lines if not line.isascii()]
 
 
 class Document:
     def __init__(self, name: str, text: str = "") -> None:
         self.name = name
         self._text = text
+        self.spellings: Any = None  # once it is parsed: of its numbers, as `yaml_text.load` gives them
 
     def parse(self) -> Any:
         try:
             if self.name.lower().endswith(".json"):
                 return json.loads(self._text) if self._text.strip() else None
-            return (_yaml if _ANCHOR.search(self._text) else remembered(_yaml))(self._text, self.name)
+            load = _yaml if _ANCHOR.search(self._text) else remembered(_yaml)
+            data, self.spellings = load(self._text, self.name)
+            return data
         except json.JSONDecodeError as error:
             line, cause = error.lineno, f"broken JSON: {error.msg}"
         except (ValueError, TypeError) as error:
@@ -65,6 +75,11 @@ class Document:
         from reach_router.catalog.yaml_text import tree_of
 
         return tree_of(self._text)
+
+    def cut_short(self, keys: tuple[str, ...]) -> list[tuple[int, str]]:
+        from reach_router.catalog.yaml_text import cut_short
+
+        return list(cut_short(self._text, keys)) if "#" in self._text else []
 
     def line_of(self, path: tuple[Key, ...]) -> int | None:
         """The line of the deepest part of `path` that exists."""

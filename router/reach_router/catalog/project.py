@@ -1,35 +1,32 @@
 """Reading a project's folder, or its equivalent in memory."""
 
+import logging
 import os
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_settings import SettingsError
 
-from reach_router.catalog.csvfile import parse_rows
 from reach_router.catalog.draft import Draft
 from reach_router.catalog.entries import detached, explain, unknown_key
 from reach_router.catalog.files import Document, Place, read_text
+from reach_router.catalog.synonym_table import TABLES, add_synonym_rows
 from reach_router.core.errors import Problem, ProjectError
 from reach_router.core.settings import Settings, StorageSettings
 
 SETTINGS_FILE = "reach.yaml"
 STATE_FOLDER = ".reach"
 DATABASE_FILE = "reach.db"
-SYNONYM_COLUMNS = {
-    "tool": ("intent",),
-    "parameter": (),
-    "value": (),
-    "phrase": ("phrases", "synonym", "utterance"),
-}
 
 _DOCUMENTS = (".yaml", ".yml", ".json")
+_SUFFIXES = {"index": _DOCUMENTS, "rules": (*_DOCUMENTS, *TABLES)}
+_MOST_WARNINGS = 10
 _SINGLE_TOOL_KEYS = {"tool", "name", "id", "function", "description"}
 _PAGING_KEYS = ("nextCursor", "_meta")  # in a saved MCP tool list
 
@@ -78,7 +75,7 @@ def read_project(path: str | os.PathLike[str], pending: Mapping[str, str] | None
         )
     settings = _settings(written, place, problems)
     draft = Draft(settings.limits, problems=problems)
-    pending = pending or {}
+    is_trial, pending = pending is not None, pending or {}
     for file, name in _files(folder, "index", _DOCUMENTS, pending):
         try:
             _add_tools(draft, *_parse(file, name, pending.get(name)))
@@ -87,16 +84,19 @@ def read_project(path: str | os.PathLike[str], pending: Mapping[str, str] | None
                 raise
             problems += error.problems
             draft.tools_incomplete = True
-    for file, name in _files(folder, "rules", (*_DOCUMENTS, ".csv"), pending):
+    for file, name in _files(folder, "rules", _SUFFIXES["rules"], pending):
         try:
-            if file.suffix.lower() == ".csv":
-                convert = f"once, to convert it: reach import csv {shlex.quote(name)} --encoding gb18030"
+            if file.suffix.lower() in TABLES:
+                convert = f"once, to convert it: reach import csv {shlex.quote(name)} --encoding NAME"
                 text = pending[name] if name in pending else read_text(file, name, option=convert)
                 add_synonym_rows(draft, text, name)
             else:
                 _add_tables(draft, *_parse(file, name, pending.get(name)))
         except ProjectError as error:
             problems += error.problems
+    draft.passed_over += _unread_files(folder, draft)
+    for notice in () if is_trial else draft.passed_over[:_MOST_WARNINGS]:
+        _warn_once(folder, notice)
     return Project(folder, settings, draft, stamp)
 
 
@@ -109,7 +109,7 @@ def rule_documents(folder: Path) -> Iterator[tuple[Path, str, Callable[[], tuple
 def stamp_of(folder: Path) -> Stamp:
     """Differs once a file that `read_project` reads has been added, changed or removed."""
     files = [(folder / name, name) for name in (SETTINGS_FILE, "reach.yml")]
-    files += [*_files(folder, "index", _DOCUMENTS, ()), *_files(folder, "rules", (*_DOCUMENTS, ".csv"), ())]
+    files += [*_files(folder, "index", _DOCUMENTS, ()), *_files(folder, "rules", _SUFFIXES["rules"], ())]
     marks = []
     for file, name in files:
         with suppress(OSError):
@@ -156,15 +156,33 @@ def project_in_memory(
 
 
 def _files(
-    folder: Path, subfolder: str, suffixes: tuple[str, ...], pending: Iterable[str]
+    folder: Path, subfolder: str, suffixes: tuple[str, ...] | None, pending: Iterable[str]
 ) -> Iterator[tuple[Path, str]]:
     coming = [folder / name for name in pending if name.startswith(f"{subfolder}/")]
     for file in sorted({*(folder / subfolder).rglob("*"), *coming}):
         relative = file.relative_to(folder)
         # Editors and spreadsheets leave lock and backup files under these names.
         hidden = any(part.startswith((".", "~$")) for part in relative.parts)
-        if file.suffix.lower() in suffixes and not hidden and not file.is_dir():
+        if (suffixes is None or file.suffix.lower() in suffixes) and not hidden and not file.is_dir():
             yield file, relative.as_posix()
+
+
+def _unread_files(folder: Path, draft: Draft) -> Iterator[Problem]:
+    executions = (tool.execution.options for tool, _ in draft.tools.values() if tool.execution)
+    seeds = {folder / str(options["seed"]) for options in executions if "seed" in options}
+    for subfolder, suffixes in _SUFFIXES.items():
+        for file, name in _files(folder, subfolder, None, ()):
+            if file.suffix.lower() not in (*suffixes, ".bak") and file not in seeds:
+                remedy = "save it as one of them, or move it"
+                yield Problem(
+                    name, None, f"not read, as {subfolder}/ takes only {' '.join(suffixes)}; {remedy}"
+                )
+
+
+@lru_cache(maxsize=1024)
+def _warn_once(_folder: Path, notice: Problem) -> None:
+    """A command may read its project several times, and a server does after each edit."""
+    logging.getLogger("reach_router").warning("%s", notice)
 
 
 def _parse(file: Path, name: str, text: str | None = None) -> tuple[Any, Place]:
@@ -233,14 +251,3 @@ def _entries(draft: Draft, data: Any, place: Place, what: str) -> list[tuple[Any
         draft.problems.append(place.problem(f"expected a list of {what}"))
         return []
     return [(entry, place.at(index)) for index, entry in enumerate(data or ())]
-
-
-def add_synonym_rows(draft: Draft, text: str, name: str) -> None:
-    rows, problems = parse_rows(text, name, SYNONYM_COLUMNS, list(SYNONYM_COLUMNS))
-    draft.problems += problems
-    for line, row in rows:
-        place = Place(Document(name), line=line)
-        if empty := [column for column, cell in row.items() if not cell]:
-            draft.problems.append(place.problem(f"the row has no {' or '.join(empty)}"))
-        else:
-            draft.add_synonym(row, place)

@@ -4,10 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from reach_router.catalog.catalog import Catalog
-from reach_router.catalog.entries import validate
 from reach_router.catalog.files import Place
 from reach_router.catalog.grants import Grant, grant_faults
 from reach_router.catalog.project import rule_documents
+from reach_router.catalog.spelling import entry_of
 from reach_router.core.errors import ProjectError, suggestion
 
 Entries = list[tuple[Grant, Place]]
@@ -46,7 +46,9 @@ def _entries(data: object, place: Place, served: Catalog) -> tuple[Entries, bool
     if not isinstance(written, list):
         return [], False
     places = [place.at("policy", index) for index in range(len(written))]
-    grants = [(validate(Grant, one, where, []), where) for one, where in zip(written, places, strict=True)]
+    grants = [
+        (entry_of(Grant, one, where, {}, []), where) for one, where in zip(written, places, strict=True)
+    ]
     tools = list(served)
     sound = [(grant, where) for grant, where in grants if grant and not any(grant_faults(grant, tools))]
     misnamed = any(key != "policy" and suggestion(key, ["policy"]) for key in data)

@@ -25,6 +25,11 @@ _ID_KEYS = ("tool", "name", "id")
 _FOREIGN_KEYS = ("annotations", "icons", "_meta", "strict", "cache_control")
 
 
+def as_id(name: object) -> str:
+    """Any name as a tool's id, with room left for a prefix."""
+    return re.sub(r"[^\w.:/@-]+", "_", str(name).strip())[:150]
+
+
 class Entry(BaseModel):
     """Something written in a project file. An unknown key is a mistake."""
 

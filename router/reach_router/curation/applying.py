@@ -8,10 +8,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from reach_router.catalog.csvfile import Table
 from reach_router.catalog.draft import Draft, typed_value
 from reach_router.catalog.editing import EditedFile, save
 from reach_router.catalog.files import Place, read_text
-from reach_router.catalog.project import SYNONYM_COLUMNS, read_project
+from reach_router.catalog.project import read_project
+from reach_router.catalog.synonym_table import phrases_in, phrases_of_row, read_table
 from reach_router.catalog.tables import Meaning
 from reach_router.core.errors import InputError
 from reach_router.curation.suggestion import Suggestion
@@ -55,7 +57,7 @@ class Edits:
         self.folder = bench.project.folder or Path()
         self._documents: dict[str, EditedFile] = {}
         self._rows: dict[str, list[tuple[int, dict[str, str]]]] = {}  # each with the line that it follows
-        self._dropped_rows: dict[str, set[int]] = defaultdict(set)
+        self._dropped_phrases: dict[str, set[tuple[int, int]]] = defaultdict(set)  # line and index
 
     def add_examples(self, tool_id: str, examples: list[Any]) -> None:
         place = self._bench.tool_place(tool_id)
@@ -84,7 +86,7 @@ class Edits:
         """It shifts the places after it, so remove last, and from the bottom up."""
         name = place.document.name
         if place.line:
-            self._dropped_rows[name].add(place.line)
+            self._dropped_phrases[name].add((place.line, index))
             return
         document = self._document(name)
         entry = document.at(place.path)
@@ -96,9 +98,9 @@ class Edits:
 
     def texts(self) -> dict[str, str]:
         texts = {name: document.text() for name, document in self._documents.items()}
-        for name in {*self._rows, *self._dropped_rows}:
+        for name in {*self._rows, *self._dropped_phrases}:
             text = read_text(self.folder / name, name)
-            texts[name] = _with_rows(text, self._rows.get(name, []), self._dropped_rows[name])
+            texts[name] = _with_rows(text, self._rows.get(name, []), self._dropped_phrases[name])
         return texts
 
     def _document(self, name: str) -> EditedFile:
@@ -114,6 +116,7 @@ def _neighbour(bench: Workbench, tool_id: str, new: Meaning) -> Place | None:
     # A spreadsheet would run a cell that starts like a formula.
     suits_csv = all(cell[:1].isalnum() for cell in (tool_id, new.parameter, _cell(new.value), new.phrase))
     suits_csv &= typed_value(_cell(new.value), leaf) == new.value
+    suits_csv &= phrases_in(new.phrase, "phrases") == [new.phrase]
     nearest, best = None, 0
     for old, place in bench.draft.synonyms:
         same_tool = tool_id == old.tool or fnmatchcase(tool_id, old.tool)
@@ -128,36 +131,39 @@ def _cell(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _with_rows(text: str, new_rows: list[tuple[int, dict[str, str]]], dropped: set[int]) -> str:
+def _with_rows(text: str, new_rows: list[tuple[int, dict[str, str]]], dropped: set[tuple[int, int]]) -> str:
     """In the table's own separator and order of columns. Its other lines stay as they are."""
-    lines = text.removesuffix("\n").split("\n")
-    separator, header = _header(lines)
+    lines, table = text.removesuffix("\n").split("\n"), read_table(text, "")
 
     def last_line(start: int) -> int:
         reader = csv.reader(
-            (line + "\n" for line in lines[start - 1 :]), delimiter=separator, skipinitialspace=True
+            (line + "\n" for line in lines[start - 1 :]), delimiter=table.separator, skipinitialspace=True
         )
         next(reader)  # a cell may span lines
         return start - 1 + reader.line_num
 
+    def written(cells: Iterable[str]) -> str:
+        line = io.StringIO()
+        csv.writer(line, delimiter=table.separator).writerow(cells)
+        return line.getvalue().rstrip("\r\n")
+
     kept = [[line] for line in lines]
-    for start in dropped:
+    for start in {line for line, _ in dropped}:
         for number in range(start, last_line(start) + 1):
             kept[number - 1] = []
+        if cells := _without_phrases(table, start, dropped):
+            kept[start - 1] = [written(cells)]
     for after, row in new_rows:
-        written = io.StringIO()
-        csv.writer(written, delimiter=separator).writerow(row.get(column, "") for column in header)
-        kept[last_line(after) - 1].append(written.getvalue().rstrip("\r\n"))
+        unused = dict(row)  # of several columns of phrases, the first takes it
+        kept[last_line(after) - 1].append(written(unused.pop(column or "", "") for column in table.columns))
     return "".join(f"{line}\n" for group in kept for line in group)
 
 
-def _header(lines: list[str]) -> tuple[str, list[str]]:
-    """The separator, and each column's usual name."""
-    usual = {other: name for name, others in SYNONYM_COLUMNS.items() for other in (name, *others)}
-    for line in lines:
-        for separator in ",;\t|":
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            header = [usual.get("".join(filter(str.isalpha, cell.lower())), "") for cell in cells]
-            if set(SYNONYM_COLUMNS) <= set(header):
-                return separator, header
-    raise InputError("a synonym table's header must stand on one line for its rows to be edited")
+def _without_phrases(table: Table, line: int, dropped: set[tuple[int, int]]) -> list[str] | None:
+    """The row's cells, unless none of its phrases is left."""
+    phrases = phrases_of_row(table, table.rows[line])
+    left = [one for index, one in enumerate(phrases) if (line, index) not in dropped]
+    cells = list(table.rows[line])
+    for cell in {cell for index, (cell, _) in enumerate(phrases) if (line, index) in dropped}:
+        cells[cell] = "; ".join(phrase for own, phrase in left if own == cell)
+    return cells if left else None

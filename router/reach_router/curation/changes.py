@@ -160,7 +160,7 @@ def _with_example(bench: Workbench, new: NewExample) -> Tool:
 
 def _meaning(bench: Workbench, new: Phrase, replaced: Phrase | None) -> Meaning:
     alone = Draft(bench.draft.limits, with_registered(bench.draft, bench.catalog).tools)
-    alone.add_synonym(new.model_dump(), _NOWHERE)
+    alone.add_synonym(new.model_dump(), _NOWHERE, exact=True)
     _sound(alone)
     named = (tool for tool in bench.catalog if fnmatchcase(tool.id, new.tool))
     leaves = [tool.leaves[new.parameter] for tool in named if new.parameter in tool.leaves]

@@ -1,6 +1,7 @@
 """Every check of `reach rules lint`."""
 
 from reach_router.curation.findings import Finding
+from reach_router.curation.lint_files import commas_in_cells, cut_by_comment, passed_over
 from reach_router.curation.lint_phrases import ambiguous_phrases
 from reach_router.curation.lint_rules import stolen_examples, unreachable_rules
 from reach_router.curation.lint_tools import (
@@ -12,6 +13,9 @@ from reach_router.curation.lint_tools import (
 from reach_router.curation.workbench import Workbench
 
 _CHECKS = (
+    passed_over,
+    cut_by_comment,
+    commas_in_cells,
     ambiguous_phrases,
     unreachable_rules,
     stolen_examples,

@@ -321,3 +321,20 @@ def test_a_default_only_fills_a_place_that_needs_a_value(service, tmp_path):
         assert router.approve(router.call("held", {"title": "a"}, caller=clerk).reference).ok
         assert router.call("echo").data.strip() == "2"
     assert [(sent.path, json.loads(sent.body)) for sent in service.requests] == [("/v2", {"title": "a"})] * 2
+
+
+def test_an_imported_xml_body_is_sent_as_xml(reach, service, tmp_path):
+    tags = {"type": "array", "xml": {"wrapped": True}, "items": TEXT | {"xml": {"name": "tag"}}}
+    fields = {"id": {"type": "integer", "xml": {"attribute": True}}, "name": TEXT, "tags": tags}
+    content = {"application/xml": {"schema": {"$ref": "#/components/schemas/Pet"}}}
+    document = {
+        "openapi": "3.0.0",
+        "servers": [{"url": service.url}],
+        "paths": {"/": {"post": {"operationId": "add", "requestBody": {"content": content}}}},
+        "components": {"schemas": {"Pet": {"properties": fields}}},
+    }
+    (tmp_path / "pets.json").write_text(json.dumps(document))
+    assert reach("import", "openapi", "pets.json")[0] == 0
+    assert reach("call", "add", json.dumps({"body": {"id": 7, "name": "<Rex>", "tags": ["a", "b"]}}))[0] == 0
+    sent = b'<Pet id="7"><name>&lt;Rex&gt;</name><tags><tag>a</tag><tag>b</tag></tags></Pet>'
+    assert service.requests[0].body == sent

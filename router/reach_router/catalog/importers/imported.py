@@ -1,6 +1,5 @@
 """What an importer makes of its source."""
 
-import re
 from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import count
@@ -16,8 +15,6 @@ from reach_router.language.words import split_name
 
 Json = dict[str, Any]
 
-_LONGEST_ID = 150  # leaves room for a prefix
-
 
 class UnusableError(Exception):
     """One entry of a source cannot be imported. The others still are."""
@@ -32,6 +29,7 @@ class Imported:
     tools: dict[str, Json] = field(default_factory=dict)  # by id, as they are written to `index/`
     synonyms: list[Json] = field(default_factory=list)
     paths: dict[str, str] = field(default_factory=dict)  # of HTTP tools, below their server's URL
+    readable: dict[str, str] = field(default_factory=dict)  # for ids that a framework generated
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -40,13 +38,14 @@ class Imported:
         if len(self.tools) >= limits.tools:
             raise InputError(f"{self.source}: more than the limit of {limits.tools:,} tools (limits.tools)")
         trial = Draft(limits)
-        trial.add_tool(tool, Place(Document("")))
-        if trial.problems:
+        loaded = trial.add_tool(tool, Place(Document("")))
+        if loaded is None or trial.problems:
             raise UnusableError(trial.problems[0].cause.removeprefix(f"{tool['tool']}: "))
         tool_id = unused(tool["tool"], self.tools)
         if tool_id != tool["tool"]:
             self.notes.append(f"two tools are named {tool['tool']}; the later one is {tool_id}")
-        self.tools[tool_id] = tool | {"tool": tool_id}
+        schemas = {"parameters": loaded.parameters, "outputSchema": loaded.output_schema}  # in today's draft
+        self.tools[tool_id] = tool | {"tool": tool_id} | {key: schemas[key] for key in schemas if key in tool}
         return tool_id
 
 
@@ -56,10 +55,6 @@ def read_document(path: Path, encoding: str | None) -> tuple[Any, Place]:
         return document.parse(), Place(document)
     except ProjectError as error:
         raise InputError(str(error)) from None
-
-
-def as_id(name: object) -> str:
-    return re.sub(r"[^\w.:/@-]+", "_", str(name).strip())[:_LONGEST_ID]
 
 
 def as_words(name: str) -> str:

@@ -4,7 +4,8 @@ import asyncio
 import logging
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -22,7 +23,7 @@ from reach_router.core.settings import Limits
 def read_url(url: str, auth: str | None, limits: Limits, seconds: float) -> Imported:
     """`auth` names the environment variable that holds a bearer token."""
     check_server_url(url)
-    client = Client(url, auth=BearerAuth(_variable(auth)) if auth else None)
+    client = partial(Client, url, auth=BearerAuth(_variable(auth)) if auth else None)
     imported = Imported("mcp", url, urlsplit(url).hostname or "")
     return _read(imported, client, filled({"type": "mcp", "url": url, "auth": auth}), limits, seconds)
 
@@ -41,14 +42,16 @@ def read_command(
     imported = Imported("mcp", shlex.join(words), Path(command).stem)
     with TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         try:
-            return _read(imported, Client(stdio_client(start, log)), filled(server), limits, seconds)
+            return _read(imported, partial(Client, stdio_client(start, log)), filled(server), limits, seconds)
         except InputError as error:
             log.seek(0)
             said = log.read().strip().rpartition("\n")[2]
             raise InputError(f"{error}; its last words were {said[:200]!r}" if said else str(error)) from None
 
 
-def _read(imported: Imported, client: Client, server: Json, limits: Limits, seconds: float) -> Imported:
+def _read(
+    imported: Imported, client: Callable[..., Client], server: Json, limits: Limits, seconds: float
+) -> Imported:
     logging.getLogger("mcp").addHandler(logging.NullHandler())  # or it prints tracebacks of what it raises
     try:
         title, tools = asyncio.run(asyncio.wait_for(_list_tools(client, limits.tools), seconds))
@@ -59,21 +62,29 @@ def _read(imported: Imported, client: Client, server: Json, limits: Limits, seco
         raise InputError(f"{imported.source}: cannot list the server's tools: {_cause(error)}") from None
     imported.title = title
     imported.name = title or imported.name
-    for tool in tools:
+    for number, tool in enumerate(tools, 1):
         try:
             add_tool(imported, tool, server, limits)
         except UnusableError as error:
-            imported.skipped.append(str(error))
+            imported.skipped.append(f"tool {number} of the server: {error}")
     return imported
 
 
-async def _list_tools(client: Client, most: int) -> tuple[str, list[Any]]:
+async def _list_tools(new_client: Callable[..., Client], most: int) -> tuple[str, list[Any]]:
     tools: list[Any] = []
     cursors: list[str | None] = [None]
-    async with client:
+
+    async def take_tools(message: Any, send: Callable[[Any], Awaitable[Json]]) -> Json:
+        """Before the SDK sees them, since it refuses a whole page for one odd tool."""
+        result = await send(message)
+        if message.method != "tools/list" or not isinstance(result.get("tools"), list):
+            return result
+        tools.extend(result["tools"])
+        return result | {"tools": []}
+
+    async with new_client(middleware=[take_tools]) as client:
         while len(tools) <= most:
             page = await client.list_tools(cursor=cursors[-1])
-            tools += [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in page.tools]
             if not page.next_cursor:
                 break
             if page.next_cursor in cursors:

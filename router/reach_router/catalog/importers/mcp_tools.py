@@ -8,7 +8,6 @@ from reach_router.catalog.importers.imported import (
     Imported,
     Json,
     UnusableError,
-    as_id,
     as_words,
     filled,
     mapping,
@@ -16,6 +15,7 @@ from reach_router.catalog.importers.imported import (
 )
 from reach_router.catalog.importers.references import References
 from reach_router.catalog.importers.schemas import SchemaReader, truth
+from reach_router.catalog.tool import as_id
 from reach_router.core.errors import InputError
 from reach_router.core.settings import Limits
 
@@ -47,7 +47,9 @@ def add_tool(imported: Imported, written: Any, server: Json | None, limits: Limi
         raise UnusableError("a tool has no name")
     hints = mapping(entry.get("annotations"))
     title = str(entry.get("title") or hints.get("title") or "").strip()
-    schema = entry.get("inputSchema") or entry.get("input_schema")
+    schema = entry.get("inputSchema") or entry.get("input_schema") or None
+    if not isinstance(schema, dict | None):
+        raise UnusableError(f"{name}: its inputSchema is no JSON object")
     tool = {
         "tool": as_id(name),
         "title": title,

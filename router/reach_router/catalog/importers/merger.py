@@ -10,6 +10,7 @@ from reach_router.catalog.editing import EditedFile
 from reach_router.catalog.importers.imported import Json, example_text, listed, mapping
 from reach_router.catalog.importers.merge import Change, keyed, merge_keys
 from reach_router.catalog.importers.record import Record
+from reach_router.catalog.older_schemas import modernized
 from reach_router.catalog.project import Project
 from reach_router.catalog.tool import Tool
 from reach_router.core.errors import InputError
@@ -100,7 +101,8 @@ class Merger:
 
     def _drop_stale_labels(self, tool_id: str, entry: Json) -> None:
         """An example outlives a parameter that it labels."""
-        now = Tool(tool=tool_id, description=tool_id, parameters=mapping(entry.get("parameters")))
+        schema = modernized(mapping(entry.get("parameters")), self._draft.limits.schema_depth)
+        now = Tool(tool=tool_id, description=tool_id, parameters=schema)
         gone = parameter_names(self._draft.tools[tool_id][0]) - parameter_names(now)
         for example in listed(entry.get("examples")) if "parameters" in entry else ():
             for name in sorted(gone & mapping(mapping(example).get("arguments")).keys()):

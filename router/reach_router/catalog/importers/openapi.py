@@ -9,7 +9,6 @@ from reach_router.catalog.importers.imported import (
     Imported,
     Json,
     UnusableError,
-    as_id,
     filled,
     listed,
     mapping,
@@ -17,7 +16,9 @@ from reach_router.catalog.importers.imported import (
 )
 from reach_router.catalog.importers.operation import Inputs, secret_parameters
 from reach_router.catalog.importers.references import References
+from reach_router.catalog.importers.responses import output_schema
 from reach_router.catalog.importers.schemas import SchemaReader, truth
+from reach_router.catalog.tool import as_id
 from reach_router.core.errors import InputError
 from reach_router.core.settings import Limits
 
@@ -98,11 +99,21 @@ class _Api:
             "tags": [*map(str, listed(operation.get("tags"))), *deprecated],
             "parameters": parameters,
             "sensitive": secret_parameters(parameters, self._key_names),
+            "outputSchema": self._output_schema(operation, file, inputs.schemas.notes),
             "execution": filled(execution),
         }
         tool_id = self._imported.add(filled(tool), self._limits)
         self._imported.paths[tool_id] = inputs.path
+        if (shorter := _without_generated(tool_id, method, route)) != tool_id:
+            self._imported.readable[tool_id] = shorter
         self._imported.notes += [f"{tool_id}: {note}" for note in dict.fromkeys(inputs.schemas.notes)]
+
+    def _output_schema(self, operation: Json, file: Path, notes: list[str]) -> Json | None:
+        try:
+            return output_schema(operation.get("responses"), file, self._references)
+        except UnusableError as error:
+            notes.append(f"it has no outputSchema, since {error}")
+            return None
 
     def _credentials(self, operation: Json, notes: list[str]) -> dict[str, Json]:
         """How to send each credential of the first way in which the operation may be authorized."""
@@ -140,6 +151,12 @@ def _server_url(servers: Any) -> str:
 def _made_up_id(method: str, route: str) -> str:
     """GET /pets/{id} → get_pets_by_id"""
     return as_id("_".join([method.lower(), *re.findall(r"\w+", route.replace("{", " by "))]))
+
+
+def _without_generated(tool_id: str, method: str, route: str) -> str:
+    """FastAPI's `close_deal_deals__deal_id__close_post` and Springfox's `closeDealUsingPOST_1`."""
+    fastapi = re.sub(r"\W", "_", route) + "_" + method.lower()
+    return re.sub(rf"(?<=.)({re.escape(fastapi)}|Using{method}(_\d+)?)$", "", tool_id)
 
 
 def _description(operation: Json) -> str:

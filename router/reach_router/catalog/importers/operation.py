@@ -13,6 +13,7 @@ from reach_router.catalog.importers.schemas import SchemaReader, truth
 from reach_router.catalog.schema import Schema, flatten, resolve, types_of
 
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+_ONE_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+")
 _PLACES = ("path", "query", "header", "cookie")  # where names clash, the earlier place keeps its own
 _IGNORED_HEADERS = ("accept", "content-type", "authorization")  # as the specification says
 _JSON = "application/json"
@@ -64,7 +65,7 @@ class Inputs:
             return
         media_type = min(content, key=_preference)
         media = mapping(content[media_type])
-        schema = self.schemas.read(media.get("schema"), file)
+        schema = self._body_schema(media_type, media.get("schema"), file)
         if "*" in media_type:
             media_type = _JSON
         if media_type != _JSON:
@@ -80,13 +81,31 @@ class Inputs:
         self.other_fields = fields.get("additionalProperties", False)
         required = fields.get("required", [])
         for name in dict.fromkeys([*fields["properties"], *required]):
-            style = _style("body", mapping(mapping(media.get("encoding")).get(name)))
+            encoding = mapping(mapping(media.get("encoding")).get(name))
+            style = _style("body", encoding)
+            if media_type.startswith("multipart/") and _ONE_TYPE.fullmatch(str(encoding.get("contentType"))):
+                style["contentType"] = encoding["contentType"]
             self._add("body", name, fields["properties"].get(name, {}), needed and name in required, style)
 
     def parameters(self) -> Schema:
         schema = {"type": "object", "properties": self.properties}
         schema |= filled({"required": self.required, "additionalProperties": self.other_fields})
         return schema | filled({"$defs": self.schemas.definitions()})
+
+    def _body_schema(self, media_type: str, written: Any, file: Path) -> Schema:
+        plain = media_type.partition(";")[0].strip().lower()
+        self.schemas.keeps_xml = plain.endswith("xml")
+        schema = self.schemas.read(written, file)
+        is_text = not types_of(resolve(schema, {})) & {"object", "array"} and "$ref" not in schema
+        if is_text or re.search(r"json|yaml|\*", plain) or plain in _FORMS:
+            return schema
+        parts = [part for part, _ in self.references.all_of(written, file)]
+        names = [mapping(part.get("xml")).get("name") for part in parts]
+        names += [part["$ref"].rpartition("/")[2] for part in parts if isinstance(part.get("$ref"), str)]
+        if self.schemas.keeps_xml and (root := next(filter(None, names), None)):
+            return schema | {"xml": mapping(schema.get("xml")) | {"name": root}}
+        self.schemas.notes.append(f"its body cannot be written as {plain}, so the caller gives it as text")
+        return {"type": "string", "description": f"The body, as {plain}"}
 
     def _add_parameter(self, place: str, name: str, parameter: Json, file: Path) -> str:
         style = _style(place, parameter)
@@ -130,7 +149,7 @@ def _preference(media_type: str) -> int:
     plain = media_type.partition(";")[0].strip().lower()
     if plain == _JSON:
         return 0
-    if plain.endswith("json") or "*" in plain:
+    if (plain.endswith("json") and not plain.endswith(("ndjson", "stream+json"))) or "*" in plain:
         return 1
     return 2 + (_FORMS.index(plain) if plain in _FORMS else len(_FORMS))
 

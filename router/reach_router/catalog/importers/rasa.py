@@ -13,13 +13,13 @@ from reach_router.catalog.importers.imported import (
     Imported,
     Json,
     UnusableError,
-    as_id,
     as_words,
     filled,
     listed,
     mapping,
     read_document,
 )
+from reach_router.catalog.tool import as_id
 from reach_router.core.errors import InputError
 from reach_router.core.settings import Limits
 from reach_router.language.text import fold
@@ -131,10 +131,15 @@ def _examples(written: Any) -> Iterator[str]:
 
 def _mentions(match: re.Match[str]) -> Iterator[_Mention]:
     words, entity, value, details = match.groups()
-    for entry in listed(json.loads(details)) if details else [{"entity": entity, "value": value}]:
-        name = str(entry["entity"]).strip()
+    for entry in listed(json.loads(details)) if details else [{"entity": entity, "value": _unquoted(value)}]:
+        name = str(entry["entity"]).strip().strip("\"'“”‘’")
         parameter = f"{entry['role']}_{name}" if entry.get("role") else name
         yield _Mention(name, parameter, words, None if entry.get("value") is None else str(entry["value"]))
+
+
+def _unquoted(written: str | None) -> str | None:
+    """People carry the quotes of the JSON form over to `[text]("entity")`."""
+    return written and re.sub(r"""^["'“‘](.*)["'”’]$""", r"\1", written.strip()).strip()
 
 
 def _tool(intent: str, examples: dict[str, list[_Mention]], data: _Data) -> Json:

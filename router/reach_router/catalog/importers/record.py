@@ -23,6 +23,7 @@ class Record(BaseModel):
     title: str = ""
     prefix: str = ""
     base_url: str = ""
+    ids: dict[str, str] = {}  # the id that each generated one was given
     tools: dict[str, dict[str, Any]] = {}
     synonyms: list[dict[str, Any]] = []
 
@@ -68,13 +69,16 @@ def choose_name(imported: Imported, records: dict[str, Record], project: Project
     for name, record in alike.items():
         if record.source == source_of(imported.source, folder):
             return name
-    contents = _contents(imported.tools, imported.synonyms, "")
     for name, record in alike.items():
         earlier = _contents(record.tools, record.synonyms, record.prefix)
+        contents = _contents(
+            {record.ids.get(key, key): tool for key, tool in imported.tools.items()}, imported.synonyms, ""
+        )
         if record.title == imported.title and 2 * len(earlier & contents) > len(earlier):
             return name
     name = re.sub(r"[^\w-]+", "-", imported.name).strip("-")[:80] or imported.kind
-    homes = {place.document.name for key, (_, place) in project.draft.tools.items() if key in imported.tools}
+    ids = {*imported.tools, *imported.readable.values()}
+    homes = {place.document.name for key, (_, place) in project.draft.tools.items() if key in ids}
     if name not in records and imported.kind != "csv" and f"index/{name}.yaml" in homes:  # the record is lost
         return name
     return unused(name, {*records, *(path.stem for path in folder.glob("index/*.yaml"))})

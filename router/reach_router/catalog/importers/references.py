@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from reach_router.catalog.importers.imported import Json, UnusableError, mapping, read_document
+from reach_router.catalog.importers.imported import Json, UnusableError, listed, mapping, read_document
 from reach_router.catalog.schema import follow
 from reach_router.core.errors import InputError
 
@@ -48,6 +50,19 @@ class References:
             seen.add(target)
             entry, file = mapping(found) | entry, target.file
         return entry, file
+
+    def all_of(self, part: Any, file: Path) -> Iterator[tuple[Json, Path]]:
+        """A schema, and all that `$ref` and `allOf` add to it, the nearest first."""
+        pending, seen = deque([(part, file)]), set()
+        while pending:
+            part, file = pending.popleft()
+            if isinstance(part, dict) and id(part) not in seen:
+                seen.add(id(part))
+                yield part, file
+                pending += [(inner, file) for inner in listed(part.get("allOf"))]
+                if isinstance(part.get("$ref"), str):
+                    target, found = self.find(part["$ref"], file)
+                    pending.append((found, target.file))
 
     def _read(self, file: Path, reference: str) -> Any:
         # Otherwise a document from elsewhere could copy any file of this machine into the catalogue.

@@ -11,7 +11,7 @@ from reach_router.catalog.importers.imported import UnusableError, listed, mappi
 from reach_router.catalog.importers.references import References, Target
 from reach_router.catalog.schema import Schema, compile_schema
 
-_TYPES = {
+TYPES = {
     **{name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")},
     **dict.fromkeys(("int", "long", "int32", "int64"), "integer"),
     **dict.fromkeys(("float", "double", "decimal"), "number"),
@@ -47,19 +47,26 @@ class SchemaReader:
         self._unread: list[tuple[Target, Any]] = []
         self._parts = 0
         self.notes: list[str] = []
+        self.keeps_xml = False  # whether the schemas lay out an XML body
 
-    def read(self, written: Any, file: Path, within: tuple[Target, ...] = ()) -> Schema:
+    def read(
+        self, written: Any, file: Path, within: tuple[Target, ...] = (), hidden: frozenset[str] = frozenset()
+    ) -> Schema:
+        """`hidden` are the properties that another part of the same object marks `readOnly`."""
         self._parts += 1
         if self._parts > _MOST_PARTS:
             raise UnusableError(f"its schemas have more than the limit of {_MOST_PARTS:,} parts")
         given = {"type": written} if isinstance(written, str) else mapping(written)
+        hidden |= self._set_by_server(given, file)
         if isinstance(given.get("$ref"), str):
-            return self._referred(given, file, within)
-        schema = self._type(given) | self._constraints(given) | self._inner(given, file, within)
+            return self._referred(given, file, within, hidden)
+        schema = self._type(given) | self._constraints(given) | self._inner(given, file, within, hidden)
         schema |= _values(given, listed(schema.get("type")))
         if truth(given.get("nullable")):
             schema = _nullable(schema)
-        # A default is sent as it is, so one that the schema forbids would spoil every call.
+        if self.keeps_xml and isinstance(given.get("xml"), dict):
+            schema["xml"] = given["xml"]
+        # Policy and placeholders take a default as it is.
         if "default" in schema and not _admits_its_default(schema):
             del schema["default"]
         return schema
@@ -72,14 +79,29 @@ class SchemaReader:
             found[self._names[target]] = self.read(written, target.file, (target,))
         return found
 
-    def _referred(self, given: Schema, file: Path, within: tuple[Target, ...]) -> Schema:
+    def _set_by_server(self, given: Schema, file: Path) -> set[str]:
+        return {
+            name
+            for part, origin in self._references.all_of(given, file)
+            for name, inner in mapping(part.get("properties")).items()
+            if self._is_read_only(inner, origin)
+        }
+
+    def _is_read_only(self, written: Any, file: Path) -> bool:
+        """What stands nearest decides, as `readOnly: false` beside a `$ref` does."""
+        marks = (truth(part.get("readOnly")) for part, _ in self._references.all_of(written, file))
+        return next((mark for mark in marks if mark is not None), False)
+
+    def _referred(
+        self, given: Schema, file: Path, within: tuple[Target, ...], hidden: frozenset[str]
+    ) -> Schema:
         target, found = self._references.find(given.pop("$ref"), file)
         small = self._parts <= _MOST_INLINED and len(within) < _DEEPEST_INLINED
         if small and target not in within and target not in self._names:
             if given.keys() & {"properties", "required", *_SCHEMA_LISTS}:  # these add to the target's own
-                inner = self.read(found, target.file, (*within, target))
-                return {"allOf": [inner, self.read(given, file, within)]}
-            return self.read(mapping(found) | given, target.file, (*within, target))
+                inner = self.read(found, target.file, (*within, target), hidden)
+                return {"allOf": [inner, self.read(given, file, within, hidden)]}
+            return self.read(mapping(found) | given, target.file, (*within, target), hidden)
         if target not in self._names:
             if len(self._names) >= _MOST_DEFINITIONS:
                 self.notes.append(f"only the nearest {_MOST_DEFINITIONS} of its types are checked")
@@ -87,17 +109,17 @@ class SchemaReader:
             name = re.sub(r"[^\w.-]", "_", target.pointer.rpartition("/")[2] or target.file.stem, flags=re.A)
             self._names[target] = unused(name, self._names.values())
             self._unread.append((target, found))
-        schema = {"$ref": f"#/$defs/{self._names[target]}"} | self.read(given, file, within)
+        schema = {"$ref": f"#/$defs/{self._names[target]}"} | self.read(given, file, within, hidden)
         return {"anyOf": [schema, {"type": "null"}]} if truth(given.get("nullable")) else schema
 
     def _type(self, given: Schema) -> Schema:
         written = [
             "null" if name is None else str(name).strip().lower() for name in listed(given.get("type"))
         ]
-        if unknown := [name for name in written if name not in _TYPES]:
+        if unknown := [name for name in written if name not in TYPES]:
             self.notes.append(f"{unknown[0]!r} is no type, so any value is admitted there")
             return {}
-        types = list(dict.fromkeys(_TYPES[name] for name in written))
+        types = list(dict.fromkeys(TYPES[name] for name in written))
         if len(types) != 1:
             return {"type": types} if types else {}
         implied = _IMPLIED_FORMATS.get(written[0])
@@ -111,7 +133,7 @@ class SchemaReader:
         for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
             if bound in schema and exclusive not in schema and truth(given.get(exclusive)):  # as in 3.0
                 schema[exclusive] = schema.pop(bound)
-        schema |= {key: True for key in ("uniqueItems", "readOnly") if truth(given.get(key))}
+        schema |= {"uniqueItems": True} if truth(given.get("uniqueItems")) else {}
         if "pattern" in schema:
             try:
                 compile_schema({"pattern": schema["pattern"]})
@@ -119,30 +141,34 @@ class SchemaReader:
                 self.notes.append(f"the pattern {schema.pop('pattern')!r} cannot be read and is not checked")
         return schema
 
-    def _inner(self, given: Schema, file: Path, within: tuple[Target, ...]) -> Schema:
-        schema = self._properties(given, file, within)
+    def _inner(self, given: Schema, file: Path, within: tuple[Target, ...], hidden: frozenset[str]) -> Schema:
+        schema = self._properties(given, file, within, hidden)
         for key in _ONE_SCHEMA:
             if (flag := truth(given.get(key))) is not None:
                 schema[key] = flag
             elif isinstance(given.get(key), dict | str):
                 schema[key] = self.read(given[key], file, within)
         for key in _SCHEMA_LISTS:
-            if parts := [self.read(part, file, within) for part in listed(given.get(key))]:
+            shared = frozenset() if key == "prefixItems" else hidden
+            if parts := [self.read(part, file, within, shared) for part in listed(given.get(key))]:
                 # Branches that only a discriminator tells apart overlap, and `oneOf` would refuse them all.
                 schema["anyOf" if key == "oneOf" and "discriminator" in given else key] = parts
         if patterns := mapping(given.get("patternProperties")):
             schema["patternProperties"] = {key: self.read(patterns[key], file, within) for key in patterns}
         return schema
 
-    def _properties(self, given: Schema, file: Path, within: tuple[Target, ...]) -> Schema:
-        written = mapping(given.get("properties"))
+    def _properties(
+        self, given: Schema, file: Path, within: tuple[Target, ...], hidden: frozenset[str]
+    ) -> Schema:
+        written = {
+            name: part for name, part in mapping(given.get("properties")).items() if name not in hidden
+        }
         properties = {name: self.read(part, file, within) for name, part in written.items()}
         required = [] if truth(given.get("required")) is not None else listed(given.get("required"))
         required = [*required, *(name for name in written if truth(mapping(written[name]).get("required")))]
-        set_by_server = {name for name, part in properties.items() if part.get("readOnly")}
         schema = {
-            "properties": {name: part for name, part in properties.items() if name not in set_by_server},
-            "required": [name for name in dict.fromkeys(map(str, required)) if name not in set_by_server],
+            "properties": properties,
+            "required": [name for name in dict.fromkeys(map(str, required)) if name not in hidden],
         }
         return {key: value for key, value in schema.items() if value}
 

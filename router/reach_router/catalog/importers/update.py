@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from pathlib import Path
 
 from reach_router.catalog.importers.credential import wanted
@@ -54,24 +55,49 @@ def plan_update(
     record.prefix = earlier.prefix if prefix is None else prefix
     record.base_url = earlier.base_url if base_url is None else base_url
     update = Update(name, skipped=list(imported.skipped), notes=list(imported.notes))
+    record.ids = _chosen_ids(imported, records.get(name), record.prefix, project, f"index/{name}.yaml")
     _fill(record, imported, update)
     Merger(project, folder, earlier, record, update).run()
     if imported.paths:
         update.notes += wanted((mapping(tool.get("execution")) for tool in record.tools.values()), project)
     update.notes += _shared_credentials(record, earlier, project)
     if record != records.get(name):
-        update.texts[record_file(name)] = record.model_dump_json(indent=1) + "\n"
+        update.texts[record_file(name)] = (
+            record.model_dump_json(indent=1, exclude=None if record.ids else {"ids"}) + "\n"
+        )
     _check(update, project, folder)
     return update
+
+
+def _chosen_ids(
+    imported: Imported, earlier: Record | None, prefix: str, project: Project, own_file: str
+) -> dict[str, str]:
+    """An id never changes. A project that has generated ids keeps to them, as its policy's globs may."""
+    tools = project.draft.tools
+    known = earlier.ids if earlier else {}
+    if not known and any(prefix + key in (earlier.tools if earlier else tools) for key in imported.readable):
+        return {}
+    chosen = {key: known[key] for key in imported.readable if key in known}
+    taken = {*imported.tools, *known.values()}
+    taken |= {
+        key.removeprefix(prefix) for key, (_, place) in tools.items() if place.document.name != own_file
+    }
+    claims = Counter(imported.readable.values())
+    for key, shorter in imported.readable.items():
+        chosen.setdefault(key, shorter if claims[shorter] == 1 and shorter not in taken else key)
+    return chosen
 
 
 def _fill(record: Record, imported: Imported, update: Update) -> None:
     homeless = 0
     for tool_id, written in imported.tools.items():
-        tool = record.tools[record.prefix + tool_id] = written | {"tool": record.prefix + tool_id}
+        own_id = record.prefix + record.ids.get(tool_id, tool_id)
+        tool = record.tools[own_id] = written | {"tool": own_id}
         if path := imported.paths.get(tool_id):
             tool["execution"] = _http_execution(tool["execution"], path, record)
             homeless += not re.match(r"https?://[^{}]+$", tool["execution"]["url"].removesuffix(path))
+    notes = (note.partition(": ") for note in update.notes)
+    update.notes = [record.ids.get(about, about) + colon + rest for about, colon, rest in notes]
     record.synonyms = [entry | {"tool": record.prefix + entry["tool"]} for entry in imported.synonyms]
     if homeless:
         update.notes.append("the document gives no full server URL; to run its tools, import with --base-url")

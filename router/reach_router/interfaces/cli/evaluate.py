@@ -14,6 +14,7 @@ from reach_router.interfaces.cli.options import (
     caller_for,
     print_json,
 )
+from reach_router.interfaces.cli.reports import confirm_encoding
 
 if TYPE_CHECKING:
     from reach_router.evaluation.gates import Gate
@@ -66,6 +67,8 @@ def evaluate(
         check_report_path(report_file, [dataset, baseline])
     saved = read_baseline(baseline) if baseline else None
 
+    if dataset:
+        confirm_encoding(dataset, encoding)
     job = Job(project, rows, encoding, caller_for(roles))
     fitted = job.fit_threshold(precision or _USUAL_PRECISION) if fit else None
     for warning in job.warnings:

@@ -9,7 +9,13 @@ import typer
 
 from reach_router.core.errors import InputError
 from reach_router.interfaces.cli.options import EncodingOption, JsonOption, ProjectOption, print_json
-from reach_router.interfaces.cli.reports import say, show_update, update_as_json
+from reach_router.interfaces.cli.reports import (
+    confirm_encoding,
+    say,
+    show_decoded,
+    show_update,
+    update_as_json,
+)
 
 if TYPE_CHECKING:
     from reach_router.catalog.importers.merger import Update
@@ -52,6 +58,7 @@ def openapi(
             "the document is not fetched; download it (curl -o api.json URL) and import the file"
         )
     current = open_project(project)
+    confirm_encoding(source, encoding)
     imported = read_openapi(source, current.settings.limits, encoding)
     update = plan_update(imported, current, name=name, prefix=prefix, base_url=base_url)
     _finish(update, project, as_json, dry_run)
@@ -90,6 +97,7 @@ def mcp(
     if (auth and not is_url) or (env and (is_url or is_file)):
         raise InputError("--auth goes with a server's URL, and --env with its command")
     if is_file:
+        confirm_encoding(Path(source[0]), encoding)
         imported = read_saved_tools(Path(source[0]), limits, encoding)
     else:
         from reach_router.catalog.importers.mcp_server import read_command, read_url
@@ -119,6 +127,7 @@ def rasa(
     from reach_router.catalog.importers.update import open_project, plan_update
 
     current = open_project(project)
+    confirm_encoding(source, encoding)
     imported = read_rasa(source, current.settings.limits, encoding)
     _finish(plan_update(imported, current, name=name, prefix=prefix), project, as_json, dry_run)
 
@@ -136,23 +145,30 @@ def csv(
     from reach_router.catalog.importers.record import made_from
     from reach_router.catalog.importers.spreadsheets import read_csv
     from reach_router.catalog.importers.update import open_project, plan_update
+    from reach_router.catalog.synonym_table import TABLES
 
     # A project's errors name its files as seen from its folder.
     table = source if source.exists() else project / source
-    if table.suffix.lower() == ".csv" and table.resolve().is_relative_to((project / "rules").resolve()):
+    if table.suffix.lower() in TABLES and table.resolve().is_relative_to((project / "rules").resolve()):
         _convert(table, encoding, as_json, dry_run)
         return
     current = open_project(project)
+    confirm_encoding(source, encoding)
     imported = read_csv(source, current.draft, made_from(source, name, project.resolve()), encoding)
     _finish(plan_update(imported, current, name=name), project, as_json, dry_run)
 
 
 def _convert(table: Path, encoding: str | None, as_json: bool, dry_run: bool) -> None:
+    from reach_router.catalog.files import decoded_lines
     from reach_router.catalog.importers.spreadsheets import convert_in_place
 
+    lines = decoded_lines(table, encoding)
     backup = convert_in_place(table, encoding, dry_run=dry_run)
+    if backup:
+        remedy = "try" if dry_run else f"put {backup.name} back and try"
+        show_decoded(table, encoding, lines, remedy)
     if as_json:
-        print_json({"files": [str(table), str(backup)] if backup else [], "dry_run": dry_run})
+        print_json({"files": [str(table), str(backup)] if backup else [], "lines": lines, "dry_run": dry_run})
     elif backup:
         say(f"{'Would save' if dry_run else 'Saved'} {table} as UTF-8, and the original as {backup.name}.")
     else:

@@ -24,7 +24,9 @@ AgentOption = Annotated[str, typer.Option("--agent", metavar="NAME", help="Act a
 TenantOption = Annotated[str, typer.Option("--tenant", metavar="NAME", help="Act in this tenant.")]
 EncodingOption = Annotated[
     str | None,
-    typer.Option("--encoding", metavar="NAME", help="The file's encoding, if not UTF-8: gb18030, cp1252."),
+    typer.Option(
+        "--encoding", metavar="NAME", help="The file's encoding, if not UTF-8: cp1252, gb18030, utf-16."
+    ),
 ]
 
 

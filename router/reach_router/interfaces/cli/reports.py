@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 _MOST_LISTED = 12
 _LONGEST_VALUE = 60
+_LONGEST_LINE = 200
 
 
 def say(line: str, *, aside: bool = False) -> None:
@@ -23,6 +25,21 @@ def say(line: str, *, aside: bool = False) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def confirm_encoding(path: Path, encoding: str | None) -> None:
+    """A pipe can be read only once, and a folder has no lines."""
+    if encoding and path.is_file():
+        from reach_router.catalog.files import decoded_lines
+
+        show_decoded(path, encoding, decoded_lines(path, encoding), "try")
+
+
+def show_decoded(path: Path, encoding: str | None, lines: Sequence[str], remedy: str) -> None:
+    if lines:
+        say(f"As {encoding}, {path.name} reads as below. If that is garbled, {remedy} another.", aside=True)
+    for line in _some(lines):
+        say(f"  {line[:_LONGEST_LINE]}", aside=True)
 
 
 def show_verdicts(verdicts: Sequence["Verdict"]) -> None:

@@ -46,7 +46,9 @@ def test_another_encoding_is_named_not_guessed(bench):
 
 def test_a_projects_own_table_is_converted_as_its_error_says(bench):
     table = bench.write("project/rules/words.csv", SYNONYMS.encode("gbk"))
-    with pytest.raises(ProjectError, match=r"reach import csv rules/words\.csv --encoding gb18030"):
+    with pytest.raises(
+        ProjectError, match=r"reach import csv rules/words\.csv --encoding NAME; .*cp1252.*utf-16"
+    ):
         list(bench.tools)
     bench.report("csv", "rules/words.csv", "--encoding", "gb18030")
     assert bench.tools.meanings == {"orders": [("status", "paid", "待发货")]}
@@ -95,3 +97,23 @@ def test_a_rows_words_stay_text(bench):
         "csv", bench.write("r.csv", "text,tool\n" + "".join(f"{text},orders\n" for text in texts))
     )
     assert (examples(bench), "\x1b" in run.out) == ({"orders": texts}, False)
+
+
+def test_a_wrong_encoding_shows_in_the_converted_lines(bench):
+    table = bench.write("project/rules/words.csv", SYNONYMS.replace("待发货", "impayés").encode("cp1252"))
+    assert (
+        "2: orders,status,paid,impay閟" in bench.run("csv", table, "--encoding", "gb18030", "--dry-run").err
+    )
+    assert "2: orders,status,paid,impayés" in bench.run("csv", table, "--encoding", "cp1252").err
+    requests = bench.write("r.csv", "text,tool\nimpayés,orders\n".encode("cp1252"))
+    assert "2: impayés,orders" in bench.run("csv", requests, "--encoding", "cp1252").err
+
+
+def test_rows_that_are_out_of_scope_make_no_tool(bench):
+    rows = "问题,意图,args\na,none,\nb,N/A,\nc,Out of scope,\nd,ORDERS,{'status': 'paid'}\n"
+    report = bench.report("csv", bench.write("r.csv", rows))
+    assert (examples(bench), bench.tools["orders"].examples[0].arguments) == (
+        {"orders": ["d"]},
+        {"status": "paid"},
+    )
+    assert "rows with no tool are left out: 3, from line 2" in report["notes"]

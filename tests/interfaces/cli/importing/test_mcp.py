@@ -59,6 +59,33 @@ def test_a_url_is_read_with_a_token_that_is_not_written(bench, monkeypatch):
     assert not any(b"sesame" in content for content in bench.files().values())
 
 
+ODD_SERVER = """
+import json, sys
+tools = [
+    {"name": "empty", "inputSchema": {}},
+    {"name": "broken", "inputSchema": "soon"},
+    {"name": "old", "inputSchema": {"properties": {"n": {"minimum": 0, "exclusiveMinimum": True}}}},
+]
+about = {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "odd", "version": "1"}}
+results = {"initialize": about, "tools/list": {"tools": tools}}
+for message in map(json.loads, sys.stdin):
+    result = results.get(message["method"])
+    reply = {"result": result} if result else {"error": {"code": -32601, "message": "unknown"}}
+    if "id" in message:
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"]} | reply), flush=True)
+"""
+
+
+def test_one_odd_tool_of_a_live_server_is_named_and_the_others_are_read(bench):
+    report = bench.report("mcp", "--", sys.executable, bench.write("odd.py", ODD_SERVER))
+    assert (report["added"], len(report["skipped"]), "broken" in report["skipped"][0]) == (
+        ["empty", "old"],
+        1,
+        True,
+    )
+    assert bench.tools["old"].leaves["n"].schema == {"exclusiveMinimum": 0}
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

@@ -2,6 +2,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from fastapi import FastAPI
 
 from reach_router import Router
 from reach_router.catalog.project import read_project
@@ -253,3 +254,63 @@ def test_a_lacking_credential_comes_with_its_entry(bench):
     credential = read_project(bench.project).settings.credentials["api-key"]
     assert (credential.env, credential.hosts) == ("API_KEY_SECRET", ("https://books.example",))
     assert not any("reach.yaml" in note for note in bench.report("openapi", source)["notes"])
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"allOf": [ref("Book"), {"required": ["id", "title"]}]},
+        {"allOf": [{"properties": {"id": TEXT, "title": TEXT}, "required": ["id"]}, ref("Book")]},
+        {"properties": {"id": {"allOf": [ref("Id")], "nullable": True}, "title": TEXT}, "required": ["id"]},
+    ],
+)
+def test_read_only_reaches_through_all_of(one, schema):
+    schemas = {"Id": TEXT | {"readOnly": True}, "Book": {"properties": {"id": ref("Id"), "title": TEXT}}}
+    tool = one(body(schema), components={"schemas": schemas})
+    assert (list(tool.leaves), tool.validator.is_valid({"title": "a"})) == (["title"], True)
+
+
+def test_a_response_gives_the_fields_and_types_of_the_reply(one):
+    book = {
+        "type": "object",
+        "required": ["id"],
+        "properties": {"id": {"type": "integer"}, "next": ref("Book")},
+    }
+    found = {"content": {"application/json": {"schema": {"type": "array", "items": ref("Book")}}}}
+    responses = {"200": found, "204": {}, "404": {"content": {"text/html": {}}}}
+    valid = one(
+        {"responses": responses}, "get", components={"schemas": {"Book": book}}
+    ).output_validator.is_valid
+    assert all(map(valid, [[{"id": 1, "next": {"id": None}}, {}], None]))
+    assert not valid([{"next": {"id": "one"}}])
+
+
+def test_a_body_that_cannot_be_written_in_its_type_is_text(one):
+    assert one(body({"properties": {"a": TEXT}}, "text/csv")).leaves["body"].types == {"string"}
+
+
+def fastapi_document(*names):
+    app = FastAPI()
+    for number, name in enumerate(names):
+        app.post(f"/deals/{{deal_id}}/{number}", name=name)(lambda deal_id: None)
+    return app.openapi()
+
+
+def test_generated_ids_are_readable_and_then_stay(bench):
+    report = bench.report("openapi", bench.write("api.json", fastapi_document("close_deal", "note", "note")))
+    assert report["added"] == ["close_deal", "note_deals__deal_id__1_post", "note_deals__deal_id__2_post"]
+    later = bench.write("v2.json", fastapi_document("close_deal", "note", "note", "close_deal", "reopen"))
+    report = bench.report("openapi", later)
+    assert (report["added"], report["removed"]) == (["close_deal_deals__deal_id__3_post", "reopen"], [])
+
+
+def test_a_project_that_has_generated_ids_keeps_them(bench):
+    generated = "close_deal_deals__deal_id__0_post"
+    tool = {"tool": generated, "description": "Close Deal"}
+    bench.write("project/index/api.yaml", {"tools": [tool]})
+    bench.write(
+        "project/index/.api.imported",
+        {"kind": "openapi", "source": "../api.json", "tools": {generated: tool}},
+    )
+    bench.report("openapi", bench.write("api.json", fastapi_document("close_deal", "reopen")))
+    assert list(bench.tools.by_id) == [generated, "reopen_deals__deal_id__1_post"]

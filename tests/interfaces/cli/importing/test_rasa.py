@@ -78,3 +78,10 @@ def test_a_removed_intent_takes_its_synonyms_along(bench, bot):
 def test_what_holds_no_training_data_is_refused(bench, bot):
     assert "no intents with examples" in bench.refusal("rasa", bot / "domain.yml")
     assert "rasa data convert" in bench.refusal("rasa", bench.write("nlu.md", "## intent:greet"))
+
+
+def test_quotes_around_an_entity_are_no_part_of_its_name(bench):
+    lines = ["[savings](account)", '[checking]("account")', "[cc]('account':'credit')"]
+    bench.report("rasa", bench.write("nlu.yml", {"nlu": [{"intent": "balance", "examples": lines}]}))
+    found = [example.arguments for example in bench.tools["balance"].examples]
+    assert found == [{"account": value} for value in ("savings", "checking", "credit")]

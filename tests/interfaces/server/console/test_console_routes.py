@@ -159,10 +159,9 @@ def test_an_unusable_change_names_its_cause(admin, folder):
     [
         (
             "synonyms.csv",
-            '\ufeffOur words\r\nPhrase;Tool;Parameter;Value\r\n"in\r\ntransit";order.*;status;shipped\r\n\r\n'
+            '\ufeffOur words\r\nPhrase;Tool;Parameter;Value\r\n"transit\r\n";order.*;status;shipped\r\n\r\n'
             "gone;order.*;status;shipped\r\nsettled;order.query;status;paid\r\n",
-            "\ufeffOur words\r\nPhrase;Tool;Parameter;Value\r\n\r\n"
-            '"sent; ""off""";order.*;status;shipped\r\n',
+            '\ufeffOur words\r\nPhrase;Tool;Parameter;Value\r\n\r\n"sent ""off""";order.*;status;shipped\r\n',
         ),
         (
             "synonyms.yaml",
@@ -170,7 +169,7 @@ def test_an_unusable_change_names_its_cause(admin, folder):
             "  - {tool: order.*, parameter: status, value: shipped, phrases: [in transit, gone]}\n"
             "  - {tool: order.query, parameter: status, value: paid, phrase: settled}\n",
             "synonyms:\n  # ours\n"
-            '  - {tool: order.*, parameter: status, value: shipped, phrases: [sent; "off"]}\n',
+            '  - {tool: order.*, parameter: status, value: shipped, phrases: [sent "off"]}\n',
         ),
     ],
     ids=["csv", "yaml"],
@@ -180,7 +179,7 @@ def test_an_edit_leaves_the_rest_of_a_file_as_it_was_saved(serve, folder, name, 
     (folder / "rules" / name).write_bytes(written.encode())
     admin = serve(folder).client("admin")
     first, second, third = (row["synonym"] for row in admin.get("/v1/console/synonyms").json()["items"])
-    make(admin, {"remove": second, "add": second | {"phrase": 'sent; "off"'}})
+    make(admin, {"remove": second, "add": second | {"phrase": 'sent "off"'}})
     make(admin, {"remove": first})
     make(admin, {"remove": third})
     assert (folder / "rules" / name).read_bytes().decode() == expected

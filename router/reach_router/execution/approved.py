@@ -8,6 +8,7 @@ from sqlalchemy import Row
 
 from reach_router.core.decision import Failure, Result, new_request_id
 from reach_router.core.errors import StorageError
+from reach_router.execution import room
 from reach_router.execution.audit.record import UNKNOWN
 from reach_router.execution.audit.writing import AuditEntry
 from reach_router.execution.executor import Executor
@@ -39,7 +40,7 @@ class Approved:
             with database.transaction() as connection:
                 approvals.keep_alive(connection, held.reference, runner)
 
-        with self.executor.dispatcher.under_way, heartbeat(renew):
+        with self.executor.dispatcher.under_way, room.scope(), heartbeat(renew):
             try:
                 result = self.executor.resume(held, entry)
             except StorageError:

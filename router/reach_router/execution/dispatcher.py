@@ -1,6 +1,5 @@
 """From a validated call to its reply. A router has one dispatcher, which outlives its snapshots."""
 
-import json
 import os
 import re
 from collections import Counter
@@ -15,10 +14,11 @@ from reach_router.catalog.grants import Rate
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Caller
 from reach_router.core.settings import Settings
+from reach_router.execution import room
 from reach_router.execution.connectors.base import Call
 from reach_router.execution.credentials import Vault
 from reach_router.execution.failure import CallFailed
-from reach_router.execution.replies import decode, encode, marked_as
+from reach_router.execution.replies import decode, encode, marked_as, unpacked
 from reach_router.execution.resilience.cache import ReplyCache
 from reach_router.execution.resilience.rates import Rates
 from reach_router.execution.switchboard import Switchboard
@@ -73,11 +73,14 @@ class Dispatcher:
         # As W3C Trace Context asks, one that is not valid is dropped.
         trace = order.traceparent if _TRACEPARENT.fullmatch(order.traceparent or "") else None
         call = Call(order.tool, order.arguments, self._folder, settings, self._vault, trace, order.hops)
+        room.let_go()
         try:
-            with self.under_way:
+            with self.under_way, room.scope():
                 return self._send(order, call, self._switchboard())
         except CallFailed as failure:
             raise self._presentable(failure, order) from None
+        finally:
+            call.place.leave()
 
     def close(self) -> None:
         """Waits for the calls under way."""
@@ -129,7 +132,7 @@ class Dispatcher:
         cache = self._reply_cache(call.settings.execution.cache_bytes)
         key = audience, order.restriction and order.restriction.key, call.identity, own_writes
         if (cached := cache.get(key)) is not None:
-            return marked_as(cached, json.loads(cached))
+            return marked_as(cached, unpacked(cached, call))
         reply = fetch((audience, writes))
         cache.put(key, encode(reply, call), tool.execution.cache.ttl_ms / 1000, tool)
         return reply

@@ -15,7 +15,7 @@ from reach_router.core import stages
 from reach_router.core.decision import Decision, Result
 from reach_router.core.errors import StorageError, no_such_tool
 from reach_router.core.settings import Settings
-from reach_router.execution import references
+from reach_router.execution import references, room
 from reach_router.execution.admission import admit, require_declared
 from reach_router.execution.audit.writing import AuditEntry
 from reach_router.execution.dispatcher import Dispatcher, Order, Restriction
@@ -67,7 +67,7 @@ class Executor:
     def call(
         self, tool_id: str, arguments: Any, clock: Clock, entry: AuditEntry, envelope: Envelope = PLAIN
     ) -> Result:
-        with self.dispatcher.under_way:  # until its outcome is recorded
+        with self.dispatcher.under_way, room.scope():  # until its outcome is recorded
             try:
                 return self._call(tool_id, arguments, clock, entry, envelope)
             except StorageError:

@@ -6,8 +6,12 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from reach_router.execution.connectors.base import Call, Partial
+from reach_router.execution import room
+from reach_router.execution.connectors.base import Call, Partial, Unread
 from reach_router.execution.failure import CallFailed
+from reach_router.execution.threads import in_thread
+
+_MOST_LOOKED_AT = 1_000
 
 logger = logging.getLogger("reach_router")
 
@@ -22,7 +26,7 @@ def encode(reply: Any, call: Call) -> bytes:
     try:
         return to_json(reply, bytes_mode="base64", inf_nan_mode="null", fallback=str)
     except (PydanticSerializationError, ValueError) as error:
-        raise CallFailed("protocol", f"the reply of {call.tool.id} is not JSON", detail=str(error)) from error
+        raise call.unusable_reply("is not JSON", detail=str(error)) from error
 
 
 def marked_as(encoded: bytes, reply: Any) -> Any:
@@ -30,16 +34,53 @@ def marked_as(encoded: bytes, reply: Any) -> Any:
     return Partial(reply) if isinstance(encoded, PartialJson) else reply
 
 
-def within_limit(reply: Any, call: Call) -> bytes:
-    encoded = encode(reply, call)
-    if len(encoded) > call.max_bytes:
-        raise call.too_large()
-    return encoded
+async def packed(reply: Any, call: Call) -> bytes:
+    """On the event loop, which a large reply must not hold up."""
+
+    def pack() -> bytes:
+        with room.scope():
+            if isinstance(reply, Unread):
+                room.unpacking(reply.size, call.max_bytes)
+            encoded = encode(_read(reply, call), call)
+        if len(encoded) > call.max_bytes:
+            raise call.too_large()
+        return encoded
+
+    return pack() if _is_small(reply) else await in_thread(pack)
+
+
+def _read(reply: Any, call: Call) -> Any:
+    try:
+        return reply.read() if isinstance(reply, Unread) else reply
+    except CallFailed as failure:
+        if failure.code == "protocol" and call.tool.writes:
+            raise call.unusable_reply("cannot be read", detail=str(failure)) from None
+        raise
+
+
+def _is_small(reply: Any) -> bool:
+    """By a short look, which costs less than a thread."""
+    if isinstance(reply, Unread):
+        return reply.size <= room.LARGE
+    values, size = [reply.data if isinstance(reply, Partial) else reply], 0
+    for value in values:
+        if isinstance(value, dict | list | tuple):
+            if len(values) + len(value) > _MOST_LOOKED_AT:
+                return False
+            values += value.values() if isinstance(value, dict) else value
+        elif isinstance(value, str | bytes):
+            size += len(value)
+    return size <= room.LARGE
+
+
+def unpacked(encoded: bytes, call: Call) -> Any:
+    """Each caller gets a copy of its own."""
+    room.unpacking(len(encoded), call.max_bytes)
+    return json.loads(encoded)
 
 
 def decode(encoded: bytes, call: Call) -> Any:
-    """Each caller gets a copy of its own."""
-    reply = json.loads(encoded)
+    reply = unpacked(encoded, call)
     validator = call.tool.output_validator
     if validator and (error := next(validator.iter_errors(reply), None)):
         # By the schema's path and not the reply's, whose keys are data too.

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,6 +21,7 @@ from reach_router.core.execution_settings import address
 from reach_router.core.settings import Settings
 from reach_router.execution.credentials import Secret, Vault
 from reach_router.execution.failure import CallFailed
+from reach_router.execution.room import Place
 
 
 class Options(BaseModel):
@@ -37,6 +38,14 @@ class Partial:
     """A reply of which the downstream has more rows."""
 
     data: Any
+
+
+@dataclass(frozen=True)
+class Unread:
+    """A reply of so many bytes. If they are many, it is read off the event loop, when there is room."""
+
+    size: int
+    read: Callable[[], Any]
 
 
 @dataclass
@@ -69,6 +78,7 @@ class Call:
     traceparent: str | None = None
     hops: int = 0
     attempt: Attempt = field(default_factory=Attempt)
+    place: Place = field(default_factory=Place)
 
     @property
     def execution(self) -> Execution:
@@ -122,9 +132,18 @@ class Call:
             "protocol", f"the execution of {self.tool.id} cannot be used: {cause}", refused=True
         )
 
+    def unusable_reply(self, fault: str, *, detail: str = "") -> CallFailed:
+        """A write has probably run by then, and whoever is told that it failed would send it again."""
+        cause = f"the reply of {self.tool.id} {fault}"
+        if self.tool.writes:
+            return CallFailed(
+                "outcome_unknown", f"{cause}, and the call may have taken effect", detail=detail
+            )
+        return CallFailed("protocol", cause, detail=detail)
+
     def too_large(self) -> CallFailed:
         limit = f"{self.max_bytes:,} bytes (limits.response_bytes)"
-        return CallFailed("protocol", f"the reply of {self.tool.id} is larger than the limit of {limit}")
+        return self.unusable_reply(f"is larger than the limit of {limit}")
 
 
 class Connector(ABC):

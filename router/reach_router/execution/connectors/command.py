@@ -5,7 +5,7 @@ from asyncio.subprocess import Process
 from contextlib import suppress
 from typing import Any
 
-from reach_router.execution.connectors.base import Call, Connector, bad_argument
+from reach_router.execution.connectors.base import Call, Connector, Unread, bad_argument
 from reach_router.execution.connectors.placeholders import as_text, expand, fill, given_words, names_in
 from reach_router.execution.connectors.processes import ProcessOptions, running, without_variables
 from reach_router.execution.connectors.streams import last_words, read_at_most, structured
@@ -32,7 +32,7 @@ class CommandConnector(Connector):
             raise CallFailed("network", cause, detail=detail)
         if process.returncode:
             raise CallFailed("business", f"{call.tool.id} exited with {process.returncode}", detail=detail)
-        return structured(output.decode(errors="replace"))
+        return Unread(len(output), lambda: structured(output.decode(errors="replace")))
 
 
 def _words(call: Call, options: _Options) -> list[str]:
@@ -62,7 +62,7 @@ async def _communicate(process: Process, given: bytes, call: Call) -> tuple[byte
         with suppress(ConnectionError):  # it need not read its input
             process.stdin.write(given)
             process.stdin.close()
-        output = await read_at_most(process.stdout, call.max_bytes)
+        output = await read_at_most(process.stdout, call.max_bytes, call.place)
         if output is None:
             raise call.too_large()
         await process.wait()

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,7 +11,7 @@ import aiohttp
 from yarl import URL
 
 from reach_router.core.decision import ErrorCode
-from reach_router.execution.connectors.base import Call, Connector, Partial
+from reach_router.execution.connectors.base import Call, Connector, Partial, Unread
 from reach_router.execution.connectors.http_pages import (
     holds_rows,
     joined,
@@ -29,6 +30,7 @@ from reach_router.execution.connectors.http_status import status_failure
 from reach_router.execution.connectors.streams import read_at_most, structured
 from reach_router.execution.credentials import Secret
 from reach_router.execution.failure import CallFailed, exhaustion
+from reach_router.execution.threads import in_thread
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 5
@@ -64,11 +66,13 @@ class HttpConnector(Connector):
             raise response.failure(call.tool.id)
         if response.head.status == 303:  # a write that is done, and says where its result is
             return {"location": response.head.headers.get("Location")}
+        if next_link(response.head) is None:
+            return Unread(len(response.body), partial(_data, response, call))
         return await self._all_pages(call, request, response, options)
 
     async def _all_pages(self, call: Call, first: Request, response: Response, options: HttpOptions) -> Any:
         """A later page that fails, or passes a limit, leaves those that came as a `Partial`."""
-        data, size, seen = _data(response, call), len(response.body), {first.url}
+        data, size, seen = await in_thread(partial(_data, response, call)), len(response.body), {first.url}
         most = 1 if call.tool.writes else options.max_pages or call.settings.limits.response_pages
         while (link := next_link(response.head)) is not None:
             request = next_request(first, link)
@@ -80,7 +84,9 @@ class HttpConnector(Connector):
                 size += len(response.body)
                 if response.head.status >= 400 or size > call.max_bytes:
                     return Partial(data)
-                data = joined(data, _data(response, call)) if response.body else data
+                data = (
+                    joined(data, await in_thread(partial(_data, response, call))) if response.body else data
+                )
             except (CallFailed, ValueError):
                 return Partial(data)
         return data
@@ -121,7 +127,7 @@ class HttpConnector(Connector):
                     trace_request_ctx={"call": call},
                 )
             async with head:
-                body = await read_at_most(head.content, call.max_bytes)
+                body = await read_at_most(head.content, call.max_bytes, call.place)
         except (aiohttp.ClientError, OSError, _Dropped) as error:
             raise exhaustion(error) or _transport_failure(call, error) from None
         if body is None and head.status < 400:
@@ -239,7 +245,7 @@ def _data(response: Response, call: Call) -> Any:
             rows = response.text.split("\x1e" if media_type.endswith("seq") else "\n")
             return [json.loads(row) for row in rows if row.strip()]
         except (ValueError, RecursionError):
-            raise CallFailed("protocol", f"the reply of {call.tool.id} is not valid JSON") from None
+            raise call.unusable_reply("is not valid JSON") from None
     if media_type.startswith("text/") or response.head.charset:
         return structured(response.text)
     with suppress(UnicodeDecodeError):

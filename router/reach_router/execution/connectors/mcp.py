@@ -129,8 +129,7 @@ def _failure(error: BaseException, call: Call, link: Link) -> CallFailed:
     if isinstance(cause, Interrupted):
         return cause.failure
     if link.flooded or isinstance(cause, TooLarge):
-        # Over stdio there is no telling whose reply it was.
-        return CallFailed("outcome_unknown", str(call.too_large())) if call.tool.writes else call.too_large()
+        return call.too_large()
     if isinstance(cause, SessionNotFoundError | httpx2.ConnectError | httpx2.ConnectTimeout):
         call.attempt.left = False  # it reached no session, so it reached no tool
         link.ended.set()

@@ -4,6 +4,8 @@ import json
 from contextlib import suppress
 from typing import Any, Protocol
 
+from reach_router.execution.room import VERY_LARGE, Place
+
 _CHUNK = 65_536
 
 
@@ -11,13 +13,15 @@ class Readable(Protocol):
     async def read(self, n: int, /) -> bytes: ...
 
 
-async def read_at_most(stream: Readable, limit: int) -> bytes | None:
+async def read_at_most(stream: Readable, limit: int, place: Place | None = None) -> bytes | None:
     """All of the stream, or `None` as soon as it passes the limit."""
     received = bytearray()
     while chunk := await stream.read(_CHUNK):
         received += chunk
         if len(received) > limit:
             return None
+        if place and len(received) > VERY_LARGE:
+            await place.take()
     return bytes(received)
 
 

@@ -13,6 +13,8 @@ from reach_router.execution.connectors.base import Call
 from reach_router.execution.connectors.placeholders import as_text
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.replies import PartialJson, encode
+from reach_router.execution.room import LARGE
+from reach_router.execution.threads import in_thread
 
 Deliver = Callable[[Call], Awaitable[bytes]]
 
@@ -72,7 +74,7 @@ class Batcher:
             raise
         if isinstance(encoded, PartialJson):
             return None  # there is no telling whose rows are lacking
-        reply = json.loads(encoded)
+        reply = json.loads(encoded) if len(encoded) <= LARGE else await in_thread(lambda: json.loads(encoded))
         rows = reply.get(batch.rows) if batch.rows and isinstance(reply, dict) else reply
         if not isinstance(rows, list) or not all(isinstance(row, dict) and batch.key in row for row in rows):
             cause = f"the batch reply of {call.tool.id} is not a list of rows that have {batch.key!r}"

@@ -9,7 +9,7 @@ from typing import Any
 from reach_router.catalog.handling import Retry
 from reach_router.execution.connectors.base import Attempt, Call, Connector
 from reach_router.execution.failure import CallFailed, exhaustion
-from reach_router.execution.replies import within_limit
+from reach_router.execution.replies import packed
 from reach_router.execution.resilience.shields import Shields
 
 _LONGEST_BACKOFF = 10.0
@@ -42,7 +42,7 @@ class Delivery:
                 if not (attempts_left and in_time and self._may_repeat(failure)):
                     raise self._verdict(failure) from None
             else:
-                return within_limit(reply, self.call)
+                return await packed(reply, self.call)
             backoff = 2 * longest
             await asyncio.sleep(wait)
 

@@ -1,6 +1,8 @@
 """Running the application under uvicorn."""
 
+import ctypes
 import logging
+import platform
 import signal
 import socket
 from ipaddress import ip_address
@@ -19,6 +21,7 @@ from reach_router.router import Router
 from reach_router.storage import keys
 
 _BACKLOG = 2_048
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of malloc.h
 _KEEP_ALIVE_SECONDS = 75  # longer than a load balancer's, so that it is the one to close
 
 logger = logging.getLogger("reach_router")
@@ -71,6 +74,7 @@ def url_of(bound: socket.socket) -> str:
 def run(project: Path, host: str, port: int) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, _exit)  # uvicorn raises the signal again, once it has shut down
+    _return_large_blocks()
     log_as_json()
     export_spans()
     with Router.load(project) as router, listen(host, port) as bound:
@@ -86,6 +90,14 @@ def run(project: Path, host: str, port: int) -> None:
             extra={"facts": {"url": url_of(bound)}},
         )
         listener.run([bound])
+
+
+def _return_large_blocks() -> None:
+    """Once glibc has freed one large block it keeps the next, for each thread, which doubles the peak."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 2**20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**22)
 
 
 def _exit(*_: object) -> None:

@@ -9,15 +9,16 @@ from functools import partial
 from threading import Event
 from typing import Annotated, ParamSpec, TypeVar
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
 
-from reach_router.core.decision import ADMIN, Caller
+from reach_router.core.decision import ADMIN, Caller, Result
 from reach_router.core.settings import Settings
+from reach_router.execution import room
 from reach_router.execution.resilience.rates import Rates
 from reach_router.interfaces.server.exchange import current
 from reach_router.interfaces.server.keyring import Keyring
 from reach_router.interfaces.server.load import Load
-from reach_router.interfaces.server.replies import Refusal
+from reach_router.interfaces.server.replies import Refusal, reply
 from reach_router.interfaces.server.telemetry.metrics import Metrics
 from reach_router.interfaces.server.watching import Watcher
 from reach_router.policy.access import Access
@@ -67,6 +68,15 @@ class Server:
             context.run(cores.shared.set, (self._cores, (who.tenant, who.agent)))
         task = partial(work, *args, **kwargs)
         return await asyncio.get_running_loop().run_in_executor(self._waiting, context.run, task)
+
+    async def answer(self, work: Callable[_P, Result], /, *args: _P.args, **kwargs: _P.kwargs) -> Response:
+        """As `run`, for a result that may be large: it becomes bytes there, before the next is unpacked."""
+
+        def answered() -> Response:
+            with room.scope():
+                return reply(work(*args, **kwargs))
+
+        return await self.run(answered)
 
     async def reload(self) -> None:
         await self.run(self.watcher.reload)

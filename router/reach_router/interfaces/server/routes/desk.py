@@ -45,10 +45,9 @@ async def fetch(
 ) -> Response:
     """Read more of a truncated result, or the result of a call that needed approval."""
     names = fields and [name.strip() for written in fields for name in written.split(",")]
-    result = await server.run(
+    return await server.answer(
         server.router.fetch, reference, offset=offset, limit=limit, where=where, fields=names, caller=who
     )
-    return reply(result)
 
 
 @api.get("/approvals")

@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field
 from reach_router.core.plan import Fault
 from reach_router.core.runs import PlanResult
 from reach_router.interfaces.server.exchange import envelope
-from reach_router.interfaces.server.replies import reply
 from reach_router.interfaces.server.routes.bodies import Body
 from reach_router.interfaces.server.state import Identity, Serving
 
@@ -38,4 +37,4 @@ async def check_plan(body: PlanBody, server: Serving, who: Identity) -> Checked:
 @api.post("/run", response_model=PlanResult)
 async def run_plan(body: PlanBody, server: Serving, who: Identity) -> Response:
     run = server.router.run_plan
-    return reply(await server.run(run, body.plan, body.inputs, now=body.now, caller=who, **envelope()))
+    return await server.answer(run, body.plan, body.inputs, now=body.now, caller=who, **envelope())

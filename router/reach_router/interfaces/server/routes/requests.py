@@ -78,7 +78,7 @@ async def ask(body: AskBody, server: Serving, who: Identity) -> Response:
     """Route a request, and run the call if it is ready."""
     if body.after:
         check_request(server.settings, body.after.text)
-    return reply(await server.run(server.router.ask, **dict(body), caller=who, **envelope()))
+    return await server.answer(server.router.ask, **dict(body), caller=who, **envelope())
 
 
 @api.post("/tools/execute", response_model=Result)
@@ -87,10 +87,9 @@ async def execute(body: CallBody, server: Serving, who: Identity) -> Response:
     snapshot = server.live.snapshot
     known = body.tool in snapshot.catalog  # or else the names of all tools may have to be worked out
     current.get().tool = body.tool if known else await server.run(snapshot.tool_id, body.tool)
-    result = await server.run(
+    return await server.answer(
         server.router.call, body.tool, body.arguments, now=body.now, caller=who, **envelope()
     )
-    return reply(result)
 
 
 @api.post("/feedback")

@@ -1,0 +1,66 @@
+"""Several large replies at once."""
+
+from threading import Event, current_thread
+
+import pytest
+
+from reach_router.execution import room
+from reach_router.execution.connectors import http
+from reach_router.execution.dispatcher import Restriction
+
+BIG = ["x" * 1_000] * 1_200
+
+
+@pytest.fixture
+def big(bench, service):
+    bench.configure(limits={"response_bytes": 2_000_000})
+    service.usual = lambda request: request.reply(BIG if "n=" in request.path else "small")
+    return bench.tool({"type": "http", "url": service.url}, "n")
+
+
+def test_they_are_received_a_few_at_a_time_and_unpacked_in_turn(bench, big, pool, until, monkeypatch):
+    release, inside, readers, read = Event(), [], set(), http._data
+
+    def reading(response, call):
+        readers.update([current_thread().name] * (len(response.body) > room.LARGE))
+        return read(response, call)
+
+    def screening(rows):
+        inside.append(1)
+        release.wait(60)
+        return len(rows)
+
+    monkeypatch.setattr(http, "_data", reading)
+    monkeypatch.setattr(room, "_RECEIVED_AT_ONCE", 3)
+    calls = [
+        pool.submit(bench.send, big, {"n": n}, restriction=Restriction("k", screening)) for n in range(6)
+    ]
+    try:
+        until(lambda: inside and len(room._unpacked._line) == 2 and len(room._received._line) == 3)
+        assert (bench.send(big), len(inside)) == ("small", 1)
+    finally:
+        release.set()
+    assert [call.result() for call in calls] == [len(BIG)] * 6
+    assert readers == {"reach-call"}
+
+
+def test_calls_that_give_up_waiting_leave_their_room_behind(bench, big, service, until):
+    hasty = bench.tool({"type": "http", "url": service.url, "timeoutMs": 200, "retry": 1}, "n")
+    room._received.take(10, 10)
+    try:
+        assert bench.failure(hasty, {"n": 1}).code == "timeout"
+    finally:
+        room._received.give_back(10)
+    assert bench.send(big, {"n": 1}) == BIG
+    until(lambda: (room._received._used, room._unpacked._used) == (0, 0))
+
+
+@pytest.mark.parametrize(
+    ("body", "media_type"),
+    [(b" " * 101, "application/json"), (b"{", "application/json"), (b"ok", "text/plain; charset=odd")],
+)
+def test_a_write_whose_reply_is_unusable_is_not_reported_as_failed(bench, service, body, media_type):
+    bench.configure(limits={"response_bytes": 100})
+    service.usual = lambda request: request.reply(body, headers={"Content-Type": media_type})
+    tools = [bench.tool({"type": "http", "url": service.url}, effect=effect) for effect in ("read", "write")]
+    assert [bench.failure(tool).code for tool in tools] == ["protocol", "outcome_unknown"]

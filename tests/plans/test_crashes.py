@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from sqlalchemy import delete, update
 
-from reach_router import StorageError
+from reach_router import Caller, StorageError
 from reach_router.plans.jobs import store
 from reach_router.plans.jobs.journal import Journal, Superseded
 from reach_router.plans.run import scheduler
@@ -54,6 +54,22 @@ def test_a_job_outlives_two_processes(works, watcher, step):
     assert [call.state for call in calls] == ["done", "done", "done", "outcome_unknown", "done"]
     watcher.jobs.resolve(job.id, "each", applied=True)
     assert watcher.jobs.wait(job.id, timeout=90).state == "done" and works.written == list("abcdez")
+
+
+def test_a_worker_takes_in_a_change_of_policy(works, watcher, step):
+    def outcome():
+        job = watcher.jobs.submit([step("a")], caller=Caller("mira", roles=["clerk"]))
+        return getattr(watcher.jobs.wait(job.id, timeout=90).error, "code", "ok")
+
+    with subprocess.Popen(
+        [sys.executable, "-m", "reach_router", "jobs", "work", "--project", works.folder]
+    ) as worker:
+        try:
+            assert outcome() == "ok"
+            works.set_policy([{"role": "clerk", "tools": ["read"]}])
+            works.until(lambda: outcome() == "forbidden")
+        finally:
+            worker.kill()
 
 
 def crash(router, monkeypatch, job, where):

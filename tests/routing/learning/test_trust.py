@@ -2,7 +2,7 @@
 
 import pytest
 
-from reach_router import Caller, Router
+from reach_router import Caller, InputError, Router
 from reach_router.routing.learning import promotion
 from reach_router.routing.learning.store import reading
 
@@ -84,6 +84,11 @@ def test_a_stored_template_does_not_overrule_a_negation_either(shop):
             successes=0,
         )
     assert shop.route("don't cancel order 45012").status == "no_match"
+
+
+def test_a_correction_is_no_larger_than_a_request_can_be(router, teach):
+    with pytest.raises(InputError, match="more than a request can state"):
+        teach(router, "add a note", "note.add", message="words " * 10_000)
 
 
 def test_what_nobody_confirmed_serves_only_its_agent(load):

@@ -228,9 +228,10 @@ def work(
     until_idle: Annotated[bool, typer.Option("--until-idle", help="Exit once no job can go on.")] = False,
 ) -> None:
     """Work on the project's jobs. Ctrl-C or SIGTERM lets the calls under way end."""
+    from reach_router.interfaces.server.watching import Watcher
     from reach_router.plans.jobs import store
 
-    with _opened(project, works=True) as router, suppress(KeyboardInterrupt):
+    with _opened(project, works=True) as router, Watcher(router._live), suppress(KeyboardInterrupt):
         router.jobs.start()
         while not until_idle:
             sleep(60)

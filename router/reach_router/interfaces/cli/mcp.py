@@ -28,8 +28,10 @@ def mcp(
 
     from reach_router.interfaces.agents.mcp import serve_stdio
     from reach_router.interfaces.agents.toolkit import Toolkit
+    from reach_router.interfaces.server.watching import Watcher
 
     caller = caller_for(roles, agent, tenant)
     router = reach_router.Router.load(project)
     warn_of_unknown_roles(roles, router.tools)
-    asyncio.run(serve_stdio(Toolkit(router), caller))
+    with Watcher(router._live):
+        asyncio.run(serve_stdio(Toolkit(router), caller))

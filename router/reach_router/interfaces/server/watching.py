@@ -1,4 +1,4 @@
-"""Keeping a server's catalogue current: with the project's files, and with what others register."""
+"""Keeping a lasting process's catalogue current: with the project's files, and with what others register."""
 
 import logging
 from collections.abc import Callable
@@ -34,6 +34,12 @@ class Watcher:
         if self._live.folder:
             for name, check in (("files", self._check_files), ("registrations", self._check_registrations)):
                 Thread(target=self._repeat, args=(name, check), name=f"reach-{name}", daemon=True).start()
+
+    def __enter__(self) -> None:
+        self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
 
     def stop(self) -> None:
         self._stopping.set()

@@ -30,6 +30,7 @@ _SHIELDS = "its template keeps such requests from becoming a write, so only an a
 # What the guards say of any wording that they do not know, which is what teaching is for.
 _ONLY_UNFAMILIAR = frozenset({"no_action", "unexplained_words"})
 _MOST_FAULTS = 20
+_BYTES_A_CHARACTER = 4
 
 
 class Review:
@@ -92,6 +93,7 @@ class Review:
         plan, faults = reader.read_plan(written)
         if plan is None or faults:
             raise InputError("; ".join(map(str, faults[:_MOST_FAULTS])))
+        self._require_stateable(plan.written())
         self._planned += self._taught_tools(plan)
         self.reject()
         self._verdict = "planned"
@@ -230,6 +232,7 @@ class Review:
             plain = from_json(to_json(dict(given)), allow_inf_nan=False)
         except (PydanticSerializationError, ValueError) as error:
             raise InputError(f"the arguments are not JSON values: {error}") from None
+        self._require_stateable(plain)
         profile = self._snapshot.binder.knowledge(tool.id).profile
         arguments = normalize(profile, plain, self._clock)
         known = {leaf.path[0] for leaf in tool.leaves.values()}
@@ -240,6 +243,13 @@ class Review:
         if faults := faults or [f"{name}: {message}" for name, message in errors]:
             raise InputError("; ".join(faults))
         return arguments
+
+    def _require_stateable(self, meant: Any) -> None:
+        """Its values are looked for in the request, and stored."""
+        most = _BYTES_A_CHARACTER * self._snapshot.settings.limits.request_chars
+        if len(to_json(meant)) > most:
+            limit = f"{most:,} bytes (limits.request_chars)"
+            raise InputError(f"the correction holds more than a request can state, which is {limit}")
 
     def _log(self, store: Store) -> None:
         """Under a wrong reading any value may be a secret, so a tool that has some leaves only names."""

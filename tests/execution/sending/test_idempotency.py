@@ -73,7 +73,7 @@ def test_keys_that_arrive_together_send_once(load, service, pool, until):
     [
         (lambda request: request.drop(), ["outcome_unknown"] * 2, 1),
         (lambda request: request.reply(status=409), ["business"] * 2, 1),
-        (lambda request: request.reply(b"{"), ["protocol"] * 2, 1),
+        (lambda request: request.reply(b"{"), ["outcome_unknown"] * 2, 1),
         (lambda request: request.reply(status=429), ["rate_limited", None], 2),
     ],
 )

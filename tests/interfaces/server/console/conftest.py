@@ -28,6 +28,7 @@ tools:
         message: {type: string, description: What to say}
         thread: {type: integer, description: The thread's number}
       required: [message]
+      additionalProperties: true
     examples: ['send a note saying "hello"', 'tell the team "lunch is here"']
     execution: {type: python, function: "builtins:dict"}
 """

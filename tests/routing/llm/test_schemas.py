@@ -1,24 +1,15 @@
 """What providers refuse in a tool's schema, and replies that were cut short."""
 
 import json
-from datetime import UTC, datetime
 
 import jsonschema_rs
 import pytest
 
 from reach_router import Router
-from reach_router.catalog.tool import Tool
-from reach_router.core.settings import LlmSettings, Settings
-from reach_router.language.request import Request
-from reach_router.language.text import Text
-from reach_router.matching.arguments.profile import Profile
-from reach_router.routing.intake import clock_at
-from reach_router.routing.llm.client import Client, LlmFault
-from reach_router.routing.llm.consultation import Consultation
 
 TOOL = {
     "tool": "find",
-    "description": "Find orders",
+    "description": "Find planets",
     "execution": {"type": "python", "function": "builtins:dict"},
     "parameters": {
         "properties": {
@@ -36,17 +27,19 @@ MEANT = {"filter[status]": "paid", "$top": 3, "城市": "done", "by": "shop"}
 
 
 @pytest.fixture(params=["openai", "anthropic"])
-def consultation(provider, request):
-    asked = Request(Text("find orders"), clock_at(Settings(), datetime.now(UTC)))
-    client = Client(LlmSettings(**provider.settings(request.param)))
-    return Consultation(client, asked, {"find": Profile(Tool.model_validate(TOOL), ())}, None)
+def route(router_with, request):
+    """The pinned tool is offered beside those that the request is about."""
+    with router_with(request.param, [TOOL | {"pinned": True, "effect": "read"}]) as router:
+        yield lambda: router.route("show orders of user 7 with the courier")
 
 
-def test_odd_names_and_a_choice_at_the_top_go_there_and_back(provider, consultation):
+def test_odd_names_and_a_choice_at_the_top_go_there_and_back(provider, route):
     provider.calls(("find", GIVEN))
-    assert consultation.claim().arguments == MEANT
-    [sent] = provider.requests[0]["tools"]
-    schema = sent.get("input_schema") or sent["function"]["parameters"]
+    decision = route()
+    assert (decision.stage, decision.llm_calls) == ("llm", 1)  # an unknown name would take a second round
+    offered = (tool.get("function", tool) for tool in provider.requests[0]["tools"])
+    [sent] = (tool for tool in offered if tool["name"] == "find")
+    schema = sent.get("input_schema") or sent["parameters"]
     assert list(schema["properties"]) == ["filter_status", "top_2", "top", "parameter", "by"]
     assert ("anyOf" in schema, schema["required"], schema["properties"]["top"]["items"]) == (
         False,
@@ -59,11 +52,11 @@ def test_odd_names_and_a_choice_at_the_top_go_there_and_back(provider, consultat
 
 def test_an_agent_may_call_by_the_names_that_search_gave():
     with Router([TOOL]) as router:
-        assert "filter_status" in json.dumps(router.search("find orders", format="anthropic"))
+        assert "filter_status" in json.dumps(router.search("find planets", format="anthropic"))
         assert router.call("find", GIVEN).data == MEANT
 
 
-def test_a_reply_that_was_cut_short_is_not_used(provider, consultation):
+def test_a_reply_that_was_cut_short_is_not_used(provider, route):
     provider.replies = [{"calls": [("find", GIVEN)], "cut": True}]
-    with pytest.raises(LlmFault, match="llm_truncated"):
-        consultation.claim()
+    decision = route()
+    assert (decision.stage, decision.issues[-1].code) == ("retrieval", "llm_truncated")

@@ -14,7 +14,7 @@ from reach_router.execution.audit.writing import REDACTED
 
 Source = Literal["dataset", "feedback", "audit"]
 
-_MOST_UNTRUSTED = 2_000
+_MOST_UNTRUSTED = 2_000  # the commonest wordings, since each is routed again
 
 
 @dataclass(eq=False)

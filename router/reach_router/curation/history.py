@@ -11,7 +11,7 @@ from reach_router.storage.tables import audit, feedback
 
 Trouble = Literal["unrouted", "llm", "corrected", "rejected"]
 
-_MOST_ROWS = 20_000
+_MOST_ROWS = 20_000  # the newest without feedback, since all are held in memory
 
 
 class Past(NamedTuple):

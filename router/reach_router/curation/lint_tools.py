@@ -13,7 +13,7 @@ from reach_router.language.text import fold, is_han
 from reach_router.matching.retrieval.encoders import load_encoder
 
 _FEWEST_EXAMPLES = 3
-_ALIKE = 0.9  # the cosine between two descriptions
+_ALIKE = 0.9  # the cosine from which two descriptions are too close to choose between
 _ROWS_AT_ONCE = 256
 
 

@@ -18,7 +18,7 @@ from reach_router.language.text import Text, Token, fold, is_han
 from reach_router.language.words import split_name, stem
 from reach_router.matching.retrieval.encoders import load_encoder
 
-_LONGEST = 4  # words
+_LONGEST = 4  # words; a longer phrase would seldom be said again
 _NEARLY_AS_GOOD = 0.7
 
 

@@ -22,7 +22,7 @@ from reach_router.storage.database import Database
 
 Verdict = Literal["broken", "changed", "fixed", "same"]
 
-_MOST_CHECKED = 300
+_MOST_CHECKED = 300  # each is routed before and after the change, while the curator waits
 _WORST_FIRST = ("broken", "changed", "fixed")
 
 

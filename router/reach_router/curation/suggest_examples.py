@@ -17,8 +17,8 @@ from reach_router.matching.retrieval.encoders import load_encoder
 
 Routed = dict[Sighting, Outcome]
 
-_LEAST_TIMES = 2
-_MOST_EXAMPLES = 3
+_LEAST_TIMES = 2  # one request may be a slip
+_MOST_EXAMPLES = 3  # few enough to read before applying
 _LONGEST_EXAMPLE = 300
 _NEAR = 0.1  # the mean confidence below which no tool is worth naming
 

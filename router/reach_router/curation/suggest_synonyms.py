@@ -21,7 +21,7 @@ _GUESSES_TRIED = 3
 _CLEAR_LEAD = 1.0
 _CONVINCING = 1.5
 _LONGEST_REQUEST = 300  # characters: in a longer one, too many words could be meant
-_LEAST_TIMES = 2
+_LEAST_TIMES = 2  # one unlabelled request may be a slip
 
 
 def missing_synonyms(bench: Workbench, evidence: Evidence) -> Iterator[Suggestion]:

@@ -20,6 +20,7 @@ from reach_router.execution.failure import CallFailed
 REDACTED = "[redacted]"
 _UNMISTAKABLE_LENGTH = 8  # a shorter secret is only replaced where it stands as a word
 _MOST_SPELLINGS = 2_000
+_TOKEN_LIFE_USED = 0.9  # the rest is a margin, so that no token expires on its way
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ class Vault:
             token, renew_at = self._tokens.get(credential, ("", 0.0))
             if monotonic() >= renew_at:
                 token, seconds = await fetch_token(name, credential, client_secret)
-                self._tokens[credential] = token, monotonic() + 0.9 * seconds
+                self._tokens[credential] = token, monotonic() + _TOKEN_LIFE_USED * seconds
             self.hide(token)
             return token
 

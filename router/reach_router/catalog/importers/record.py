@@ -74,6 +74,7 @@ def choose_name(imported: Imported, records: dict[str, Record], project: Project
         contents = _contents(
             {record.ids.get(key, key): tool for key, tool in imported.tools.items()}, imported.synonyms, ""
         )
+        # A source that has moved. Titles such as "API" are common, so most of its contents must match too.
         if record.title == imported.title and 2 * len(earlier & contents) > len(earlier):
             return name
     name = re.sub(r"[^\w-]+", "-", imported.name).strip("-")[:80] or imported.kind

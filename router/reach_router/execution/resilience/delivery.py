@@ -37,6 +37,7 @@ class Delivery:
             except CallFailed as failure:
                 attempts_left -= 1
                 longest = min(backoff, _LONGEST_BACKOFF)
+                # Jitter keeps calls that failed together from coming back together.
                 wait = (failure.retry_after or 0) + random.uniform(longest / 2, longest)
                 in_time = asyncio.get_running_loop().time() + wait < self.deadline
                 if not (attempts_left and in_time and self._may_repeat(failure)):

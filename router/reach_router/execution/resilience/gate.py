@@ -11,9 +11,9 @@ from reach_router.core.execution_settings import Protection
 from reach_router.execution.failure import CallFailed
 
 _PUSHBACK = ("rate_limited", "overloaded", "timeout")
-_DECREASE = 0.7
+_DECREASE = 0.7  # gentler than halving, so that one slow reply costs little throughput
 _RETRY_AFTER = 1.0
-_SHARED_SECONDS = 60
+_SHARED_SECONDS = 60  # how long slots stay spare for a tenant that may come back
 
 
 @dataclass

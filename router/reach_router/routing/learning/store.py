@@ -17,6 +17,7 @@ State = Literal["candidate", "pending", "active", "retired"]
 
 SUCCESSES_NEEDED = 2
 FEEDBACK_KEPT = 20_000
+# A request waits for each refit, and one more example changes little once there are many.
 _GROWTH_BETWEEN_REFITS = 0.2
 _MOST_BETWEEN_REFITS = 50
 

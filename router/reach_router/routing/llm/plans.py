@@ -24,7 +24,7 @@ from reach_router.routing.visibility import best_visible
 _SEVERAL = frozenset({"second_action", "several_calls"})
 _OF_THE_REQUEST = {"confidence", "candidates", "text", "now"}
 _MOST_PIECES = 8
-_TOOLS_A_PIECE = 3
+_TOOLS_A_PIECE = 3  # each one's schema lengthens the prompt
 _LIKELY = 0.5
 
 

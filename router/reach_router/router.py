@@ -10,11 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.export import ToolFormat
-from reach_router.catalog.memo import remembering
 from reach_router.catalog.project import (
-    STATE_FOLDER,
     Project,
-    project_folder,
     project_in_memory,
     read_project,
 )
@@ -58,8 +55,7 @@ class Router:
     def load(cls, path: str | os.PathLike[str] = ".", *, prepare: bool = True) -> Self:
         """A program that routes once starts sooner with `prepare=False`: a tool's first request pays."""
         router = cls.__new__(cls)
-        with remembering(project_folder(path) / STATE_FOLDER / "cache" / "parsed.json"):
-            router._open(read_project(path), prepare)
+        router._open(read_project(path), prepare)
         return router
 
     def _open(self, project: Project, prepare: bool) -> None:

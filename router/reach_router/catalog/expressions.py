@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import AfterValidator
 
 from reach_router.catalog.cel_functions import FUNCTIONS, as_written, corrected
-from reach_router.catalog.memo import remembered
 
 if TYPE_CHECKING:
     from cel import Context, Program
@@ -59,7 +58,6 @@ def holds(source: str, **variables: Any) -> bool:
     return value
 
 
-@remembered
 def names_in(source: str) -> dict[str, list[str]]:
     program = compiled(source)
     return {"variables": list(program.variables()), "functions": list(program.functions())}

@@ -1,20 +1,17 @@
 """Text files, and YAML and JSON documents that can name the line of any part."""
 
 import json
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from reach_router.catalog.memo import remembered
+from reach_router.catalog import yaml_text
 from reach_router.core.errors import InputError, Problem, ProjectError
 
 Key = str | int
 
 _USUAL = "; the usual ones are cp1252 (Western European Windows), gb18030 (Chinese Windows) and utf-16"
-# Written out, a few aliases can make a document of any size.
-_ANCHOR = re.compile(r"(?:^|[-:,?\[{])\s*(?:!\S*\s+)?&\S", re.MULTILINE)
 
 
 def read_text(path: Path, name: str, encoding: str | None = None, option: str | None = None) -> str:
@@ -58,8 +55,7 @@ class Document:
         try:
             if self.name.lower().endswith(".json"):
                 return json.loads(self._text) if self._text.strip() else None
-            load = _yaml if _ANCHOR.search(self._text) else remembered(_yaml)
-            data, self.spellings = load(self._text, self.name)
+            data, self.spellings = yaml_text.load(self._text, self.name)
             return data
         except json.JSONDecodeError as error:
             line, cause = error.lineno, f"broken JSON: {error.msg}"
@@ -72,26 +68,14 @@ class Document:
     @cached_property
     def _tree(self) -> Any:
         # Built only once something is wrong, so a sound project never pays for it. JSON is YAML too.
-        from reach_router.catalog.yaml_text import tree_of
-
-        return tree_of(self._text)
+        return yaml_text.tree_of(self._text)
 
     def cut_short(self, keys: tuple[str, ...]) -> list[tuple[int, str]]:
-        from reach_router.catalog.yaml_text import cut_short
-
-        return list(cut_short(self._text, keys)) if "#" in self._text else []
+        return list(yaml_text.cut_short(self._text, keys)) if "#" in self._text else []
 
     def line_of(self, path: tuple[Key, ...]) -> int | None:
         """The line of the deepest part of `path` that exists."""
-        from reach_router.catalog.yaml_text import line_in
-
-        return None if self._tree is None else line_in(self._tree, path)
-
-
-def _yaml(text: str, name: str) -> Any:
-    from reach_router.catalog.yaml_text import load
-
-    return load(text, name)
+        return None if self._tree is None else yaml_text.line_in(self._tree, path)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from typing import Any
 
 import re2
 
-from reach_router.catalog.memo import remembered
 from reach_router.catalog.tables import Rule
 from reach_router.language.text import Text, is_han
 
@@ -39,12 +38,6 @@ def regex_options() -> Any:
 
 @lru_cache(maxsize=_PATTERNS_KEPT)
 def compile_sentence(sentence: str, /) -> Pattern:
-    source, *slots = _regex_and_slots(sentence)
-    return Pattern(_compile(f"(?i){source}"), dict(enumerate(slots, start=1)), sentence)
-
-
-@remembered
-def _regex_and_slots(sentence: str) -> list[str]:
     from hassil import parse_sentence
     from hassil.parser import ParseError
 
@@ -58,7 +51,7 @@ def _regex_and_slots(sentence: str) -> list[str]:
     source = _translate(expression, slots)
     if any(map(is_han, sentence)):  # Chinese is written with or without spaces
         source = source.replace(_SPACE, rf"{_MARKS}?\s*")
-    return [source, *slots]
+    return Pattern(_compile(f"(?i){source}"), dict(enumerate(slots, start=1)), sentence)
 
 
 @lru_cache(maxsize=_PATTERNS_KEPT)

@@ -3,13 +3,10 @@
 import logging
 import re
 
-from reach_router.catalog.memo import remembered
-
 _STARTS_AS_QUERY = re.compile(r"[\s(]*(select|with|values)\b", re.IGNORECASE)
 _MAY_WRITE = re.compile(r";|\b(insert|update|delete|merge|replace|into|share)\b", re.IGNORECASE)
 
 
-@remembered
 def why_not_a_read(statement: str, url: str) -> str | None:
     """What a function does cannot be seen from here. The read-only connection stops that."""
     if _STARTS_AS_QUERY.match(statement) and not _MAY_WRITE.search(statement):

@@ -1,4 +1,4 @@
-"""YAML as a project's files use it. Importing this is slow, and a load that finds its memo does not."""
+"""YAML as a project's files use it."""
 
 import json
 import re

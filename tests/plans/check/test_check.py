@@ -8,7 +8,6 @@ from reach_router import Caller, Router
 from reach_router.core.plan import Plan
 from reach_router.plans.check import references
 from reach_router.plans.check.check import Checker
-from reach_router.plans.check.node import input_uses
 from reach_router.routing.intake import clock_at
 
 
@@ -132,7 +131,6 @@ def test_inputs_take_fresh_values(faults):
     assert [(fault.code, fault.parameter) for fault in faults(plan)] == [("missing_input", "user")]
     assert faults(plan.with_inputs({"user": "7"})) == []
     assert faults(plan.with_inputs({"user": "me"}))[0].code == "invalid_argument"
-    assert input_uses(plan)["user"] == [(plan.steps[0], "user")]
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)

@@ -112,15 +112,5 @@ def input_of(value: Any) -> str | None:
     return name if reference.source in (f"inputs.{name}", f"inputs[{name!r}]", f'inputs["{name}"]') else None
 
 
-def input_uses(plan: Plan) -> dict[str, list[tuple[Step, str]]]:
-    """For each input, the steps and dotted parameters whose whole value it is. They give it its type."""
-    uses: dict[str, list[tuple[Step, str]]] = {name: [] for name in plan.inputs}
-    for step in plan.steps:
-        for path, text in references.strings(step.arguments):
-            if (name := input_of(text)) in uses:
-                uses[name].append((step, ".".join(key for key in path if isinstance(key, str))))
-    return uses
-
-
 def inputs_scope(plan: Plan) -> dict[str, Any]:
     return {"inputs": dict.fromkeys(plan.optional_inputs) | plan.inputs}

@@ -92,7 +92,7 @@ async def _template(cluster: Cluster, turn: int) -> float:
 
 async def changes(cluster: Cluster) -> bool:
     with Router.load(cluster.project) as router:
-        database = router._live.database
+        database = router.project.database
 
         async def revocation(_: Cluster, turn: int) -> float:
             key = keys.create(database, Caller("brief"))[0]

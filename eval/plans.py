@@ -123,7 +123,7 @@ class _Trial:
     def __init__(self, service: _Service, router: Router, concurrency: int) -> None:
         service.applied.clear()
         self._service, self._jobs = service, router.jobs
-        self._jobs._works = False
+        router.project.worker.autostart = False
         loop = {"id": "each", "tool": "write", "forEach": list(range(_WRITES)), "concurrency": concurrency}
         self._id = self._jobs.submit([loop | {"arguments": {"name": "n${item}"}}]).id
 

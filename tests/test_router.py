@@ -44,9 +44,8 @@ def test_the_public_methods():
         found = inspect.signature(method).parameters.values()
         return " ".join("*" * (p.kind == p.KEYWORD_ONLY) + p.name for p in found if p.name != "self")
 
-    names = [
-        name for name in dir(Router) if not name.startswith("_") and name not in ("tools", "audit", "jobs")
-    ]
+    properties = ("tools", "audit", "jobs", "project")
+    names = [name for name in dir(Router) if not name.startswith("_") and name not in properties]
     assert parameters(Router) == "tools *synonyms *rules *policy *plans *settings"
     assert {name: parameters(getattr(Router, name)) for name in names} == {
         "load": "path *prepare",

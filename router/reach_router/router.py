@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from datetime import datetime
 from functools import partial
 from threading import Lock
@@ -22,6 +23,7 @@ from reach_router.core.plan import Fault, Plan
 from reach_router.core.runs import PlanResult
 from reach_router.execution.envelope import Envelope
 from reach_router.execution.threads import in_thread
+from reach_router.open_project import OpenProject
 from reach_router.routing import batch, intake
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.snapshot import Snapshot
@@ -67,6 +69,11 @@ class Router:
     @property
     def tools(self) -> Catalog:
         return self._live.snapshot.catalog
+
+    @property
+    def project(self) -> OpenProject:
+        """For Reach's own command and servers. Unlike the rest, it may change between releases."""
+        return OpenProject(self._live, self._tenants, lambda: self._service)
 
     @property
     def audit(self) -> "RouterTrail":
@@ -321,3 +328,12 @@ class Router:
         with self._opening:
             self._serving = self._serving or Service(self._live, self._tenants)
             return self._serving
+
+
+def with_snapshot(router: Router, snapshot: Snapshot) -> Router:
+    """A second router, for routing only, that reads this snapshot in place of the first's."""
+    other = copy(router)
+    other._live = copy(router._live)
+    other._live.snapshot = snapshot
+    other._tenants = Tenants(other._live)
+    return other

@@ -21,6 +21,7 @@ from reach_router.execution.failure import CallFailed
 from reach_router.language.clock import Clock
 from reach_router.plans.jobs.board import Jobs
 from reach_router.plans.jobs.turn import Turns
+from reach_router.plans.jobs.worker import Worker
 from reach_router.plans.run import running
 from reach_router.policy.explanation import Explanation, explain
 from reach_router.routing import cores, intake
@@ -40,7 +41,9 @@ class Service:
         if live.redis:
             live.redis.listen("lesson", tenants.on_notice)
         self.teacher = Teacher(live, tenants)
-        self.jobs = Jobs(Turns(self._current_executor, self._clock_at), self._written_plan)
+        turns = Turns(self._current_executor, self._clock_at)
+        self.worker = Worker(turns)
+        self.jobs = Jobs(turns, self.worker, self._written_plan)
 
     @property
     def desk(self) -> Desk:

@@ -35,7 +35,7 @@ class Died(BaseException):
 @pytest.fixture
 def watcher(router):
     """Takes no job by itself."""
-    router.jobs._works = False
+    router.project.worker.autostart = False
     return router
 
 

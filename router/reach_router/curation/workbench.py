@@ -61,14 +61,14 @@ class Workbench:
     @classmethod
     def beside(cls, router: Router) -> Self:
         """The same for a router that is serving, from what it has loaded."""
-        return cls(by_tables(router), router._live._project)
+        return cls(by_tables(router), router.project.source)
 
     @classmethod
     def for_editing(cls, router: Router) -> Self:
         """With the files as they are now, which a router that is serving may not have seen."""
-        if router._live.folder is None:
+        if router.project.folder is None:
             raise InputError("this router has no project folder, and so no tables to edit")
-        project = read_project(router._live.folder)
+        project = read_project(router.project.folder)
         catalog = with_registered(project.draft, router.tools).finish()
         return cls(with_catalog(by_tables(router), catalog), project)
 
@@ -77,7 +77,8 @@ class Workbench:
         if draft:
             return type(self)(with_catalog(self.router, catalog), replace(self.project, draft=draft))
         other = copy(self)
-        other.router, other.catalog, other._profiles = with_catalog(self.router, catalog), catalog, {}
+        other.router, other.catalog = with_catalog(self.router, catalog), catalog
+        other._profiles = {}  # noqa: SLF001
         return other
 
     def tool_place(self, tool_id: str) -> Place:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,9 +12,8 @@ from reach_router.catalog.project import Project
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Caller
 from reach_router.core.settings import LlmSettings, TemplateSettings
-from reach_router.router import Router
+from reach_router.router import Router, with_snapshot
 from reach_router.routing.snapshot import Snapshot
-from reach_router.routing.tenants import Tenants
 
 if TYPE_CHECKING:
     from reach_router.storage.database import Database
@@ -32,30 +30,24 @@ def open_router(project: Project) -> Router:
 
 def with_catalog(router: Router, catalog: Catalog) -> Router:
     """A second router, for routing only. It reuses what the first has fitted, and writes no cache."""
-    other, old = copy(router), router._live.snapshot
-    other._live = copy(router._live)
-    other._live.snapshot = Snapshot.build(catalog, old.settings, old.encoder, None, old)
-    other._tenants = Tenants(other._live)
-    return other
+    old = router.project.snapshot
+    return with_snapshot(router, Snapshot.build(catalog, old.settings, old.encoder, None, old))
 
 
 def by_tables(router: Router) -> Router:
     """A second router, for routing only. It asks no LLM and uses nothing learned."""
-    other, old = copy(router), router._live.snapshot
-    other._live = copy(router._live)
-    other._live.snapshot = replace(old, settings=old.settings.model_copy(update=_AIDS_OFF), llm=None)
-    other._tenants = Tenants(other._live)
-    return other
+    old = router.project.snapshot
+    return with_snapshot(router, replace(old, settings=old.settings.model_copy(update=_AIDS_OFF), llm=None))
 
 
 def learned_catalog(router: Router, caller: Caller) -> Catalog:
     """With the examples that feedback added."""
-    return router._snapshot(caller).catalog
+    return router.project.snapshot_for(caller).catalog
 
 
 def database_of(router: Router) -> "Database | None":
     """Without creating one."""
-    return router._live.database if router._live.has_database else None
+    return router.project.database if router.project.has_database else None
 
 
 def tables_only(project: Project) -> Project:

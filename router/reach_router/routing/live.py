@@ -146,7 +146,7 @@ class LiveCatalog:
         return self._read.stamp
 
     @property
-    def _project(self) -> Project:
+    def project(self) -> Project:
         return replace(self._read, draft=self._draft)
 
     def _change(self, draft: Draft, tool_id: str, tool: Tool | None) -> None:

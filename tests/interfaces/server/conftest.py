@@ -39,7 +39,7 @@ class Served:
 
     def key(self, *roles, agent=None, tenant="default", expires_at=None):
         caller = Caller(agent or "-".join(roles) or "nobody", tenant, roles)
-        return keys.create(self.server.live.database, caller, expires_at)[0]
+        return keys.create(self.server.project.database, caller, expires_at)[0]
 
     def client(self, *roles, key=None, **holder):
         """With a new key of these roles. With neither roles nor `key`, it sends none."""

@@ -33,7 +33,7 @@ def test_a_key_ends_when_it_is_revoked_or_expires(served_shop, until):
     key = served_shop.key("viewer")
     client = served_shop.client(key=key)
     assert client.get("/v1/whoami").json()["roles"] == ["viewer"]
-    keys.revoke(served_shop.server.live.database, key)
+    keys.revoke(served_shop.server.project.database, key)
     until(lambda: client.get("/v1/whoami").status_code == 401)
     late = served_shop.client("viewer", expires_at=datetime.now(UTC) - timedelta(seconds=1))
     assert late.get("/v1/whoami").json()["error"]["message"] == "the key is expired"

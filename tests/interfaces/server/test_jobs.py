@@ -137,7 +137,7 @@ def test_a_stream_ends_with_its_key_and_with_the_server(serve, tmp_path):
     try:
         with served.client(key=key).stream("GET", path) as stream:
             assert served.server.streams.total == 1
-            keys.revoke(served.server.live.database, key)
+            keys.revoke(served.server.project.database, key)
             assert list(events(stream))[-1]["data"]["code"] == "unauthorized"
         with admin.stream("GET", path) as stream:
             served.stop()

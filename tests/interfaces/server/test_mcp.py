@@ -58,7 +58,7 @@ def database(request, monkeypatch):
 
 def test_a_question_is_answered_on_another_server_and_runs_once(database, serve, shop_folder):
     first, second = serve(shop_folder), serve(shop_folder)
-    assert first.server.live.database.url.get_backend_name() == database
+    assert first.server.project.database.url.get_backend_name() == database
     key = first.key("support")
     answer = {"text": "880123", "after": use(first, key, "ask", text="cancel the order")["request_id"]}
     assert not use(second, first.key("support", agent="other"), "ask", **answer)["ok"]
@@ -71,7 +71,7 @@ def test_a_question_is_answered_on_another_server_and_runs_once(database, serve,
 
 
 def test_old_and_surplus_questions_are_dropped(served_shop):
-    database, owner = served_shop.server.live.database, Caller("forgetful")
+    database, owner = served_shop.server.project.database, Caller("forgetful")
     asked = [served_shop.router.route("cancel the order", now=datetime.now(UTC)) for _ in range(4)]
     for decision in asked[:3]:
         questions.keep(database, decision, owner, seconds=60, most=2)

@@ -68,7 +68,7 @@ def settled(outcome):
 @pytest.mark.parametrize(
     ("local", "mirror", "only_local"),
     [
-        (Router, RemoteRouter, {"load"}),
+        (Router, RemoteRouter, {"load", "project"}),
         (RouterTrail, RemoteTrail, {"export", "prune", "replay"}),
         (Jobs, RemoteJobs, {"start", "close"}),
     ],

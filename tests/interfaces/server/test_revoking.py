@@ -56,7 +56,7 @@ def test_queued_writes_stop_with_their_key(bank, tmp_path, until):
         until(sent)
         direct = pool.submit(clerk.post, "/v1/tools/execute", json=call(30))
         until(lambda: bank.server.load.total == 1)
-        keys.revoke(bank.server.live.database, old)
+        keys.revoke(bank.server.project.database, old)
         (tmp_path / "hold").unlink()
     assert direct.result().status_code == 403
     ended = [bank.router.jobs.wait(job, timeout=90) for job in jobs]
@@ -76,7 +76,7 @@ def test_a_waiting_call_cannot_be_approved_once_its_key_is_revoked(bank, tmp_pat
     job = clerk.post("/v1/jobs", json=call(101)).json()["id"]
     assert bank.router.jobs.wait(job, timeout=90).state == "waiting"
     kept = bank.client("clerk").post("/v1/tools/execute", json=call(102)).json()["reference"]
-    keys.revoke(bank.server.live.database, key)
+    keys.revoke(bank.server.project.database, key)
     assert [one["reference"] for one in boss.get("/v1/approvals").json()["approvals"]] == [kept]
     assert [boss.post(f"/v1/approvals/{one}/approve").status_code for one in (reference, kept)] == [403, 200]
     assert bank.router.jobs.wait(job, timeout=90).error.code == "forbidden"

@@ -28,7 +28,7 @@ from reach_router.interfaces.cli.options import (
     print_json,
 )
 from reach_router.interfaces.cli.plans import InputsArgument, inputs_of, written_plan
-from reach_router.interfaces.cli.requests import KeyOption, NowOption, _moment
+from reach_router.interfaces.cli.requests import KeyOption, NowOption, parse_now
 from reach_router.interfaces.cli.view import show_rows
 
 if TYPE_CHECKING:
@@ -41,6 +41,9 @@ WaitOption = Annotated[bool, typer.Option("--wait", help="Work on the job here, 
 DataOption = Annotated[str | None, typer.Option("--data", metavar="JSON", help="The call's reply.")]
 
 _PICKUP_SECONDS = 0.75  # within which a worker that is running takes a job
+_PICKUP_POLL_SECONDS = 0.05
+_EVENTS_EVERY_SECONDS = 0.5  # how often `--wait` prints what has happened
+_IDLE_SECONDS = 60  # any length will do: the main thread only waits for a signal
 
 
 @app.command()
@@ -66,7 +69,7 @@ def submit(
         if written == plan and plan in router.tools:
             written, given = {"tool": plan, "arguments": given or {}}, None
         try:
-            job = router.jobs.submit(written, given, now=_moment(now), caller=caller, idempotency_key=key)
+            job = router.jobs.submit(written, given, now=parse_now(now), caller=caller, idempotency_key=key)
         except JobError as error:
             if not error.faults:
                 raise
@@ -229,18 +232,12 @@ def work(
 ) -> None:
     """Work on the project's jobs. Ctrl-C or SIGTERM lets the calls under way end."""
     from reach_router.interfaces.server.watching import Watcher
-    from reach_router.plans.jobs import store
 
-    with _opened(project, works=True) as router, Watcher(router._live), suppress(KeyboardInterrupt):
+    with _opened(project, works=True) as router, Watcher(router), suppress(KeyboardInterrupt):
         router.jobs.start()
         while not until_idle:
-            sleep(60)
-        while True:
-            store.wake_parked(router._live.database)
-            if not store.any_due(router._live.database):
-                return
-            router.jobs._worker.raise_if_broken()
-            sleep(0.2)
+            sleep(_IDLE_SECONDS)
+        router.project.worker.wait_until_idle()
 
 
 @contextmanager
@@ -248,7 +245,7 @@ def _opened(project: Path, *, works: bool = False) -> Iterator["Router"]:
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with load_router(project) as router:
-            router.jobs._works = works
+            router.project.worker.autostart = works
             yield router
     finally:
         signal.signal(signal.SIGTERM, before)
@@ -265,7 +262,7 @@ def _go_on(router: "Router", job: Job, caller: Caller, as_json: bool, *, wait: b
     print(f"job {job.id}", file=sys.stderr)
     seen, settled = 0, False
     while not settled:
-        job = router.jobs.wait(job.id, timeout=0.5, caller=caller)
+        job = router.jobs.wait(job.id, timeout=_EVENTS_EVERY_SECONDS, caller=caller)
         for event in router.jobs.events(job.id, after=seen, caller=caller):
             print(event_line(event), file=sys.stderr)
             seen = event.number
@@ -276,13 +273,12 @@ def _go_on(router: "Router", job: Job, caller: Caller, as_json: bool, *, wait: b
 
 def _see_to_a_worker(router: "Router") -> None:
     """Where no server or worker takes the job, starts a process that works until none can go on."""
-    from reach_router.plans.jobs import store
 
-    began, folder = monotonic(), router._live.folder
-    while store.due(router._live.database):
+    began, folder = monotonic(), router.project.folder
+    while router.project.worker.has_unclaimed_jobs():
         if monotonic() - began > _PICKUP_SECONDS:
             break
-        sleep(0.05)
+        sleep(_PICKUP_POLL_SECONDS)
     else:
         return
     assert folder is not None

@@ -159,13 +159,13 @@ def export(
 
 @contextmanager
 def _opened(project: Path, tenant: str, *, edit: bool = False) -> Iterator[tuple["Snapshot", "Store"]]:
-    from reach_router.catalog.project import read_project
+    from reach_router.router import Router
     from reach_router.routing.learning.store import editing, reading
-    from reach_router.routing.live import LiveCatalog
 
-    live = LiveCatalog(read_project(project))
-    with editing(live.database, tenant, durable=True) if edit else reading(live.database, tenant) as store:
-        yield live.snapshot, store
+    opened = Router.load(project, prepare=False).project
+    database = opened.database
+    with editing(database, tenant, durable=True) if edit else reading(database, tenant) as store:
+        yield opened.snapshot, store
 
 
 def _found(store: "Store", template_id: str) -> "Record":

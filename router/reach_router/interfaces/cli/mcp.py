@@ -33,5 +33,5 @@ def mcp(
     caller = caller_for(roles, agent, tenant)
     router = reach_router.Router.load(project)
     warn_of_unknown_roles(roles, router.tools)
-    with Watcher(router._live):
+    with Watcher(router):
         asyncio.run(serve_stdio(Toolkit(router), caller))

@@ -20,7 +20,7 @@ from reach_router.interfaces.cli.options import (
     parse_arguments,
     print_json,
 )
-from reach_router.interfaces.cli.requests import KeyOption, NowOption, _moment
+from reach_router.interfaces.cli.requests import KeyOption, NowOption, parse_now
 
 if TYPE_CHECKING:
     from reach_router.router import Router
@@ -50,7 +50,9 @@ def check(
 
     given, caller = inputs_of(inputs), caller_for(roles, agent, tenant)
     router = load_router(project)
-    read, faults = router._service.checked(written_plan(router, plan, encoding), given, _moment(now), caller)
+    read, faults = router.project.read_plan(
+        written_plan(router, plan, encoding), given, parse_now(now), caller
+    )
     steps = plan_view.outline(read, router.tools.by_id) if read else []
     if as_json:
         print_json({"ok": not faults, "steps": steps, "faults": [fault.model_dump() for fault in faults]})
@@ -83,7 +85,7 @@ def run(
     given, caller = inputs_of(inputs), caller_for(roles, agent, tenant)
     with load_router(project) as router:
         written = written_plan(router, plan, encoding)
-        result = router.run_plan(written, given, now=_moment(now), caller=caller, idempotency_key=key)
+        result = router.run_plan(written, given, now=parse_now(now), caller=caller, idempotency_key=key)
     if as_json:
         print_json(result.model_dump(mode="json"))
     else:
@@ -107,7 +109,7 @@ def written_plan(router: "Router", source: str, encoding: str | None) -> Any:
     """What the file holds, or the name if it is a named plan's."""
     from reach_router.catalog.files import Document, read_input
 
-    most = router._live.snapshot.settings.limits.body_bytes
+    most = router.project.settings.limits.body_bytes
     too_large = InputError(f"the plan is larger than the limit of {most:,} bytes (limits.body_bytes)")
     if source == "-":
         piped = sys.stdin.buffer.read(most + 1)
@@ -120,7 +122,7 @@ def written_plan(router: "Router", source: str, encoding: str | None) -> Any:
                 f"stdin is not {encoding or 'UTF-8'}; name its encoding with --encoding"
             ) from None
     else:
-        places = [Path(source), *([router._live.folder / source] if router._live.folder else [])]
+        places = [Path(source), *([router.project.folder / source] if router.project.folder else [])]
         path = next((place for place in places if os.path.isfile(place)), None)  # noqa: PTH113  (never raises)
         if path is None and not source.lower().endswith((".json", ".yaml", ".yml")):
             return source

@@ -57,7 +57,7 @@ def route(
     explain: Annotated[bool, typer.Option("--explain", help="Show why each rule matched or not.")] = False,
 ) -> None:
     """Show what a request would call. Runs nothing."""
-    moment, caller = _moment(now), caller_for(roles, agent, tenant)
+    moment, caller = parse_now(now), caller_for(roles, agent, tenant)
     router = load_router(project)
     decision = router.route(text, now=moment, top_n=top_n, tool=tool, caller=caller)
     verdicts = _explain(router, project, decision, tool, caller) if explain else None
@@ -86,7 +86,7 @@ def ask(
     ] = False,
 ) -> None:
     """Route a request and run it. On a terminal, asks for what is missing."""
-    moment, caller = _moment(now), caller_for(roles, agent, tenant)
+    moment, caller = parse_now(now), caller_for(roles, agent, tenant)
     with load_router(project) as router:
         send = partial(
             router.ask, run_plans=run_plans, caller=caller, idempotency_key=key, traceparent=traceparent
@@ -113,7 +113,7 @@ def call(
     traceparent: TraceOption = None,
 ) -> None:
     """Run a tool with the given arguments."""
-    given, moment, caller = parse_arguments(arguments), _moment(now), caller_for(roles, agent, tenant)
+    given, moment, caller = parse_arguments(arguments), parse_now(now), caller_for(roles, agent, tenant)
     with load_router(project) as router:
         result = router.call(
             tool, given, now=moment, caller=caller, idempotency_key=key, traceparent=traceparent
@@ -173,7 +173,7 @@ def _answer() -> str:
         return ""
 
 
-def _moment(written: str | None) -> datetime | None:
+def parse_now(written: str | None) -> datetime | None:
     try:
         return None if written is None else datetime.fromisoformat(written)
     except ValueError:

@@ -26,11 +26,11 @@ class StoredQuestions:
     server: Server
 
     def keep(self, decision: Decision, owner: Caller) -> None:
-        questions.keep(self.server.live.database, decision, owner, OPEN_SECONDS, MOST_OPEN)
+        questions.keep(self.server.project.database, decision, owner, OPEN_SECONDS, MOST_OPEN)
 
     def take(self, request_id: str, caller: Caller) -> Decision | None:
         usable = request_id.isalnum()  # PostgreSQL raises on a NUL
-        return questions.take(self.server.live.database, request_id, caller) if usable else None
+        return questions.take(self.server.project.database, request_id, caller) if usable else None
 
 
 class _Endpoint(StreamableHTTPASGIApp):

@@ -79,9 +79,8 @@ def run(project: Path, host: str, port: int) -> None:
     export_spans()
     with Router.load(project) as router, listen(host, port) as bound:
         listener = Listener(create_app(router))
-        _ = listener.server.live.redis  # under uvicorn, a missing driver would be a traceback
-        listener.server.live.database.require_key()  # so that a fault is reported now, and not to a caller
-        if not any(key.state == "active" for key in keys.listed(listener.server.live.database)):
+        router.project.check_storage()  # so that a fault is reported now, and not to a caller
+        if not any(key.state == "active" for key in keys.listed(router.project.database)):
             logger.warning("there is no key yet: make one with `reach keys create AGENT --role ROLE`")
         logger.info(
             "serving %s tools at %s",

@@ -34,9 +34,9 @@ _MOST_THREADS = 8_192  # the gate is what bounds them, by a setting that may cha
 class Server:
     def __init__(self, router: Router) -> None:
         self.router = router
-        self.live = router._live
-        self.keyring = Keyring(lambda: self.live.database)
-        self.watcher = Watcher(self.live)
+        self.project = router.project
+        self.keyring = Keyring(lambda: self.project.database)
+        self.watcher = Watcher(router)
         self.url: str | None = None  # where it listens, if that is one address
         # Apart, so that neither what lasts long nor what needs no key can crowd out the requests.
         self.load, self.streams, self.callbacks = Load(), Load(), Load()
@@ -56,10 +56,10 @@ class Server:
 
     @property
     def settings(self) -> Settings:
-        return self.live.snapshot.settings
+        return self.project.settings
 
     def access(self, caller: Caller) -> Access:
-        return self.live.snapshot.policy.access(caller)
+        return self.project.snapshot.policy.access(caller)
 
     async def run(self, work: Callable[_P, _T], /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
         """Off the event loop. What only computes takes its caller's turn at the cores."""

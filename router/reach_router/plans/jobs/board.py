@@ -45,11 +45,10 @@ _LONGEST_MESSAGE = 1_000
 class Jobs:
     """A job is its agent's, and an admin's of the same tenant. To all others it does not exist."""
 
-    def __init__(self, turns: Turns, named: Callable[[Any, Caller], Any]) -> None:
+    def __init__(self, turns: Turns, worker: Worker, named: Callable[[Any, Caller], Any]) -> None:
         self._turns = turns
         self._named = named
-        self._worker = Worker(turns)
-        self._works = True  # false for a command that exits at once
+        self._worker = worker
 
     def submit(
         self,
@@ -102,7 +101,7 @@ class Jobs:
         caller, began = caller or _DEFAULT_CALLER, monotonic()
         due = self._look_at(job_id, caller).due
         while due and (timeout is None or monotonic() - began < timeout):
-            if self._works and not self._worker.is_started:  # another thread has closed the router
+            if self._worker.autostart and not self._worker.is_started:  # another thread has closed the router
                 break
             self._worker.raise_if_broken()
             sleep(min(0.02 + (monotonic() - began) / 20, _LONGEST_POLL_SECONDS))
@@ -243,7 +242,7 @@ class Jobs:
         return self._turns.executor().database
 
     def _start(self) -> None:
-        if self._works:
+        if self._worker.autostart:
             self._worker.start()
 
     def _look_at(self, job_id: str, caller: Caller) -> Stored:

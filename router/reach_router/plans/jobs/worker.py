@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from threading import Condition, Event, Lock, Thread
-from time import monotonic
+from time import monotonic, sleep
 from weakref import WeakSet
 
 from reach_router.core.errors import StorageError
@@ -28,6 +28,7 @@ logger = logging.getLogger("reach_router")
 
 class Worker:
     def __init__(self, turns: Turns) -> None:
+        self.autostart = True  # on touching an unfinished job; false for a command that exits at once
         self._fault: str | None = None  # why the last sweep failed
         self._failing_since = 0.0
         self._turns = turns
@@ -67,6 +68,20 @@ class Worker:
                 self._engine.close()
             self._thread = self._engine = None
             self._turns.closing.clear()
+
+    def has_unclaimed_jobs(self) -> bool:
+        """Whether a job could go on, and no process has taken it."""
+        return bool(store.due(self._turns.executor().database))
+
+    def wait_until_idle(self) -> None:
+        """Until no job can go on, in this process or another."""
+        database = self._turns.executor().database
+        while True:
+            store.wake_parked(database)
+            if not store.any_due(database):
+                return
+            self.raise_if_broken()
+            sleep(_SWEEP_SECONDS)
 
     def raise_if_broken(self) -> None:
         """So that nobody waits for ever."""

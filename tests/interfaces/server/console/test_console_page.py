@@ -50,7 +50,7 @@ def test_a_key_opens_what_its_roles_allow_until_it_is_revoked(page, served):
     assert key not in page.content() + page.url
     assert page.evaluate("[localStorage.length, document.cookie]") == [0, ""]
 
-    database = served.server.live.database
+    database = served.server.project.database
     keys.revoke(database, keys.listed(database)[0].id)
     while page.get_by_role("navigation").count():  # the server takes up to a second to notice
         page.reload()

@@ -23,7 +23,7 @@ _PAGE = 50
 @api.get("/tools")
 async def find_tools(server: Serving, who: Identity, words: Words = "", offset: Offset = 0) -> dict[str, Any]:
     """Those that the caller may use. One whose id is `words` comes first."""
-    snapshot = server.live.snapshot
+    snapshot = server.project.snapshot
     access = snapshot.policy.access(who)
 
     def found() -> dict[str, Any]:
@@ -85,5 +85,5 @@ def _described(tool: Tool) -> dict[str, Any]:
 
 def _origin(server: Server, tool: Tool) -> dict[str, Any]:
     """`file` is `None` for a registered tool."""
-    place = server.live.file_of(tool.id)
+    place = server.project.file_of(tool.id)
     return {"file": place.document.name if place else None}

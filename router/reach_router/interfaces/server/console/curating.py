@@ -48,17 +48,19 @@ class ChangeBody(Body):
 @api.get("/inbox")
 async def inbox(server: Serving, who: Admin, offset: Offset = 0, dismissed: bool = False) -> Page:
     bench = await server.run(Workbench.beside, server.router)
-    return await server.run(read_inbox, bench, server.live.database, who.tenant, offset, dismissed=dismissed)
+    return await server.run(
+        read_inbox, bench, server.project.database, who.tenant, offset, dismissed=dismissed
+    )
 
 
 @api.put("/dismissals/{item}")
 async def dismiss(item: ItemId, server: Serving, who: Admin) -> None:
-    await server.run(dismissals.add, server.live.database, who.tenant, item)
+    await server.run(dismissals.add, server.project.database, who.tenant, item)
 
 
 @api.delete("/dismissals/{item}")
 async def restore(item: ItemId, server: Serving, who: Admin) -> None:
-    await server.run(dismissals.remove, server.live.database, who.tenant, item)
+    await server.run(dismissals.remove, server.project.database, who.tenant, item)
 
 
 @api.post("/proposal")
@@ -72,7 +74,9 @@ async def proposal(body: ProposalBody, server: Serving, _: Admin) -> Proposal:
 @api.post("/preview")
 async def preview_change(body: PreviewBody, server: Serving, who: Admin) -> Preview:
     edit = await server.run(lambda: work_out(Workbench.for_editing(server.router), body.change))
-    return await server.run(preview, edit, body.change, server.live.database, who.tenant, body.text, body.now)
+    return await server.run(
+        preview, edit, body.change, server.project.database, who.tenant, body.text, body.now
+    )
 
 
 @api.post("/changes")
@@ -83,7 +87,7 @@ async def make_change(body: ChangeBody, server: Serving, who: Admin) -> dict[str
 
 
 def _write(server: Server, body: ChangeBody, who: Caller) -> list[str]:
-    entry = AuditEntry(server.live.database, "curate", who)
+    entry = AuditEntry(server.project.database, "curate", who)
     state = Workbench.beside(server.router).project.state
     if state is None:
         raise InputError("this router has no project folder, and so no tables to edit")

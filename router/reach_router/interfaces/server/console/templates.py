@@ -42,7 +42,7 @@ async def export_templates(server: Serving, who: Admin) -> dict[str, Any]:
 @api.post("/{template_id}/approve")
 async def approve_template(template_id: TemplateId, server: Serving, who: Admin) -> None:
     def approve() -> None:
-        with server.router._service.teacher.editing(who.tenant, durable=True) as store:
+        with server.project.editing_templates(who.tenant) as store:
             most = server.settings.templates.max_examples
             promotion.approve(store, _found(store, template_id), server.router.tools, most)
 
@@ -60,7 +60,7 @@ async def forget_template(template_id: TemplateId, server: Serving, who: Admin) 
 
 
 def _records(server: Server, tenant: str) -> list[Record]:
-    with reading(server.live.database, tenant) as store:
+    with reading(server.project.database, tenant) as store:
         return store.records()
 
 
@@ -71,7 +71,7 @@ def _found(store: Store, template_id: str) -> Record:
 
 
 def _end(server: Server, tenant: str, template_id: str, *, forget: bool) -> None:
-    with server.router._service.teacher.editing(tenant, durable=True) as store:
+    with server.project.editing_templates(tenant) as store:
         _found(store, template_id)
         if forget:
             store.remove(template_id)

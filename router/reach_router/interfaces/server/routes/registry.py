@@ -44,19 +44,19 @@ async def reload(server: Serving, who: Admin) -> Status:
 
 
 def _register(server: Server, definition: Any, who: Caller) -> Tool:
-    entry = AuditEntry(server.live.database, "register", who)
-    tool = server.live.parse(definition)
+    entry = AuditEntry(server.project.database, "register", who)
+    tool = server.project.read_tool(definition)
     _check_not_in_a_file(server, tool.id)
-    check_reach(tool, server.settings.registration, server.live.folder or Path.cwd())
+    check_reach(tool, server.settings.registration, server.project.folder or Path.cwd())
     server.router.register(tool)
     current.get().request_id = _record(entry, tool).request_id
     return tool
 
 
 def _unregister(server: Server, tool_id: str, who: Caller) -> Result:
-    entry = AuditEntry(server.live.database, "unregister", who)
+    entry = AuditEntry(server.project.database, "unregister", who)
     with suppress(ProjectError):
-        server.live.sync()  # another server may just have registered it
+        server.project.sync()  # another server may just have registered it
     catalog = server.router.tools
     if tool_id not in catalog:
         raise Refusal("unknown_tool", no_such_tool(tool_id, catalog.by_id))
@@ -66,7 +66,7 @@ def _unregister(server: Server, tool_id: str, who: Caller) -> Result:
 
 
 def _check_not_in_a_file(server: Server, tool_id: str) -> None:
-    if place := server.live.file_of(tool_id):
+    if place := server.project.file_of(tool_id):
         raise Refusal("conflict", f"{tool_id} is defined at {place}; edit that file instead")
 
 

@@ -84,7 +84,7 @@ async def ask(body: AskBody, server: Serving, who: Identity) -> Response:
 @api.post("/tools/execute", response_model=Result)
 async def execute(body: CallBody, server: Serving, who: Identity) -> Response:
     """Run a tool, named by its id or by the name that a search gave it."""
-    snapshot = server.live.snapshot
+    snapshot = server.project.snapshot
     known = body.tool in snapshot.catalog  # or else the names of all tools may have to be worked out
     current.get().tool = body.tool if known else await server.run(snapshot.tool_id, body.tool)
     return await server.answer(

@@ -46,7 +46,7 @@ async def list_tools(server: Serving, who: Identity, offset: Count = 0, limit: C
     """The tools that the caller may use, in the form of a project's files."""
 
     def listed() -> Response:
-        snapshot = server.live.snapshot
+        snapshot = server.project.snapshot
         access = snapshot.policy.access(who)
         visible = (tool for tool in snapshot.catalog if tool.id in access.tools)
         page = [described(tool, access.is_admin) for tool in islice(visible, offset, offset + limit)]
@@ -65,7 +65,7 @@ async def search(body: SearchBody, server: Serving, who: Identity) -> Found:
 @api.get("/{tool:path}", response_model=Tool)
 async def show_tool(tool: str, server: Serving, who: Identity) -> Response:
     def shown() -> Response:
-        snapshot = server.live.snapshot
+        snapshot = server.project.snapshot
         access, tool_id = snapshot.policy.access(who), snapshot.tool_id(tool)
         if tool_id is None or tool_id not in access.tools:
             raise Refusal("unknown_tool", no_such_tool(tool, access.tools))

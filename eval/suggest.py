@@ -13,7 +13,7 @@ from table import print_header, print_row
 
 from reach_router.curation.phrasing import holds, values_of
 from reach_router.curation.suggest import Suggestions
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.dataset import read_dataset
 from reach_router.evaluation.runner import route_cases
 from reach_router.language.text import fold
@@ -40,15 +40,15 @@ def main() -> None:
 
 
 def _measure(folder: Path) -> Counter:
-    whole = Workbench.open(folder).catalog
+    whole = Workspace.open(folder).catalog
     table = folder / "rules/synonyms.csv"
     with table.open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
     with table.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([header, *(row for row in rows if crc32(row[3].encode()) % 2)])
-    bench = Workbench.open(folder)
-    cases = read_dataset(folder / "cases.jsonl", bench.catalog.by_id)
-    found = Suggestions(bench, cases, "default", limit=100)
+    workspace = Workspace.open(folder)
+    cases = read_dataset(folder / "cases.jsonl", workspace.catalog.by_id)
+    found = Suggestions(workspace, cases, "default", limit=100)
     counts, proposed = Counter(), []
     for suggestion in found.as_json()["suggestions"]:
         if synonym := suggestion["fix"].get("synonym"):
@@ -59,20 +59,23 @@ def _measure(folder: Path) -> Counter:
             counts[f"{suggestion['advice']}, unlisted"] += not any(_overlap(phrase, one) for one in listed)
             if phrase not in listed:
                 print(suggestion["advice"], phrase, key, listed, suggestion["requests"][0], file=sys.stderr)
-    for key, phrase in _missed(whole, bench, cases):
+    for key, phrase in _missed(whole, workspace, cases):
         offers = [offer for other, offer in proposed if other == key]
         counts["missed"] += 1
         counts["back"] += phrase in offers
         counts["back in part"] += phrase not in offers and any(_overlap(phrase, offer) for offer in offers)
     found.apply()
-    for column, router in (("right before", bench.router), ("right after", Workbench.open(folder).router)):
+    for column, router in (
+        ("right before", workspace.router),
+        ("right after", Workspace.open(folder).router),
+    ):
         counts[column] = sum(outcome.as_labelled for outcome in route_cases(router, cases))
     return counts
 
 
-def _missed(whole, bench, cases):
+def _missed(whole, workspace, cases):
     """Only these can come back: a row says the phrase, is labelled with its value, and is now wrong."""
-    wrong = [outcome.case for outcome in route_cases(bench.router, cases) if not outcome.as_labelled]
+    wrong = [outcome.case for outcome in route_cases(workspace.router, cases) if not outcome.as_labelled]
     for tool in whole:
         for meaning in whole.meanings.get(tool.id, ()):
             leaf = tool.leaves[meaning.parameter]
@@ -81,7 +84,7 @@ def _missed(whole, bench, cases):
                 for case in wrong
                 if case.tool == tool.id
             )
-            if used and meaning not in bench.catalog.meanings.get(tool.id, ()):
+            if used and meaning not in workspace.catalog.meanings.get(tool.id, ()):
                 yield (tool.id, meaning.parameter, meaning.value), fold(meaning.phrase)
 
 

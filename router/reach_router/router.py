@@ -31,7 +31,7 @@ from reach_router.routing.tenants import Tenants
 
 if TYPE_CHECKING:
     from reach_router.execution.audit.trail import RouterTrail
-    from reach_router.plans.jobs.board import Jobs
+    from reach_router.plans.jobs.api import Jobs
     from reach_router.policy.explanation import Explanation
     from reach_router.service import Service
 
@@ -204,20 +204,20 @@ class Router:
         caller: Caller | None = None,
     ) -> Result:
         """Read more of a truncated result, or the result of a call that needed approval."""
-        return self._service.desk.fetch(
+        return self._service.approvals.fetch(
             reference, caller or _DEFAULT_CALLER, offset=offset, limit=limit, where=where, fields=fields
         )
 
     def approvals(self, *, caller: Caller | None = None) -> list[PendingCall]:
         """The waiting calls that the caller made or may decide, the oldest first."""
-        return self._service.desk.pending(caller or _DEFAULT_CALLER)
+        return self._service.approvals.pending(caller or _DEFAULT_CALLER)
 
     def approve(self, reference: str, *, caller: Caller | None = None) -> Result:
         """Run another agent's waiting call, once. Its reply is for that agent to `fetch`."""
-        return self._service.desk.approve(reference, caller or _DEFAULT_CALLER)
+        return self._service.approvals.approve(reference, caller or _DEFAULT_CALLER)
 
     def reject(self, reference: str, reason: str = "", *, caller: Caller | None = None) -> Result:
-        return self._service.desk.reject(reference, reason, caller or _DEFAULT_CALLER)
+        return self._service.approvals.reject(reference, reason, caller or _DEFAULT_CALLER)
 
     def explain(
         self, tool: str, arguments: Mapping[str, Any] | None = None, *, caller: Caller | None = None

@@ -11,16 +11,16 @@ from reach_router.core.errors import InputError, suggestion
 from reach_router.core.plan import Fault, Plan
 from reach_router.core.runs import PlanResult
 from reach_router.execution.admission import normalized
+from reach_router.execution.approvals import ApprovalQueue
 from reach_router.execution.audit.trail import RouterTrail
 from reach_router.execution.audit.writing import AuditEntry
-from reach_router.execution.desk import Desk
 from reach_router.execution.dispatcher import Dispatcher
 from reach_router.execution.envelope import PLAIN, Envelope
 from reach_router.execution.executor import Executor
 from reach_router.execution.failure import CallFailed
 from reach_router.language.clock import Clock
-from reach_router.plans.jobs.board import Jobs
-from reach_router.plans.jobs.turn import Turns
+from reach_router.plans.jobs.api import Jobs
+from reach_router.plans.jobs.runner import JobRunner
 from reach_router.plans.jobs.worker import Worker
 from reach_router.plans.run import running
 from reach_router.policy.explanation import Explanation, explain
@@ -41,13 +41,13 @@ class Service:
         if live.redis:
             live.redis.listen("lesson", tenants.on_notice)
         self.teacher = Teacher(live, tenants)
-        turns = Turns(self._current_executor, self._clock_at)
-        self.worker = Worker(turns)
-        self.jobs = Jobs(turns, self.worker, self._written_plan)
+        runner = JobRunner(self._current_executor, self._clock_at)
+        self.worker = Worker(runner)
+        self.jobs = Jobs(runner, self.worker, self._written_plan)
 
     @property
-    def desk(self) -> Desk:
-        return Desk(self._executor(self._live.snapshot))
+    def approvals(self) -> ApprovalQueue:
+        return ApprovalQueue(self._executor(self._live.snapshot))
 
     @property
     def trail(self) -> RouterTrail:

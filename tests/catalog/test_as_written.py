@@ -8,7 +8,7 @@ from reach_router import ProjectError, Router
 from reach_router.catalog.project import read_project
 from reach_router.curation.applying import Edits
 from reach_router.curation.lint_files import commas_in_cells, cut_by_comment, passed_over
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.workspace import Workspace
 
 ORDERS = """\
 tool: orders
@@ -146,8 +146,8 @@ def test_what_is_not_read_is_named(project, caplog):
         "rules/words.xlsx": "",
         "rules/a.csv": 'tool,parameter,value,phrase,wording,# note\norders,status,paid,"a, b",c,d\n',
     }
-    bench = Workbench.open(project(files))
-    found = [one for check in (passed_over, cut_by_comment, commas_in_cells) for one in check(bench)]
+    workspace = Workspace.open(project(files))
+    found = [one for check in (passed_over, cut_by_comment, commas_in_cells) for one in check(workspace)]
     assert [one.line for one in found] == [1, None, None, 14, 2]
     assert '"show order #4521"' in found[3].remedy
     assert [caplog.text.count(name) for name in ("'wording'", "more.toml", "words.xlsx")] == [1, 1, 1]
@@ -155,10 +155,10 @@ def test_what_is_not_read_is_named(project, caplog):
 
 def test_removing_a_phrase_leaves_the_rest_of_its_row(project):
     header = "tool,parameter,value,phrase,phrase 2\n"
-    bench = Workbench.open(
+    workspace = Workspace.open(
         project({"rules/a.csv": f"{header}orders,status,paid,a;b,c\norders,status,done,d,\n"})
     )
-    edits = Edits(bench)
-    for _, place in bench.draft.synonyms:
+    edits = Edits(workspace)
+    for _, place in workspace.draft.synonyms:
         edits.remove_phrase(place, 0)
     assert edits.texts() == {"rules/a.csv": f"{header}orders,status,paid,b,c\n"}

@@ -81,5 +81,5 @@ def test_with_no_worker_a_look_sends_it_and_the_run_that_stalled_cannot(works, r
     lapse(router)
     router.fetch(reference) if look == "fetch" else router.approvals()
     assert works.written == ["a"]
-    assert not Approved(router.jobs._turns.executor()).run(stalled, "omar", "0" * 32).ok
+    assert not Approved(router.jobs._runner.executor()).run(stalled, "omar", "0" * 32).ok
     assert (code(router.fetch(reference)), works.written) == ("ok", ["a"])

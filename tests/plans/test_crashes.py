@@ -7,9 +7,9 @@ from sqlalchemy import delete, update
 
 from reach_router import Caller, StorageError
 from reach_router.plans.jobs import store
-from reach_router.plans.jobs.journal import Journal, Superseded
+from reach_router.plans.jobs.stored_ledger import StoredLedger, Superseded
 from reach_router.plans.run import scheduler
-from reach_router.plans.run.ledger import ONLY, Record
+from reach_router.plans.run.ledger import ONLY, CallRecord
 from reach_router.storage.tables import audit, idempotency, jobs
 
 # Ends while its call of `b` is under way, which returns only once the worker is closing.
@@ -21,7 +21,7 @@ from reach_router import Router
 folder = Path(sys.argv[1])
 jobs = Router.load(folder).jobs
 jobs.start()
-release = lambda: (jobs._turns.closing.wait(), (folder / "hold-b").unlink())
+release = lambda: (jobs._runner.closing.wait(), (folder / "hold-b").unlink())
 threading.Thread(target=release, daemon=True).start()
 while not (folder / "tried.log").exists() or "b" not in (folder / "tried.log").read_text():
     time.sleep(0.01)
@@ -73,14 +73,14 @@ def test_a_worker_takes_in_a_change_of_policy(works, watcher, step):
 
 
 def crash(router, monkeypatch, job, where):
-    """A turn that dies at a method, and the leases that it leaves, lapsed."""
+    """A run that dies at a method, and the leases that it leaves, lapsed."""
 
     def die(*_, **__):
         raise Died
 
     with monkeypatch.context() as patch, pytest.raises(Died):
         patch.setattr(where, die)
-        router.jobs._turns.take(job.id)
+        router.jobs._runner.take(job.id)
     past = datetime.now(UTC) - timedelta(seconds=1)
     with router._live.database.transaction() as connection:
         connection.execute(update(jobs).values(held_until=past))
@@ -107,7 +107,7 @@ def test_no_point_of_a_write_repeats_it(
     if keys_expire:
         with watcher._live.database.transaction() as connection:
             connection.execute(delete(idempotency))
-    watcher.jobs._turns.take(job.id)
+    watcher.jobs._runner.take(job.id)
     assert (watcher.jobs.get(job.id).steps["a"].state, works.written) == (state, written)
 
 
@@ -125,33 +125,33 @@ def test_a_write_whose_traces_are_gone_is_in_doubt(works, watcher, step, monkeyp
 def test_a_call_held_for_approval_is_held_once(watcher, step, monkeypatch):
     job = watcher.jobs.submit([step("a", "guarded")])
     crash(watcher, monkeypatch, job, "reach_router.execution.idempotency.Keys.conclude")
-    watcher.jobs._turns.take(job.id)
+    watcher.jobs._runner.take(job.id)
     [held] = watcher.approvals()
     assert [wait.request_id for wait in watcher.jobs.get(job.id).waits] == [held.reference]
 
 
 def test_a_process_that_stalled_begins_no_call(works, watcher, step):
     job, database = watcher.jobs.submit([step("a")]), watcher._live.database
-    stalled = Journal(database, store.claim(database, job.id, "first"), "first", None, lambda: False)
+    stalled = StoredLedger(database, store.claim(database, job.id, "first"), "first", None, lambda: False)
     assert store.claim(database, job.id, "second") is None
     with database.transaction() as connection:
         connection.execute(update(jobs).values(held_until=datetime.now(UTC)))
     assert store.claim(database, job.id, "second")
     with pytest.raises(Superseded):
-        stalled.begin(("a", ONLY), Record(state="running"))
+        stalled.begin(("a", ONLY), CallRecord(state="running"))
 
 
 def test_a_slow_expression_keeps_the_lease(works, watcher, step, monkeypatch):
-    job, database, unfold = watcher.jobs.submit([step("a")]), watcher._live.database, scheduler.unfold
+    job, database, expand = watcher.jobs.submit([step("a")]), watcher._live.database, scheduler.expand
 
     def slowly(*arguments):
         with database.transaction() as connection:
             connection.execute(update(jobs).values(held_until=datetime.now(UTC)))
         works.until(lambda: not store.due(database))
-        return unfold(*arguments)
+        return expand(*arguments)
 
-    monkeypatch.setattr(scheduler, "unfold", slowly)
-    watcher.jobs._turns.take(job.id)
+    monkeypatch.setattr(scheduler, "expand", slowly)
+    watcher.jobs._runner.take(job.id)
     assert watcher.jobs.get(job.id).state == "done"
 
 

@@ -45,4 +45,4 @@ class Catalog:
 
     def __getitem__(self, tool_id: str) -> Tool:
         """A named plan's name gives the tool that it is to a rule."""
-        return self.by_id.get(tool_id) or self.plans[tool_id].face
+        return self.by_id.get(tool_id) or self.plans[tool_id].as_tool

@@ -205,7 +205,7 @@ class Draft:
             yield place.at("tool").problem(no_such_tool(rule.tool, [*self.tools, *plans]))
             return
         named = plans.get(rule.tool)
-        tool = named.face if named else self.tools[rule.tool][0]
+        tool = named.as_tool if named else self.tools[rule.tool][0]
         declared = list(named.meanings) if named else meanings.get(tool.id, [])
         sources = [
             (place.at("sentences", n), text, compile_sentence) for n, text in enumerate(rule.sentences)

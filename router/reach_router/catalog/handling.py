@@ -9,7 +9,7 @@ class _Keys(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", serialize_by_alias=True)
 
 
-class Retry(_Keys):
+class RetryOptions(_Keys):
     """What is not given comes from the settings."""
 
     # Catalogues come with other gateways' keys here, and none of them could make a write repeat.

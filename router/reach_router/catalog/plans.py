@@ -20,7 +20,7 @@ _TYPES = {bool: "boolean", int: "number", float: "number", list: "array", dict: 
 class NamedPlan:
     plan: Plan
     place: Place
-    face: Tool
+    as_tool: Tool
     meanings: Sequence[Meaning]  # those of the parameters that its inputs fill
 
 
@@ -47,14 +47,14 @@ def named_plan(
     }
     required = [name for name, value in inputs.items() if value is None and name not in plan.optional_inputs]
     writes = any(step.tool in tools and tools[step.tool].writes for step in plan.steps)
-    face = Tool.model_construct(
+    as_tool = Tool.model_construct(
         id=plan.name or "",
         description=plan.description or plan.name or "",
         parameters={"type": "object", "properties": properties, "required": required},
         effect="write" if writes else "read",
         sensitive=tuple(secrets),
     )
-    return NamedPlan(plan, place, face, own)
+    return NamedPlan(plan, place, as_tool, own)
 
 
 def _uses(plan: Plan, tools: Mapping[str, Tool]) -> Iterator[tuple[str, Tool, Parameter, bool]]:

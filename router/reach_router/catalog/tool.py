@@ -9,7 +9,7 @@ import jsonschema_rs
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from reach_router.catalog.expressions import Expression
-from reach_router.catalog.handling import Batch, Cache, Retry
+from reach_router.catalog.handling import Batch, Cache, RetryOptions
 from reach_router.catalog.provider_schema import plain_names
 from reach_router.catalog.schema import Parameter, compile_schema, flatten, resolve
 
@@ -58,7 +58,7 @@ class Execution(Entry):
     type: Name
     auth: str | None = None
     timeout_ms: PositiveInt | None = Field(default=None, alias="timeoutMs")
-    retry: Retry | None = None
+    retry: RetryOptions | None = None
     cache: Cache | None = None
     batch: Batch | None = None
 

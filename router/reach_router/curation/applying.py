@@ -17,56 +17,58 @@ from reach_router.catalog.synonym_table import phrases_in, phrases_of_row, read_
 from reach_router.catalog.tables import Meaning
 from reach_router.core.errors import InputError
 from reach_router.curation.suggestion import Suggestion
-from reach_router.curation.workbench import Workbench, with_registered
+from reach_router.curation.workspace import Workspace, with_registered
 
 _NEW_TABLE = "rules/suggested.yaml"
 _HEADING = "# Added by `reach rules suggest --apply` or the console. Edit or move these freely.\n"
 
 
-def file_for(bench: Workbench, suggestion: Suggestion) -> str | None:
+def file_for(workspace: Workspace, suggestion: Suggestion) -> str | None:
     if suggestion.synonym:
-        place = _neighbour(bench, suggestion.tool or "", suggestion.synonym)
+        place = _neighbour(workspace, suggestion.tool or "", suggestion.synonym)
         return place.document.name if place else _NEW_TABLE
-    return bench.tool_place(suggestion.tool or "").document.name if suggestion.examples else None
+    return workspace.tool_place(suggestion.tool or "").document.name if suggestion.examples else None
 
 
-def apply(bench: Workbench, suggestions: Iterable[Suggestion]) -> list[str]:
+def apply(workspace: Workspace, suggestions: Iterable[Suggestion]) -> list[str]:
     """The files that were written: all of them, or none if the project would not load."""
-    edits = Edits(bench)
+    edits = Edits(workspace)
     for suggestion in suggestions:
         if suggestion.synonym:
             edits.add_synonym(suggestion.tool or "", suggestion.synonym)
         else:
             edits.add_examples(suggestion.tool or "", suggestion.fix["examples"])
     texts = edits.texts()
-    if problems := draft_after(bench, texts).all_problems():
+    if problems := draft_after(workspace, texts).all_problems():
         lines = ["the suggestions would break the project, so nothing was written:", *map(str, problems)]
         raise InputError("\n".join(lines))
     save(edits.folder, texts)
     return sorted(texts)
 
 
-def draft_after(bench: Workbench, texts: Mapping[str, str]) -> Draft:
+def draft_after(workspace: Workspace, texts: Mapping[str, str]) -> Draft:
     """The project once these files were written."""
-    return with_registered(read_project(bench.project.folder or Path(), pending=texts).draft, bench.catalog)
+    return with_registered(
+        read_project(workspace.project.folder or Path(), pending=texts).draft, workspace.catalog
+    )
 
 
 class Edits:
-    def __init__(self, bench: Workbench) -> None:
-        self._bench = bench
-        self.folder = bench.project.folder or Path()
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.folder = workspace.project.folder or Path()
         self._documents: dict[str, EditedFile] = {}
         self._rows: dict[str, list[tuple[int, dict[str, str]]]] = {}  # each with the line that it follows
         self._dropped_phrases: dict[str, set[tuple[int, int]]] = defaultdict(set)  # line and index
 
     def add_examples(self, tool_id: str, examples: list[Any]) -> None:
-        place = self._bench.tool_place(tool_id)
+        place = self._workspace.tool_place(tool_id)
         tool = self._document(place.document.name).at(place.path)
         holder = tool["function"] if "examples" in tool.get("function", {}) else tool
         holder["examples"] = [*(holder.get("examples") or ()), *examples]
 
     def add_synonym(self, tool_id: str, synonym: Meaning) -> None:
-        place = _neighbour(self._bench, tool_id, synonym)
+        place = _neighbour(self._workspace, tool_id, synonym)
         entry = {"tool": tool_id, "parameter": synonym.parameter, "value": synonym.value}
         if place and place.line:
             row = entry | {"value": _cell(synonym.value), "phrase": synonym.phrase}
@@ -109,16 +111,16 @@ class Edits:
         return self._documents[name]
 
 
-def _neighbour(bench: Workbench, tool_id: str, new: Meaning) -> Place | None:
+def _neighbour(workspace: Workspace, tool_id: str, new: Meaning) -> Place | None:
     """The last synonym of the same value, or else of the same parameter, tool or project."""
-    named = (tool for tool in bench.catalog if fnmatchcase(tool.id, tool_id))
+    named = (tool for tool in workspace.catalog if fnmatchcase(tool.id, tool_id))
     leaf = next(tool.leaves[new.parameter] for tool in named if new.parameter in tool.leaves)
     # A spreadsheet would run a cell that starts like a formula.
     suits_csv = all(cell[:1].isalnum() for cell in (tool_id, new.parameter, _cell(new.value), new.phrase))
     suits_csv &= typed_value(_cell(new.value), leaf) == new.value
     suits_csv &= phrases_in(new.phrase, "phrases") == [new.phrase]
     nearest, best = None, 0
-    for old, place in bench.draft.synonyms:
+    for old, place in workspace.draft.synonyms:
         same_tool = tool_id == old.tool or fnmatchcase(tool_id, old.tool)
         same_parameter = same_tool and old.parameter == new.parameter
         nearness = same_tool + same_parameter + (same_parameter and typed_value(old.value, leaf) == new.value)

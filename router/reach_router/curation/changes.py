@@ -15,7 +15,7 @@ from reach_router.catalog.tables import Meaning, Synonym
 from reach_router.catalog.tool import Example, Tool
 from reach_router.core.errors import InputError, no_such_tool
 from reach_router.curation.applying import Edits, draft_after
-from reach_router.curation.workbench import Workbench, with_registered
+from reach_router.curation.workspace import Workspace, with_registered
 from reach_router.evaluation.folds import wording
 from reach_router.language.text import fold
 from reach_router.matching.retrieval.store import digest
@@ -41,7 +41,7 @@ class _Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Phrase(_Strict):
+class SynonymPhrase(_Strict):
     """One phrase of a synonym. `tool` is an id or a glob."""
 
     tool: str
@@ -50,7 +50,7 @@ class Phrase(_Strict):
     phrase: str
 
 
-class NewPhrase(Phrase):
+class NewPhrase(SynonymPhrase):
     phrase: Annotated[Line, Field(max_length=_LONGEST_PHRASE)]
 
 
@@ -60,11 +60,11 @@ class NewExample(_Strict):
     arguments: dict[str, Any] | None = None
 
 
-class Change(_Strict):
+class TableChange(_Strict):
     """With both `add` and `remove`, a synonym is replaced."""
 
     add: NewPhrase | None = None
-    remove: Phrase | None = None
+    remove: SynonymPhrase | None = None
     example: NewExample | None = None
 
     @model_validator(mode="after")
@@ -90,7 +90,7 @@ class Change(_Strict):
 class Edit:
     """`texts` are the files to write. An example for a registered tool makes a `registration` instead."""
 
-    before: Workbench
+    before: Workspace
     draft: Draft
     texts: dict[str, str]
     registration: Tool | None = None
@@ -113,32 +113,32 @@ class Edit:
         return list(unified_diff(old, text.splitlines(), n=1, lineterm=""))[2:]
 
 
-def phrases_of(synonym: Synonym) -> list[Phrase]:
+def phrases_of(synonym: Synonym) -> list[SynonymPhrase]:
     return [
-        Phrase(tool=synonym.tool, parameter=synonym.parameter, value=synonym.value, phrase=phrase)
+        SynonymPhrase(tool=synonym.tool, parameter=synonym.parameter, value=synonym.value, phrase=phrase)
         for phrase in synonym.phrases
     ]
 
 
-def work_out(bench: Workbench, change: Change) -> Edit:
+def work_out(workspace: Workspace, change: TableChange) -> Edit:
     """Raises if the change is unusable, or the project would not load with it."""
-    edits = Edits(bench)
+    edits = Edits(workspace)
     if new := change.example:
-        larger = _with_example(bench, new)
-        if new.tool not in bench.draft.tools:
-            draft = with_registered(bench.draft, bench.catalog)
+        larger = _with_example(workspace, new)
+        if new.tool not in workspace.draft.tools:
+            draft = with_registered(workspace.draft, workspace.catalog)
             del draft.tools[new.tool]
-            draft.add_tool(larger, bench.tool_place(new.tool))
-            return Edit(bench, _sound(draft), {}, larger)
+            draft.add_tool(larger, workspace.tool_place(new.tool))
+            return Edit(workspace, _sound(draft), {}, larger)
         edits.add_examples(
             new.tool, [new.text if new.arguments is None else new.model_dump(exclude={"tool"})]
         )
     if change.add:
-        edits.add_synonym(change.add.tool, _meaning(bench, change.add, change.remove))
-    for place, index in reversed(_places_of(bench, change.remove) if change.remove else []):
+        edits.add_synonym(change.add.tool, _meaning(workspace, change.add, change.remove))
+    for place, index in reversed(_places_of(workspace, change.remove) if change.remove else []):
         edits.remove_phrase(place, index)
     texts = edits.texts()
-    return Edit(bench, _sound(draft_after(bench, texts)), texts)
+    return Edit(workspace, _sound(draft_after(workspace, texts)), texts)
 
 
 def _sound(draft: Draft) -> Draft:
@@ -147,26 +147,26 @@ def _sound(draft: Draft) -> Draft:
     return draft
 
 
-def _with_example(bench: Workbench, new: NewExample) -> Tool:
-    check_request(bench.project.settings, new.text)
-    tool = bench.catalog.by_id.get(new.tool)
+def _with_example(workspace: Workspace, new: NewExample) -> Tool:
+    check_request(workspace.project.settings, new.text)
+    tool = workspace.catalog.by_id.get(new.tool)
     if tool is None:
-        raise InputError(no_such_tool(new.tool, bench.catalog.by_id))
+        raise InputError(no_such_tool(new.tool, workspace.catalog.by_id))
     if wording(new.text) in (wording(example.text) for example in tool.examples):
         raise InputError(f"this is an example of {tool.id} already")
     example = Example(text=new.text, arguments=new.arguments)
     return tool.model_copy(update={"examples": (*tool.examples, example)})
 
 
-def _meaning(bench: Workbench, new: Phrase, replaced: Phrase | None) -> Meaning:
-    alone = Draft(bench.draft.limits, with_registered(bench.draft, bench.catalog).tools)
+def _meaning(workspace: Workspace, new: SynonymPhrase, replaced: SynonymPhrase | None) -> Meaning:
+    alone = Draft(workspace.draft.limits, with_registered(workspace.draft, workspace.catalog).tools)
     alone.add_synonym(new.model_dump(), _NOWHERE, exact=True)
     _sound(alone)
-    named = (tool for tool in bench.catalog if fnmatchcase(tool.id, new.tool))
+    named = (tool for tool in workspace.catalog if fnmatchcase(tool.id, new.tool))
     leaves = [tool.leaves[new.parameter] for tool in named if new.parameter in tool.leaves]
     leaf = next(leaf for leaf in leaves if typed_value(new.value, leaf) is not None)
     value = typed_value(new.value, leaf)
-    for synonym, place in bench.draft.synonyms:
+    for synonym, place in workspace.draft.synonyms:
         for old in phrases_of(synonym):
             same = old.parameter == new.parameter and fold(old.phrase) == fold(new.phrase)
             covers = old.tool == new.tool or fnmatchcase(new.tool, old.tool)
@@ -176,10 +176,10 @@ def _meaning(bench: Workbench, new: Phrase, replaced: Phrase | None) -> Meaning:
     return Meaning(new.parameter, value, new.phrase)
 
 
-def _places_of(bench: Workbench, doomed: Phrase) -> list[tuple[Place, int]]:
+def _places_of(workspace: Workspace, doomed: SynonymPhrase) -> list[tuple[Place, int]]:
     places = [
         (place, index)
-        for synonym, place in bench.draft.synonyms
+        for synonym, place in workspace.draft.synonyms
         for index, phrase in enumerate(phrases_of(synonym))
         if phrase == doomed
     ]

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, get_args
 from reach_router.catalog.export import export_names
 from reach_router.catalog.sentences import compile_regex, compile_sentence
 from reach_router.catalog.tables import Rule
-from reach_router.curation.workbench import Attempt, Workbench
+from reach_router.curation.workspace import RuleAttempt, Workspace
 from reach_router.language.text import Text, is_han
 from reach_router.matching.rules import extents
 
@@ -21,7 +21,7 @@ _LONGEST_QUOTE = 60
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RuleVerdict:
     file: str
     line: int | None
     tool: str
@@ -37,23 +37,25 @@ class _Miss(NamedTuple):
 
 
 def explain_rules(
-    bench: Workbench, text: str, now: datetime | None = None, tool: str | None = None
-) -> list[Verdict]:
+    workspace: Workspace, text: str, now: datetime | None = None, tool: str | None = None
+) -> list[RuleVerdict]:
     """The nearest rule first. With `tool`, routing tries only that tool's rules."""
-    names = export_names(bench.catalog.by_id) if tool else {}
-    rules = [rule for rule, _ in bench.draft.rules if tool in (None, rule.tool, names.get(rule.tool))]
-    judged = _judge(bench, rules, [found for found in bench.attempts(text, now) if found.rule in rules], text)
+    names = export_names(workspace.catalog.by_id) if tool else {}
+    rules = [rule for rule, _ in workspace.draft.rules if tool in (None, rule.tool, names.get(rule.tool))]
+    judged = _judge(
+        workspace, rules, [found for found in workspace.attempts(text, now) if found.rule in rules], text
+    )
     ranked = sorted(judged, key=lambda pair: (_OUTCOMES.index(pair[0].outcome), -pair[1]))
     return [verdict for verdict, _ in ranked]
 
 
-def explain_rule(bench: Workbench, rule: Rule, text: str, now: datetime | None = None) -> Verdict:
-    return next(_judge(bench, [rule], list(bench.attempts(text, now)), text))[0]
+def explain_rule(workspace: Workspace, rule: Rule, text: str, now: datetime | None = None) -> RuleVerdict:
+    return next(_judge(workspace, [rule], list(workspace.attempts(text, now)), text))[0]
 
 
 def _judge(
-    bench: Workbench, rules: list[Rule], attempts: list[Attempt], text: str
-) -> Iterator[tuple[Verdict, int]]:
+    workspace: Workspace, rules: list[Rule], attempts: list[RuleAttempt], text: str
+) -> Iterator[tuple[RuleVerdict, int]]:
     attempts = sorted(attempts, key=lambda attempt: attempt.objection is not None)
     request = Text(text)
     start, end = extents(request)[0]
@@ -65,16 +67,16 @@ def _judge(
             reached, pattern, reason = max(_misses(rule, request.plain[start:end]), key=lambda miss: miss[0])
         else:
             reached, pattern = 0, attempt.source
-            outcome, reason = _outcome(bench, attempt, attempts[0])
-        where = bench.rule_place(rule).problem("")
-        yield Verdict(where.file, where.line, rule.tool, outcome, pattern, reason), reached
+            outcome, reason = _outcome(workspace, attempt, attempts[0])
+        where = workspace.rule_place(rule).problem("")
+        yield RuleVerdict(where.file, where.line, rule.tool, outcome, pattern, reason), reached
 
 
-def _outcome(bench: Workbench, attempt: Attempt, first: Attempt) -> tuple[Outcome, str]:
+def _outcome(workspace: Workspace, attempt: RuleAttempt, first: RuleAttempt) -> tuple[Outcome, str]:
     if attempt.objection:
         return "yielded", f"the words fit, but {attempt.objection}"
     if attempt is not first:
-        return "shadowed", f"it fits, but the rule at {bench.rule_place(first.rule)} is tried first"
+        return "shadowed", f"it fits, but the rule at {workspace.rule_place(first.rule)} is tried first"
     return "matched", f"it gives {json.dumps(attempt.arguments, ensure_ascii=False)}"
 
 

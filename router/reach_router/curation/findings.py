@@ -9,7 +9,7 @@ Severity = Literal["error", "warning"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class LintFinding:
     """An error is a contradiction in the project, and a warning something that tends to route badly."""
 
     file: str
@@ -20,6 +20,6 @@ class Finding:
     remedy: str
 
 
-def finding(place: Place, severity: Severity, code: str, message: str, remedy: str) -> Finding:
+def finding(place: Place, severity: Severity, code: str, message: str, remedy: str) -> LintFinding:
     where = place.problem(message)
-    return Finding(where.file, where.line, severity, code, message, remedy)
+    return LintFinding(where.file, where.line, severity, code, message, remedy)

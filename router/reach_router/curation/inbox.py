@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from reach_router.core.decision import Decision
-from reach_router.curation.evidence import Sighting, gather
+from reach_router.curation.evidence import Observation, gather
 from reach_router.curation.history import Past, Trouble, read_history
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.folds import wording
 from reach_router.evaluation.metrics import Outcome
 from reach_router.matching.arguments.guards.intent import REFUSALS
@@ -41,40 +41,44 @@ class Page(BaseModel):
 
 @dataclass(frozen=True)
 class _Waiting:
-    sighting: Sighting
+    observation: Observation
     past: Past
     id: str
 
 
-def read_inbox(bench: Workbench, database: Database, tenant: str, offset: int, *, dismissed: bool) -> Page:
+def read_inbox(
+    workspace: Workspace, database: Database, tenant: str, offset: int, *, dismissed: bool
+) -> Page:
     """Those with feedback first, and of each the commonest and then the newest."""
     history = list(read_history(database, tenant))
     # As in the evidence, a wording's newest feedback speaks for it, or else its newest request.
     latest = {wording(past.text): past for past in reversed(history) if past.text}
     troubled = [past for past in history if (latest[wording(past.text)] if past.text else past).trouble]
-    evidence = gather(bench, (), troubled)
+    evidence = gather(workspace, (), troubled)
     put_aside = dismissals.of(database, tenant)
     waiting = [
-        _Waiting(sighting, latest[key], item_id)
-        for sighting in sorted(evidence.sightings, key=lambda one: (one.source != "feedback", -one.times))
-        if ((item_id := digest(key := wording(sighting.case.text))) in put_aside) == dismissed
+        _Waiting(observation, latest[key], item_id)
+        for observation in sorted(
+            evidence.observations, key=lambda one: (one.source != "feedback", -one.times)
+        )
+        if ((item_id := digest(key := wording(observation.case.text))) in put_aside) == dismissed
     ]
     items: list[Item] = []
     for one in waiting[offset : offset + _MOST_TRIED]:
         offset += 1
-        if item := _still_open(bench, one):
+        if item := _still_open(workspace, one):
             items.append(item)
         if len(items) == _PAGE:
             break
     return Page(items=items, next=offset if offset < len(waiting) else None, withheld=evidence.withheld)
 
 
-def _still_open(bench: Workbench, waiting: _Waiting) -> Item | None:
-    case, past = waiting.sighting.case, waiting.past
-    decision = bench.router.route(case.text, now=case.now)
+def _still_open(workspace: Workspace, waiting: _Waiting) -> Item | None:
+    case, past = waiting.observation.case, waiting.past
+    decision = workspace.router.route(case.text, now=case.now)
     if past.trouble == "rejected":
         settled = decision.status == "ready" and decision.tool != past.routed_tool
-    elif waiting.sighting.labelled:
+    elif waiting.observation.labelled:
         settled = Outcome(case, decision).as_labelled
     else:
         # Refusing a negated action is right, and so is asking for a value that the request leaves out.
@@ -86,7 +90,7 @@ def _still_open(bench: Workbench, waiting: _Waiting) -> Item | None:
     return Item(
         id=waiting.id,
         trouble=past.trouble,
-        times=waiting.sighting.times,
+        times=waiting.observation.times,
         asked_at=case.now,
         tool=case.tool,
         arguments=case.arguments,

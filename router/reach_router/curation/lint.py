@@ -1,6 +1,6 @@
 """Every check of `reach rules lint`."""
 
-from reach_router.curation.findings import Finding
+from reach_router.curation.findings import LintFinding
 from reach_router.curation.lint_files import commas_in_cells, cut_by_comment, passed_over
 from reach_router.curation.lint_phrases import ambiguous_phrases
 from reach_router.curation.lint_rules import stolen_examples, unreachable_rules
@@ -10,7 +10,7 @@ from reach_router.curation.lint_tools import (
     shared_examples,
     undescribed_parameters,
 )
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.workspace import Workspace
 
 _CHECKS = (
     passed_over,
@@ -26,7 +26,7 @@ _CHECKS = (
 )
 
 
-def lint_project(bench: Workbench) -> list[Finding]:
+def lint_project(workspace: Workspace) -> list[LintFinding]:
     """Errors last, where a terminal leaves them in view."""
-    findings = dict.fromkeys(found for check in _CHECKS for found in check(bench))
+    findings = dict.fromkeys(found for check in _CHECKS for found in check(workspace))
     return sorted(findings, key=lambda found: (found.severity == "error", found.file, found.line or 0))

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from reach_router.catalog.draft import typed_value
 from reach_router.catalog.files import Place
 from reach_router.catalog.schema import Parameter
-from reach_router.curation.findings import Finding, finding
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.findings import LintFinding, finding
+from reach_router.curation.workspace import Workspace
 from reach_router.language.text import fold
 from reach_router.matching.arguments.terms import spellings
 
@@ -25,10 +25,10 @@ class _Sense(NamedTuple):
         return f"{self.parameter.name}={self.value!r}"
 
 
-def ambiguous_phrases(bench: Workbench) -> Iterator[Finding]:
+def ambiguous_phrases(workspace: Workspace) -> Iterator[LintFinding]:
     """Within one tool only: between tools, the choice of the tool settles it."""
     reported = set()
-    for (tool_id, phrase), senses in _senses(bench).items():
+    for (tool_id, phrase), senses in _senses(workspace).items():
         for index, sense in enumerate(senses):
             found = _clash(tool_id, phrase, sense, senses[:index])
             if found and (sense.place, phrase) not in reported:  # a glob would repeat it for each tool
@@ -36,10 +36,10 @@ def ambiguous_phrases(bench: Workbench) -> Iterator[Finding]:
                 yield found
 
 
-def _senses(bench: Workbench) -> dict[tuple[str, str], list[_Sense]]:
+def _senses(workspace: Workspace) -> dict[tuple[str, str], list[_Sense]]:
     senses = defaultdict(list)
-    tools = bench.catalog.by_id
-    for synonym, place in bench.draft.synonyms:
+    tools = workspace.catalog.by_id
+    for synonym, place in workspace.draft.synonyms:
         for tool_id in [synonym.tool] if synonym.tool in tools else glob_filter(tools, synonym.tool):
             leaf = tools[tool_id].leaves.get(synonym.parameter)
             if leaf is None or (value := typed_value(synonym.value, leaf)) is None:
@@ -49,7 +49,7 @@ def _senses(bench: Workbench) -> dict[tuple[str, str], list[_Sense]]:
     return senses
 
 
-def _clash(tool_id: str, phrase: str, sense: _Sense, earlier: list[_Sense]) -> Finding | None:
+def _clash(tool_id: str, phrase: str, sense: _Sense, earlier: list[_Sense]) -> LintFinding | None:
     says = f"in {tool_id}, {phrase!r} means {sense}"
     # The same value for two parameters, as with the two ends of a transfer, is one meaning.
     rivals = [other for other in earlier if other.value != sense.value]

@@ -7,19 +7,19 @@ from reach_router.catalog.files import Place
 from reach_router.catalog.sentences import compile_regex, compile_sentence
 from reach_router.catalog.tables import Rule
 from reach_router.core.progress import track
-from reach_router.curation.findings import Finding, Severity, finding
+from reach_router.curation.findings import LintFinding, Severity, finding
 from reach_router.curation.samples import regex_samples, sentence_samples
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.workspace import Workspace
 from reach_router.language.text import Text
 
 _REORDER = "Move this rule above that one, narrow that one, or delete this."
 
 
-def unreachable_rules(bench: Workbench) -> Iterator[Finding]:
+def unreachable_rules(workspace: Workspace) -> Iterator[LintFinding]:
     """Each sentence and regex is tried on requests made for it, on its rule's tests and on the examples."""
     first_places: dict[tuple[str, str], Place] = {}
-    for rule, place in track(bench.draft.rules, "Trying rules"):
-        tool = bench.catalog[rule.tool]
+    for rule, place in track(workspace.draft.rules, "Trying rules"):
+        tool = workspace.catalog[rule.tool]
         written = [test.text for test in rule.tests if test.match] + [entry.text for entry in tool.examples]
         patterns = [
             (source, place.at("sentences", index), compile_sentence(source), sentence_samples(source, tool))
@@ -34,24 +34,24 @@ def unreachable_rules(bench: Workbench) -> Iterator[Finding]:
             if first is not where:
                 message = f"{source!r} repeats the one at {first}, which is tried first"
                 yield finding(where, "error", "shadowed_rule", message, "Delete one of them.")
-            elif found := _trial(bench, rule, source, where, samples, written):
+            elif found := _trial(workspace, rule, source, where, samples, written):
                 yield found
 
 
 def _trial(
-    bench: Workbench, rule: Rule, source: str, place: Place, samples: list[str], written: list[str]
-) -> Finding | None:
+    workspace: Workspace, rule: Rule, source: str, place: Place, samples: list[str], written: list[str]
+) -> LintFinding | None:
     shadow = objection = None
     for text in (*samples, *written):
-        attempts = list(bench.attempts(text))
+        attempts = list(workspace.attempts(text))
         own = [attempt for attempt in attempts if attempt.rule is rule and attempt.source == source]
         if all(attempt.objection for attempt in own):
             objection = objection or next((f"in {text!r}, {attempt.objection}" for attempt in own), None)
             continue
-        taker = next(attempt.rule for attempt in attempts if not attempt.objection)
-        if taker is rule:
+        winner = next(attempt.rule for attempt in attempts if not attempt.objection)
+        if winner is rule:
             return None
-        shadow = shadow or f"the rule at {bench.rule_place(taker)} ({taker.tool}) takes {text!r} first"
+        shadow = shadow or f"the rule at {workspace.rule_place(winner)} ({winner.tool}) takes {text!r} first"
     # The requests that can be made from a regex are few, so they prove less.
     severity: Severity = "warning" if source == rule.regex else "error"
     if shadow:
@@ -67,17 +67,17 @@ def _trial(
     return None
 
 
-def stolen_examples(bench: Workbench) -> Iterator[Finding]:
+def stolen_examples(workspace: Workspace) -> Iterator[LintFinding]:
     stolen: dict[tuple[Place, str, str], list[tuple[str, Place]]] = defaultdict(list)
-    for tool in track(list(bench.catalog) if bench.draft.rules else [], "Trying examples"):
-        home = bench.tool_place(tool.id)
+    for tool in track(list(workspace.catalog) if workspace.draft.rules else [], "Trying examples"):
+        home = workspace.tool_place(tool.id)
         for index, example in enumerate(tool.examples):
-            if (rule := bench.taker(example.text)) and rule.tool != tool.id:
-                key = bench.rule_place(rule), rule.tool, f"an example of {tool.id}"
+            if (rule := workspace.deciding_rule(example.text)) and rule.tool != tool.id:
+                key = workspace.rule_place(rule), rule.tool, f"an example of {tool.id}"
                 stolen[key].append((example.text, home.at("examples", index)))
         for index, text in enumerate(tool.negative_examples):
-            if (rule := bench.taker(text)) and rule.tool == tool.id:
-                key = bench.rule_place(rule), rule.tool, "a negative example of that tool"
+            if (rule := workspace.deciding_rule(text)) and rule.tool == tool.id:
+                key = workspace.rule_place(rule), rule.tool, "a negative example of that tool"
                 stolen[key].append((text, home.at("negativeExamples", index)))
     for (place, tool_id, what), [(text, where), *others] in stolen.items():
         more = f", and {len(others):,} more" if others else ""

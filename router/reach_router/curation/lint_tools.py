@@ -7,8 +7,8 @@ import numpy as np
 from reach_router.catalog.files import Place
 from reach_router.catalog.schema import Parameter
 from reach_router.core.progress import track
-from reach_router.curation.findings import Finding, finding
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.findings import LintFinding, finding
+from reach_router.curation.workspace import Workspace
 from reach_router.language.text import fold, is_han
 from reach_router.matching.retrieval.encoders import load_encoder
 
@@ -17,12 +17,12 @@ _ALIKE = 0.9  # the cosine from which two descriptions are too close to choose b
 _ROWS_AT_ONCE = 256
 
 
-def shared_examples(bench: Workbench) -> Iterator[Finding]:
+def shared_examples(workspace: Workspace) -> Iterator[LintFinding]:
     owners: dict[str, tuple[str, Place]] = {}
-    for tool in bench.catalog:
+    for tool in workspace.catalog:
         negatives = set(map(_wording, tool.negative_examples))
         for index, example in enumerate(tool.examples):
-            place = bench.tool_place(tool.id).at("function", "examples", index)
+            place = workspace.tool_place(tool.id).at("function", "examples", index)
             owner, first = owners.setdefault(_wording(example.text), (tool.id, place))
             if owner != tool.id:
                 message = f"{example.text!r} is an example of {tool.id}, and of {owner} at {first}"
@@ -33,10 +33,10 @@ def shared_examples(bench: Workbench) -> Iterator[Finding]:
                 yield finding(place, "error", "shared_example", message, "Remove one of them.")
 
 
-def look_alikes(bench: Workbench) -> Iterator[Finding]:
+def look_alikes(workspace: Workspace) -> Iterator[LintFinding]:
     """Each tool against the nearest of those before it."""
-    tools = list(bench.catalog)
-    encoder = load_encoder(bench.project.settings.encoder, bench.project.folder)
+    tools = list(workspace.catalog)
+    encoder = load_encoder(workspace.project.settings.encoder, workspace.project.folder)
     vectors = np.array(
         [encoder.encode(tool.description, "passage").vector for tool in track(tools, "Comparing")]
     )
@@ -45,29 +45,29 @@ def look_alikes(bench: Workbench) -> Iterator[Finding]:
         for index, row in enumerate(np.tril(vectors[start:end] @ vectors[:end].T, start - 1), start):
             tool, other = tools[index], tools[int(row.argmax())]
             if row.max() >= _ALIKE and _shares_words(tool.description, other.description):
-                message = f"{tool.id} is described much like {other.id} at {bench.tool_place(other.id)}"
+                message = f"{tool.id} is described much like {other.id} at {workspace.tool_place(other.id)}"
                 remedy = "Say in each description what sets it apart, and give both examples; or merge them."
-                place = bench.tool_place(tool.id).at("function", "description")
+                place = workspace.tool_place(tool.id).at("function", "description")
                 yield finding(place, "warning", "look_alike_tools", message, remedy)
 
 
-def undescribed_parameters(bench: Workbench) -> Iterator[Finding]:
-    for tool in bench.catalog:
+def undescribed_parameters(workspace: Workspace) -> Iterator[LintFinding]:
+    for tool in workspace.catalog:
         for leaf in tool.leaves.values():
             if not leaf.description.strip():
-                place = _parameter_place(bench.tool_place(tool.id), leaf)
+                place = _parameter_place(workspace.tool_place(tool.id), leaf)
                 message = f"the parameter {leaf.name} of {tool.id} has no description"
                 remedy = "Add a `description` in the words that requests use for it."
                 yield finding(place, "warning", "undescribed_parameter", message, remedy)
 
 
-def few_examples(bench: Workbench) -> Iterator[Finding]:
-    for tool in bench.catalog:
+def few_examples(workspace: Workspace) -> Iterator[LintFinding]:
+    for tool in workspace.catalog:
         count = len({_wording(example.text) for example in tool.examples})
         if count < _FEWEST_EXAMPLES:
             message = f"{tool.id} has {('no examples', 'one example', 'two examples')[count]}"
             remedy = f"Give it {_FEWEST_EXAMPLES} or more `examples`, each worded differently."
-            yield finding(bench.tool_place(tool.id), "warning", "few_examples", message, remedy)
+            yield finding(workspace.tool_place(tool.id), "warning", "few_examples", message, remedy)
 
 
 def _parameter_place(tool: Place, leaf: Parameter) -> Place:

@@ -8,7 +8,7 @@ from reach_router.catalog.schema import Parameter, value_at
 from reach_router.catalog.tables import Meaning
 from reach_router.catalog.tool import Example, Tool
 from reach_router.core.decision import Decision
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.dataset import Case
 from reach_router.language.actions import action_kinds
 from reach_router.language.lexicon import is_function, is_light, section, words
@@ -44,11 +44,11 @@ class Phrasing:
     """For one value of one parameter. `labelled` are requests to its tool whose arguments are known."""
 
     def __init__(
-        self, bench: Workbench, tool: Tool, leaf: Parameter, value: Any, labelled: Sequence[Case]
+        self, workspace: Workspace, tool: Tool, leaf: Parameter, value: Any, labelled: Sequence[Case]
     ) -> None:
-        self._bench, self._tool, self._leaf, self._value = bench, tool, leaf, value
-        self._profile = bench.profile(tool.id)
-        self._encoder = load_encoder(bench.project.settings.encoder, bench.project.folder)
+        self._workspace, self._tool, self._leaf, self._value = workspace, tool, leaf, value
+        self._profile = workspace.profile(tool.id)
+        self._encoder = load_encoder(workspace.project.settings.encoder, workspace.project.folder)
         requests: list[Case | Example] = [*labelled, *tool.examples]
         known = [(one.text, one.arguments) for one in requests if one.arguments is not None]
         self._with = [fold(text) for text, arguments in known if value in values_of(arguments, leaf)]
@@ -84,7 +84,7 @@ class Phrasing:
                 stated.add(fold(origin.words))
             stated |= {
                 meaning.phrase
-                for meaning in self._bench.catalog.meanings.get(self._tool.id, ())
+                for meaning in self._workspace.catalog.meanings.get(self._tool.id, ())
                 if meaning.parameter == leaf.name and meaning.value in wanted and meaning.value != self._value
             }
         return [hit[:2] for hit in Phrases(dict.fromkeys(stated - {""}, True)).find_all(text.lower)]
@@ -123,7 +123,7 @@ class Phrasing:
     @cached_property
     def _declared(self) -> list[Meaning]:
         """For this value, in any tool."""
-        every = (meaning for meanings in self._bench.catalog.meanings.values() for meaning in meanings)
+        every = (meaning for meanings in self._workspace.catalog.meanings.values() for meaning in meanings)
         return [meaning for meaning in every if meaning[:2] == (self._leaf.name, self._value)]
 
     @cached_property

@@ -7,12 +7,12 @@ from typing import Literal
 from pydantic import BaseModel
 
 from reach_router.core.decision import Decision
-from reach_router.curation.changes import Change, Edit
-from reach_router.curation.evidence import Sighting, gather
+from reach_router.curation.changes import Edit, TableChange
+from reach_router.curation.evidence import Observation, gather
 from reach_router.curation.history import Past, read_history
 from reach_router.curation.lint_phrases import ambiguous_phrases
 from reach_router.curation.testing import run_tests
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.comparison import Decided
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.folds import example_case, wording
@@ -37,7 +37,7 @@ class Shift(BaseModel):
     after: Decided
 
 
-class Subject(BaseModel):
+class BeforeAndAfter(BaseModel):
     before: Decision
     after: Decision
 
@@ -45,7 +45,7 @@ class Subject(BaseModel):
 class Preview(BaseModel):
     stamp: str
     diffs: dict[str, list[str]]
-    subject: Subject | None  # the request that prompted the change
+    subject: BeforeAndAfter | None  # the request that prompted the change
     others: list[Shift]
     checked: int
     known: int
@@ -53,14 +53,14 @@ class Preview(BaseModel):
 
 
 def preview(
-    edit: Edit, change: Change, database: Database, tenant: str, text: str | None, now: datetime | None
+    edit: Edit, change: TableChange, database: Database, tenant: str, text: str | None, now: datetime | None
 ) -> Preview:
     before, after = edit.before, edit.before.with_catalog(edit.draft.finish(), edit.draft)
     moment = clock_at(before.project.settings, None).now
     subject = None
     if text:
-        old, new = (bench.router.route(text, now=now or moment) for bench in (before, after))
-        subject = Subject(before=old, after=new)
+        old, new = (workspace.router.route(text, now=now or moment) for workspace in (before, after))
+        subject = BeforeAndAfter(before=old, after=new)
     checked, unchecked = _nearest(before, list(read_history(database, tenant)), change, text or "")
     shifts = [_shift(before, after, one, one.case.now or moment) for one in checked]
     return Preview(
@@ -75,12 +75,12 @@ def preview(
 
 
 def _nearest(
-    bench: Workbench, history: list[Past], change: Change, subject: str
-) -> tuple[list[Sighting], int]:
+    workspace: Workspace, history: list[Past], change: TableChange, subject: str
+) -> tuple[list[Observation], int]:
     """The known requests that share most of the change's letters, and how many others there are."""
-    longest = bench.project.settings.limits.request_chars
-    examples = [example_case(tool, example) for tool in bench.catalog for example in tool.examples]
-    examples += [Case(text=text, tool=None) for tool in bench.catalog for text in tool.negative_examples]
+    longest = workspace.project.settings.limits.request_chars
+    examples = [example_case(tool, example) for tool in workspace.catalog for example in tool.examples]
+    examples += [Case(text=text, tool=None) for tool in workspace.catalog for text in tool.negative_examples]
     by_wording = {
         wording(case.text): case for case in examples if case.text.strip() and len(case.text) <= longest
     }
@@ -98,39 +98,39 @@ def _nearest(
 
     known = sorted((key for key in by_wording | pasts if key != wording(subject)), key=nearness, reverse=True)
     chosen = known[:_MOST_CHECKED]
-    asked = gather(bench, (), (past for key in chosen for past in pasts.get(key, ()))).sightings
-    sightings = {wording(one.case.text): one for one in asked}
+    asked = gather(workspace, (), (past for key in chosen for past in pasts.get(key, ()))).observations
+    observations = {wording(one.case.text): one for one in asked}
     for key in chosen:
-        if (case := by_wording.get(key)) and not (key in sightings and sightings[key].trusted):
+        if (case := by_wording.get(key)) and not (key in observations and observations[key].trusted):
             # A negative example may be another tool's, so it has no label.
-            sightings[key] = Sighting(case, "dataset", labelled=case.tool is not None)
-    return list(sightings.values()), len(known) - len(chosen)
+            observations[key] = Observation(case, "dataset", labelled=case.tool is not None)
+    return list(observations.values()), len(known) - len(chosen)
 
 
 def _pairs(letters: str) -> set[str]:
     return {letters[at : at + 2] for at in range(len(letters) - 1)} or {letters}
 
 
-def _shift(before: Workbench, after: Workbench, sighting: Sighting, now: datetime) -> Shift:
-    case = sighting.case
-    old, new = (Outcome(case, bench.router.route(case.text, now=now)) for bench in (before, after))
+def _shift(before: Workspace, after: Workspace, observation: Observation, now: datetime) -> Shift:
+    case = observation.case
+    old, new = (Outcome(case, workspace.router.route(case.text, now=now)) for workspace in (before, after))
     was, becomes = (Decided.model_validate(one.decision, from_attributes=True) for one in (old, new))
     verdict: Verdict = "same" if was == becomes else "changed"
-    if sighting.trusted and old.as_labelled != new.as_labelled:
+    if observation.trusted and old.as_labelled != new.as_labelled:
         verdict = "fixed" if new.as_labelled else "broken"
-    elif sighting.trusted and new.ready and not (old.ready or new.as_labelled):
+    elif observation.trusted and new.ready and not (old.ready or new.as_labelled):
         verdict = "broken"  # wrong before too, but then it did not run
     return Shift(
         text=case.text,
-        source="example" if sighting.source == "dataset" else sighting.source,
-        times=sighting.times,
+        source="example" if observation.source == "dataset" else observation.source,
+        times=observation.times,
         verdict=verdict,
         before=was,
         after=becomes,
     )
 
 
-def _new_faults(before: Workbench, after: Workbench, change: Change) -> list[str]:
+def _new_faults(before: Workspace, after: Workspace, change: TableChange) -> list[str]:
     """Lines move, so faults are told apart by what they say."""
     failing = {test.text for test in run_tests(before) if test.failures}
     faults = [
@@ -146,6 +146,6 @@ def _new_faults(before: Workbench, after: Workbench, change: Change) -> list[str
             for tool in before.catalog
             if wording(new.text) in (wording(example.text) for example in tool.examples)
         ]
-        if rule := after.taker(new.text):
+        if rule := after.deciding_rule(new.text):
             faults.append(f"the rule at {after.rule_place(rule)} decides this request before any example")
     return faults

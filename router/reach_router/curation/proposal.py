@@ -5,15 +5,15 @@ from typing import Any
 from pydantic import BaseModel
 
 from reach_router.catalog.schema import value_at
-from reach_router.curation.evidence import Evidence, Sighting
+from reach_router.curation.evidence import Observation, Observations
 from reach_router.curation.suggest_synonyms import missing_synonyms
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.dataset import Case
 
 _WORD_DOUBTS = ("unexplained_words", "uncertain_value")
 
 
-class Proposal(BaseModel):
+class ProposedFix(BaseModel):
     """With a `phrase` it is a synonym, and otherwise an example. What is `None` is left to the person."""
 
     tool: str | None
@@ -22,26 +22,28 @@ class Proposal(BaseModel):
     value: Any = None
 
 
-def propose(bench: Workbench, case: Case) -> Proposal:
+def propose(workspace: Workspace, case: Case) -> ProposedFix:
     """`case` has the tool and arguments that were meant, as far as they are known."""
-    decision = bench.router.route(case.text, now=case.now)
-    if case.tool in bench.catalog and decision.tool != case.tool:
-        return Proposal(tool=case.tool)
-    if decision.tool is None or decision.tool not in bench.catalog:  # a named plan takes no synonyms
-        return Proposal(
-            tool=next((one.tool for one in decision.candidates if one.tool in bench.catalog), None)
+    decision = workspace.router.route(case.text, now=case.now)
+    if case.tool in workspace.catalog and decision.tool != case.tool:
+        return ProposedFix(tool=case.tool)
+    if decision.tool is None or decision.tool not in workspace.catalog:  # a named plan takes no synonyms
+        return ProposedFix(
+            tool=next((one.tool for one in decision.candidates if one.tool in workspace.catalog), None)
         )
     if case.tool == decision.tool:
-        for found in missing_synonyms(bench, Evidence([Sighting(case, "feedback", labelled=True)])):
+        for found in missing_synonyms(
+            workspace, Observations([Observation(case, "feedback", labelled=True)])
+        ):
             if found.synonym:
-                return Proposal(tool=found.tool, **found.synonym._asdict())
-        return Proposal(tool=case.tool)
-    leaves = bench.catalog[decision.tool].leaves
+                return ProposedFix(tool=found.tool, **found.synonym._asdict())
+        return ProposedFix(tool=case.tool)
+    leaves = workspace.catalog[decision.tool].leaves
     unfilled = [name for name, leaf in leaves.items() if leaf.enum and name not in decision.trace.arguments]
     for issue in decision.issues:
         parameter = issue.parameter or next(iter(unfilled), None)
         if issue.code in _WORD_DOUBTS and issue.words and parameter in leaves and leaves[parameter].enum:
             guessed = value_at(decision.arguments, leaves[parameter])
             value = issue.options[0] if len(issue.options) == 1 else guessed
-            return Proposal(tool=decision.tool, phrase=issue.words, parameter=parameter, value=value)
-    return Proposal(tool=decision.tool)
+            return ProposedFix(tool=decision.tool, phrase=issue.words, parameter=parameter, value=value)
+    return ProposedFix(tool=decision.tool)

@@ -13,7 +13,7 @@ from reach_router.curation.suggest_examples import corrected_parameters, unroute
 from reach_router.curation.suggest_synonyms import missing_synonyms, unknown_words
 from reach_router.curation.suggestion import times
 from reach_router.curation.trials import Effect, Trial, Trials
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.folds import wording
 from reach_router.evaluation.metrics import measure
@@ -26,20 +26,20 @@ _MOST_QUOTED = 10
 
 
 class Suggestions:
-    def __init__(self, bench: Workbench, dataset: Sequence[Case], tenant: str, limit: int) -> None:
-        self._bench = bench
-        database = database_of(bench.router)
-        self._evidence = gather(bench, dataset, read_history(database, tenant) if database else ())
-        sightings = self._evidence.sightings
-        judged = [one.case for one in sightings if one.trusted and one.source == "feedback"]
+    def __init__(self, workspace: Workspace, dataset: Sequence[Case], tenant: str, limit: int) -> None:
+        self._workspace = workspace
+        database = database_of(workspace.router)
+        self._evidence = gather(workspace, dataset, read_history(database, tenant) if database else ())
+        observations = self._evidence.observations
+        judged = [one.case for one in observations if one.trusted and one.source == "feedback"]
         self._rows = {"dataset": dataset, "feedback": judged}
-        self._quotable = {wording(one.case.text) for one in sightings}
-        self._trials = Trials(bench, self._rows)
+        self._quotable = {wording(one.case.text) for one in observations}
+        self._trials = Trials(workspace, self._rows)
         self._before = self._trials.outcomes.get("dataset")
         self._found: list[Trial] = []
         self._limited = False
         for mine in _MINERS:
-            mined = list(islice(mine(self._trials.bench, self._evidence), limit + 1))
+            mined = list(islice(mine(self._trials.workspace, self._evidence), limit + 1))
             self._limited |= len(mined) > limit
             self._found += map(self._trials.run, track(mined[:limit], "Trying suggestions"))
         self._accepted = [trial for trial in self._found if trial.advice == "apply"]
@@ -52,7 +52,7 @@ class Suggestions:
             raise InputError(
                 f"no suggestion has the id {unknown[0]!r}; list them again with the same options"
             )
-        self._trials = Trials(self._bench, self._rows)
+        self._trials = Trials(self._workspace, self._rows)
         self._found = [self._trials.run(known[one], chosen=True) for one in known if one in ids]
         for trial in self._found:
             if trial.advice == "manual":
@@ -61,7 +61,7 @@ class Suggestions:
         self._accepted = self._found
 
     def apply(self) -> None:
-        self._written = apply(self._bench, [trial.suggestion for trial in self._accepted])
+        self._written = apply(self._workspace, [trial.suggestion for trial in self._accepted])
 
     def as_json(self) -> dict[str, Any]:
         after = self._trials.outcomes.get("dataset")
@@ -78,7 +78,7 @@ class Suggestions:
 
     def _described(self, trial: Trial) -> dict[str, Any]:
         suggestion = trial.suggestion
-        own = {one.case.text for one in suggestion.sightings}
+        own = {one.case.text for one in suggestion.observations}
         return {
             "id": suggestion.id,
             "kind": suggestion.kind,
@@ -88,9 +88,9 @@ class Suggestions:
             "message": suggestion.message,
             "remedy": suggestion.remedy,
             "doubts": trial.doubts,
-            "times": times(suggestion.sightings),
-            "requests": [one.case.text for one in suggestion.sightings[:_MOST_QUOTED]],
-            "file": file_for(self._bench, suggestion),
+            "times": times(suggestion.observations),
+            "requests": [one.case.text for one in suggestion.observations[:_MOST_QUOTED]],
+            "file": file_for(self._workspace, suggestion),
             "fix": suggestion.fix,
             "effect": {source: self._effect(effect, own) for source, effect in trial.effects.items()},
         }

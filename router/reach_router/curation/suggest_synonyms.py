@@ -10,10 +10,10 @@ from reach_router.catalog.tables import Meaning
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Decision, Issue
 from reach_router.core.progress import track
-from reach_router.curation.evidence import Evidence, Sighting
+from reach_router.curation.evidence import Observation, Observations
 from reach_router.curation.phrasing import Guess, Phrasing, holds, values_of
 from reach_router.curation.suggestion import Suggestion, requests, times, with_synonym
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.dataset import Case
 from reach_router.language.text import fold
 
@@ -24,50 +24,53 @@ _LONGEST_REQUEST = 300  # characters: in a longer one, too many words could be m
 _LEAST_TIMES = 2  # one unlabelled request may be a slip
 
 
-def missing_synonyms(bench: Workbench, evidence: Evidence) -> Iterator[Suggestion]:
+def missing_synonyms(workspace: Workspace, evidence: Observations) -> Iterator[Suggestion]:
     """Where a request is labelled with a value that the binder misses, the commonest first."""
-    labelled = [one for one in evidence.sightings if one.case.tool and one.case.arguments is not None]
-    missed: dict[tuple[str, str, str], list[Sighting]] = defaultdict(list)
-    for sighting in track(labelled, "Binding"):
-        case = sighting.case
-        decision = _bound(bench, case)
-        for leaf in bench.catalog[case.tool or ""].leaves.values():
+    labelled = [one for one in evidence.observations if one.case.tool and one.case.arguments is not None]
+    missed: dict[tuple[str, str, str], list[Observation]] = defaultdict(list)
+    for observation in track(labelled, "Binding"):
+        case = observation.case
+        decision = _bound(workspace, case)
+        for leaf in workspace.catalog[case.tool or ""].leaves.values():
             for value in values_of(case.arguments, leaf):
                 if _could_have_synonym(case, leaf, value) and not _finds(decision, leaf, value):
-                    missed[case.tool or "", leaf.name, json.dumps(value)].append(sighting)
-    for (tool_id, name, value), sightings in sorted(missed.items(), key=lambda pair: -times(pair[1])):
-        tool = bench.catalog[tool_id]
+                    missed[case.tool or "", leaf.name, json.dumps(value)].append(observation)
+    for (tool_id, name, value), observations in sorted(missed.items(), key=lambda pair: -times(pair[1])):
+        tool = workspace.catalog[tool_id]
         trusted = [one.case for one in labelled if one.case.tool == tool_id and one.trusted]
-        search = _Search(bench, tool, tool.leaves[name], json.loads(value), trusted)
-        yield from search.run(sightings, evidence.corrections[tool_id, name])
+        search = _Search(workspace, tool, tool.leaves[name], json.loads(value), trusted)
+        yield from search.run(observations, evidence.corrections[tool_id, name])
 
 
 class _Search:
     def __init__(
-        self, bench: Workbench, tool: Tool, leaf: Parameter, value: Any, labelled: Sequence[Case]
+        self, workspace: Workspace, tool: Tool, leaf: Parameter, value: Any, labelled: Sequence[Case]
     ) -> None:
-        self._bench, self._tool, self._leaf, self._value = bench, tool, leaf, value
-        self._phrasing = Phrasing(bench, tool, leaf, value, labelled)
+        self._workspace, self._tool, self._leaf, self._value = workspace, tool, leaf, value
+        self._phrasing = Phrasing(workspace, tool, leaf, value, labelled)
 
-    def run(self, sightings: list[Sighting], corrections: int) -> Iterator[Suggestion]:
-        while sightings:
-            case = sightings[0].case
-            guesses = self._phrasing.guesses(case, _bound(self._bench, case))
+    def run(self, observations: list[Observation], corrections: int) -> Iterator[Suggestion]:
+        while observations:
+            case = observations[0].case
+            guesses = self._phrasing.guesses(case, _bound(self._workspace, case))
             guess = next((one for one in guesses[:_GUESSES_TRIED] if self._works(case, one.phrase)), None)
             if guess is None:
-                sightings = sightings[1:]
+                observations = observations[1:]
                 continue
-            covered = [sightings[0], *(one for one in sightings[1:] if holds(one.case.text, guess.phrase))]
-            sightings = [one for one in sightings if one not in covered]
+            covered = [
+                observations[0],
+                *(one for one in observations[1:] if holds(one.case.text, guess.phrase)),
+            ]
+            observations = [one for one in observations if one not in covered]
             yield self._suggestion(guess, guesses, covered, corrections)
 
     def _works(self, case: Case, phrase: str) -> bool:
         synonym = Meaning(self._leaf.name, self._value, phrase)
-        trial = self._bench.with_catalog(with_synonym(self._bench.catalog, self._tool.id, synonym))
+        trial = self._workspace.with_catalog(with_synonym(self._workspace.catalog, self._tool.id, synonym))
         return _finds(_bound(trial, case), self._leaf, self._value)
 
     def _suggestion(
-        self, guess: Guess, guesses: list[Guess], covered: list[Sighting], corrections: int
+        self, guess: Guess, guesses: list[Guess], covered: list[Observation], corrections: int
     ) -> Suggestion:
         doubts = []
         rival = next((one for one in guesses if one.end <= guess.start or guess.end <= one.start), None)
@@ -98,39 +101,39 @@ class _Search:
         )
 
 
-def unknown_words(bench: Workbench, evidence: Evidence) -> Iterator[Suggestion]:
+def unknown_words(workspace: Workspace, evidence: Observations) -> Iterator[Suggestion]:
     """Words that keep raising a doubt, in requests that nobody has labelled."""
-    seen: dict[tuple[str, str], list[tuple[Sighting, Issue]]] = defaultdict(list)
-    for sighting in track([one for one in evidence.sightings if not one.labelled], "Reading doubts"):
-        decision = bench.router.route(sighting.case.text, now=sighting.case.now)
+    seen: dict[tuple[str, str], list[tuple[Observation, Issue]]] = defaultdict(list)
+    for observation in track([one for one in evidence.observations if not one.labelled], "Reading doubts"):
+        decision = workspace.router.route(observation.case.text, now=observation.case.now)
         for issue in decision.issues:
             if decision.tool and issue.words and issue.code in ("unexplained_words", "uncertain_value"):
-                seen[decision.tool, fold(issue.words)].append((sighting, issue))
+                seen[decision.tool, fold(issue.words)].append((observation, issue))
     found = [
-        _unknown(bench.catalog[tool_id], phrase, [one for one, _ in pairs], pairs[0][1])
+        _unknown(workspace.catalog[tool_id], phrase, [one for one, _ in pairs], pairs[0][1])
         for (tool_id, phrase), pairs in seen.items()
     ]
-    often = [one for one in found if times(one.sightings) >= _LEAST_TIMES]
-    yield from sorted(often, key=lambda one: -times(one.sightings))
+    often = [one for one in found if times(one.observations) >= _LEAST_TIMES]
+    yield from sorted(often, key=lambda one: -times(one.observations))
 
 
-def _unknown(tool: Tool, phrase: str, sightings: list[Sighting], issue: Issue) -> Suggestion:
-    message = f"{phrase!r} was not understood in {requests(sightings)}"
+def _unknown(tool: Tool, phrase: str, observations: list[Observation], issue: Issue) -> Suggestion:
+    message = f"{phrase!r} was not understood in {requests(observations)}"
     leaf = tool.leaves.get(issue.parameter or "")
     if leaf and len(issue.options) == 1 and issue.options[0] in leaf.enum:
         synonym = Meaning(leaf.name, issue.options[0], phrase)
         message += f", and resembles {leaf.name}={synonym.value!r}"
         doubts = ["no dataset row or feedback confirms the value"]
         return Suggestion(
-            "synonym", tool.id, message, "Add the synonym.", sightings, leaf.name, synonym, (), doubts
+            "synonym", tool.id, message, "Add the synonym.", observations, leaf.name, synonym, (), doubts
         )
     choices = " or ".join(leaf.name for leaf in tool.leaves.values() if leaf.enum) or "a parameter"
     remedy = f"If it is a value of {choices}, add a synonym. If it changes nothing, use it in an example."
-    return Suggestion("synonym", tool.id, message, remedy, sightings)
+    return Suggestion("synonym", tool.id, message, remedy, observations)
 
 
-def _bound(bench: Workbench, case: Case) -> Decision:
-    return bench.router.route(case.text, now=case.now, tool=case.tool)
+def _bound(workspace: Workspace, case: Case) -> Decision:
+    return workspace.router.route(case.text, now=case.now, tool=case.tool)
 
 
 def _finds(decision: Decision, leaf: Parameter, value: Any) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tables import Meaning
 from reach_router.catalog.tool import Example
-from reach_router.curation.evidence import Sighting
+from reach_router.curation.evidence import Observation
 
 Kind = Literal["synonym", "corrected_parameter", "unrouted"]
 
@@ -22,7 +22,7 @@ class Suggestion:
     tool: str | None
     message: str
     remedy: str
-    sightings: Sequence[Sighting] = ()
+    observations: Sequence[Observation] = ()
     parameter: str | None = None
     synonym: Meaning | None = None
     examples: Sequence[Example] = ()
@@ -48,7 +48,7 @@ class Suggestion:
     @property
     def id(self) -> str:
         """Follows from the fix, so that `--only` never applies another than the one that was shown."""
-        content = self.fix or [self.message, *(one.case.text for one in self.sightings)]
+        content = self.fix or [self.message, *(one.case.text for one in self.observations)]
         return sha256(json.dumps([self.tool, self.parameter, content]).encode()).hexdigest()[:6]
 
     def added_to(self, catalog: Catalog) -> Catalog:
@@ -64,10 +64,10 @@ def with_synonym(catalog: Catalog, tool_id: str, synonym: Meaning) -> Catalog:
     return replace(catalog, meanings={**catalog.meanings, tool_id: meanings})
 
 
-def times(sightings: Sequence[Sighting]) -> int:
-    return sum(sighting.times for sighting in sightings)
+def times(observations: Sequence[Observation]) -> int:
+    return sum(observation.times for observation in observations)
 
 
-def requests(sightings: Sequence[Sighting]) -> str:
-    count = times(sightings)
+def requests(observations: Sequence[Observation]) -> str:
+    count = times(observations)
     return f"{count:,} request{'' if count == 1 else 's'}"

@@ -11,43 +11,49 @@ from reach_router.core.decision import Decision
 from reach_router.core.errors import InputError, no_such_tool
 from reach_router.core.progress import track
 from reach_router.curation.explain import explain_rule
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.dataset import Case
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RuleTestResult:
     file: str
     line: int | None
     text: str
     failures: list[str]
 
 
-def run_tests(bench: Workbench) -> list[Outcome]:
+def run_tests(workspace: Workspace) -> list[RuleTestResult]:
     tests: list[tuple[RuleTest, Place, Rule | None]] = [
         (test, place.at("tests", index), rule)
-        for rule, place in bench.draft.rules
+        for rule, place in workspace.draft.rules
         for index, test in enumerate(rule.tests)
     ]
-    tests += [(test, place, None) for test, place in bench.draft.tests]
+    tests += [(test, place, None) for test, place in workspace.draft.tests]
     outcomes = []
     for test, place, rule in track(tests, "Testing"):
         where = place.problem("")
-        outcomes.append(Outcome(where.file, where.line, test.text, list(_failures(bench, test, rule))))
+        outcomes.append(
+            RuleTestResult(where.file, where.line, test.text, list(_failures(workspace, test, rule)))
+        )
     return sorted(outcomes, key=lambda outcome: (outcome.file, outcome.line or 0))
 
 
-def _failures(bench: Workbench, test: RuleTest, rule: Rule | None) -> Iterator[str]:
-    if test.tool is not None and test.tool not in bench.catalog and test.tool not in bench.catalog.plans:
-        yield no_such_tool(test.tool, bench.catalog.by_id)
+def _failures(workspace: Workspace, test: RuleTest, rule: Rule | None) -> Iterator[str]:
+    if (
+        test.tool is not None
+        and test.tool not in workspace.catalog
+        and test.tool not in workspace.catalog.plans
+    ):
+        yield no_such_tool(test.tool, workspace.catalog.by_id)
         return
     try:
-        decision = bench.router.route(test.text, now=test.now)
+        decision = workspace.router.route(test.text, now=test.now)
     except InputError as error:
         yield str(error)
         return
     if rule:
-        verdict = explain_rule(bench, rule, test.text, decision.now)
+        verdict = explain_rule(workspace, rule, test.text, decision.now)
         should_match = test.match and (not test.names_tool or test.tool == rule.tool)
         if should_match and verdict.outcome != "matched":
             yield f"the rule does not take it: {verdict.reason}"

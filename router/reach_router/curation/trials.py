@@ -6,7 +6,7 @@ from typing import Literal
 
 from reach_router.curation.suggestion import Suggestion
 from reach_router.curation.testing import run_tests
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.comparison import compare
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.metrics import Outcome
@@ -41,20 +41,20 @@ class Trial:
 
 
 class Trials:
-    """`rows` are labelled requests by source. `bench` and `outcomes` follow what is accepted."""
+    """`rows` are labelled requests by source. `workspace` and `outcomes` follow what is accepted."""
 
-    def __init__(self, bench: Workbench, rows: dict[str, Sequence[Case]]) -> None:
-        self.bench = bench
+    def __init__(self, workspace: Workspace, rows: dict[str, Sequence[Case]]) -> None:
+        self.workspace = workspace
         self._rows = rows
-        self.outcomes = self._route(bench)
-        self._failing = _failing_tests(bench)
+        self.outcomes = self._route(workspace)
+        self._failing = _failing_tests(workspace)
 
     def run(self, suggestion: Suggestion, *, chosen: bool = False) -> Trial:
         """Accepts a suggestion that raises no doubt, or one that was `chosen` despite its doubts."""
         if not suggestion.has_fix:
             return Trial(suggestion)
-        bench = self.bench.with_catalog(suggestion.added_to(self.bench.catalog))
-        outcomes, failing = self._route(bench), _failing_tests(bench)
+        workspace = self.workspace.with_catalog(suggestion.added_to(self.workspace.catalog))
+        outcomes, failing = self._route(workspace), _failing_tests(workspace)
         effects = {source: _effect(self.outcomes[source], outcomes[source]) for source in outcomes}
         failed = [test for test in failing if test not in self._failing]
         doubts = [*suggestion.doubts, *(f"the test at {test} would fail" for test in failed)]
@@ -64,11 +64,11 @@ class Trials:
             doubts.append("it fixes no labelled request, apart from any dataset rows that it copies")
         trial = Trial(suggestion, effects, failed, doubts)
         if trial.advice == "apply" or (chosen and trial.advice == "review"):
-            self.bench, self.outcomes, self._failing = bench, outcomes, failing
+            self.workspace, self.outcomes, self._failing = workspace, outcomes, failing
         return trial
 
-    def _route(self, bench: Workbench) -> dict[str, list[Outcome]]:
-        return {source: route_cases(bench.router, cases) for source, cases in self._rows.items() if cases}
+    def _route(self, workspace: Workspace) -> dict[str, list[Outcome]]:
+        return {source: route_cases(workspace.router, cases) for source, cases in self._rows.items() if cases}
 
 
 def _effect(before: list[Outcome], after: list[Outcome]) -> Effect:
@@ -94,5 +94,5 @@ def _teaches(suggestion: Suggestion, effects: dict[str, Effect]) -> bool:
     )
 
 
-def _failing_tests(bench: Workbench) -> list[str]:
-    return [f"{test.file}:{test.line}" for test in run_tests(bench) if test.failures]
+def _failing_tests(workspace: Workspace) -> list[str]:
+    return [f"{test.file}:{test.line}" for test in run_tests(workspace) if test.failures]

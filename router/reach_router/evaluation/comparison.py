@@ -19,41 +19,41 @@ class Decided(BaseModel):
     arguments: dict[str, Any] = Field(default_factory=dict)
 
 
-class Verdict(Case):
+class ScoredRow(Case):
     """A labelled request, what was decided, and whether that is as labelled."""
 
     right: bool
     decided: Decided
 
 
-class Change(NamedTuple):
-    before: Verdict
-    after: Verdict
+class RowChange(NamedTuple):
+    before: ScoredRow
+    after: ScoredRow
 
 
 class Comparison(NamedTuple):
-    fixed: list[Change]
-    broken: list[Change]
-    added: list[Verdict]
-    removed: list[Verdict]
+    fixed: list[RowChange]
+    broken: list[RowChange]
+    added: list[ScoredRow]
+    removed: list[ScoredRow]
 
 
 class SavedRun(BaseModel):
     metrics: dict[str, float | None]
-    rows: list[Verdict]
+    rows: list[ScoredRow]
 
 
-def verdict(outcome: Outcome) -> Verdict:
+def verdict(outcome: Outcome) -> ScoredRow:
     labels = {name: getattr(outcome.case, name) for name in Case.model_fields}
     decided = Decided.model_validate(outcome.decision, from_attributes=True)
-    return Verdict(**labels, right=outcome.as_labelled, decided=decided)
+    return ScoredRow(**labels, right=outcome.as_labelled, decided=decided)
 
 
-def compare(before: Iterable[Outcome | Verdict], after: Iterable[Outcome | Verdict]) -> Comparison:
+def compare(before: Iterable[Outcome | ScoredRow], after: Iterable[Outcome | ScoredRow]) -> Comparison:
     """Rows pair by their text and labels, in any order. One whose label changed is removed and added."""
     old, new = _verdicts(before), _verdicts(after)
     known, kept = dict(old), dict(new)
-    changes = [Change(known[key], row) for key, row in new if key in known]
+    changes = [RowChange(known[key], row) for key, row in new if key in known]
     return Comparison(
         fixed=[change for change in changes if change.after.right and not change.before.right],
         broken=[change for change in changes if change.before.right and not change.after.right],
@@ -81,15 +81,15 @@ def against(baseline: SavedRun, outcomes: Iterable[Outcome]) -> dict[str, Any]:
     }
 
 
-def _verdicts(rows: Iterable[Outcome | Verdict]) -> list[tuple[str, Verdict]]:
+def _verdicts(rows: Iterable[Outcome | ScoredRow]) -> list[tuple[str, ScoredRow]]:
     verdicts = (verdict(row) if isinstance(row, Outcome) else row for row in rows)
     return [(_identity(row), row) for row in verdicts]
 
 
-def _identity(row: Verdict) -> str:
+def _identity(row: ScoredRow) -> str:
     return json.dumps([row.text, row.tool, row.arguments, sorted(row.missing), str(row.now)], sort_keys=True)
 
 
-def _row(change: Change) -> dict[str, Any]:
+def _row(change: RowChange) -> dict[str, Any]:
     row = change.after.model_dump(mode="json", exclude_defaults=True, exclude={"right"})
     return row | {"before": change.before.decided.model_dump(mode="json", exclude_defaults=True)}

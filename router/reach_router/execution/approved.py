@@ -8,13 +8,13 @@ from sqlalchemy import Row
 
 from reach_router.core.decision import Failure, Result, new_request_id
 from reach_router.core.errors import StorageError
-from reach_router.execution import room
+from reach_router.execution import memory_budget
 from reach_router.execution.audit.record import UNKNOWN
 from reach_router.execution.audit.writing import AuditEntry
 from reach_router.execution.executor import Executor
 from reach_router.execution.threads import heartbeat
 from reach_router.storage import approvals
-from reach_router.storage.approvals import Held
+from reach_router.storage.approvals import HeldCall
 
 # A write that may have been sent fails with none of these, but with `outcome_unknown`.
 NEVER_SENT = ("rate_limited", "overloaded", "circuit_open", "network", "timeout")
@@ -29,7 +29,7 @@ class Approved:
 
     executor: Executor
 
-    def run(self, held: Held, approver: str | None, runner: str) -> Result:
+    def run(self, held: HeldCall, approver: str | None, runner: str) -> Result:
         """`runner` is the request id that the stored call names as its run."""
         database = self.executor.database
         entry = AuditEntry(database, "call", held.caller)
@@ -40,7 +40,7 @@ class Approved:
             with database.transaction() as connection:
                 approvals.keep_alive(connection, held.reference, runner)
 
-        with self.executor.dispatcher.under_way, room.scope(), heartbeat(renew):
+        with self.executor.dispatcher.under_way, memory_budget.scope(), heartbeat(renew):
             try:
                 result = self.executor.resume(held, entry)
             except StorageError:

@@ -14,14 +14,14 @@ from reach_router.catalog.grants import Rate
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Caller
 from reach_router.core.settings import Settings
-from reach_router.execution import room
+from reach_router.execution import memory_budget
 from reach_router.execution.connectors.base import Call
 from reach_router.execution.credentials import Vault
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.replies import decode, encode, marked_as, unpacked
 from reach_router.execution.resilience.cache import ReplyCache
 from reach_router.execution.resilience.rates import Rates
-from reach_router.execution.switchboard import Switchboard
+from reach_router.execution.sender import Sender
 from reach_router.execution.threads import Turnstiles, UnderWay
 from reach_router.storage.redis import Redis
 
@@ -39,7 +39,7 @@ class Restriction:
 
 
 @dataclass(frozen=True)
-class Order:
+class AdmittedCall:
     tool: Tool
     arguments: dict[str, Any]
     caller: Caller
@@ -60,8 +60,8 @@ class Dispatcher:
         self._vault = Vault(folder)
         self.rates = Rates(redis)
         self._state = Lock()
-        self._board: Switchboard | None = None
-        self._close_board: Callable[[], object] = lambda: None
+        self._sender: Sender | None = None
+        self._close_sender: Callable[[], object] = lambda: None
         self._cache: ReplyCache | None = None
         self.under_way = UnderWay()
         self.turnstiles = Turnstiles()
@@ -69,52 +69,54 @@ class Dispatcher:
         if redis:
             redis.listen("write", self._note_write)
 
-    def send(self, order: Order, settings: Settings) -> Any:
+    def send(self, admitted: AdmittedCall, settings: Settings) -> Any:
         # As W3C Trace Context asks, one that is not valid is dropped.
-        trace = order.traceparent if _TRACEPARENT.fullmatch(order.traceparent or "") else None
-        call = Call(order.tool, order.arguments, self._folder, settings, self._vault, trace, order.hops)
-        room.let_go()
+        trace = admitted.traceparent if _TRACEPARENT.fullmatch(admitted.traceparent or "") else None
+        call = Call(
+            admitted.tool, admitted.arguments, self._folder, settings, self._vault, trace, admitted.hops
+        )
+        memory_budget.let_go()
         try:
-            with self.under_way, room.scope():
-                return self._send(order, call, self._switchboard())
+            with self.under_way, memory_budget.scope():
+                return self._send(admitted, call, self._open_sender())
         except CallFailed as failure:
-            raise self._presentable(failure, order) from None
+            raise self._presentable(failure, admitted) from None
         finally:
             call.place.leave()
 
     def close(self) -> None:
         """Waits for the calls under way."""
         with self.under_way.drained():
-            self._board = None
-            self._close_board()
+            self._sender = None
+            self._close_sender()
 
-    def _switchboard(self) -> Switchboard:
+    def _open_sender(self) -> Sender:
         with self._state:
-            if self._board is None or self._board.pid != os.getpid():
-                self._board = Switchboard(self.redis)
-                self._close_board = finalize(self, self._board.close)
-            return self._board
+            if self._sender is None or self._sender.pid != os.getpid():
+                self._sender = Sender(self.redis)
+                self._close_sender = finalize(self, self._sender.close)
+            return self._sender
 
-    def _send(self, order: Order, call: Call, board: Switchboard) -> Any:
-        tool, caller = order.tool, order.caller
+    def _send(self, admitted: AdmittedCall, call: Call, sender: Sender) -> Any:
+        tool, caller = admitted.tool, admitted.caller
         if tool.execution is None:
             cause = f"{tool.id} has no `execution`, so it can be routed but not run"
             raise CallFailed("protocol", cause, refused=True)
-        connector = board.connector(tool.execution.type)
+        connector = sender.connector(tool.execution.type)
         if tool.execution.auth and not connector.takes_credentials:
             raise call.misconfigured(f"it has no host to send the credential {tool.execution.auth!r} to")
         downstream = connector.downstream(call)
-        if order.rate:
-            self.rates.spend(order.rate, caller, tool.id)
+        if admitted.rate:
+            self.rates.spend(admitted.rate, caller, tool.id)
 
         may_write = tool.writes or not connector.trusts_effect
 
         def fetch(audience: Hashable | None) -> Any:
-            encoded = board.send(
-                call, caller, audience, order.before_sending if may_write else None, order.deadline
+            encoded = sender.send(
+                call, caller, audience, admitted.before_sending if may_write else None, admitted.deadline
             )
             reply = decode(encoded, call)
-            return marked_as(encoded, order.restriction.apply(reply) if order.restriction else reply)
+            return marked_as(encoded, admitted.restriction.apply(reply) if admitted.restriction else reply)
 
         if may_write:
             try:
@@ -130,7 +132,7 @@ class Dispatcher:
         if tool.execution.cache is None:
             return fetch((audience, writes))
         cache = self._reply_cache(call.settings.execution.cache_bytes)
-        key = audience, order.restriction and order.restriction.key, call.identity, own_writes
+        key = audience, admitted.restriction and admitted.restriction.key, call.identity, own_writes
         if (cached := cache.get(key)) is not None:
             return marked_as(cached, unpacked(cached, call))
         reply = fetch((audience, writes))
@@ -150,11 +152,11 @@ class Dispatcher:
                 self._cache = ReplyCache(max_bytes)
             return self._cache
 
-    def _presentable(self, failure: CallFailed, order: Order) -> CallFailed:
+    def _presentable(self, failure: CallFailed, admitted: AdmittedCall) -> CallFailed:
         """The downstream's own words may quote a sensitive argument, a masked field or a secret."""
-        message = str(failure) or f"{order.tool.id} refused the call"
-        if (detail := failure.detail.strip()) and not order.tool.sensitive:
-            withheld = order.restriction and order.restriction.withholds(detail)
+        message = str(failure) or f"{admitted.tool.id} refused the call"
+        if (detail := failure.detail.strip()) and not admitted.tool.sensitive:
+            withheld = admitted.restriction and admitted.restriction.withholds(detail)
             said = f"{failure}: {detail}" if str(failure) else detail
             message = f"{message}; policy withholds what it said" if withheld else said
         message = " ".join(self._vault.scrub(message).split())[:_LONGEST_MESSAGE]

@@ -15,14 +15,14 @@ from reach_router.core import stages
 from reach_router.core.decision import Decision, Result
 from reach_router.core.errors import StorageError, no_such_tool
 from reach_router.core.settings import Settings
-from reach_router.execution import references, room
+from reach_router.execution import memory_budget, references
 from reach_router.execution.admission import admit, require_declared
 from reach_router.execution.audit.writing import AuditEntry
-from reach_router.execution.dispatcher import Dispatcher, Order, Restriction
+from reach_router.execution.dispatcher import AdmittedCall, Dispatcher, Restriction
 from reach_router.execution.envelope import PLAIN, Envelope
 from reach_router.execution.failure import CallFailed, key_ended
 from reach_router.execution.idempotency import Keys
-from reach_router.execution.projection import Reply, project
+from reach_router.execution.projection import VisibleReply, project
 from reach_router.language.clock import Clock
 from reach_router.matching.arguments.profile import Profile
 from reach_router.matching.retrieval.store import digest
@@ -49,8 +49,10 @@ class Executor:
     settings: Settings
 
     @property
-    def shelf(self) -> references.Shelf:
-        return references.Shelf(self.database, self.dispatcher.redis, self.settings.references.max_per_agent)
+    def stored_replies(self) -> references.ReplyStore:
+        return references.ReplyStore(
+            self.database, self.dispatcher.redis, self.settings.references.max_per_agent
+        )
 
     @property
     def keys(self) -> Keys:
@@ -67,7 +69,7 @@ class Executor:
     def call(
         self, tool_id: str, arguments: Any, clock: Clock, entry: AuditEntry, envelope: Envelope = PLAIN
     ) -> Result:
-        with self.dispatcher.under_way, room.scope():  # until its outcome is recorded
+        with self.dispatcher.under_way, memory_budget.scope():  # until its outcome is recorded
             try:
                 return self._call(tool_id, arguments, clock, entry, envelope)
             except StorageError:
@@ -129,7 +131,7 @@ class Executor:
             result = result.model_copy(update={"reference": entry.request_id})
         return result, False
 
-    def resume(self, held: approvals.Held, entry: AuditEntry) -> Result:
+    def resume(self, held: approvals.HeldCall, entry: AuditEntry) -> Result:
         """Run a call that was approved, if policy still allows it, and keep the reply for its author."""
         access, tool = self.policy.access(held.caller), self.catalog.by_id.get(held.tool)
         entry.note_call(held.tool)
@@ -164,7 +166,7 @@ class Executor:
 
     def _hold(self, tool: Tool, permit: Permit, entry: AuditEntry, *, alone: bool) -> CallFailed:
         settings, now = self.settings.approvals, datetime.now(UTC)
-        held = approvals.Held(
+        held = approvals.HeldCall(
             reference=entry.request_id,
             caller=permit.caller,
             tool=tool.id,
@@ -187,9 +189,9 @@ class Executor:
             "approval_required", f"the call waits for {' and '.join(permit.approvers)} to approve it"
         )
 
-    def _reply(self, tool: Tool, permit: Permit, entry: AuditEntry, envelope: Envelope) -> Reply:
+    def _reply(self, tool: Tool, permit: Permit, entry: AuditEntry, envelope: Envelope) -> VisibleReply:
         record = partial(entry.begin_write, keyed=envelope.idempotency_key is not None)
-        order = Order(
+        order = AdmittedCall(
             tool,
             permit.stated,
             permit.caller,
@@ -204,11 +206,18 @@ class Executor:
             return project(self.dispatcher.send(order, self.settings), tool.result)
 
     def _keep(
-        self, reference: str, reply: Reply, tool: Tool, access: Access, ttl: float, *, lasting: bool = False
+        self,
+        reference: str,
+        reply: VisibleReply,
+        tool: Tool,
+        access: Access,
+        ttl: float,
+        *,
+        lasting: bool = False,
     ) -> bool:
         """The call has run, so a failure to store its reply is only logged."""
         try:
-            self.shelf.keep(reference, reply, tool, access, ttl, lasting=lasting)
+            self.stored_replies.keep(reference, reply, tool, access, ttl, lasting=lasting)
         except StorageError:
             logger.exception("the reply behind reference %s could not be stored", reference)
             return False

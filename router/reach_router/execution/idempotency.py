@@ -17,7 +17,7 @@ from reach_router.execution.threads import heartbeat
 from reach_router.policy.permit import Permit
 from reach_router.storage import approvals, idempotency
 from reach_router.storage.database import Database
-from reach_router.storage.idempotency import Use
+from reach_router.storage.idempotency import KeyUse
 from reach_router.storage.tables import LEASE
 
 _LONGEST_PAUSE = 0.25
@@ -39,7 +39,7 @@ class Keys:
         pause = 0.005
         while True:
             now = datetime.now(UTC)
-            mine = Use(name, fingerprint, request_id, view, now + LEASE, now + self._kept)
+            mine = KeyUse(name, fingerprint, request_id, view, now + LEASE, now + self._kept)
             first = idempotency.claim(self.database, mine)
             if first is None or self._freed_by_expiry(first):
                 continue
@@ -80,7 +80,7 @@ class Keys:
     def _kept(self) -> timedelta:
         return timedelta(hours=self.settings.execution.idempotency_hours)
 
-    def _recorded(self, first: Use) -> Result | None:
+    def _recorded(self, first: KeyUse) -> Result | None:
         """Where the database was down as the call ended, only its audit record has arrived since."""
         if not idempotency.succeeded(self.database, first.request_id):
             return None
@@ -90,7 +90,7 @@ class Keys:
             note="the first call with this key succeeded, and its reply is lost",
         )
 
-    def _freed_by_expiry(self, use: Use) -> bool:
+    def _freed_by_expiry(self, use: KeyUse) -> bool:
         """A call that nobody approved in time has not run."""
         if use.result is None or not _waits(Result.model_validate(use.result)):
             return False
@@ -118,7 +118,7 @@ def _without_data(result: Result) -> Result:
     return Result(request_id=result.request_id, ok=result.ok, error=error, note=None if error else withheld)
 
 
-def _unfinished(first: Use, tool: Tool, state: str) -> Result:
+def _unfinished(first: KeyUse, tool: Tool, state: str) -> Result:
     message = f"the first call with this idempotency key {state}"
     error = Failure(code="outcome_unknown" if tool.writes else "timeout", message=message)
     return Result(request_id=first.request_id, ok=False, error=error)

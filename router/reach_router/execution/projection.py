@@ -7,7 +7,7 @@ from reach_router.core.decision import Result
 from reach_router.execution.connectors.base import Partial
 
 
-class Reply(NamedTuple):
+class VisibleReply(NamedTuple):
     """All that a caller may see of a reply. `key` says where an envelope holds its rows."""
 
     data: Any
@@ -19,13 +19,13 @@ class Reply(NamedTuple):
         rows = self.data if self.key is None else self.data[self.key]
         return rows if isinstance(rows, list) else None
 
-    def with_rows(self, rows: list[Any]) -> "Reply":
+    def with_rows(self, rows: list[Any]) -> "VisibleReply":
         return self._replace(data=rows if self.key is None else self.data | {self.key: rows})
 
-    def with_fields(self, fields: tuple[str, ...] | None) -> "Reply":
+    def with_fields(self, fields: tuple[str, ...] | None) -> "VisibleReply":
         """Of each row, or of the whole if it has none."""
         return (
-            Reply(_pick(self.data, fields), None, self.partial)
+            VisibleReply(_pick(self.data, fields), None, self.partial)
             if self.rows is None
             else self.with_rows(_pick(self.rows, fields))
         )
@@ -52,13 +52,13 @@ class Reply(NamedTuple):
         )
 
 
-def project(data: Any, shape: ResultShape) -> Reply:
+def project(data: Any, shape: ResultShape) -> VisibleReply:
     if isinstance(data, Partial):
         return project(data.data, shape)._replace(partial=True)
     key = _rows_key(data, shape)
     if key is not None and shape.fields and _names_any(data, shape.fields):
-        return Reply(_pick(data, shape.fields), key)
-    return Reply(data, key).with_fields(shape.fields)
+        return VisibleReply(_pick(data, shape.fields), key)
+    return VisibleReply(data, key).with_fields(shape.fields)
 
 
 def _rows_key(data: Any, shape: ResultShape) -> str | None:

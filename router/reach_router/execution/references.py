@@ -10,7 +10,7 @@ from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Caller
 from reach_router.core.errors import InputError
 from reach_router.execution.failure import CallFailed
-from reach_router.execution.projection import Reply
+from reach_router.execution.projection import VisibleReply
 from reach_router.policy.access import Access
 from reach_router.storage import approvals, redis_replies, replies
 from reach_router.storage.database import Database
@@ -22,7 +22,7 @@ _LOOP = re.compile(r"\b(all|exists|exists_one|existsOne|map|filter)\W*\(|[\r\n]"
 
 
 @dataclass(frozen=True)
-class Query:
+class FetchQuery:
     offset: int = 0
     limit: int | None = None
     where: str | None = None
@@ -38,14 +38,14 @@ class Query:
         if self.where is not None:
             _check_filter(self.where)
 
-    def apply(self, reply: Reply) -> Reply:
+    def apply(self, reply: VisibleReply) -> VisibleReply:
         if self.where is not None:
             reply = _filtered(reply, self.where)
         return reply if self.fields is None else reply.with_fields(tuple(self.fields))
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ReplyStore:
     """Replies are kept in Redis if there is one and it is up, and else in the database."""
 
     database: Database
@@ -53,10 +53,10 @@ class Shelf:
     most: int  # for each agent
 
     def keep(
-        self, reference: str, reply: Reply, tool: Tool, access: Access, ttl: float, *, lasting: bool
+        self, reference: str, reply: VisibleReply, tool: Tool, access: Access, ttl: float, *, lasting: bool
     ) -> None:
         """A `lasting` reply is the only copy of a write's, and Redis may forget."""
-        kept = replies.Kept(tool.id, access.view(tool), ttl, reply._asdict())
+        kept = replies.StoredReply(tool.id, access.view(tool), ttl, reply._asdict())
         if self.redis and not lasting:
             with suppress(RedisDown):
                 return redis_replies.keep(
@@ -64,7 +64,7 @@ class Shelf:
                 )
         return replies.keep(self.database, reference, access.caller, kept, self.most)
 
-    def use(self, reference: str, caller: Caller) -> replies.Kept | None:
+    def use(self, reference: str, caller: Caller) -> replies.StoredReply | None:
         try:
             kept = (
                 redis_replies.use(self.redis, reference, caller, self.database.seal) if self.redis else None
@@ -78,14 +78,14 @@ class Shelf:
         return kept or replies.use(self.database, reference, caller)
 
 
-def opened(kept: replies.Kept, tool: Tool | None, access: Access) -> Reply:
+def opened(kept: replies.StoredReply, tool: Tool | None, access: Access) -> VisibleReply:
     if kept.reply is None:
         raise CallFailed("expired", "the reference has expired, and its reply is no longer kept")
     if tool is None or kept.view != access.view(tool):
         raise CallFailed(
             "expired", "the reference has expired, since the tool or the caller's grants changed"
         )
-    return Reply(**kept.reply)
+    return VisibleReply(**kept.reply)
 
 
 def is_reference(value: object) -> bool:
@@ -107,7 +107,7 @@ def _check_filter(where: object) -> None:
         raise InputError(f"where: {error}") from None
 
 
-def _filtered(reply: Reply, where: str) -> Reply:
+def _filtered(reply: VisibleReply, where: str) -> VisibleReply:
     if reply.rows is None:
         raise CallFailed("invalid_arguments", "the reply has no rows to filter")
     passed, failures = [], []

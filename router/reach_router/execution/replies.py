@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from reach_router.execution import room
+from reach_router.execution import memory_budget
 from reach_router.execution.connectors.base import Call, Partial, Unread
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.threads import in_thread
@@ -38,9 +38,9 @@ async def packed(reply: Any, call: Call) -> bytes:
     """On the event loop, which a large reply must not hold up."""
 
     def pack() -> bytes:
-        with room.scope():
+        with memory_budget.scope():
             if isinstance(reply, Unread):
-                room.unpacking(reply.size, call.max_bytes)
+                memory_budget.unpacking(reply.size, call.max_bytes)
             encoded = encode(_read(reply, call), call)
         if len(encoded) > call.max_bytes:
             raise call.too_large()
@@ -61,7 +61,7 @@ def _read(reply: Any, call: Call) -> Any:
 def _is_small(reply: Any) -> bool:
     """By a short look, which costs less than a thread."""
     if isinstance(reply, Unread):
-        return reply.size <= room.LARGE
+        return reply.size <= memory_budget.LARGE
     values, size = [reply.data if isinstance(reply, Partial) else reply], 0
     for value in values:
         if isinstance(value, dict | list | tuple):
@@ -70,12 +70,12 @@ def _is_small(reply: Any) -> bool:
             values += value.values() if isinstance(value, dict) else value
         elif isinstance(value, str | bytes):
             size += len(value)
-    return size <= room.LARGE
+    return size <= memory_budget.LARGE
 
 
 def unpacked(encoded: bytes, call: Call) -> Any:
     """Each caller gets a copy of its own."""
-    room.unpacking(len(encoded), call.max_bytes)
+    memory_budget.unpacking(len(encoded), call.max_bytes)
     return json.loads(encoded)
 
 

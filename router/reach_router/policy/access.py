@@ -22,7 +22,7 @@ _NOT_THESE_ARGUMENTS = "policy does not allow this caller these arguments"
 _AUDIENCES_REMEMBERED = 256
 
 
-class Clause:
+class PolicyEntry:
     """An entry, and where it was written."""
 
     def __init__(self, grant: Grant, place: Place) -> None:
@@ -46,13 +46,13 @@ class Clause:
 class Policy:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self.clauses = [Clause(grant, place) for grant, place in catalog.policy]
+        self.clauses = [PolicyEntry(grant, place) for grant, place in catalog.policy]
         self.visible = lru_cache(_AUDIENCES_REMEMBERED)(self._visible)
 
     def access(self, caller: Caller) -> "Access":
         return Access(self, caller)
 
-    def _visible(self, granting: tuple[Clause, ...], barring: tuple[Clause, ...]) -> frozenset[str]:
+    def _visible(self, granting: tuple[PolicyEntry, ...], barring: tuple[PolicyEntry, ...]) -> frozenset[str]:
         return frozenset(
             tool_id
             for tool_id in self.catalog.by_id
@@ -66,9 +66,9 @@ class Access:
         self._policy = policy
         self.caller = caller
         self.is_admin = ADMIN in caller.roles
-        self._clauses: list[Clause] = []  # those that apply, or may, depending on the arguments
-        self._unmet: list[Clause] = []
-        self._bars: dict[Clause, str] = {}  # those that deny whatever the arguments, and why
+        self._clauses: list[PolicyEntry] = []  # those that apply, or may, depending on the arguments
+        self._unmet: list[PolicyEntry] = []
+        self._bars: dict[PolicyEntry, str] = {}  # those that deny whatever the arguments, and why
         for clause in () if self.is_admin else policy.clauses:
             if clause.addresses(caller):
                 self._sort(clause)
@@ -77,7 +77,7 @@ class Access:
     def _identity(self) -> dict[str, Any]:
         return self.caller.model_dump(mode="json")
 
-    def _sort(self, clause: Clause) -> None:
+    def _sort(self, clause: PolicyEntry) -> None:
         try:
             applies = clause.reads_arguments or self._is_true(clause.grant.when, clause.place, {})
         except Denied as denied:
@@ -127,7 +127,7 @@ class Access:
         conditional = any(approval and approval.when for approval in approvals)
         return conditional or any(clause.reads_arguments or clause.grant.pin for clause in clauses)
 
-    def clauses(self, tool: Tool) -> list[Clause]:
+    def clauses(self, tool: Tool) -> list[PolicyEntry]:
         return [clause for clause in self._clauses if clause.grant.covers(tool.id)]
 
     def require(self, tool: Tool) -> None:
@@ -179,7 +179,7 @@ class Access:
         return replace(self.terms(applying, arguments, approvers), stated=stated)
 
     def terms(
-        self, clauses: Sequence[Clause], arguments: dict[str, Any], approvers: dict[str, str]
+        self, clauses: Sequence[PolicyEntry], arguments: dict[str, Any], approvers: dict[str, str]
     ) -> Permit:
         """Where entries overlap, their restrictions add up."""
         grants = [clause.grant for clause in clauses]

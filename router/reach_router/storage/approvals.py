@@ -18,7 +18,7 @@ _PENDING = approvals.c.state == "pending"
 _RUNNING = approvals.c.state == "running"
 
 
-class Held(NamedTuple):
+class HeldCall(NamedTuple):
     reference: str
     caller: Caller
     tool: str
@@ -37,7 +37,7 @@ class Held(NamedTuple):
         return self.caller, self.tool, self.tool_digest, self.arguments, self.approvers
 
 
-def hold(database: Database, held: Held, most: int, *, alone: bool = False) -> str | None:
+def hold(database: Database, held: HeldCall, most: int, *, alone: bool = False) -> str | None:
     """This call's reference or, unless `alone`, that of the same one that waits. `None` if too many do."""
     own = (approvals.c.tenant == held.caller.tenant) & (approvals.c.agent == held.caller.agent)
     with database.transaction(durable=True, exclusive=approvals.name) as connection:
@@ -51,12 +51,12 @@ def hold(database: Database, held: Held, most: int, *, alone: bool = False) -> s
     return held.reference
 
 
-def pending(database: Database, tenant: str) -> list[Held]:
+def pending(database: Database, tenant: str) -> list[HeldCall]:
     with database.transaction(exclusive=approvals.name) as connection:
         return _read(connection, _PENDING & (approvals.c.tenant == tenant))
 
 
-def find(database: Database, reference: str) -> Held | None:
+def find(database: Database, reference: str) -> HeldCall | None:
     with database.transaction(exclusive=approvals.name) as connection:
         return next(iter(_read(connection, approvals.c.reference == reference)), None)
 
@@ -92,7 +92,7 @@ def interrupted(database: Database, **having: str) -> list[str]:
         return list(connection.scalars(select(approvals.c.reference).where(_lapsed()).filter_by(**having)))
 
 
-def take_over(database: Database, reference: str, runner: str) -> tuple[Held, Row[Any] | None] | None:
+def take_over(database: Database, reference: str, runner: str) -> tuple[HeldCall, Row[Any] | None] | None:
     """For one process only: the call, and the audit row of its run. With no row, it is `runner`'s to send.
 
     A write's row is inserted together with `keep_alive`, so a run that has only stalled cannot send it too.
@@ -137,15 +137,15 @@ def _lease_end() -> datetime:
     return datetime.now(UTC) + LEASE
 
 
-def _read(connection: Connection, which: ColumnElement[bool]) -> list[Held]:
+def _read(connection: Connection, which: ColumnElement[bool]) -> list[HeldCall]:
     erase_approvals(connection)
     return list(
         map(_held, connection.execute(select(approvals).where(which).order_by(approvals.c.created_at)))
     )
 
 
-def _held(row: Row[Any]) -> Held:
-    return Held(
+def _held(row: Row[Any]) -> HeldCall:
+    return HeldCall(
         reference=row.reference,
         caller=keys.caller_in(row),
         tool=row.tool,

@@ -14,7 +14,7 @@ State = Literal["claimed", "sent", "done"]
 _UNDER_WAY = idempotency.c.state != "done"
 
 
-class Use(NamedTuple):
+class KeyUse(NamedTuple):
     """The first use of a key. Until it is `done`, its process keeps moving `alive_until` on."""
 
     id: str
@@ -31,7 +31,7 @@ class Use(NamedTuple):
         return self.state != "done" and as_utc(self.alive_until) > datetime.now(UTC)
 
 
-def claim(database: Database, use: Use) -> Use | None:
+def claim(database: Database, use: KeyUse) -> KeyUse | None:
     """The use that holds the key, which is this one if it was free. `None` if it has just become free."""
     now = datetime.now(UTC)
     lapsed = idempotency.c.alive_until <= now
@@ -42,7 +42,7 @@ def claim(database: Database, use: Use) -> Use | None:
         connection.execute(delete(idempotency).where(unsent, lapsed))
         insert_if_absent(connection, idempotency, use._asdict())
         row = connection.execute(select(idempotency).where(idempotency.c.id == use.id)).first()
-    return Use(**row._asdict()) if row else None
+    return KeyUse(**row._asdict()) if row else None
 
 
 def renew(database: Database, request_id: str, until: datetime) -> None:
@@ -69,9 +69,9 @@ def release(connection: Connection, request_id: str) -> None:
     connection.execute(delete(idempotency).where(_of(request_id)))
 
 
-def find(connection: Connection, request_id: str) -> Use | None:
+def find(connection: Connection, request_id: str) -> KeyUse | None:
     row = connection.execute(select(idempotency).where(_of(request_id))).first()
-    return Use(**row._asdict()) if row else None
+    return KeyUse(**row._asdict()) if row else None
 
 
 def succeeded(database: Database, request_id: str) -> bool:

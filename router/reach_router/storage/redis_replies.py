@@ -8,15 +8,15 @@ from typing import Any
 from reach_router.core.decision import Caller
 from reach_router.core.errors import StorageError
 from reach_router.storage.redis import PREFIX, Redis
-from reach_router.storage.replies import Kept
+from reach_router.storage.replies import StoredReply
 from reach_router.storage.sealing import Seal
 from reach_router.storage.tables import REMEMBERED
 
 _EXPIRED_REMEMBERED = 10_000  # of each agent
-_EXPIRED = Kept(tool="", view="", ttl_seconds=0, reply=None)
+_EXPIRED = StoredReply(tool="", view="", ttl_seconds=0, reply=None)
 
 
-def keep(redis: Redis, reference: str, owner: Caller, kept: Kept, most: int, seal: Seal) -> None:
+def keep(redis: Redis, reference: str, owner: Caller, kept: StoredReply, most: int, seal: Seal) -> None:
     listing, key = _keys(reference, owner)
     sealed = seal.close(kept)
 
@@ -33,16 +33,16 @@ def keep(redis: Redis, reference: str, owner: Caller, kept: Kept, most: int, sea
     redis.run(store)
 
 
-def use(redis: Redis, reference: str, caller: Caller, seal: Seal) -> Kept | None:
+def use(redis: Redis, reference: str, caller: Caller, seal: Seal) -> StoredReply | None:
     """The caller's own reply, with its time renewed."""
     listing, key = _keys(reference, caller)
 
-    def read(client: Any) -> Kept | None:
+    def read(client: Any) -> StoredReply | None:
         stored, listed = client.pipeline().get(key).zscore(listing, key).execute()
         if stored is None:
             return None if listed is None else _EXPIRED
         try:
-            kept = Kept(*seal.open(stored))
+            kept = StoredReply(*seal.open(stored))
         except StorageError:  # it is from before the key
             return _EXPIRED
         _renew(client.pipeline(), listing, key, kept.ttl_seconds).execute()

@@ -14,14 +14,14 @@ _LIVE = replies.c.erased.is_(False)
 _ERASE = update(replies).values(erased=True, reply=None)
 
 
-class Kept(NamedTuple):
+class StoredReply(NamedTuple):
     tool: str
     view: str  # a digest of the policy that screened it
     ttl_seconds: float
     reply: dict[str, Any] | None  # none once it has expired
 
 
-def keep(database: Database, reference: str, owner: Caller, kept: Kept, most: int) -> None:
+def keep(database: Database, reference: str, owner: Caller, kept: StoredReply, most: int) -> None:
     row = owner.model_dump(exclude={"roles"}) | kept._asdict()
     row |= {"reference": reference, "erased": False, "expires_at": _after(kept.ttl_seconds)}
     own = select(replies.c.reference).where(_LIVE, _of_agent(owner))
@@ -32,7 +32,7 @@ def keep(database: Database, reference: str, owner: Caller, kept: Kept, most: in
         connection.execute(insert(replies), row)
 
 
-def use(database: Database, reference: str, caller: Caller) -> Kept | None:
+def use(database: Database, reference: str, caller: Caller) -> StoredReply | None:
     """The caller's own reply, with its time renewed."""
     own = (
         (replies.c.reference == reference)
@@ -41,11 +41,13 @@ def use(database: Database, reference: str, caller: Caller) -> Kept | None:
     )
     with database.transaction(exclusive=replies.name) as connection:
         erase_replies(connection)
-        row = connection.execute(select(*(replies.c[name] for name in Kept._fields)).where(own)).first()
+        row = connection.execute(
+            select(*(replies.c[name] for name in StoredReply._fields)).where(own)
+        ).first()
         if row is None:
             return None
         connection.execute(update(replies).where(own, _LIVE).values(expires_at=_after(row.ttl_seconds)))
-        return Kept(*row)
+        return StoredReply(*row)
 
 
 def _of_agent(caller: Caller) -> ColumnElement[bool]:

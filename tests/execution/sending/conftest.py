@@ -18,7 +18,7 @@ import pytest
 from reach_router import Caller
 from reach_router.catalog.tool import Tool
 from reach_router.core.settings import Settings
-from reach_router.execution.dispatcher import Dispatcher, Order
+from reach_router.execution.dispatcher import AdmittedCall, Dispatcher
 from reach_router.execution.failure import CallFailed
 
 
@@ -38,7 +38,9 @@ class Bench:
         return Tool.model_validate(written | {"execution": execution} | keys)
 
     def send(self, tool, arguments=None, caller=None, **order):
-        return self.dispatcher.send(Order(tool, arguments or {}, caller or Caller(), **order), self.settings)
+        return self.dispatcher.send(
+            AdmittedCall(tool, arguments or {}, caller or Caller(), **order), self.settings
+        )
 
     def failure(self, tool, arguments=None, **order):
         with pytest.raises(CallFailed) as raised:

@@ -4,7 +4,7 @@ from threading import Event, current_thread
 
 import pytest
 
-from reach_router.execution import room
+from reach_router.execution import memory_budget
 from reach_router.execution.connectors import http
 from reach_router.execution.dispatcher import Restriction
 
@@ -22,7 +22,7 @@ def test_they_are_received_a_few_at_a_time_and_unpacked_in_turn(bench, big, pool
     release, inside, readers, read = Event(), [], set(), http._data
 
     def reading(response, call):
-        readers.update([current_thread().name] * (len(response.body) > room.LARGE))
+        readers.update([current_thread().name] * (len(response.body) > memory_budget.LARGE))
         return read(response, call)
 
     def screening(rows):
@@ -31,12 +31,16 @@ def test_they_are_received_a_few_at_a_time_and_unpacked_in_turn(bench, big, pool
         return len(rows)
 
     monkeypatch.setattr(http, "_data", reading)
-    monkeypatch.setattr(room, "_RECEIVED_AT_ONCE", 3)
+    monkeypatch.setattr(memory_budget, "_RECEIVED_AT_ONCE", 3)
     calls = [
         pool.submit(bench.send, big, {"n": n}, restriction=Restriction("k", screening)) for n in range(6)
     ]
     try:
-        until(lambda: inside and len(room._unpacked._line) == 2 and len(room._received._line) == 3)
+        until(
+            lambda: (
+                inside and len(memory_budget._unpacked._line) == 2 and len(memory_budget._received._line) == 3
+            )
+        )
         assert (bench.send(big), len(inside)) == ("small", 1)
     finally:
         release.set()
@@ -46,13 +50,13 @@ def test_they_are_received_a_few_at_a_time_and_unpacked_in_turn(bench, big, pool
 
 def test_calls_that_give_up_waiting_leave_their_room_behind(bench, big, service, until):
     hasty = bench.tool({"type": "http", "url": service.url, "timeoutMs": 200, "retry": 1}, "n")
-    room._received.take(10, 10)
+    memory_budget._received.take(10, 10)
     try:
         assert bench.failure(hasty, {"n": 1}).code == "timeout"
     finally:
-        room._received.give_back(10)
+        memory_budget._received.give_back(10)
     assert bench.send(big, {"n": 1}) == BIG
-    until(lambda: (room._received._used, room._unpacked._used) == (0, 0))
+    until(lambda: (memory_budget._received._used, memory_budget._unpacked._used) == (0, 0))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from reach_router import Caller
 from reach_router.core.execution_settings import Protection
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.resilience.breaker import Breaker
-from reach_router.execution.resilience.gate import Gate
+from reach_router.execution.resilience.bulkhead import Bulkhead
 
 NEVER = float("inf")
 
@@ -111,7 +111,7 @@ async def through(gate, tenant="t", weight=1, code=None, served=None, deadline=N
 
 def test_the_limit_falls_on_pushback_and_recovers():
     async def run():
-        gate = Gate("x", Protection(max_concurrent=10))
+        gate = Bulkhead("x", Protection(max_concurrent=10))
         await asyncio.gather(*(through(gate, code="business") for _ in range(10)))
         limits = [gate.limit]
         for _ in range(2):
@@ -125,7 +125,7 @@ def test_the_limit_falls_on_pushback_and_recovers():
 
 def test_tenants_take_turns_by_weight():
     async def run():
-        gate, served = Gate("x", Protection(max_concurrent=1)), []
+        gate, served = Bulkhead("x", Protection(max_concurrent=1)), []
         calls = [("flood", 1)] * 30 + [("gold", 3)] * 9
         await asyncio.gather(*(through(gate, *call, served=served) for call in calls))
         return served
@@ -137,7 +137,7 @@ def test_tenants_take_turns_by_weight():
 
 def test_a_full_queue_turns_away_the_tenant_that_fills_it():
     async def run():
-        gate = Gate("x", Protection(max_concurrent=1, max_queued=4))
+        gate = Bulkhead("x", Protection(max_concurrent=1, max_queued=4))
         return await asyncio.gather(*(through(gate, tenant) for tenant in ["flood"] * 6 + ["calm"] * 3))
 
     assert asyncio.run(run()) == [None] * 3 + ["overloaded"] * 3 + [None, None, "overloaded"]
@@ -145,7 +145,7 @@ def test_a_full_queue_turns_away_the_tenant_that_fills_it():
 
 def test_a_flood_leaves_a_slot_free_for_a_calm_tenant():
     async def run():
-        gate, served = Gate("x", Protection(max_concurrent=8)), []
+        gate, served = Bulkhead("x", Protection(max_concurrent=8)), []
         await through(gate, "calm")
         await asyncio.gather(*(through(gate, tenant, served=served) for tenant in ["flood"] * 20 + ["calm"]))
         return served.index("calm")
@@ -155,7 +155,7 @@ def test_a_flood_leaves_a_slot_free_for_a_calm_tenant():
 
 def test_calls_that_give_up_waiting_leave_nothing_behind():
     async def run():
-        gate = Gate("x", Protection(max_concurrent=1))
+        gate = Bulkhead("x", Protection(max_concurrent=1))
         async with gate.slot("t", 1, NEVER):
             late = await through(gate, deadline=0)
             cancelled = asyncio.create_task(through(gate))

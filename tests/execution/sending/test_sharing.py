@@ -14,9 +14,9 @@ HIDDEN = Restriction("no path", lambda reply: reply.pop("path") and reply)
 @pytest.fixture
 def in_flight(bench, service, pool, until, monkeypatch):
     """Starts a call, and returns once it has reached the dispatcher's loop."""
-    from reach_router.execution.switchboard import Switchboard
+    from reach_router.execution.sender import Sender
 
-    arrivals, send = [], Switchboard._send
+    arrivals, send = [], Sender._send
 
     async def counted(*arguments):
         arrivals.append(1)
@@ -28,7 +28,7 @@ def in_flight(bench, service, pool, until, monkeypatch):
         until(lambda: len(arrivals) == expected)
         return call
 
-    monkeypatch.setattr(Switchboard, "_send", counted)
+    monkeypatch.setattr(Sender, "_send", counted)
     service.usual = lambda request: request.hold()
     return start
 

@@ -17,7 +17,7 @@ from reach_router import Caller, InputError, JobError, Plan, ProjectError, Remot
 from reach_router.execution.audit.trail import RouterTrail
 from reach_router.interfaces.remote.jobs import RemoteJobs
 from reach_router.interfaces.remote.trail import RemoteTrail
-from reach_router.plans.jobs.board import Jobs
+from reach_router.plans.jobs.api import Jobs
 
 NOW = datetime(2026, 3, 11, 10)
 VIEWER = Caller("viewer", roles=["viewer"])

@@ -12,7 +12,7 @@ ABSENT: Any = object()
 _SETS = ("examples", "phrases", "required", "enum", "tags", "sensitive")
 
 
-class Change(NamedTuple):
+class MergeChange(NamedTuple):
     """`kept` is a change of the source's that gave way to the user's own."""
 
     kind: Literal["added", "removed", "changed", "kept"]
@@ -26,7 +26,7 @@ class Change(NamedTuple):
         return {side: value for side, value in (("old", self.old), ("new", self.new)) if value is not ABSENT}
 
 
-def merge(base: Any, mine: Any, new: Any, changes: list[Change], path: tuple[str, ...] = ()) -> Any:
+def merge(base: Any, mine: Any, new: Any, changes: list[MergeChange], path: tuple[str, ...] = ()) -> Any:
     """Any of the three values, and the result, may be `ABSENT`."""
     if new in (base, mine):
         return mine
@@ -37,15 +37,15 @@ def merge(base: Any, mine: Any, new: Any, changes: list[Change], path: tuple[str
         base_items, my_items, new_items = (keyed([] if side is ABSENT else side, _label) for side in sides)
         return list(merge_keys(base_items, my_items, new_items, changes, path).values()) or ABSENT
     if mine != base:
-        changes.append(Change("kept", path, mine, new))
+        changes.append(MergeChange("kept", path, mine, new))
         return mine
     changes.append(
-        Change("added" if mine is ABSENT else "removed" if new is ABSENT else "changed", path, mine, new)
+        MergeChange("added" if mine is ABSENT else "removed" if new is ABSENT else "changed", path, mine, new)
     )
     return new
 
 
-def merge_keys(base: Json, mine: Json, new: Json, changes: list[Change], path: tuple[str, ...]) -> Json:
+def merge_keys(base: Json, mine: Json, new: Json, changes: list[MergeChange], path: tuple[str, ...]) -> Json:
     merged = {
         key: merge(base.get(key, ABSENT), mine.get(key, ABSENT), new.get(key, ABSENT), changes, (*path, key))
         for key in mine | new

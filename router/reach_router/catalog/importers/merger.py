@@ -8,8 +8,8 @@ from typing import Any
 from reach_router.catalog.checks import parameter_names
 from reach_router.catalog.editing import EditedFile
 from reach_router.catalog.importers.imported import Json, example_text, listed, mapping
-from reach_router.catalog.importers.merge import Change, keyed, merge_keys
-from reach_router.catalog.importers.record import Record
+from reach_router.catalog.importers.merge import MergeChange, keyed, merge_keys
+from reach_router.catalog.importers.record import ImportRecord
 from reach_router.catalog.older_schemas import modernized
 from reach_router.catalog.project import Project
 from reach_router.catalog.tool import Tool
@@ -26,8 +26,8 @@ class Update:
     added: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
-    changed: dict[str, list[Change]] = field(default_factory=dict)  # by tool id
-    synonyms: list[Change] = field(default_factory=list)
+    changed: dict[str, list[MergeChange]] = field(default_factory=dict)  # by tool id
+    synonyms: list[MergeChange] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)  # by file name
@@ -35,7 +35,7 @@ class Update:
 
 class Merger:
     def __init__(
-        self, project: Project, folder: Path, earlier: Record, record: Record, update: Update
+        self, project: Project, folder: Path, earlier: ImportRecord, record: ImportRecord, update: Update
     ) -> None:
         self._draft, self._folder = project.draft, folder
         self._earlier, self._record, self._update = earlier, record, update
@@ -87,7 +87,7 @@ class Merger:
 
     def _merge_tool(self, tool_id: str, new: Json) -> None:
         entry = self._entry(tool_id)
-        changes: list[Change] = []
+        changes: list[MergeChange] = []
         base = self._earlier.tools.get(tool_id, {})
         # The id is left out, as the user may have written it under another key.
         merged = merge_keys(base | {"tool": None}, entry, new | {"tool": None}, changes, ())

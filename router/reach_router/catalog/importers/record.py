@@ -15,7 +15,7 @@ from reach_router.core.errors import InputError
 _SUFFIX = ".imported"
 
 
-class Record(BaseModel):
+class ImportRecord(BaseModel):
     """Kept in `index/`, not `.reach/`, so that it is committed with the files that it describes."""
 
     kind: str
@@ -37,12 +37,12 @@ def record_file(name: str) -> str:
     return f"index/.{name}{_SUFFIX}"
 
 
-def read_records(folder: Path) -> dict[str, Record]:
+def read_records(folder: Path) -> dict[str, ImportRecord]:
     records = {}
     for path in sorted((folder / "index").glob(f".*{_SUFFIX}")):
         name = path.name[1:].removesuffix(_SUFFIX)
         try:
-            records[name] = Record.model_validate_json(read_text(path, record_file(name)))
+            records[name] = ImportRecord.model_validate_json(read_text(path, record_file(name)))
         except ValidationError:
             remedy = "restore it, or delete it and every difference from the source counts as your edit"
             raise InputError(f"{record_file(name)}: the record of an import is damaged; {remedy}") from None
@@ -63,7 +63,7 @@ def made_from(source: Path, name: str | None, folder: Path) -> set[str]:
     }
 
 
-def choose_name(imported: Imported, records: dict[str, Record], project: Project, folder: Path) -> str:
+def choose_name(imported: Imported, records: dict[str, ImportRecord], project: Project, folder: Path) -> str:
     """That of an earlier import of this source or of another version of it, or else a free one."""
     alike = {name: record for name, record in records.items() if record.kind == imported.kind}
     for name, record in alike.items():

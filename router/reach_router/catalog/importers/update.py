@@ -8,7 +8,13 @@ from pathlib import Path
 from reach_router.catalog.importers.credential import wanted
 from reach_router.catalog.importers.imported import Imported, Json, check_server_url, mapping
 from reach_router.catalog.importers.merger import Merger, Update
-from reach_router.catalog.importers.record import Record, choose_name, read_records, record_file, source_of
+from reach_router.catalog.importers.record import (
+    ImportRecord,
+    choose_name,
+    read_records,
+    record_file,
+    source_of,
+)
 from reach_router.catalog.project import Project, read_project
 from reach_router.core.errors import InputError, ProjectError
 
@@ -47,7 +53,7 @@ def plan_update(
     folder = project.folder or Path()
     records = read_records(folder)
     name = name or choose_name(imported, records, project, folder)
-    blank = Record(kind=imported.kind, source=source_of(imported.source, folder), title=imported.title)
+    blank = ImportRecord(kind=imported.kind, source=source_of(imported.source, folder), title=imported.title)
     earlier = records.get(name, blank)
     if earlier.kind != imported.kind:
         raise InputError(f"{name} was imported from {earlier.kind}; give this import another --name")
@@ -70,7 +76,7 @@ def plan_update(
 
 
 def _chosen_ids(
-    imported: Imported, earlier: Record | None, prefix: str, project: Project, own_file: str
+    imported: Imported, earlier: ImportRecord | None, prefix: str, project: Project, own_file: str
 ) -> dict[str, str]:
     """An id never changes. A project that has generated ids keeps to them, as its policy's globs may."""
     tools = project.draft.tools
@@ -88,7 +94,7 @@ def _chosen_ids(
     return chosen
 
 
-def _fill(record: Record, imported: Imported, update: Update) -> None:
+def _fill(record: ImportRecord, imported: Imported, update: Update) -> None:
     homeless = 0
     for tool_id, written in imported.tools.items():
         own_id = record.prefix + record.ids.get(tool_id, tool_id)
@@ -103,7 +109,7 @@ def _fill(record: Record, imported: Imported, update: Update) -> None:
         update.notes.append("the document gives no full server URL; to run its tools, import with --base-url")
 
 
-def _http_execution(written: Json, path: str, record: Record) -> Json:
+def _http_execution(written: Json, path: str, record: ImportRecord) -> Json:
     """Credentials take the prefix too, since many APIs call theirs `api_key`."""
     execution = dict(written)
     if record.base_url:
@@ -115,7 +121,7 @@ def _http_execution(written: Json, path: str, record: Record) -> Json:
     return execution
 
 
-def _shared_credentials(record: Record, earlier: Record, project: Project) -> list[str]:
+def _shared_credentials(record: ImportRecord, earlier: ImportRecord, project: Project) -> list[str]:
     """One API's key must not be sent to another unnoticed."""
     names = {mapping(tool.get("execution")).get("auth") for tool in record.tools.values()} - {None}
     users = {

@@ -3,14 +3,14 @@
 import json
 from typing import Any
 
-from reach_router.execution.audit.record import Record
+from reach_router.execution.audit.record import AuditRecord
 
 _ECS_VERSION = "8.11.0"
 _OUTCOMES = {"ok": "success", "failed": "failure", "outcome_unknown": "unknown"}
 _DECISION_KEYS = ("status", "stage", "confidence", "missing", "issues", "llm_calls", "template")
 
 
-def as_ecs(record: Record) -> dict[str, Any]:
+def as_ecs(record: AuditRecord) -> dict[str, Any]:
     decision = record.decision or {}
     # As text: Elasticsearch fixes a field's type on first sight, and would reject the next tool's `id`.
     arguments = None if record.arguments is None else json.dumps(record.arguments, ensure_ascii=False)

@@ -17,7 +17,7 @@ IS_UNKNOWN = audit.c.action.in_(_SENDING) & (
 )
 
 
-class Record(BaseModel):
+class AuditRecord(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     request_id: str

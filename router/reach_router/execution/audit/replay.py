@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from reach_router.core.decision import Caller, Decision
 from reach_router.core.errors import InputError
-from reach_router.execution.audit.record import Record
+from reach_router.execution.audit.record import AuditRecord
 
 Route = Callable[[str, datetime, Caller], Decision]
 
@@ -20,7 +20,7 @@ class Routed(BaseModel):
     plan: dict[str, Any] | None = None
 
 
-class Change(BaseModel):
+class ReplayChange(BaseModel):
     request_id: str
     text: str
     before: Routed
@@ -30,10 +30,10 @@ class Change(BaseModel):
 class Replay(BaseModel):
     replayed: int = 0
     skipped: int = 0
-    changes: list[Change] = []
+    changes: list[ReplayChange] = []
 
 
-def replay(records: Iterable[Record], route: Route) -> Replay:
+def replay(records: Iterable[AuditRecord], route: Route) -> Replay:
     report = Replay()
     for record in records:
         if record.action != "ask":
@@ -48,7 +48,7 @@ def replay(records: Iterable[Record], route: Route) -> Replay:
     return report
 
 
-def _again(record: Record, route: Route) -> Change | None:
+def _again(record: AuditRecord, route: Route) -> ReplayChange | None:
     """`None` where the decision rested on more than the stored text: a secret, an answer or the LLM."""
     then = record.decision
     if then is None or record.text is None or any(map(then.get, ("redacted", "answered", "resumed"))):
@@ -63,7 +63,7 @@ def _again(record: Record, route: Route) -> Change | None:
     if then["stage"] == "llm" and now.status not in ("ready", "plan"):
         return None
     arguments = then.get("arguments", record.arguments) or {}
-    return Change(
+    return ReplayChange(
         request_id=record.request_id,
         text=record.text,
         before=Routed(status=then["status"], tool=record.tool, arguments=arguments, plan=then.get("plan")),

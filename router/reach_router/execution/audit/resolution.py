@@ -6,7 +6,7 @@ from sqlalchemy import func, insert, select, update
 
 from reach_router.core.decision import Caller, Result, new_request_id
 from reach_router.core.errors import InputError
-from reach_router.execution.audit.record import IS_UNKNOWN, NOT_APPLIED, Record
+from reach_router.execution.audit.record import IS_UNKNOWN, NOT_APPLIED, AuditRecord
 from reach_router.storage import idempotency
 from reach_router.storage.database import Database
 from reach_router.storage.tables import approvals, as_utc, audit
@@ -14,7 +14,7 @@ from reach_router.storage.tables import approvals, as_utc, audit
 _LONGEST_NOTE = 1_000
 
 
-def resolve(database: Database, request_id: str, applied: bool, note: str, by: Caller) -> Record:
+def resolve(database: Database, request_id: str, applied: bool, note: str, by: Caller) -> AuditRecord:
     if not isinstance(applied, bool):
         raise InputError(f"applied must be True or False, not {applied!r}")
     if not isinstance(note, str) or len(note) > _LONGEST_NOTE:
@@ -55,4 +55,4 @@ def resolve(database: Database, request_id: str, applied: bool, note: str, by: C
             "message": ": ".join(filter(None, [finding, note.encode(errors="replace").decode()])),
         }
         connection.execute(insert(audit), by.model_dump() | record)
-    return Record.from_row(row)
+    return AuditRecord.from_row(row)

@@ -6,7 +6,7 @@ from math import ceil
 
 from pydantic import BaseModel
 
-from reach_router.execution.audit.record import Record
+from reach_router.execution.audit.record import AuditRecord
 
 # These say nothing of the tool's health, and are so quick that they would flatter its latency.
 _REFUSALS = ("not_routed", "forbidden", "invalid_arguments", "approval_required", "rate_limited")
@@ -23,7 +23,7 @@ class ToolStats(BaseModel):
     p95_ms: float | None
 
 
-def by_tool(records: Iterable[Record]) -> list[ToolStats]:
+def by_tool(records: Iterable[AuditRecord]) -> list[ToolStats]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     durations: dict[str, list[float]] = defaultdict(list)
     for record in records:

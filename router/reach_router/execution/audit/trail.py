@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, delete, or_, select
 from reach_router.core.decision import ADMIN, Caller, ErrorCode
 from reach_router.core.errors import InputError, suggestion
 from reach_router.execution.audit.ecs import as_ecs
-from reach_router.execution.audit.record import IS_UNKNOWN, NOT_APPLIED, UNKNOWN, Record
+from reach_router.execution.audit.record import IS_UNKNOWN, NOT_APPLIED, UNKNOWN, AuditRecord
 from reach_router.execution.audit.replay import Replay, Route, replay
 from reach_router.execution.audit.resolution import resolve
 from reach_router.execution.audit.stats import ToolStats, by_tool
@@ -35,13 +35,13 @@ class Trail:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def list(self, limit: int = 50, **filters: Unpack[Filters]) -> builtins.list[Record]:
+    def list(self, limit: int = 50, **filters: Unpack[Filters]) -> builtins.list[AuditRecord]:
         """The newest first."""
         if not isinstance(limit, int) or limit < 1:
             raise InputError(f"limit must be a whole number from 1 up, not {limit!r}")
         return list(islice(self._records(_conditions(filters), newest_first=True), min(limit, 2**62)))
 
-    def show(self, request_id: str) -> builtins.list[Record]:
+    def show(self, request_id: str) -> builtins.list[AuditRecord]:
         """The request's record, and those of the approval, run, fetches and steps that followed from it."""
         about = or_(*(audit.c[name] == request_id for name in ("request_id", "reference", "plan")))
         records = list(self._records([about])) if str(request_id).isascii() else []
@@ -58,7 +58,7 @@ class Trail:
 
     def resolve(
         self, request_id: str, *, applied: bool, note: str = "", caller: Caller | None = None
-    ) -> Record:
+    ) -> AuditRecord:
         """Record whether a write of unknown outcome took effect. If not, its idempotency key is freed."""
         return resolve(self._database, request_id, applied, note, caller or Caller(roles=[ADMIN]))
 
@@ -76,14 +76,14 @@ class Trail:
 
     def _records(
         self, conditions: builtins.list[ColumnElement[bool]], *, newest_first: bool = False
-    ) -> Iterator[Record]:
+    ) -> Iterator[AuditRecord]:
         """No transaction stays open while the reader works."""
         order = audit.c.id.desc() if newest_first else audit.c.id
         first = query = select(audit).where(*conditions).order_by(order).limit(_ROWS_AT_A_TIME)
         while True:
             with self._database.transaction() as connection:
                 rows = connection.execute(query).all()
-            yield from map(Record.from_row, rows)
+            yield from map(AuditRecord.from_row, rows)
             if len(rows) < _ROWS_AT_A_TIME:
                 return
             query = first.where(audit.c.id < rows[-1].id if newest_first else audit.c.id > rows[-1].id)

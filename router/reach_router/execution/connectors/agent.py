@@ -9,7 +9,7 @@ from yarl import URL
 from reach_router.core.decision import ErrorCode
 from reach_router.execution.connectors.base import Call, Options, Partial
 from reach_router.execution.connectors.http import HttpConnector
-from reach_router.execution.connectors.http_request import Request
+from reach_router.execution.connectors.http_request import HttpRequest
 from reach_router.execution.connectors.placeholders import fill, names_in
 from reach_router.execution.failure import CallFailed
 
@@ -62,7 +62,7 @@ class AgentConnector(HttpConnector):
         )
 
 
-def _request(call: Call) -> Request:
+def _request(call: Call) -> HttpRequest:
     options, most = call.options(_Options), call.settings.execution.max_hops
     if call.hops >= most:
         cause = f"the request has been handed on {most} times, which is the limit (execution.max_hops)"
@@ -71,7 +71,7 @@ def _request(call: Call) -> Request:
         raise call.misconfigured("it needs a `text`, or the tool a parameter of that name")
     if not options.url.startswith(("http://", "https://")):
         raise call.misconfigured("its url must start with http:// or https://")
-    return Request(
+    return HttpRequest(
         "POST",
         str(URL(options.url.rstrip("/").removesuffix(_ROUTE) + _ROUTE)),
         headers={"Content-Type": "application/json", HOPS_HEADER: str(call.hops + 1)},

@@ -21,7 +21,7 @@ from reach_router.core.execution_settings import address
 from reach_router.core.settings import Settings
 from reach_router.execution.credentials import Secret, Vault
 from reach_router.execution.failure import CallFailed
-from reach_router.execution.room import Place
+from reach_router.execution.memory_budget import ReplySlot
 
 
 class Options(BaseModel):
@@ -78,7 +78,7 @@ class Call:
     traceparent: str | None = None
     hops: int = 0
     attempt: Attempt = field(default_factory=Attempt)
-    place: Place = field(default_factory=Place)
+    place: ReplySlot = field(default_factory=ReplySlot)
 
     @property
     def execution(self) -> Execution:

@@ -22,8 +22,8 @@ from reach_router.execution.connectors.http_pages import (
 from reach_router.execution.connectors.http_request import (
     JSON_LINES,
     HttpOptions,
+    HttpRequest,
     KeyPlacement,
-    Request,
     build_request,
 )
 from reach_router.execution.connectors.http_status import status_failure
@@ -70,7 +70,9 @@ class HttpConnector(Connector):
             return Unread(len(response.body), partial(_data, response, call))
         return await self._all_pages(call, request, response, options)
 
-    async def _all_pages(self, call: Call, first: Request, response: Response, options: HttpOptions) -> Any:
+    async def _all_pages(
+        self, call: Call, first: HttpRequest, response: Response, options: HttpOptions
+    ) -> Any:
         """A later page that fails, or passes a limit, leaves those that came as a `Partial`."""
         data, size, seen = await in_thread(partial(_data, response, call)), len(response.body), {first.url}
         most = 1 if call.tool.writes else options.max_pages or call.settings.limits.response_pages
@@ -91,7 +93,7 @@ class HttpConnector(Connector):
                 return Partial(data)
         return data
 
-    async def exchange(self, call: Call, request: Request, ways: dict[str, KeyPlacement]) -> Response:
+    async def exchange(self, call: Call, request: HttpRequest, ways: dict[str, KeyPlacement]) -> Response:
         """Follows redirects within the origin, and renews a token, where the call may be repeated."""
         repeatable = self.trusts_effect and call.tool.effect != "write"
         may_renew = repeatable
@@ -112,7 +114,7 @@ class HttpConnector(Connector):
             await self._session.close()
 
     async def _once(
-        self, call: Call, request: Request, ways: dict[str, KeyPlacement]
+        self, call: Call, request: HttpRequest, ways: dict[str, KeyPlacement]
     ) -> tuple[Response, list[Secret]]:
         self._session = self._session or _new_session()
         try:
@@ -169,8 +171,8 @@ def _new_session() -> aiohttp.ClientSession:
 
 
 async def _authorized(
-    call: Call, request: Request, ways: dict[str, KeyPlacement]
-) -> tuple[Request, list[Secret]]:
+    call: Call, request: HttpRequest, ways: dict[str, KeyPlacement]
+) -> tuple[HttpRequest, list[Secret]]:
     request = replace(request, headers=dict(request.headers), cookies=list(request.cookies))
     if call.traceparent:
         request.set_header("traceparent", call.traceparent)
@@ -186,7 +188,7 @@ async def _authorized(
     return request, secrets
 
 
-def _present(call: Call, request: Request, secret: Secret, way: KeyPlacement) -> None:
+def _present(call: Call, request: HttpRequest, secret: Secret, way: KeyPlacement) -> None:
     scheme = (way.scheme or "").lower()
     if way.place and not way.name:
         raise call.misconfigured(f"a credential in a {way.place} needs a `name`")
@@ -202,7 +204,7 @@ def _present(call: Call, request: Request, secret: Secret, way: KeyPlacement) ->
         request.set_header(*secret.header)
 
 
-def _redirected(call: Call, request: Request, response: Response, repeatable: bool) -> Request:
+def _redirected(call: Call, request: HttpRequest, response: Response, repeatable: bool) -> HttpRequest:
     source, status = request.url, response.head.status
     try:
         target = source.join(URL(response.head.headers["Location"])).with_fragment(None)

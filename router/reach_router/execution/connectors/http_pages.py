@@ -6,7 +6,7 @@ from typing import Any
 from aiohttp import ClientResponse
 from yarl import URL
 
-from reach_router.execution.connectors.http_request import Request
+from reach_router.execution.connectors.http_request import HttpRequest
 
 
 def next_link(head: ClientResponse) -> URL | None:
@@ -26,7 +26,7 @@ def on_same_host(source: URL, target: URL) -> bool:
         return False
 
 
-def next_request(first: Request, link: URL) -> Request | None:
+def next_request(first: HttpRequest, link: URL) -> HttpRequest | None:
     """`None` where the link is not to be followed."""
     if first.method != "GET" or not on_same_host(first.url, link):
         return None

@@ -53,7 +53,7 @@ class HttpOptions(Options):
 
 
 @dataclass
-class Request:
+class HttpRequest:
     method: str
     location: str  # percent-encoded, with the query that the execution itself writes
     query: Pairs = field(default_factory=list)
@@ -84,9 +84,9 @@ class Request:
         self.cookies = [*others, (name, quote(value, _COOKIE_SYNTAX + '%,"'))]
 
 
-def build_request(call: Call, options: HttpOptions) -> Request:
+def build_request(call: Call, options: HttpOptions) -> HttpRequest:
     method = (options.method or ("POST" if call.tool.writes else "GET")).upper()
-    request = Request(method, _location(call, options))
+    request = HttpRequest(method, _location(call, options))
     templates = [options.url, *options.headers.values()]
     placed = {options.body, *(name for template in templates for name in names_in(call, template))}
     fields: dict[str, tuple[Any, Placement]] = {}
@@ -229,7 +229,7 @@ def _header_value(argument: str, text: str) -> str:
 
 
 def _add_body(
-    request: Request, call: Call, options: HttpOptions, fields: dict[str, tuple[Any, Placement]]
+    request: HttpRequest, call: Call, options: HttpOptions, fields: dict[str, tuple[Any, Placement]]
 ) -> None:
     whole = call.arguments.get(options.body) if options.body else {k: v for k, (v, _) in fields.items()}
     if whole is None or not (options.body or fields or request.method in ("POST", "PUT", "PATCH")):

@@ -33,7 +33,7 @@ _NO_FILE = f"{os.devnull}/none"
 _NO_CREDENTIALS = {"password": "", "passfile": _NO_FILE, "sslcert": _NO_FILE}
 
 
-class PostgreSql:
+class PostgreSqlDriver:
     def __init__(self) -> None:
         self._engines: dict[tuple[URL, bool], Engine] = {}
 

@@ -12,8 +12,8 @@ from sqlalchemy.types import UserDefinedType
 
 from reach_router.execution.connectors.base import Call, Connector, Options
 from reach_router.execution.connectors.placeholders import argument
-from reach_router.execution.connectors.postgresql import PostgreSql
-from reach_router.execution.connectors.sqlite import Sqlite
+from reach_router.execution.connectors.postgresql import PostgreSqlDriver
+from reach_router.execution.connectors.sqlite import SqliteDriver
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.threads import in_thread
 
@@ -36,8 +36,8 @@ class _AsGiven(UserDefinedType[Any]):
 
 class SqlConnector(Connector):
     def __init__(self) -> None:
-        self._sqlite = Sqlite()
-        self._postgresql = PostgreSql()
+        self._sqlite = SqliteDriver()
+        self._postgresql = PostgreSqlDriver()
 
     def downstream(self, call: Call) -> str:
         url = _url(call)
@@ -68,7 +68,7 @@ def _url(call: Call) -> URL:
     raise call.misconfigured("its url must be like sqlite:///shop.db or postgresql://host/shop")
 
 
-def _bound(query: str, call: Call, database: Sqlite | PostgreSql) -> TextClause:
+def _bound(query: str, call: Call, database: SqliteDriver | PostgreSqlDriver) -> TextClause:
     """A nested parameter is bound as `:address_city`. One that was not given has its default, or NULL."""
     # In `:status IS NULL`, PostgreSQL cannot tell a parameter's type, and no database takes a list.
     query = _NULL_TEST.sub(rf"\1CAST(:\2{_GIVEN} AS boolean)", query)
@@ -99,7 +99,9 @@ def _scalar(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
 
 
-def _run(database: Sqlite | PostgreSql, connection: Connection, statement: TextClause, call: Call) -> Any:
+def _run(
+    database: SqliteDriver | PostgreSqlDriver, connection: Connection, statement: TextClause, call: Call
+) -> Any:
     committing = False
     try:
         with connection:

@@ -19,7 +19,7 @@ from reach_router.execution.threads import in_thread
 _STEPS_BETWEEN_CHECKS = 100_000
 
 
-class Sqlite:
+class SqliteDriver:
     async def connect(self, call: Call, url: URL) -> Connection:
         if call.execution.auth:
             raise call.misconfigured(f"a SQLite file has no use for the credential {call.execution.auth!r}")

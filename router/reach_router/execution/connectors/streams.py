@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from typing import Any, Protocol
 
-from reach_router.execution.room import VERY_LARGE, Place
+from reach_router.execution.memory_budget import VERY_LARGE, ReplySlot
 
 _CHUNK = 65_536
 
@@ -13,7 +13,7 @@ class Readable(Protocol):
     async def read(self, n: int, /) -> bytes: ...
 
 
-async def read_at_most(stream: Readable, limit: int, place: Place | None = None) -> bytes | None:
+async def read_at_most(stream: Readable, limit: int, place: ReplySlot | None = None) -> bytes | None:
     """All of the stream, or `None` as soon as it passes the limit."""
     received = bytearray()
     while chunk := await stream.read(_CHUNK):

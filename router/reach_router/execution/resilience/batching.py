@@ -12,8 +12,8 @@ from reach_router.catalog.tool import Execution, Tool
 from reach_router.execution.connectors.base import Call
 from reach_router.execution.connectors.placeholders import as_text
 from reach_router.execution.failure import CallFailed
+from reach_router.execution.memory_budget import LARGE
 from reach_router.execution.replies import PartialJson, encode
-from reach_router.execution.room import LARGE
 from reach_router.execution.threads import in_thread
 
 Deliver = Callable[[Call], Awaitable[bytes]]

@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from reach_router.catalog.handling import Retry
+from reach_router.catalog.handling import RetryOptions
 from reach_router.execution.connectors.base import Attempt, Call, Connector
 from reach_router.execution.failure import CallFailed, exhaustion
 from reach_router.execution.replies import packed
-from reach_router.execution.resilience.shields import Shields
+from reach_router.execution.resilience.downstreams import CallGuards
 
 _LONGEST_BACKOFF = 10.0
 
@@ -19,7 +19,7 @@ _LONGEST_BACKOFF = 10.0
 class Delivery:
     call: Call
     connector: Connector
-    shields: Shields
+    guards: CallGuards
     deadline: float
     before_sending: Callable[[], Awaitable[None]] | None = None
     _last: Attempt | None = field(default=None, init=False)  # none where a local limit stopped the try
@@ -28,7 +28,7 @@ class Delivery:
 
     async def run(self) -> bytes:
         # Not tenacity, whose bookkeeping costs a sixth of all that a call does on the loop.
-        settings, retry = self.call.settings.execution, self.call.execution.retry or Retry()
+        settings, retry = self.call.settings.execution, self.call.execution.retry or RetryOptions()
         backoff = (settings.backoff_ms if retry.backoff_ms is None else retry.backoff_ms) / 1000
         attempts_left = retry.attempts or settings.attempts
         while True:
@@ -50,7 +50,7 @@ class Delivery:
     async def _try(self) -> Any:
         self._last = None
         attempt = Attempt(self.deadline)
-        async with self.shields.passed(self.call, attempt):
+        async with self.guards.passed(self.call, attempt):
             if self.before_sending:
                 await self.before_sending()
                 self.before_sending = None

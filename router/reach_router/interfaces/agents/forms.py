@@ -38,7 +38,7 @@ class Form(BaseModel):
         return schema
 
 
-class Search(Form):
+class SearchForm(Form):
     name = "search"
     description = (
         "Find the tools for a task in the catalogue, best first, with their input schemas. "
@@ -50,7 +50,7 @@ class Search(Form):
     top_n: int = Field(default=5, ge=1, le=MOST_FOUND)
 
 
-class Ask(Form):
+class AskForm(Form):
     name = "ask"
     description = (
         "Have a task done from its plain words, in English or Chinese: picks the tool, fills in its "
@@ -62,7 +62,7 @@ class Ask(Form):
     run_plans: bool = Field(default=False, description="Also run it if it takes several calls")
 
 
-class Call(Form):
+class CallForm(Form):
     name = "call"
     description = "Run a tool that {prefix}search found."
 
@@ -78,7 +78,7 @@ class Call(Form):
         return arguments
 
 
-class Fetch(Form):
+class FetchForm(Form):
     name = "fetch"
     description = "Read more of a truncated result, or the result of a call that waited for approval."
     read_only = True
@@ -90,7 +90,7 @@ class Fetch(Form):
     fields: list[str] | None = Field(default=None, description="Only these fields of each row")
 
 
-FORMS: tuple[type[Form], ...] = (Search, Ask, Call, Fetch)
+FORMS: tuple[type[Form], ...] = (SearchForm, AskForm, CallForm, FetchForm)
 
 
 class _Terse(GenerateJsonSchema):

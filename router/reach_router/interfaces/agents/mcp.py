@@ -12,7 +12,7 @@ from mcp.server.stdio import stdio_server
 
 from reach_router.core.decision import Caller
 from reach_router.interfaces.agents.forms import FORMS
-from reach_router.interfaces.agents.replies import Reply, refusal
+from reach_router.interfaces.agents.replies import AgentReply, refusal
 from reach_router.interfaces.agents.toolkit import Toolkit
 
 Context = ServerRequestContext[Any]
@@ -27,7 +27,7 @@ _BROKEN = "Reach failed, and its log says why. If this was a write, check its ef
 logger = logging.getLogger("reach_router")
 
 
-def mcp_server(use: Callable[[str, Mapping[str, Any]], Awaitable[Reply]]) -> Server[Any]:
+def mcp_server(use: Callable[[str, Mapping[str, Any]], Awaitable[AgentReply]]) -> Server[Any]:
     """`use` carries out one of the few tools, for whoever the transport knows the caller to be."""
     tools = [
         types.Tool(

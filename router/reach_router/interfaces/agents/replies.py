@@ -21,7 +21,7 @@ _NEXT = {
 _NO_FAILURE = ("question", "plan", "approval_required")
 
 
-class Reply(NamedTuple):
+class AgentReply(NamedTuple):
     content: dict[str, Any]
     failed: bool = False
     result: Result | None = None  # for logs and metrics
@@ -31,8 +31,8 @@ class Reply(NamedTuple):
         return json.dumps(self.content, ensure_ascii=False, separators=(",", ":"))
 
 
-def refusal(code: str, message: str) -> Reply:
-    return Reply({"ok": False, "error": {"code": code, "message": message}}, failed=True)
+def refusal(code: str, message: str) -> AgentReply:
+    return AgentReply({"ok": False, "error": {"code": code, "message": message}}, failed=True)
 
 
 def asks(result: Result) -> bool:
@@ -41,7 +41,7 @@ def asks(result: Result) -> bool:
     )
 
 
-def reply_to(result: Result, prefix: str) -> Reply:
+def reply_to(result: Result, prefix: str) -> AgentReply:
     shown = result.model_dump(mode="json", exclude={"decision", "steps"}, exclude_defaults=True)
     steps = result.steps if isinstance(result, PlanResult) else {}
     if steps:
@@ -63,7 +63,7 @@ def reply_to(result: Result, prefix: str) -> Reply:
         case = "truncated" if result.truncated and result.reference else "done"
     if case in _NEXT:
         shown["next"] = _NEXT[case].format(prefix=prefix)
-    return Reply(shown, failed=not result.ok and case not in _NO_FAILURE, result=result)
+    return AgentReply(shown, failed=not result.ok and case not in _NO_FAILURE, result=result)
 
 
 def _progress(call: CallResult) -> dict[str, Any]:

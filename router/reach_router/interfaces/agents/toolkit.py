@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from reach_router.core.decision import Caller, Result
 from reach_router.core.errors import InputError, suggestion
 from reach_router.core.runs import PlanResult
-from reach_router.interfaces.agents.forms import FORMS, Ask, Call, Fetch, Form, Search
+from reach_router.interfaces.agents.forms import FORMS, AskForm, CallForm, FetchForm, Form, SearchForm
 from reach_router.interfaces.agents.questions import Questions, QuestionsInMemory
-from reach_router.interfaces.agents.replies import Reply, asks, refusal, reply_to
+from reach_router.interfaces.agents.replies import AgentReply, asks, refusal, reply_to
 
 if TYPE_CHECKING:
     from reach_router.interfaces.remote.router import RemoteRouter
@@ -30,7 +30,7 @@ class Toolkit:
     traceparent: str | None = None
     hops: int = 0
 
-    def use(self, name: str, given: Mapping[str, Any], caller: Caller | None) -> Reply:
+    def use(self, name: str, given: Mapping[str, Any], caller: Caller | None) -> AgentReply:
         """What the agent can mend is a reply. A broken database, encoder or connection raises."""
         if name not in _BY_NAME:
             hint = suggestion(name[:200], _BY_NAME) or f"; a tool of the catalogue runs by {self.prefix}call"
@@ -45,23 +45,23 @@ class Toolkit:
         except InputError as error:
             return refusal("invalid_arguments", str(error))
 
-    def _carry_out(self, form: Form, caller: Caller | None) -> Reply:
+    def _carry_out(self, form: Form, caller: Caller | None) -> AgentReply:
         match form:
-            case Search():
-                return Reply(
+            case SearchForm():
+                return AgentReply(
                     {"tools": self.router.search(form.text, form.top_n, format="mcp", caller=caller)}
                 )
-            case Ask():
+            case AskForm():
                 result = self._ask(form, caller)
-            case Call():
+            case CallForm():
                 result = self.router.call(
                     form.tool, form.arguments, caller=caller, traceparent=self.traceparent, hops=self.hops
                 )
-            case Fetch():
+            case FetchForm():
                 result = self.router.fetch(**dict(form), caller=caller)
         return reply_to(result, self.prefix)
 
-    def _ask(self, form: Ask, caller: Caller | None) -> Result:
+    def _ask(self, form: AskForm, caller: Caller | None) -> Result:
         owner = caller or Caller()
         earlier = self.questions.take(form.after, owner) if form.after else None
         if form.after and earlier is None:

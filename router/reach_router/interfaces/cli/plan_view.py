@@ -14,7 +14,7 @@ from reach_router.core.decision import Decision, Result
 from reach_router.core.plan import Fault, Plan
 from reach_router.core.runs import Job, JobEvent, PlanResult, StepResult
 from reach_router.interfaces.cli.view import _console, _text, show_decision, show_result
-from reach_router.plans.check.node import Node
+from reach_router.plans.check.node import StepNode
 
 _COLOURS = {"done": "green", "failed": "red", "outcome_unknown": "red", "skipped": "dim", "pending": "dim"}
 _DEEPEST = 12
@@ -25,7 +25,7 @@ def outline(plan: Plan, tools: Mapping[str, Tool]) -> list[dict[str, Any]]:
     for step in plan.steps:
         needs, tool = step.after, tools.get(step.tool)
         with suppress(ValueError):  # which is among the faults
-            needs = Node(step, plan).needs
+            needs = StepNode(step, plan).needs
         facts = step.model_dump(include={"id", "tool", "when", "for_each", "callback"})
         steps.append(facts | {"needs": list(needs), "writes": tool and tool.writes})
     return steps

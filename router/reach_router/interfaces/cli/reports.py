@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from reach_router.catalog.importers.merge import Change
+    from reach_router.catalog.importers.merge import MergeChange
     from reach_router.catalog.importers.merger import Update
-    from reach_router.curation.explain import Verdict
+    from reach_router.curation.explain import RuleVerdict
 
 _MOST_LISTED = 12
 _LONGEST_VALUE = 60
@@ -42,7 +42,7 @@ def show_decoded(path: Path, encoding: str | None, lines: Sequence[str], remedy:
         say(f"  {line[:_LONGEST_LINE]}", aside=True)
 
 
-def show_verdicts(verdicts: Sequence["Verdict"]) -> None:
+def show_verdicts(verdicts: Sequence["RuleVerdict"]) -> None:
     say("")
     if not verdicts:
         say("There are no rules to try.")
@@ -99,11 +99,11 @@ def update_as_json(update: "Update") -> dict[str, Any]:
     }
 
 
-def _as_json(change: "Change") -> dict[str, Any]:
+def _as_json(change: "MergeChange") -> dict[str, Any]:
     return {"kind": change.kind, "path": change.path, **change.values}
 
 
-def _describe(change: "Change") -> str:
+def _describe(change: "MergeChange") -> str:
     where = ".".join(change.path)
     old, new = (
         _brief(change.values[side]) if side in change.values else "nothing" for side in ("old", "new")

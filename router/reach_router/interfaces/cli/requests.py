@@ -27,7 +27,7 @@ from reach_router.interfaces.cli.reports import show_verdicts
 from reach_router.interfaces.cli.view import show_decision, show_result
 
 if TYPE_CHECKING:
-    from reach_router.curation.explain import Verdict
+    from reach_router.curation.explain import RuleVerdict
     from reach_router.router import Router
 
 TextArgument = Annotated[str, typer.Argument(metavar="TEXT", help="The request, in English or Chinese.")]
@@ -132,13 +132,13 @@ def _show(decision: Decision, router: "Router") -> None:
 
 def _explain(
     router: "Router", project: Path, decision: Decision, tool: str | None, caller: Caller
-) -> list["Verdict"]:
+) -> list["RuleVerdict"]:
     from reach_router.curation.explain import explain_rules
-    from reach_router.curation.workbench import Workbench
+    from reach_router.curation.workspace import Workspace
 
     if any(issue.code == "forbidden" for issue in decision.issues):
         return []
-    verdicts = explain_rules(Workbench(router, project), decision.text, decision.now, tool)
+    verdicts = explain_rules(Workspace(router, project), decision.text, decision.now, tool)
     return [one for one in verdicts if _may_use(router, one.tool, caller)]
 
 

@@ -22,9 +22,9 @@ def lint(
 ) -> None:
     """Find what makes a project that loads route badly."""
     from reach_router.curation.lint import lint_project
-    from reach_router.curation.workbench import Workbench
+    from reach_router.curation.workspace import Workspace
 
-    findings = lint_project(Workbench.open(project))
+    findings = lint_project(Workspace.open(project))
     errors = sum(finding.severity == "error" for finding in findings)
     warnings = len(findings) - errors
     if as_json:
@@ -42,9 +42,9 @@ def lint(
 def test(project: ProjectOption = Path(), as_json: JsonOption = False) -> None:
     """Route the `tests:` of rules/ and compare. No tool is run."""
     from reach_router.curation.testing import run_tests
-    from reach_router.curation.workbench import Workbench
+    from reach_router.curation.workspace import Workspace
 
-    outcomes = run_tests(Workbench.open(project))
+    outcomes = run_tests(Workspace.open(project))
     failed = [outcome for outcome in outcomes if outcome.failures]
     passed = len(outcomes) - len(failed)
     if as_json:
@@ -77,14 +77,14 @@ def suggest(
 ) -> None:
     """Propose synonyms and examples from the audit trail, feedback and a dataset. No tool is run."""
     from reach_router.curation.suggest import Suggestions
-    from reach_router.curation.workbench import Workbench
+    from reach_router.curation.workspace import Workspace
     from reach_router.evaluation.dataset import read_dataset
     from reach_router.interfaces.cli.suggestions import show_suggestions
 
-    bench = Workbench.open(project)
-    longest = bench.project.settings.limits.request_chars
-    cases = read_dataset(dataset, bench.catalog.by_id, encoding, longest) if dataset else []
-    found = Suggestions(bench, cases, tenant, limit)
+    workspace = Workspace.open(project)
+    longest = workspace.project.settings.limits.request_chars
+    cases = read_dataset(dataset, workspace.catalog.by_id, encoding, longest) if dataset else []
+    found = Suggestions(workspace, cases, tenant, limit)
     if only:
         found.choose([one.strip() for written in only for one in written.split(",")])
     if apply:

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from reach_router.core.decision import Caller
 from reach_router.core.errors import InputError, suggestion
-from reach_router.execution.audit.record import Record
+from reach_router.execution.audit.record import AuditRecord
 from reach_router.execution.audit.stats import ToolStats
 from reach_router.execution.audit.trail import Filters
 from reach_router.interfaces.remote.connection import Connection, segment
@@ -18,12 +18,14 @@ class RemoteTrail:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def list(self, limit: int = 50, **filters: Unpack[Filters]) -> builtins.list[Record]:
+    def list(self, limit: int = 50, **filters: Unpack[Filters]) -> builtins.list[AuditRecord]:
         query = self._query(filters) | {"limit": limit}
-        return self._connection.value(list[Record], "GET", "/audit", query, under="records")
+        return self._connection.value(list[AuditRecord], "GET", "/audit", query, under="records")
 
-    def show(self, request_id: str) -> builtins.list[Record]:
-        return self._connection.value(list[Record], "GET", f"/audit/{segment(request_id)}", under="records")
+    def show(self, request_id: str) -> builtins.list[AuditRecord]:
+        return self._connection.value(
+            list[AuditRecord], "GET", f"/audit/{segment(request_id)}", under="records"
+        )
 
     def stats(self, **filters: Unpack[Filters]) -> builtins.list[ToolStats]:
         query = self._query(filters)
@@ -31,9 +33,9 @@ class RemoteTrail:
 
     def resolve(
         self, request_id: str, *, applied: bool, note: str = "", caller: Caller | None = None
-    ) -> Record:
+    ) -> AuditRecord:
         path = f"/audit/{segment(request_id)}/resolve"
-        return self._connection.value(Record, "POST", path, {"applied": applied, "note": note}, caller)
+        return self._connection.value(AuditRecord, "POST", path, {"applied": applied, "note": note}, caller)
 
     def _query(self, filters: Filters) -> dict[str, Any]:
         for name in filters.keys() - Filters.__optional_keys__:

@@ -11,9 +11,18 @@ from starlette.exceptions import HTTPException
 
 from reach_router.interfaces.server import mcp
 from reach_router.interfaces.server.console import routes as console
-from reach_router.interfaces.server.gate import Gate
+from reach_router.interfaces.server.gate import AdmissionMiddleware
 from reach_router.interfaces.server.replies import Error, refusal_for
-from reach_router.interfaces.server.routes import audit, desk, jobs, plans, registry, requests, status, tools
+from reach_router.interfaces.server.routes import (
+    approvals,
+    audit,
+    jobs,
+    plans,
+    registry,
+    requests,
+    status,
+    tools,
+)
 from reach_router.interfaces.server.state import Server
 from reach_router.interfaces.server.telemetry.observer import Observer
 from reach_router.router import Router
@@ -22,7 +31,7 @@ ROUTES: list[APIRouter] = [
     requests.api,
     tools.api,
     registry.api,
-    desk.api,
+    approvals.api,
     plans.api,
     jobs.api,
     audit.api,
@@ -76,7 +85,7 @@ def create_app(router: Router) -> FastAPI:
     app.state.server = server
     for routes in ROUTES:
         app.include_router(routes)
-    app.add_middleware(Gate, server=server, public=PUBLIC)
+    app.add_middleware(AdmissionMiddleware, server=server, public=PUBLIC)
     app.add_middleware(Observer, metrics=server.metrics)
     return app
 

@@ -41,15 +41,15 @@ class Exchange:
 current: ContextVar[Exchange] = ContextVar("exchange")
 
 
-class Envelope(TypedDict):
+class EnvelopeKeywords(TypedDict):
     idempotency_key: str | None
     traceparent: str | None
     hops: int
 
 
-def envelope() -> Envelope:
+def envelope() -> EnvelopeKeywords:
     """What the request's headers say, as the keywords of `Router.ask` and `Router.call`."""
     exchange = current.get()
-    return Envelope(
+    return EnvelopeKeywords(
         idempotency_key=exchange.idempotency_key, traceparent=exchange.traceparent, hops=exchange.hops
     )

@@ -29,7 +29,7 @@ Headers = dict[bytes, bytes]
 logger = logging.getLogger("reach_router")
 
 
-class Gate:
+class AdmissionMiddleware:
     """`public` are the paths that need no key. One that ends in `*` is a prefix."""
 
     def __init__(self, app: ASGIApp, server: Server, public: Sequence[str]) -> None:

@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope, Send
 from reach_router.core.decision import Caller, Decision
 from reach_router.interfaces.agents.mcp import mcp_server
 from reach_router.interfaces.agents.questions import MOST_OPEN, OPEN_SECONDS
-from reach_router.interfaces.agents.replies import Reply
+from reach_router.interfaces.agents.replies import AgentReply
 from reach_router.interfaces.agents.toolkit import Toolkit
 from reach_router.interfaces.server.exchange import current
 from reach_router.interfaces.server.state import Server, caller
@@ -41,7 +41,7 @@ class _Endpoint(StreamableHTTPASGIApp):
 
 @asynccontextmanager
 async def serving(app: FastAPI, server: Server) -> AsyncIterator[None]:
-    async def use(name: str, given: Mapping[str, Any]) -> Reply:
+    async def use(name: str, given: Mapping[str, Any]) -> AgentReply:
         exchange = current.get()
         # No idempotency key: an MCP client sends the same headers with every call.
         toolkit = Toolkit(

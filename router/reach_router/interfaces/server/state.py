@@ -13,7 +13,7 @@ from fastapi import Depends, Request, Response
 
 from reach_router.core.decision import ADMIN, Caller, Result
 from reach_router.core.settings import Settings
-from reach_router.execution import room
+from reach_router.execution import memory_budget
 from reach_router.execution.resilience.rates import Rates
 from reach_router.interfaces.server.exchange import current
 from reach_router.interfaces.server.keyring import Keyring
@@ -73,7 +73,7 @@ class Server:
         """As `run`, for a result that may be large: it becomes bytes there, before the next is unpacked."""
 
         def answered() -> Response:
-            with room.scope():
+            with memory_budget.scope():
                 return reply(work(*args, **kwargs))
 
         return await self.run(answered)

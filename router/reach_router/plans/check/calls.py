@@ -15,7 +15,7 @@ from reach_router.matching.arguments.profile import Profile
 from reach_router.matching.arguments.validation import check, reversed_ranges
 from reach_router.plans.check import references
 from reach_router.plans.check.expressions import Expression
-from reach_router.plans.check.node import Node, inputs_scope
+from reach_router.plans.check.node import StepNode, inputs_scope
 from reach_router.policy.access import Access
 from reach_router.policy.permit import Denied
 
@@ -27,7 +27,7 @@ def too_many_items(count: int, limits: Limits) -> str:
 
 
 def call_faults(
-    node: Node, profile: Profile, access: Access, clock: Clock, limits: Limits, *, evaluate: bool
+    node: StepNode, profile: Profile, access: Access, clock: Clock, limits: Limits, *, evaluate: bool
 ) -> Iterator[Fault]:
     """Without `evaluate`, every reference counts as unknown."""
     step, scope = node.step, inputs_scope(node.plan) if evaluate else {}
@@ -53,7 +53,7 @@ def call_faults(
         yield Fault(code="expression", message=str(failure), step=step.id)
 
 
-def _item_scopes(node: Node, scope: dict[str, Any], items: list[Any]) -> list[dict[str, Any]]:
+def _item_scopes(node: StepNode, scope: dict[str, Any], items: list[Any]) -> list[dict[str, Any]]:
     scopes = [scope | {node.step.item: item} for item in items]
     if not node.condition or not node.tests_each_item:
         return scopes

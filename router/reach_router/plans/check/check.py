@@ -16,7 +16,7 @@ from reach_router.matching.arguments.profile import Profile
 from reach_router.plans.check import references
 from reach_router.plans.check.calls import call_faults
 from reach_router.plans.check.expressions import TYPE_NAMES, Expression, Path
-from reach_router.plans.check.node import Node, step_of
+from reach_router.plans.check.node import StepNode, step_of
 from reach_router.plans.check.reading import read_plan, too_many_steps
 from reach_router.policy.access import NOT_GRANTED, Access
 
@@ -50,14 +50,14 @@ class Checker:
         faults = [*_name_faults(plan), *(() if unbound else _input_faults(plan))]
         needs: dict[str, tuple[str, ...]] = {}
         for step in plan.steps:
-            node = Node(step, plan)
+            node = StepNode(step, plan)
             unreadable = list(_syntax_faults(node))
             needs[step.id] = step.after if unreadable else node.needs
             unknown = unreadable or list(self._reference_faults(node))
             faults += [*unknown, *self._step_faults(node, readable=not unreadable, sound=not unknown)]
         return list(dict.fromkeys([*faults, *_cycles(needs)]))
 
-    def _step_faults(self, node: Node, *, readable: bool, sound: bool) -> Iterator[Fault]:
+    def _step_faults(self, node: StepNode, *, readable: bool, sound: bool) -> Iterator[Fault]:
         step, ids = node.step, [step.id for step in node.plan.steps]
         for name in step.after:
             if name not in ids:
@@ -73,7 +73,7 @@ class Checker:
             profile = self.profile_of(step.tool)
             yield from call_faults(node, profile, self.access, self.clock, self.limits, evaluate=sound)
 
-    def _reference_faults(self, node: Node) -> Iterator[Fault]:
+    def _reference_faults(self, node: StepNode) -> Iterator[Fault]:
         outer = {"inputs", "steps", *(step.id for step in node.plan.steps)}
         inner = outer | ({node.step.item} if node.loops else set())
         inner |= {"callback"} if node.step.callback else set()
@@ -90,7 +90,7 @@ class Checker:
                     if (found[1] or found[2] or found[3]) in inner:
                         yield _unknown(node, f"{text[:80]!r} would be sent as text; a reference is ${{…}}")
 
-    def _unknown_path(self, node: Node, path: Path, known: set[str]) -> str | None:
+    def _unknown_path(self, node: StepNode, path: Path, known: set[str]) -> str | None:
         plan, root = node.plan, path[0]
         steps = {step.id: step for step in plan.steps}
         if root not in known:
@@ -125,7 +125,7 @@ class Checker:
         return f"the rows of {name} have no {path[1]!r}{suggestion(path[1], known)}"
 
 
-def _unknown(node: Node, message: str) -> Fault:
+def _unknown(node: StepNode, message: str) -> Fault:
     return Fault(code="unknown_reference", message=message, step=node.step.id)
 
 
@@ -147,7 +147,7 @@ def _input_faults(plan: Plan) -> Iterator[Fault]:
             yield Fault(code="missing_input", message=f"the input {name!r} has no value", parameter=name)
 
 
-def _syntax_faults(node: Node) -> Iterator[Fault]:
+def _syntax_faults(node: StepNode) -> Iterator[Fault]:
     step = node.step
     texts = [text for _, text in references.strings([step.arguments, step.for_each])]
     conditions = [one for one in (step.when, step.for_each) if isinstance(one, str)]

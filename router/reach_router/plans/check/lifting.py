@@ -17,7 +17,7 @@ from reach_router.matching.arguments.slots import TEMPORAL, Slot
 from reach_router.matching.arguments.stated_call import Site
 from reach_router.plans.check import references
 from reach_router.plans.check.constants import Constant, Constants
-from reach_router.plans.check.node import Node
+from reach_router.plans.check.node import StepNode
 from reach_router.plans.check.rewriting import inlined, with_expressions
 
 
@@ -36,7 +36,9 @@ class Lifted:
         self.request = request
         self._values: dict[str, Any] = {}
         self.constants = Constants(request, self._add_input)
-        self.dependent = any(step.when or step.for_each or Node(step, plain).reads for step in plain.steps)
+        self.dependent = any(
+            step.when or step.for_each or StepNode(step, plain).reads for step in plain.steps
+        )
         self.infers = False  # a choice that no words state
         self._bound = 0
         claims = [dict(_known_arguments(step, site_of(step.tool))) for step in plain.steps]

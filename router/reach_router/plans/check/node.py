@@ -13,7 +13,7 @@ from reach_router.plans.check.expressions import Expression, Path
 
 
 @dataclass(frozen=True)
-class Node:
+class StepNode:
     """Its properties raise `ValueError` for an expression that cannot be read."""
 
     step: Step

@@ -1,4 +1,4 @@
-"""What gives a job's turns a thread: DBOS's durable queue or, where that cannot be had, a plain pool."""
+"""What gives a job's runs a thread: DBOS's durable queue or, where that cannot be had, a plain pool."""
 
 import logging
 import time
@@ -16,7 +16,7 @@ from filelock import FileLock
 from sqlalchemy import URL
 
 from reach_router.catalog.state import private_database
-from reach_router.plans.jobs.store import Turn
+from reach_router.plans.jobs.store import JobRun
 from reach_router.storage.tables import LEASE
 
 _QUEUE = "reach-jobs"
@@ -28,7 +28,7 @@ _take: Callable[[str], None]
 
 
 class Engine(Protocol):
-    def offer(self, turns: list[Turn]) -> list[Turn]:
+    def offer(self, runs: list[JobRun]) -> list[JobRun]:
         """See that each is taken, however often it is offered. Returns those that are spent."""
 
     def prune(self, before: datetime) -> None: ...
@@ -43,12 +43,12 @@ def open_engine(url: URL | None, workers: int, take: Callable[[str], None]) -> E
             from dbos import _dbos
 
             if _dbos._dbos_global_instance is None:  # else the application has its own
-                return Durable(url, workers, take)
+                return DbosEngine(url, workers, take)
         except BaseException:
             _IN_USE.release()
             raise
         _IN_USE.release()
-    return Pool(workers, take)
+    return ThreadEngine(workers, take)
 
 
 class _Forwarding(logging.Handler):
@@ -64,7 +64,7 @@ def _log_dbos_as_reach() -> None:
         logger.propagate = False
 
 
-class Durable:
+class DbosEngine:
     def __init__(self, url: URL, workers: int, take: Callable[[str], None]) -> None:
         from dbos import DBOS, DBOSConfig
 
@@ -95,18 +95,18 @@ class Durable:
             DBOS.destroy()
             raise
 
-    def offer(self, turns: list[Turn]) -> list[Turn]:
+    def offer(self, runs: list[JobRun]) -> list[JobRun]:
         from dbos import DBOS, SetWorkflowID
 
-        wanted, spent = {f"{job}-{number}": (job, number) for job, number in turns}, []
+        wanted, spent = {f"{job}-{number}": (job, number) for job, number in runs}, []
         found = DBOS.list_workflows(workflow_ids=list(wanted), load_input=False, load_output=False)
         for workflow in found:
-            turn = wanted.pop(workflow.workflow_id)
+            run = wanted.pop(workflow.workflow_id)
             stale = time.time() - (workflow.updated_at or 0) / 1000 > LEASE.total_seconds()
             if workflow.status == "PENDING" and stale:  # its process has died
                 DBOS.resume_workflow(workflow.workflow_id, queue_name=_QUEUE)
             elif workflow.status not in ("PENDING", "ENQUEUED"):
-                spent.append(turn)
+                spent.append(run)
         for name, (job, _) in wanted.items():
             with SetWorkflowID(name):
                 self._queue.enqueue(self._workflow, job)
@@ -143,15 +143,15 @@ def _workflow() -> Any:
     return job
 
 
-class Pool:
+class ThreadEngine:
     def __init__(self, workers: int, take: Callable[[str], None]) -> None:
         self._threads = ThreadPoolExecutor(workers, "reach-job")
         self._take = take
         self._offered: dict[str, Future[None]] = {}
 
-    def offer(self, turns: list[Turn]) -> list[Turn]:
+    def offer(self, runs: list[JobRun]) -> list[JobRun]:
         self._offered = {job: future for job, future in self._offered.items() if not future.done()}
-        for job, _ in turns:
+        for job, _ in runs:
             if job not in self._offered:
                 self._offered[job] = self._threads.submit(self._take, job)
         return []

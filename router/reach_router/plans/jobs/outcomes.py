@@ -9,13 +9,13 @@ from sqlalchemy import select
 
 from reach_router.core.decision import Failure, Result
 from reach_router.execution.admission import admit
+from reach_router.execution.approvals import ApprovalQueue
 from reach_router.execution.audit.writing import AuditEntry
-from reach_router.execution.desk import Desk
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.projection import project
 from reach_router.plans.jobs import store
 from reach_router.plans.run.calls import Calls
-from reach_router.plans.run.ledger import STEP, TIMED_OUT, Record, Slot
+from reach_router.plans.run.ledger import STEP, TIMED_OUT, CallRecord, Slot
 from reach_router.policy.permit import Denied
 from reach_router.policy.screening import may_reveal, screen
 from reach_router.storage import approvals, idempotency
@@ -26,7 +26,7 @@ _CANCELLED = Failure(code="rejected", message="the job was cancelled")
 _LOST = "the call took effect, and its reply is not known"
 
 
-class Delivery(BaseModel):
+class ReportedOutcome(BaseModel):
     """Word of a call's outcome, from its downstream or from a person."""
 
     says: Literal["done", "failed", "applied", "not_applied"]
@@ -41,7 +41,7 @@ class Outcomes:
         self._database = calls.executor().database
 
     def recover(self) -> None:
-        """Before a turn makes any call, since then all that are `running` have lost their process."""
+        """Before a run makes any call, since then all that are `running` have lost their process."""
         for slot, record in list(self._ledger.records.items()):
             if record.state == "running" and slot[1] != STEP:
                 result = self._of_interrupted(record)
@@ -65,7 +65,7 @@ class Outcomes:
                 if record.awaits == "approval":
                     self._withdraw(slot, record)
 
-    def _of_interrupted(self, record: Record) -> Result | None:
+    def _of_interrupted(self, record: CallRecord) -> Result | None:
         """`None` if it is safe to make the call again."""
         request_id = str(record.request_id)
         while True:
@@ -96,9 +96,9 @@ class Outcomes:
             return Result(request_id=request_id, ok=False, error=_INTERRUPTED)
         return None
 
-    def _answer(self, slot: Slot, record: Record, delivered: dict[str, Any] | None) -> Record:
+    def _answer(self, slot: Slot, record: CallRecord, delivered: dict[str, Any] | None) -> CallRecord:
         request_id = str(record.request_id)
-        delivery = Delivery.model_validate(delivered) if delivered else self._finding(record)
+        delivery = ReportedOutcome.model_validate(delivered) if delivered else self._finding(record)
         if delivery is None:
             return self._calls.ended(slot, record, self._of_approval(request_id))
         if delivery.says == "not_applied":
@@ -108,7 +108,7 @@ class Outcomes:
             return self._calls.ended(slot, record, result, called_back=record.awaits == "callback")
         return self._screened(slot, record, delivery)
 
-    def _finding(self, record: Record) -> Delivery | None:
+    def _finding(self, record: CallRecord) -> ReportedOutcome | None:
         """What a person recorded in the audit trail."""
         if record.awaits == "callback":
             return None
@@ -116,19 +116,19 @@ class Outcomes:
         with self._database.transaction() as connection:
             resolved = select(audit.c.outcome).where(about, audit.c.resolved_by.is_not(None))
             outcome = connection.execute(resolved).scalar()
-        return outcome and Delivery(says="applied" if outcome == "ok" else "not_applied")
+        return outcome and ReportedOutcome(says="applied" if outcome == "ok" else "not_applied")
 
     def _of_approval(self, reference: str) -> Result:
         held = approvals.find(self._database, reference)
         if held is None:
             error = Failure(code="outcome_unknown", message="what became of the approval is no longer kept")
             return Result(request_id=reference, ok=False, error=error)
-        result = Desk(self._calls.executor()).fetch(reference, self._calls.caller)
+        result = ApprovalQueue(self._calls.executor()).fetch(reference, self._calls.caller)
         if result.error and result.error.code == "expired" and held.state == "approved" and not held.failure:
             return Result(request_id=reference, ok=True, note=_LOST)  # only the reply has expired
         return result.model_copy(update={"request_id": reference})
 
-    def _screened(self, slot: Slot, record: Record, delivery: Delivery) -> Record:
+    def _screened(self, slot: Slot, record: CallRecord, delivery: ReportedOutcome) -> CallRecord:
         """What comes later passes the caller's masks and row filters, as a reply does."""
         calls, executor, tool = self._calls, self._calls.executor(), self._calls.tool(slot[0])
         permit = None
@@ -154,7 +154,7 @@ class Outcomes:
         shown = {name: getattr(page, name) for name in ("data", "total", "truncated", "note")}
         return over.changed(state="done", whole=reply.data if page.truncated else None, **shown)
 
-    def _withdraw(self, slot: Slot, record: Record) -> None:
+    def _withdraw(self, slot: Slot, record: CallRecord) -> None:
         """So that nobody approves a call of a job that is over. One that was approved just now runs on."""
         late, reference = self._ledger.halted == "timeout", str(record.request_id)
         error = TIMED_OUT if late else _CANCELLED

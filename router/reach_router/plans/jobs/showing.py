@@ -6,14 +6,14 @@ from reach_router.core.decision import ADMIN, Caller, Failure
 from reach_router.core.runs import Job, Wait
 from reach_router.execution.audit.writing import redacted
 from reach_router.execution.executor import TOOL_SPOKE, Executor
-from reach_router.plans.jobs.store import Stored
-from reach_router.plans.run.ledger import STEP, Record, Slot
+from reach_router.plans.jobs.store import StoredJob
+from reach_router.plans.run.ledger import STEP, CallRecord, Slot
 from reach_router.plans.run.report import data_of, step_results
 
 _WITHHELD = "the caller's grants have changed since the call, so its reply is withheld"
 
 
-def summary(job: Stored) -> Job:
+def summary(job: StoredJob) -> Job:
     """Without the steps, and of an error only the code, since its message may quote their data."""
     return Job(
         id=job.id,
@@ -28,7 +28,7 @@ def summary(job: Stored) -> Job:
     )
 
 
-def shown(job: Stored, records: Mapping[Slot, Record], executor: Executor, reader: Caller) -> Job:
+def shown(job: StoredJob, records: Mapping[Slot, CallRecord], executor: Executor, reader: Caller) -> Job:
     access, tools = executor.policy.access(reader), {step.id: step.tool for step in job.plan.steps}
     known = {name: executor.catalog.by_id.get(tool) for name, tool in tools.items()}
     views = {name: tool and access.view(tool) for name, tool in known.items()}
@@ -58,7 +58,7 @@ def shown(job: Stored, records: Mapping[Slot, Record], executor: Executor, reade
     )
 
 
-def _withheld(record: Record) -> Record:
+def _withheld(record: CallRecord) -> CallRecord:
     note = _WITHHELD if record.state == "done" else record.note
     return record.changed(data=None, total=None, reference=None, note=note, error=_quiet(record.error))
 

@@ -1,7 +1,7 @@
 """Jobs in the database. Each change is one conditional statement, so that it holds between processes.
 
-A job runs in turns, each until it ends or parks. Whoever changes it from outside raises `turn` and sets
-`due`, so a turn that was under way meanwhile cannot conclude it, and another follows.
+A job may take several runs, each until it ends or parks; the column `turn` counts them. Whoever changes it
+from outside raises that and sets `due`, so a run that was under way meanwhile cannot conclude it, and another follows.
 """
 
 import json
@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, exists, insert, s
 from reach_router.core.decision import Caller, Failure
 from reach_router.core.plan import Plan
 from reach_router.core.runs import JobEvent, JobState
-from reach_router.plans.run.ledger import Record, Slot
+from reach_router.plans.run.ledger import CallRecord, Slot
 from reach_router.storage import keys
 from reach_router.storage.database import Database
 from reach_router.storage.tables import LEASE, approvals, as_utc, audit, job_calls, job_events, jobs
@@ -24,11 +24,11 @@ UNFINISHED = ("queued", "running", "waiting")
 
 _MOST_AT_ONCE = 200
 
-Turn = tuple[str, int]  # a job, and the number of its turn
+JobRun = tuple[str, int]  # a job, and the number of its run
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredJob:
     id: str
     caller: Caller
     plan: Plan
@@ -39,7 +39,7 @@ class Stored:
     hops: int
     state: JobState
     error: Failure | None
-    turn: int
+    turn: int  # the number of its run
     round: int
     due: bool
     created_at: datetime
@@ -67,7 +67,7 @@ def digest_of(plan: Plan) -> str:
     return sha256(json.dumps(plan.written(), sort_keys=True).encode()).hexdigest()
 
 
-def erase_values(connection: Connection, job: Stored) -> None:
+def erase_values(connection: Connection, job: StoredJob) -> None:
     """Of a job that is done, and so cannot be resumed: all that its calls were made from."""
     steps = [step.model_copy(update={"arguments": {}}) for step in job.plan.steps]
     bare = job.plan.model_copy(update={"steps": tuple(steps), "inputs": dict.fromkeys(job.plan.inputs)})
@@ -78,16 +78,16 @@ def deadline_of(plan: Plan) -> datetime | None:
     return datetime.now(UTC) + timedelta(milliseconds=plan.timeout_ms) if plan.timeout_ms else None
 
 
-def find(connection: Connection, job_id: str) -> Stored | None:
+def find(connection: Connection, job_id: str) -> StoredJob | None:
     row = connection.execute(select(jobs).where(jobs.c.id == job_id)).first()
-    return Stored.from_row(row) if row else None
+    return StoredJob.from_row(row) if row else None
 
 
-def records(connection: Connection, job_id: str) -> dict[Slot, Record]:
+def records(connection: Connection, job_id: str) -> dict[Slot, CallRecord]:
     rows = connection.execute(
         select(job_calls.c.step, job_calls.c.place, job_calls.c.record).where(job_calls.c.job == job_id)
     )
-    return {(row.step, row.place): Record.model_validate(row.record) for row in rows}
+    return {(row.step, row.place): CallRecord.model_validate(row.record) for row in rows}
 
 
 def of_call(job_id: str, slot: Slot) -> ColumnElement[bool]:
@@ -113,13 +113,13 @@ def set_state(
     return changed
 
 
-def another_turn() -> dict[str, Any]:
+def another_run() -> dict[str, Any]:
     return {"turn": jobs.c.turn + 1, "due": True}
 
 
 def wake(connection: Connection, job_id: str) -> None:
-    """One that has failed or was cancelled stays so, and its turn only takes note of what has come."""
-    change(connection, job_id, **another_turn())
+    """One that has failed or was cancelled stays so, and its run only takes note of what has come."""
+    change(connection, job_id, **another_run())
     set_state(connection, job_id, "queued", jobs.c.state == "waiting")
 
 
@@ -141,7 +141,7 @@ def _unheld() -> ColumnElement[bool]:
     return jobs.c.holder.is_(None) | (jobs.c.held_until <= datetime.now(UTC))
 
 
-def claim(database: Database, job_id: str, holder: str) -> Stored | None:
+def claim(database: Database, job_id: str, holder: str) -> StoredJob | None:
     """The job, if it is due and no living process has it."""
     with database.transaction() as connection:
         lease = {"holder": holder, "held_until": datetime.now(UTC) + LEASE}
@@ -151,17 +151,17 @@ def claim(database: Database, job_id: str, holder: str) -> Stored | None:
         return find(connection, job_id)
 
 
-def due(database: Database) -> list[Turn]:
+def due(database: Database) -> list[JobRun]:
     """Those that need a worker, the longest waiting first."""
     wanted = select(jobs.c.id, jobs.c.turn).where(jobs.c.due, _unheld()).order_by(jobs.c.updated_at)
     with database.transaction() as connection:
         return [(row.id, row.turn) for row in connection.execute(wanted.limit(_MOST_AT_ONCE))]
 
 
-def renumber(database: Database, spent: Turn) -> None:
-    """For a turn that ended without concluding its job, as when the database was down."""
+def renumber(database: Database, spent: JobRun) -> None:
+    """For a run that ended without concluding its job, as when the database was down."""
     with database.transaction() as connection:
-        change(connection, spent[0], jobs.c.turn == spent[1], jobs.c.due, _unheld(), **another_turn())
+        change(connection, spent[0], jobs.c.turn == spent[1], jobs.c.due, _unheld(), **another_run())
 
 
 def any_due(database: Database) -> bool:

@@ -15,7 +15,7 @@ from reach_router.core.errors import StorageError
 from reach_router.execution.approved import Approved
 from reach_router.plans.jobs import store
 from reach_router.plans.jobs.engines import Engine, open_engine
-from reach_router.plans.jobs.turn import Turns
+from reach_router.plans.jobs.runner import JobRunner
 from reach_router.storage import approvals
 
 _SWEEP_SECONDS = 0.25
@@ -27,11 +27,11 @@ logger = logging.getLogger("reach_router")
 
 
 class Worker:
-    def __init__(self, turns: Turns) -> None:
+    def __init__(self, runner: JobRunner) -> None:
         self.autostart = True  # on touching an unfinished job; false for a command that exits at once
         self._fault: str | None = None  # why the last sweep failed
         self._failing_since = 0.0
-        self._turns = turns
+        self._runner = runner
         self._starting = Lock()
         self._thread: Thread | None = None
         self._engine: Engine | None = None
@@ -59,7 +59,7 @@ class Worker:
         with self._starting:
             if self._thread is None:
                 return
-            self._turns.closing.set()
+            self._runner.closing.set()
             self._nudged.set()
             self._thread.join()
             with self._working:
@@ -67,15 +67,15 @@ class Worker:
             if self._engine:
                 self._engine.close()
             self._thread = self._engine = None
-            self._turns.closing.clear()
+            self._runner.closing.clear()
 
     def has_unclaimed_jobs(self) -> bool:
         """Whether a job could go on, and no process has taken it."""
-        return bool(store.due(self._turns.executor().database))
+        return bool(store.due(self._runner.executor().database))
 
     def wait_until_idle(self) -> None:
         """Until no job can go on, in this process or another."""
-        database = self._turns.executor().database
+        database = self._runner.executor().database
         while True:
             store.wake_parked(database)
             if not store.any_due(database):
@@ -89,7 +89,7 @@ class Worker:
             raise StorageError(fault)
 
     def _serve(self) -> None:
-        while not self._turns.closing.is_set():
+        while not self._runner.closing.is_set():
             self._nudged.clear()
             try:
                 self._sweep()
@@ -104,7 +104,7 @@ class Worker:
             self._nudged.wait(_SWEEP_SECONDS)
 
     def _sweep(self) -> None:
-        executor = self._turns.executor()
+        executor = self._runner.executor()
         database, settings = executor.database, executor.settings.jobs
         if monotonic() - self._tidied > _TIDY_SECONDS:
             self._tidied = monotonic()
@@ -129,11 +129,11 @@ class Worker:
                 self._engine.prune(before)
 
     def _take(self, job_id: str) -> None:
-        self._work(partial(self._turns.take, job_id), f"job {job_id}")
+        self._work(partial(self._runner.take, job_id), f"job {job_id}")
 
     def _work(self, work: Callable[[], None], what: str = "an approved call") -> None:
         with self._working:
-            if self._turns.closing.is_set():
+            if self._runner.closing.is_set():
                 return
             self._under_way += 1
         try:

@@ -13,13 +13,13 @@ from typing import Any
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Caller, Result
 from reach_router.core.plan import Plan, Step
+from reach_router.execution.approvals import ApprovalQueue
 from reach_router.execution.audit.writing import AuditEntry
-from reach_router.execution.desk import Desk
 from reach_router.execution.envelope import Envelope
 from reach_router.execution.executor import Executor
 from reach_router.language.clock import Clock
-from reach_router.plans.check.node import Node
-from reach_router.plans.run.ledger import ONLY, Ledger, Record, Slot
+from reach_router.plans.check.node import StepNode
+from reach_router.plans.run.ledger import ONLY, CallRecord, Ledger, Slot
 
 # A write that may have left fails with none of these, but with `outcome_unknown`.
 _NEVER_SENT = ("network", "timeout", "overloaded", "rate_limited", "circuit_open")
@@ -42,8 +42,8 @@ class Calls:
     envelope: Envelope
 
     @cached_property
-    def nodes(self) -> dict[str, Node]:
-        return {step.id: Node(step, self.plan) for step in self.plan.steps}
+    def nodes(self) -> dict[str, StepNode]:
+        return {step.id: StepNode(step, self.plan) for step in self.plan.steps}
 
     @cached_property
     def _read_by_others(self) -> set[str]:
@@ -64,14 +64,14 @@ class Calls:
 
     def make(self, slot: Slot, arguments: dict[str, Any]) -> None:
         step, ledger = self.nodes[slot[0]].step, self.ledger
-        last = ledger.records.get(slot) or Record()
+        last = ledger.records.get(slot) or CallRecord()
         attempts, generation = last.attempts, last.generation + (last.state != "pending")
         most = step.retry.attempts if step.retry else 1
         for tries in range(1, most + 1):
             executor, tool = self.executor(), self.tool(step.id)
             entry = AuditEntry(executor.database, "call", self.caller)
             entry.note(plan=ledger.run_id, step=step.id)
-            record = Record(
+            record = CallRecord(
                 state="running",
                 item=None if slot[1] == ONLY else slot[1],
                 request_id=entry.request_id,
@@ -98,7 +98,9 @@ class Calls:
             ledger.save(slot, ended if ended.state == "outcome_unknown" else ended.changed(state="pending"))
             ledger.halting.wait(pause)
 
-    def ended(self, slot: Slot, record: Record, result: Result, *, called_back: bool = False) -> Record:
+    def ended(
+        self, slot: Slot, record: CallRecord, result: Result, *, called_back: bool = False
+    ) -> CallRecord:
         record = record.changed(request_id=result.request_id, error=result.error, awaits=None)
         code = result.error and result.error.code
         if code == "approval_required":
@@ -123,9 +125,11 @@ class Calls:
     def _all_rows(self, page: Result) -> Any:
         if page.reference is None:
             return None
-        return Desk(self.executor()).fetch(page.reference, self.caller, limit=page.total or None).data
+        return (
+            ApprovalQueue(self.executor()).fetch(page.reference, self.caller, limit=page.total or None).data
+        )
 
-    def _key(self, slot: Slot, record: Record, tool: Tool | None) -> str | None:
+    def _key(self, slot: Slot, record: CallRecord, tool: Tool | None) -> str | None:
         """A caller's key covers reads too, so that a repeat loops over the same rows."""
         if self.ledger.key is None or tool is None or (self.ledger.parks and not record.writes):
             return None

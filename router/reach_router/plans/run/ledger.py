@@ -15,7 +15,7 @@ ONLY = -1  # the place of the call of a step that is no loop
 STEP = -2  # the place of the step's own state
 
 
-class Record(CallResult):
+class CallRecord(CallResult):
     whole: Any = None  # all rows, where `data` is truncated and another step reads it
     view: str | None = None  # a digest of the policy that screened the data
     arguments: dict[str, Any] | None = None  # kept only while the call is not over
@@ -39,7 +39,7 @@ class Ledger:
         self.run_id = run_id
         self.key = key  # the calls' idempotency keys derive from it
         self.deadline = None if seconds is None else monotonic() + seconds
-        self.records: dict[Slot, Record] = {}
+        self.records: dict[Slot, CallRecord] = {}
         self.halting = Event()
         self._halt: Halt | None = None
 
@@ -54,10 +54,10 @@ class Ledger:
         self._halt = self._halt or why
         self.halting.set()
 
-    def save(self, slot: Slot, record: Record) -> None:
+    def save(self, slot: Slot, record: CallRecord) -> None:
         self.records[slot] = record
 
-    def begin(self, slot: Slot, record: Record) -> bool:
+    def begin(self, slot: Slot, record: CallRecord) -> bool:
         """Records that a call starts, unless it must not."""
         if self.halted:
             return False

@@ -7,17 +7,17 @@ from typing import Any
 from reach_router.core.decision import Failure
 from reach_router.core.plan import Plan
 from reach_router.core.runs import CallResult, StepResult
-from reach_router.plans.run.ledger import STEP, Record, Slot
+from reach_router.plans.run.ledger import STEP, CallRecord, Slot
 
 
-def step_results(plan: Plan, records: Mapping[Slot, Record]) -> dict[str, StepResult]:
+def step_results(plan: Plan, records: Mapping[Slot, CallRecord]) -> dict[str, StepResult]:
     calls: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
     for (name, place), record in sorted(records.items()):
         if place != STEP:
             calls[name].append({field: getattr(record, field) for field in CallResult.model_fields})
     results = {}
     for step in plan.steps:
-        mark, own = records.get((step.id, STEP)) or Record(), calls[step.id]
+        mark, own = records.get((step.id, STEP)) or CallRecord(), calls[step.id]
         fields: dict[str, Any] = own[0] if own else {}
         if step.for_each is not None:
             done = [call["data"] for call in own if call["state"] == "done"]

@@ -12,14 +12,14 @@ from time import monotonic
 from reach_router.core.decision import Failure
 from reach_router.core.runs import StepState
 from reach_router.execution.failure import CallFailed
-from reach_router.plans.check.node import Node
+from reach_router.plans.check.node import StepNode
 from reach_router.plans.run.calls import Calls
-from reach_router.plans.run.ledger import STEP, TIMED_OUT, Record
-from reach_router.plans.run.unfolding import Unfolded, unfold
+from reach_router.plans.run.expansion import Expanded, expand
+from reach_router.plans.run.ledger import STEP, TIMED_OUT, CallRecord
 
 LOOP_CONCURRENCY = 8
 _TICK_SECONDS = 0.25
-_UNMARKED = Record()
+_UNMARKED = CallRecord()
 _GRAVEST_FIRST: tuple[StepState, ...] = ("outcome_unknown", "waiting", "failed", "cancelled", "pending")
 _FATE = {
     "failed": "failed",
@@ -33,8 +33,8 @@ _FATE = {
 class _Open:
     """A step whose calls are known."""
 
-    node: Node
-    arguments: Unfolded
+    node: StepNode
+    arguments: Expanded
     queue: deque[int] = field(default_factory=deque)
     flying: int = 0
 
@@ -51,7 +51,7 @@ class Scheduler:
         self._order = [calls.nodes[name] for name in TopologicalSorter(needs).static_order()]
         self._states: dict[str, StepState] = dict.fromkeys(needs, "pending")
         self._open: dict[str, _Open] = {}
-        self._done: dict[str, list[Record]] = {}
+        self._done: dict[str, list[CallRecord]] = {}
         self._flying: dict[Future[None], _Open] = {}
         self._count = 0
 
@@ -77,7 +77,7 @@ class Scheduler:
                 self._flying.pop(future).flying -= 1
                 future.result()
 
-    def _advance(self, node: Node, pool: ThreadPoolExecutor) -> None:
+    def _advance(self, node: StepNode, pool: ThreadPoolExecutor) -> None:
         name = node.step.id
         if name not in self._open and self._states[name] == "pending":
             self._try_to_open(node)
@@ -97,7 +97,7 @@ class Scheduler:
         if not (step.queue or step.flying):
             self._sum_up(step)
 
-    def _try_to_open(self, node: Node) -> None:
+    def _try_to_open(self, node: StepNode) -> None:
         name = node.step.id
         undone = {other: self._states[other] for other in node.needs if self._states[other] != "done"}
         ends = ("failed", "skipped") if self._ledger.parks else _FATE
@@ -107,18 +107,18 @@ class Scheduler:
             self._mark(name, "cancelled" if self._ledger.halted == "cancelled" else "pending")
         else:
             try:
-                self._unfold(node)
+                self._expand(node)
             except CallFailed as failure:
                 self._mark(name, "failed", error=Failure(code=failure.code, message=str(failure)))
 
-    def _unfold(self, node: Node) -> None:
+    def _expand(self, node: StepNode) -> None:
         name, records = node.step.id, self._ledger.records
-        if records.get((name, STEP), _UNMARKED).state == "done":  # in an earlier turn of the job
+        if records.get((name, STEP), _UNMARKED).state == "done":  # in an earlier run of the job
             self._done[name] = [records[slot] for slot in sorted(records) if slot[0] == name][1:]
             self._states[name] = "done"
             self._count += len(self._done[name])
             return
-        arguments = unfold(node, self._calls, self._done)
+        arguments = expand(node, self._calls, self._done)
         if arguments is None:
             self._mark(name, "skipped", note="its condition is false")
         elif self._count + len(arguments) > self._limits.plan_calls:
@@ -130,7 +130,7 @@ class Scheduler:
 
     def _sum_up(self, step: _Open) -> None:
         name, halted = step.node.step.id, self._ledger.halted
-        records = [self._ledger.records.get((name, place)) or Record() for place in step.arguments]
+        records = [self._ledger.records.get((name, place)) or CallRecord() for place in step.arguments]
         state: StepState = next(
             (one for one in _GRAVEST_FIRST if any(r.state == one for r in records)), "done"
         )
@@ -161,4 +161,4 @@ class Scheduler:
         self._states[name] = state
         old = self._ledger.records.get((name, STEP)) or _UNMARKED
         if (old.state, old.error, old.note, old.total) != (state, error, note, total):
-            self._ledger.save((name, STEP), Record(state=state, error=error, note=note, total=total))
+            self._ledger.save((name, STEP), CallRecord(state=state, error=error, note=note, total=total))

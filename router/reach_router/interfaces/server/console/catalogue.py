@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 
 from reach_router.catalog.tool import Tool
 from reach_router.curation.changes import phrases_of
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.workspace import Workspace
 from reach_router.interfaces.server.state import Admin, Identity, Server, Serving
 from reach_router.language.text import fold
 
@@ -42,7 +42,7 @@ async def find_tools(server: Serving, who: Identity, words: Words = "", offset: 
 @api.get("/synonyms")
 async def find_synonyms(server: Serving, _: Admin, words: Words = "", offset: Offset = 0) -> dict[str, Any]:
     def found() -> dict[str, Any]:
-        synonyms = Workbench.beside(server.router).draft.synonyms
+        synonyms = Workspace.beside(server.router).draft.synonyms
         return page_of(
             [(phrase, place) for synonym, place in synonyms for phrase in phrases_of(synonym)],
             words,

@@ -9,11 +9,11 @@ from filelock import FileLock
 from reach_router.catalog.editing import save
 from reach_router.core.decision import Caller, Result
 from reach_router.core.errors import InputError
-from reach_router.curation.changes import Change, work_out
+from reach_router.curation.changes import TableChange, work_out
 from reach_router.curation.inbox import Page, read_inbox
 from reach_router.curation.preview import Preview, preview
-from reach_router.curation.proposal import Proposal, propose
-from reach_router.curation.workbench import Workbench
+from reach_router.curation.proposal import ProposedFix, propose
+from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.dataset import Case
 from reach_router.execution.audit.writing import AuditEntry
 from reach_router.interfaces.server.console.catalogue import Offset
@@ -35,21 +35,21 @@ class ProposalBody(Body):
 
 
 class PreviewBody(Body):
-    change: Change
+    change: TableChange
     text: str | None = None
     now: datetime | None = None
 
 
 class ChangeBody(Body):
-    change: Change
+    change: TableChange
     stamp: str
 
 
 @api.get("/inbox")
 async def inbox(server: Serving, who: Admin, offset: Offset = 0, dismissed: bool = False) -> Page:
-    bench = await server.run(Workbench.beside, server.router)
+    workspace = await server.run(Workspace.beside, server.router)
     return await server.run(
-        read_inbox, bench, server.project.database, who.tenant, offset, dismissed=dismissed
+        read_inbox, workspace, server.project.database, who.tenant, offset, dismissed=dismissed
     )
 
 
@@ -64,16 +64,16 @@ async def restore(item: ItemId, server: Serving, who: Admin) -> None:
 
 
 @api.post("/proposal")
-async def proposal(body: ProposalBody, server: Serving, _: Admin) -> Proposal:
+async def proposal(body: ProposalBody, server: Serving, _: Admin) -> ProposedFix:
     if not body.text.strip():
         raise InputError("the request is empty")
     case = Case.model_construct(**dict(body))
-    return await server.run(lambda: propose(Workbench.beside(server.router), case))
+    return await server.run(lambda: propose(Workspace.beside(server.router), case))
 
 
 @api.post("/preview")
 async def preview_change(body: PreviewBody, server: Serving, who: Admin) -> Preview:
-    edit = await server.run(lambda: work_out(Workbench.for_editing(server.router), body.change))
+    edit = await server.run(lambda: work_out(Workspace.for_editing(server.router), body.change))
     return await server.run(
         preview, edit, body.change, server.project.database, who.tenant, body.text, body.now
     )
@@ -88,11 +88,11 @@ async def make_change(body: ChangeBody, server: Serving, who: Admin) -> dict[str
 
 def _write(server: Server, body: ChangeBody, who: Caller) -> list[str]:
     entry = AuditEntry(server.project.database, "curate", who)
-    state = Workbench.beside(server.router).project.state
+    state = Workspace.beside(server.router).project.state
     if state is None:
         raise InputError("this router has no project folder, and so no tables to edit")
     with FileLock(state / "tables.lock"):  # other servers may share the folder
-        edit = work_out(Workbench.for_editing(server.router), body.change)
+        edit = work_out(Workspace.for_editing(server.router), body.change)
         if edit.stamp != body.stamp:
             raise Refusal("conflict", "the tables have changed since the preview; preview it again")
         changed = list(edit.diffs)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, StrictBool
 
 from reach_router.core.decision import ADMIN, Caller
 from reach_router.core.errors import InputError
-from reach_router.execution.audit.record import UNKNOWN, Record
+from reach_router.execution.audit.record import UNKNOWN, AuditRecord
 from reach_router.execution.audit.stats import ToolStats
 from reach_router.execution.audit.trail import Filters
 from reach_router.interfaces.server.replies import Refusal
@@ -19,7 +19,7 @@ api = APIRouter(prefix="/v1/audit", tags=["audit"])
 
 
 class Records(BaseModel):
-    records: list[Record]
+    records: list[AuditRecord]
 
 
 class Stats(BaseModel):
@@ -76,7 +76,7 @@ async def show_request(request_id: str, server: Serving, who: Identity) -> Recor
 
 
 @api.post("/{request_id}/resolve")
-async def resolve(request_id: str, body: ResolveBody, server: Serving, who: Admin) -> Record:
+async def resolve(request_id: str, body: ResolveBody, server: Serving, who: Admin) -> AuditRecord:
     """Record whether a write of unknown outcome took effect. `?outcome=outcome_unknown` lists them."""
     found = await show_request(request_id, server, who)
     if all(record.outcome != UNKNOWN for record in found.records):
@@ -85,7 +85,7 @@ async def resolve(request_id: str, body: ResolveBody, server: Serving, who: Admi
     return await server.run(trail.resolve, request_id, applied=body.applied, note=body.note, caller=who)
 
 
-def _for(who: Caller, records: list[Record]) -> Records:
+def _for(who: Caller, records: list[AuditRecord]) -> Records:
     records = [record for record in records if record.tenant == who.tenant]
     if ADMIN not in who.roles:
         records = [one.model_copy(update={"policy": None}) for one in records if one.agent == who.agent]

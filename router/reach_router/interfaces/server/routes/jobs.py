@@ -54,7 +54,7 @@ class CallbackBody(Body):
     error: str | None = Field(default=None, description="Why the work failed.")
 
 
-class Jobs(BaseModel):
+class JobList(BaseModel):
     jobs: list[Job]
 
 
@@ -81,9 +81,11 @@ async def submit_job(body: SubmitBody, server: Serving, who: Identity, response:
 
 
 @api.get("/jobs")
-async def list_jobs(server: Serving, who: Identity, state: JobState | None = None, limit: int = 50) -> Jobs:
+async def list_jobs(
+    server: Serving, who: Identity, state: JobState | None = None, limit: int = 50
+) -> JobList:
     """The newest first, without their steps."""
-    return Jobs(jobs=await server.run(server.router.jobs.list, state=state, limit=limit, caller=who))
+    return JobList(jobs=await server.run(server.router.jobs.list, state=state, limit=limit, caller=who))
 
 
 @api.get("/jobs/{job_id}")

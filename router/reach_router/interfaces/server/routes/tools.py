@@ -32,7 +32,7 @@ class SearchBody(Body):
     format: ToolFormat = "openai"
 
 
-class Found(BaseModel):
+class SearchResults(BaseModel):
     tools: list[dict[str, Any]]
 
 
@@ -56,10 +56,10 @@ async def list_tools(server: Serving, who: Identity, offset: Count = 0, limit: C
 
 
 @api.post("/search")
-async def search(body: SearchBody, server: Serving, who: Identity) -> Found:
+async def search(body: SearchBody, server: Serving, who: Identity) -> SearchResults:
     """The best tools for a request, as an LLM provider takes them."""
     found = await server.run(server.router.search, body.text, body.top_n, format=body.format, caller=who)
-    return Found(tools=found)
+    return SearchResults(tools=found)
 
 
 @api.get("/{tool:path}", response_model=Tool)

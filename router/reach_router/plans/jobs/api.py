@@ -20,14 +20,14 @@ from reach_router.execution.audit.resolution import resolve
 from reach_router.execution.audit.writing import AuditEntry
 from reach_router.execution.envelope import Envelope
 from reach_router.execution.references import is_reference
-from reach_router.plans.check.node import Node
+from reach_router.plans.check.node import StepNode
 from reach_router.plans.check.references import literal
 from reach_router.plans.jobs import store
-from reach_router.plans.jobs.journal import token_digest
-from reach_router.plans.jobs.outcomes import Delivery
+from reach_router.plans.jobs.outcomes import ReportedOutcome
+from reach_router.plans.jobs.runner import JobRunner
 from reach_router.plans.jobs.showing import shown, summary
-from reach_router.plans.jobs.store import Stored
-from reach_router.plans.jobs.turn import Turns
+from reach_router.plans.jobs.store import StoredJob
+from reach_router.plans.jobs.stored_ledger import token_digest
 from reach_router.plans.jobs.worker import Worker
 from reach_router.plans.run.ledger import ONLY, STEP
 from reach_router.plans.run.running import checked, listed
@@ -45,8 +45,8 @@ _LONGEST_MESSAGE = 1_000
 class Jobs:
     """A job is its agent's, and an admin's of the same tenant. To all others it does not exist."""
 
-    def __init__(self, turns: Turns, worker: Worker, named: Callable[[Any, Caller], Any]) -> None:
-        self._turns = turns
+    def __init__(self, runner: JobRunner, worker: Worker, named: Callable[[Any, Caller], Any]) -> None:
+        self._runner = runner
         self._named = named
         self._worker = worker
 
@@ -63,11 +63,11 @@ class Jobs:
     ) -> Job:
         """Checks a plan, or one call as `{"tool": …, "arguments": …}`, stores it and returns at once."""
         caller, key = caller or _DEFAULT_CALLER, Envelope(idempotency_key, traceparent, hops).idempotency_key
-        executor, moment = self._turns.executor(), self._turns.clock_at(now).now
+        executor, moment = self._runner.executor(), self._runner.clock_at(now).now
         entry = AuditEntry(self._database, "submit", caller)
         written = _as_plan(self._named(plan, caller))
-        sound, faults = checked(written, inputs, executor, caller, self._turns.clock_at(moment))
-        if sound and not faults and not (executor.settings.jobs.callback_url or self._turns.url):
+        sound, faults = checked(written, inputs, executor, caller, self._runner.clock_at(moment))
+        if sound and not faults and not (executor.settings.jobs.callback_url or self._runner.url):
             faults = _needing_an_address(sound)
         if sound is None or faults:
             code = "forbidden" if any(fault.code == "forbidden" for fault in faults) else "invalid_arguments"
@@ -94,7 +94,7 @@ class Jobs:
         self._look_at(job_id, caller)
         with self._database.transaction() as connection:
             job, records = self._own(connection, job_id, caller), store.records(connection, job_id)
-        return shown(job, records, self._turns.executor(), caller)
+        return shown(job, records, self._runner.executor(), caller)
 
     def wait(self, job_id: str, *, timeout: float | None = None, caller: Caller | None = None) -> Job:
         """Until the job has ended or parked, or for `timeout` seconds: see its `settled`."""
@@ -130,14 +130,14 @@ class Jobs:
             rows = connection.execute(
                 (wanted.where(jobs.c.state == state) if state else wanted).limit(limit)
             ).all()
-        return [summary(Stored.from_row(row)) for row in rows]
+        return [summary(StoredJob.from_row(row)) for row in rows]
 
     def cancel(self, job_id: str, *, caller: Caller | None = None) -> Job:
         """No further call starts. Those under way end, and nothing is undone."""
         caller, open_ = caller or _DEFAULT_CALLER, jobs.c.state.in_(store.UNFINISHED)
         with self._database.transaction(durable=True) as connection:
             job = self._own(connection, job_id, caller)
-            changed = store.set_state(connection, job_id, "cancelled", open_, **store.another_turn())
+            changed = store.set_state(connection, job_id, "cancelled", open_, **store.another_run())
         if not changed and job.state != "cancelled":
             raise JobError("conflict", "the job has already ended")
         return self._after("cancel", job_id, caller)
@@ -153,7 +153,7 @@ class Jobs:
             if job.state == "waiting" and not any(record.state == "failed" for record in records):
                 needs = " and ".join(sorted({_NEEDS[record.awaits] for record in records if record.awaits}))
                 raise JobError("conflict", f"no step has failed: the job waits for {needs}")
-            again: dict[str, Any] = store.another_turn() | {
+            again: dict[str, Any] = store.another_run() | {
                 "round": job.round + 1,
                 "deadline": store.deadline_of(job.plan),
             }
@@ -193,7 +193,7 @@ class Jobs:
                 f"name the item: {', '.join(str(wait.item) for wait in open_[:50])} of {step} wait"
             )
         [wait], said = open_, f"{caller.agent} found that the call took effect"
-        delivery = Delivery(
+        delivery = ReportedOutcome(
             says="applied" if applied else "not_applied", data=self._plain(data), message=said
         )
         call = store.of_call(job_id, (step, ONLY if wait.item is None else wait.item))
@@ -216,7 +216,9 @@ class Jobs:
         if error is not None and (not isinstance(error, str) or data is not None):
             raise InputError("a callback brings either data, or an error as text")
         said = error and error[:_LONGEST_MESSAGE].encode(errors="replace").decode()
-        delivery = Delivery(says="done" if error is None else "failed", data=self._plain(data), message=said)
+        delivery = ReportedOutcome(
+            says="done" if error is None else "failed", data=self._plain(data), message=said
+        )
         call = (job_calls.c.token == token_digest(str(token))) & (job_calls.c.place != STEP)
         with self._database.transaction(durable=True) as connection:
             row = connection.execute(select(job_calls.c.job, job_calls.c.record).where(call)).first()
@@ -230,7 +232,7 @@ class Jobs:
 
     def start(self, *, url: str | None = None) -> None:
         """Work on the project's jobs until `close`. `url` is where this process takes callbacks."""
-        self._turns.url = url or self._turns.url
+        self._runner.url = url or self._runner.url
         self._worker.start()
 
     def close(self) -> None:
@@ -239,13 +241,13 @@ class Jobs:
 
     @property
     def _database(self) -> Database:
-        return self._turns.executor().database
+        return self._runner.executor().database
 
     def _start(self) -> None:
         if self._worker.autostart:
             self._worker.start()
 
-    def _look_at(self, job_id: str, caller: Caller) -> Stored:
+    def _look_at(self, job_id: str, caller: Caller) -> StoredJob:
         if is_reference(job_id):
             store.wake_parked(self._database, job_id)
         with self._database.transaction() as connection:
@@ -254,23 +256,23 @@ class Jobs:
             self._start()
         return job
 
-    def _own(self, connection: Connection, job_id: str, caller: Caller) -> Stored:
+    def _own(self, connection: Connection, job_id: str, caller: Caller) -> StoredJob:
         mine = select(jobs).where(jobs.c.id == job_id, _visible_to(caller))
         row = connection.execute(mine).first() if is_reference(job_id) else None
         if row is None:
             raise JobError("unknown_job", "the caller has no such job")
-        return Stored.from_row(row)
+        return StoredJob.from_row(row)
 
     def _after(self, action: str, job_id: str, caller: Caller, **columns: Any) -> Job:
         entry = AuditEntry(self._database, action, caller)
         entry.note(plan=job_id, **columns)
         entry.finish(Result(request_id=entry.request_id, ok=True))
-        if action == "cancel":  # such a turn makes no call, and so needs no worker
-            self._turns.take(job_id)
+        if action == "cancel":  # such a run makes no call, and so needs no worker
+            self._runner.take(job_id)
         return self.get(job_id, caller=caller)
 
     def _insert(self, connection: Connection, row: dict[str, Any], plan: Plan, caller: Caller) -> None:
-        now, most = datetime.now(UTC), self._turns.executor().settings.jobs.max_per_agent
+        now, most = datetime.now(UTC), self._runner.executor().settings.jobs.max_per_agent
         fresh = {"secret": secrets.token_hex(32), "state": "queued", "due": True, "created_at": now}
         fresh |= {"updated_at": now, "turn": 0, "round": 0, "events": 0}
         if not insert_if_absent(connection, jobs, row | fresh):
@@ -290,7 +292,7 @@ class Jobs:
         store.announce(connection, row["id"], "queued")
 
     def _plain(self, data: Any) -> Any:
-        most = self._turns.executor().settings.limits.response_bytes
+        most = self._runner.executor().settings.limits.response_bytes
         try:
             encoded = to_json(data, inf_nan_mode="null")
         except (PydanticSerializationError, ValueError, RecursionError) as error:
@@ -323,11 +325,15 @@ def _needing_an_address(plan: Plan) -> list[Fault]:
     return [
         Fault(code="unknown_reference", message=message, step=step.id)
         for step in plan.steps
-        if any(path[:2] == ("callback", "url") for one in Node(step, plan).expressions for path in one.paths)
+        if any(
+            path[:2] == ("callback", "url") for one in StepNode(step, plan).expressions for path in one.paths
+        )
     ]
 
 
-def _deliver(connection: Connection, job_id: str, call: ColumnElement[bool], delivery: Delivery) -> bool:
+def _deliver(
+    connection: Connection, job_id: str, call: ColumnElement[bool], delivery: ReportedOutcome
+) -> bool:
     store.wake(connection, job_id)  # first, as a worker too locks the job's row before the call's
     first = update(job_calls).where(call, job_calls.c.delivery.is_(None))
     return bool(connection.execute(first.values(delivery=delivery.model_dump())).rowcount)

@@ -1,4 +1,4 @@
-"""The breakers and queues before a downstream. One tool or caller must not shut out the rest."""
+"""The breakers and bulkheads before a downstream. One tool or caller must not shut out the rest."""
 
 import json
 from collections.abc import AsyncIterator
@@ -10,8 +10,8 @@ from cachetools import LRUCache
 
 from reach_router.core.decision import Caller
 from reach_router.execution.connectors.base import Attempt, Call
+from reach_router.execution.resilience.bulkhead import Bulkhead
 from reach_router.execution.resilience.circuit import Circuit
-from reach_router.execution.resilience.gate import Gate
 from reach_router.storage.redis import Redis
 
 # The faults of fewer callers than this may come from their arguments, and pause only themselves.
@@ -20,15 +20,15 @@ _CALLERS_REMEMBERED = 10_000
 
 
 @dataclass(frozen=True)
-class Shields:
+class CallGuards:
     """What one caller's call of one tool passes."""
 
     tenant: str
     caller: str  # a digest
     own_circuit: Circuit
     tool_circuit: Circuit
-    tool_gate: Gate  # its limit falls when this tool is pushed back
-    shared_gate: Gate  # of all the downstream's tools
+    tool_gate: Bulkhead  # its limit falls when this tool is pushed back
+    shared_gate: Bulkhead  # of all the downstream's tools
 
     @asynccontextmanager
     async def passed(self, call: Call, attempt: Attempt) -> AsyncIterator[None]:
@@ -52,26 +52,26 @@ class Downstreams:
 
     def __init__(self, redis: Redis | None) -> None:
         self._redis = redis
-        self._gates: dict[str, Gate] = {}
-        self._tools: dict[str, tuple[Circuit, Gate]] = {}
-        self._shields: LRUCache[tuple[str, str, str], Shields] = LRUCache(_CALLERS_REMEMBERED)
+        self._gates: dict[str, Bulkhead] = {}
+        self._tools: dict[str, tuple[Circuit, Bulkhead]] = {}
+        self._guards: LRUCache[tuple[str, str, str], CallGuards] = LRUCache(_CALLERS_REMEMBERED)
 
-    def shields(self, downstream: str, call: Call, caller: Caller) -> Shields:
+    def guards(self, downstream: str, call: Call, caller: Caller) -> CallGuards:
         settings = call.settings.execution.protection(downstream)
         name = downstream if downstream == call.tool.id else f"{call.tool.id} at {downstream}"
         if downstream not in self._gates:
-            self._gates[downstream] = Gate(downstream, settings, adapts=False)
+            self._gates[downstream] = Bulkhead(downstream, settings, adapts=False)
         if name not in self._tools:
             circuit = Circuit(name, settings, self._redis, witnesses=_WITNESSES)
-            self._tools[name] = circuit, Gate(name, settings)
+            self._tools[name] = circuit, Bulkhead(name, settings)
         key = name, caller.tenant, caller.agent
-        if key not in self._shields:
+        if key not in self._guards:
             digest = sha256(json.dumps(key).encode()).hexdigest()[:32]
             own = Circuit(name, settings, self._redis, owner=digest)
-            self._shields[key] = Shields(
+            self._guards[key] = CallGuards(
                 caller.tenant, digest, own, *self._tools[name], self._gates[downstream]
             )
-        found = self._shields[key]
+        found = self._guards[key]
         for part in (found.own_circuit.local, found.tool_circuit.local, found.tool_gate, found.shared_gate):
             part.settings = settings  # a reload may change them
         return found

@@ -6,15 +6,15 @@ from reach_router.catalog.expressions import ExpressionFailed
 from reach_router.execution.failure import CallFailed
 from reach_router.plans.check.calls import too_many_items
 from reach_router.plans.check.expressions import LoopScope
-from reach_router.plans.check.node import Node, inputs_scope, step_of
+from reach_router.plans.check.node import StepNode, inputs_scope, step_of
 from reach_router.plans.run.calls import Calls
-from reach_router.plans.run.ledger import ONLY, TIMED_OUT, Record
+from reach_router.plans.run.ledger import ONLY, TIMED_OUT, CallRecord
 from reach_router.plans.run.paging import sign_of_more
 
-Unfolded = dict[int, dict[str, Any]]  # each call's arguments, by its place
+Expanded = dict[int, dict[str, Any]]  # each call's arguments, by its place
 
 
-def unfold(node: Node, calls: Calls, done: dict[str, list[Record]]) -> Unfolded | None:
+def expand(node: StepNode, calls: Calls, done: dict[str, list[CallRecord]]) -> Expanded | None:
     """`None` if the step's condition is false. Raises `CallFailed`, before any of its calls is made."""
     step, tool = node.step, calls.tool(node.step.id)
     if tool is None:
@@ -34,7 +34,7 @@ def unfold(node: Node, calls: Calls, done: dict[str, list[Record]]) -> Unfolded 
             return None
         if not node.loops:
             return {ONLY: node.arguments(scope | own(ONLY), tool)}
-        items, limits, unfolded = (
+        items, limits, expanded = (
             node.items(scope | _mcp_rows(node, calls, scope)),
             calls.executor().settings.limits,
             {},
@@ -48,13 +48,13 @@ def unfold(node: Node, calls: Calls, done: dict[str, list[Record]]) -> Unfolded 
             where = f"item {place}: "
             inner.update(own(place) | {step.item: item})
             if not node.tests_each_item or node.holds(inner):
-                unfolded[place] = node.arguments(inner, tool)
-        return unfolded
+                expanded[place] = node.arguments(inner, tool)
+        return expanded
     except ExpressionFailed as failure:
         raise CallFailed("invalid_arguments", f"{where}{failure}") from None
 
 
-def _result(name: str, calls: Calls, records: list[Record]) -> dict[str, Any]:
+def _result(name: str, calls: Calls, records: list[CallRecord]) -> dict[str, Any]:
     view = calls.view(name)
     if any(record.view != view for record in records):
         raise CallFailed(
@@ -68,7 +68,7 @@ def _result(name: str, calls: Calls, records: list[Record]) -> dict[str, Any]:
     return {"data": data[0], "total": records[0].total}
 
 
-def _mcp_rows(node: Node, calls: Calls, scope: dict[str, Any]) -> dict[str, Any]:
+def _mcp_rows(node: StepNode, calls: Calls, scope: dict[str, Any]) -> dict[str, Any]:
     """MCP sends a list of one as that row and an empty one as nothing. A loop shows that it is one."""
     name = node.sources[0].source if isinstance(node.step.for_each, str) else ""
     tool = calls.tool(name) if name in node.reads else None
@@ -80,7 +80,7 @@ def _mcp_rows(node: Node, calls: Calls, scope: dict[str, Any]) -> dict[str, Any]
     return {name: []} if value is None else {name: [value]} if is_row else {}
 
 
-def _refuse_first_page(node: Node, calls: Calls, done: dict[str, list[Record]]) -> None:
+def _refuse_first_page(node: StepNode, calls: Calls, done: dict[str, list[CallRecord]]) -> None:
     named = {step_of(path, calls.nodes) for source in node.sources for path in source.paths}
     remedy = "narrow the query, or set `allowPartial` to loop over the rows that came"
     for name in sorted(filter(None, named)):

@@ -14,7 +14,7 @@ from reach_router.execution.executor import Executor, tool_digest
 from reach_router.execution.failure import CallFailed, key_ended
 from reach_router.policy.permit import Denied
 from reach_router.storage import approvals
-from reach_router.storage.approvals import Held
+from reach_router.storage.approvals import HeldCall
 from reach_router.storage.database import Database
 
 _LONGEST_REASON = 1_000
@@ -22,7 +22,7 @@ _UNKNOWN = "the caller has no such reference"
 
 
 @dataclass(frozen=True)
-class Desk:
+class ApprovalQueue:
     executor: Executor
 
     def pending(self, caller: Caller) -> list[PendingCall]:
@@ -71,14 +71,14 @@ class Desk:
         return entry.finish(Result(request_id=entry.request_id, ok=True, note=said))
 
     def fetch(self, reference: str, caller: Caller, **wanted: Any) -> Result:
-        query = references.Query(**wanted)
+        query = references.FetchQuery(**wanted)
         query.check()
         entry = self._entry("fetch", caller, reference)
         try:
-            kept = self.executor.shelf.use(reference, caller) if entry.reference else None
+            kept = self.executor.stored_replies.use(reference, caller) if entry.reference else None
             if kept is None and entry.reference:
                 Approved(self.executor).recover(reference=reference, tenant=caller.tenant)
-                kept = self.executor.shelf.use(reference, caller)
+                kept = self.executor.stored_replies.use(reference, caller)
             if kept is None:
                 raise self._why_no_reply(entry)
             entry.note(tool=kept.tool or None)
@@ -94,11 +94,11 @@ class Desk:
         entry.note(reference=reference if references.is_reference(reference) else None)
         return entry
 
-    def _find(self, entry: AuditEntry) -> Held | None:
+    def _find(self, entry: AuditEntry) -> HeldCall | None:
         held = approvals.find(self.executor.database, entry.reference) if entry.reference else None
         return held if held and held.caller.tenant == entry.caller.tenant else None
 
-    def _decide(self, entry: AuditEntry, decide: Callable[[Database, str], bool]) -> Held:
+    def _decide(self, entry: AuditEntry, decide: Callable[[Database, str], bool]) -> HeldCall:
         held = self._find(entry)
         if held is None:
             raise CallFailed("unknown_reference", _UNKNOWN)
@@ -117,10 +117,10 @@ class Desk:
             raise CallFailed("expired", f"the call no longer waits: it {ended}")
         return held
 
-    def _may_decide(self, caller: Caller, held: Held) -> bool:
+    def _may_decide(self, caller: Caller, held: HeldCall) -> bool:
         return ADMIN in caller.roles or set(self._approvers(held)) <= set(caller.roles)
 
-    def _approvers(self, held: Held) -> tuple[str, ...]:
+    def _approvers(self, held: HeldCall) -> tuple[str, ...]:
         """Those that policy demands now or, if it demands none, those that it did."""
         tool = self.executor.catalog.by_id.get(held.tool)
         if tool is None or held.state != "pending":
@@ -133,7 +133,7 @@ class Desk:
         except Denied:
             return held.approvers
 
-    def _described(self, held: Held) -> PendingCall:
+    def _described(self, held: HeldCall) -> PendingCall:
         tool = self.executor.catalog.by_id.get(held.tool)
         return PendingCall(
             reference=held.reference,

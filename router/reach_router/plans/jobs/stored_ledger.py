@@ -12,8 +12,8 @@ from sqlalchemy import Connection, insert, select, update
 
 from reach_router.core.errors import StorageError
 from reach_router.plans.jobs import store
-from reach_router.plans.jobs.store import Stored
-from reach_router.plans.run.ledger import ONLY, STEP, Ledger, Record, Slot
+from reach_router.plans.jobs.store import StoredJob
+from reach_router.plans.run.ledger import ONLY, STEP, CallRecord, Ledger, Slot
 from reach_router.storage.database import Database
 from reach_router.storage.tables import LEASE, job_calls, jobs
 
@@ -29,11 +29,11 @@ def token_digest(token: str) -> str:
     return sha256(token.encode(errors="replace")).hexdigest()
 
 
-class Journal(Ledger):
+class StoredLedger(Ledger):
     parks = True
 
     def __init__(
-        self, database: Database, job: Stored, holder: str, url: str | None, closing: Callable[[], bool]
+        self, database: Database, job: StoredJob, holder: str, url: str | None, closing: Callable[[], bool]
     ) -> None:
         left = (job.deadline - datetime.now(UTC)).total_seconds() if job.deadline else None
         super().__init__(job.id, left, job.secret)
@@ -60,21 +60,21 @@ class Journal(Ledger):
 
         with self._database.transaction() as connection:
             self._renew(connection)
-        heart = Thread(target=beat, name="reach-lease", daemon=True)
-        heart.start()
+        heartbeat = Thread(target=beat, name="reach-lease", daemon=True)
+        heartbeat.start()
         try:
             yield
         finally:
             ended.set()
-            heart.join()
+            heartbeat.join()
 
-    def save(self, slot: Slot, record: Record) -> None:
+    def save(self, slot: Slot, record: CallRecord) -> None:
         with self._database.transaction() as connection:
             self._renew(connection)
             self._write(connection, slot, record)
         self.records[slot] = record
 
-    def begin(self, slot: Slot, record: Record) -> bool:
+    def begin(self, slot: Slot, record: CallRecord) -> bool:
         """In one transaction with the look at the job's state, so that no call begins after a cancel."""
         with self._database.transaction() as connection:
             self._renew(connection)
@@ -101,7 +101,7 @@ class Journal(Ledger):
         elif job.round != self.round or self._closing():
             self.halt("paused")
 
-    def _write(self, connection: Connection, slot: Slot, record: Record) -> None:
+    def _write(self, connection: Connection, slot: Slot, record: CallRecord) -> None:
         (step, place), old = slot, self.records.get(slot)
         row: dict[str, Any] = {
             "record": record.model_dump(mode="json", exclude_defaults=True),

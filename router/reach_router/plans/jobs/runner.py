@@ -1,4 +1,4 @@
-"""One turn of a job: from where it stood, until it ends or parks."""
+"""One run of a job: from where it stood, until it ends or parks."""
 
 import logging
 from collections.abc import Callable
@@ -14,9 +14,9 @@ from reach_router.execution.envelope import Envelope
 from reach_router.execution.executor import Executor
 from reach_router.language.clock import Clock
 from reach_router.plans.jobs import store
-from reach_router.plans.jobs.journal import Journal, Superseded
 from reach_router.plans.jobs.outcomes import Outcomes
-from reach_router.plans.jobs.store import Stored
+from reach_router.plans.jobs.store import StoredJob
+from reach_router.plans.jobs.stored_ledger import StoredLedger, Superseded
 from reach_router.plans.run.calls import Calls
 from reach_router.plans.run.ledger import TIMED_OUT
 from reach_router.plans.run.report import gravest_error, step_results
@@ -29,7 +29,7 @@ logger = logging.getLogger("reach_router")
 
 
 @dataclass
-class Turns:
+class JobRunner:
     executor: Callable[[], Executor]
     clock_at: Callable[[datetime | None], Clock]
     url: str | None = None  # of this process's server
@@ -47,14 +47,14 @@ class Turns:
         except Superseded:
             return
         except StorageError:
-            raise  # the lease lapses, and the turn is taken again
+            raise  # the lease lapses, and the run is taken again
         except Exception as error:
             logger.exception("job %s has failed", job.id)
             ending = "failed", Failure(code="protocol", message=f"the job raised {type(error).__name__}")
         mine, unchanged = jobs.c.holder == holder, jobs.c.turn == job.turn
         with database.transaction() as connection:
             if ending is None:
-                store.change(connection, job.id, mine, **store.another_turn())
+                store.change(connection, job.id, mine, **store.another_run())
                 store.set_state(connection, job.id, "queued", mine, jobs.c.state == "running")
             else:
                 state, failure = ending
@@ -68,22 +68,22 @@ class Turns:
                     store.erase_values(connection, job)
             store.change(connection, job.id, mine, holder=None, held_until=None)
 
-    def _run(self, job: Stored, holder: str) -> tuple[JobState, Failure | None] | None:
-        """How the turn ends, or `None` if it was only broken off."""
+    def _run(self, job: StoredJob, holder: str) -> tuple[JobState, Failure | None] | None:
+        """How the run ends, or `None` if it was only broken off."""
         executor = self.executor()
         url = executor.settings.jobs.callback_url or self.url
-        journal = Journal(executor.database, job, holder, url, self.closing.is_set)
+        ledger = StoredLedger(executor.database, job, holder, url, self.closing.is_set)
         envelope = Envelope(traceparent=job.traceparent, hops=job.hops)
-        calls = Calls(job.plan, journal, self.executor, job.caller, self.clock_at(job.now), envelope)
+        calls = Calls(job.plan, ledger, self.executor, job.caller, self.clock_at(job.now), envelope)
         outcomes = Outcomes(calls)
-        with journal.held():
+        with ledger.held():
             outcomes.recover()
             Scheduler(calls, outcomes.settle).run()
-        halted, steps = journal.halted, step_results(job.plan, journal.records)
+        halted, steps = ledger.halted, step_results(job.plan, ledger.records)
         if halted == "paused":
             return None
         error = gravest_error(steps)
-        parked = any(record.awaits for record in journal.records.values())
+        parked = any(record.awaits for record in ledger.records.values())
         if job.state == "cancelled" or halted == "cancelled":
             return "cancelled", error if error and error.code == "outcome_unknown" else None
         if not parked:

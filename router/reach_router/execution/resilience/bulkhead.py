@@ -25,7 +25,7 @@ class _Line:
     waiting: deque[asyncio.Future[bool]] = field(default_factory=deque)
 
 
-class Gate:
+class Bulkhead:
     def __init__(self, name: str, settings: Protection, *, adapts: bool = True) -> None:
         self._adapts = adapts
         self.settings = settings

@@ -53,7 +53,7 @@ if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=_budget.reset)
 
 
-class Place:
+class ReplySlot:
     """One call's, among the very large replies that are being received or wait to be unpacked."""
 
     def __init__(self) -> None:

@@ -14,14 +14,14 @@ from reach_router.execution.cutoff import Cutoff
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.resilience.batching import Batcher
 from reach_router.execution.resilience.delivery import Delivery
-from reach_router.execution.resilience.shields import Downstreams
+from reach_router.execution.resilience.downstreams import Downstreams
 from reach_router.execution.threads import Turnstiles, in_thread
 from reach_router.storage.redis import Redis
 
 logger = logging.getLogger("reach_router")
 
 
-class Switchboard:
+class Sender:
     """Only the loop's thread touches limits, breakers and flights, so they need no locks."""
 
     def __init__(self, redis: Redis | None = None) -> None:
@@ -33,7 +33,7 @@ class Switchboard:
         self._batcher = Batcher()
         self._loop = asyncio.new_event_loop()
         self._stopping = asyncio.Event()
-        self._thread = Thread(target=self._serve, name="reach-switchboard", daemon=True)
+        self._thread = Thread(target=self._serve, name="reach-sender", daemon=True)
         self._thread.start()
 
     def connector(self, kind: str) -> Connector:
@@ -100,6 +100,6 @@ class Switchboard:
         connector = self._connectors.get(call.execution.type)
         if connector is None:
             raise CallFailed("protocol", "a batch form must use the connector of its tool", refused=True)
-        shields = self._downstreams.shields(connector.downstream(call), call, caller)
+        guards = self._downstreams.guards(connector.downstream(call), call, caller)
         record = partial(in_thread, before_sending) if before_sending else None
-        return await Delivery(call, connector, shields, deadline, record).run()
+        return await Delivery(call, connector, guards, deadline, record).run()

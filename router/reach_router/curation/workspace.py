@@ -25,7 +25,7 @@ from reach_router.routing.intake import clock_at
 _REGISTERED = Place(Document("registered tool"))
 
 
-class Attempt(NamedTuple):
+class RuleAttempt(NamedTuple):
     """A rule whose words fit a request: with its arguments, or else with why it yields."""
 
     rule: Rule
@@ -43,7 +43,7 @@ def with_registered(draft: Draft, catalog: Catalog) -> Draft:
     return larger
 
 
-class Workbench:
+class Workspace:
     def __init__(self, router: Router, project: Path | Project) -> None:
         self.router = router
         self.catalog = router.tools
@@ -92,16 +92,16 @@ class Workbench:
             self._profiles[tool_id] = Profile(self.catalog[tool_id], self.catalog.meanings.get(tool_id, ()))
         return self._profiles[tool_id]
 
-    def attempts(self, text: str, now: datetime | None = None) -> Iterator[Attempt]:
+    def attempts(self, text: str, now: datetime | None = None) -> Iterator[RuleAttempt]:
         """In the order in which routing tries them."""
         request = Request(Text(text), clock_at(self.project.settings, now))
         for match in self._rules.matches(request.text):
             outcome = arguments_or_objection(self.profile(match.rule.tool), match, request)
             if isinstance(outcome, str):
-                yield Attempt(match.rule, match.source, None, outcome)
+                yield RuleAttempt(match.rule, match.source, None, outcome)
             else:
-                yield Attempt(match.rule, match.source, outcome, None)
+                yield RuleAttempt(match.rule, match.source, outcome, None)
 
-    def taker(self, text: str, now: datetime | None = None) -> Rule | None:
+    def deciding_rule(self, text: str, now: datetime | None = None) -> Rule | None:
         """The rule that decides a request."""
         return next((attempt.rule for attempt in self.attempts(text, now) if not attempt.objection), None)

@@ -7,7 +7,7 @@ import pytest
 from reach_router import ProjectError, Router
 from reach_router.catalog.project import read_project
 from reach_router.curation.applying import Edits
-from reach_router.curation.lint_files import commas_in_cells, cut_by_comment, passed_over
+from reach_router.curation.lint import commas_in_cells, cut_by_comment, passed_over
 from reach_router.curation.workspace import Workspace
 
 ORDERS = """\

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reach_router import Caller
-from reach_router.plans.run.paging import sign_of_more
+from reach_router.plans.run.expansion import sign_of_more
 
 CLERK = Caller("ann", roles=["clerk"])
 QUICK = {"attempts": 3, "backoffMs": 1}

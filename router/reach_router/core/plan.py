@@ -1,4 +1,4 @@
-"""A plan: tool steps that may use each other's results. `plans/check` reads the references and checks them."""
+"""A plan: tool steps that may use each other's results. `plans/check` checks the references."""
 
 from collections.abc import Mapping
 from typing import Any, Self

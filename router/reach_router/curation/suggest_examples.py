@@ -3,17 +3,25 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse import csr_array
+from scipy.spatial.distance import squareform
+
 from reach_router.catalog.schema import value_at
 from reach_router.catalog.tool import Example
-from reach_router.curation.clusters import cluster
 from reach_router.curation.evidence import Observation, Observations
 from reach_router.curation.suggestion import Suggestion, requests, times
 from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.folds import unseen, wording
 from reach_router.evaluation.metrics import Outcome
 from reach_router.evaluation.runner import route_cases
+from reach_router.language.lexicon import is_light
+from reach_router.language.text import Text, is_han
+from reach_router.language.words import stem
 from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.retrieval.encoders import load_encoder
+from reach_router.matching.retrieval.encoding import Encoder
 
 Routed = dict[Observation, Outcome]
 
@@ -21,6 +29,7 @@ _LEAST_TIMES = 2  # one request may be a slip
 _MOST_EXAMPLES = 3  # few enough to read before applying
 _LONGEST_EXAMPLE = 300
 _NEAR = 0.1  # the mean confidence below which no tool is worth naming
+_LEAST_LIKENESS = 0.4  # on average, between the members of a cluster
 
 
 def corrected_parameters(workspace: Workspace, evidence: Observations) -> Iterator[Suggestion]:
@@ -116,3 +125,33 @@ def _routed(workspace: Workspace, observations: Sequence[Observation]) -> Routed
     return dict(
         zip(observations, route_cases(workspace.router, [one.case for one in observations]), strict=True)
     )
+
+
+def cluster(texts: Sequence[str], encoder: Encoder) -> list[list[int]]:
+    """Indices. An English encoder finds all Chinese alike, so Chinese goes by its characters alone."""
+    if len(texts) < 2:
+        return [[index] for index in range(len(texts))]
+    read = list(map(Text, texts))
+    vectors = np.array([encoder.encode(text.plain).vector * (text.language == "en") for text in read])
+    likeness = np.maximum(vectors @ vectors.T, _overlap(read))
+    tree = linkage(squareform(np.clip(1 - likeness, 0, None), checks=False), "average")
+    labels = fcluster(tree, 1 - _LEAST_LIKENESS, "distance")
+    return [np.flatnonzero(labels == label).tolist() for label in dict.fromkeys(labels)]
+
+
+def _overlap(texts: Sequence[Text]) -> np.ndarray:
+    """The cosines between the texts' sets of words."""
+    columns: dict[str, int] = {}
+    cells = [
+        (len(units) ** -0.5, row, columns.setdefault(unit, len(columns)))
+        for row, units in enumerate(map(_units, texts))
+        for unit in units
+    ]
+    weights, rows, places = zip(*cells, strict=True)
+    matrix = csr_array((weights, (rows, places)))
+    return np.asarray((matrix @ matrix.T).toarray())
+
+
+def _units(text: Text) -> set[str]:
+    content = [token.word for token in text.tokens if token.word.isalpha() and not is_light(token.word)]
+    return {unit for word in content for unit in (word if is_han(word[0]) else [stem(word)])} or {text.lower}

@@ -2,8 +2,10 @@
 
 import logging
 import re
-from collections.abc import Collection
-from datetime import datetime
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from datetime import datetime, timezone
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -19,9 +21,11 @@ from pydantic import (
 
 from reach_router.catalog.labels import ToolNames, cell_value, is_blank, parse_labelled, read_sheet, refuse
 from reach_router.core.errors import InputError, Problem, suggestion
-from reach_router.evaluation.moments import moment, order_of
 
 logger = logging.getLogger("reach_router")
+_YEAR_LAST = re.compile(r"(?<![\d./-])(\d\d?)[./-] ?(\d\d?)[./-] ?\d{4}(?!\d)")
+_YEAR_FIRST = re.compile(r"\s*\d{4}\D")
+_WHOLE_DATES = {"PARSERS": ["absolute-time"], "STRICT_PARSING": True}
 
 
 class Tally(NamedTuple):
@@ -129,3 +133,45 @@ def _same(wanted: Any, given: Any) -> bool:
     if isinstance(wanted, list) and isinstance(given, list):
         return len(wanted) == len(given) and all(map(_same, wanted, given))
     return isinstance(wanted, bool) == isinstance(given, bool) and bool(wanted == given)
+
+
+def order_of(cells: Iterable[str]) -> str | None:
+    """One 25.03.2026 in a column shows how its 01.04.2026 is meant."""
+    dates = [found for cell in cells if (found := _YEAR_LAST.search(cell))]
+    orders = {order for date in dates for group, order in ((1, "DMY"), (2, "MDY")) if int(date[group]) > 12}
+    return orders.pop() if len(orders) == 1 else None
+
+
+@lru_cache(maxsize=1024)
+def moment(written: str, order: str | None = None) -> datetime:
+    """Raises `ValueError`."""
+    with suppress(ValueError):
+        return datetime.fromisoformat(written.strip())
+    if _YEAR_FIRST.match(written):
+        orders = ["YMD"]
+    elif re.search(r"\d{4}", written):
+        orders = [order] if order and _YEAR_LAST.search(written) else ["DMY", "MDY"]
+    else:
+        orders = ["DMY", "MDY", "YMD"]
+    # Trying every language takes seconds.
+    readings = _readings(written, orders, ["en", "zh"]) or _readings(written, orders, None)
+    if not readings:
+        raise ValueError(f"{written!r} is no date with a day, month and year, such as 2026-03-11T10:00")
+    if len(readings) > 1:
+        options = " or ".join(sorted(f"{one:%Y-%m-%d}" for one in readings))
+        raise ValueError(f"{written!r} has several readings; write {options}")
+    return readings.pop()
+
+
+def _readings(written: str, orders: list[str], languages: list[str] | None) -> set[datetime]:
+    import dateparser  # slow to import
+
+    found = set()
+    for order in orders:
+        with suppress(ValueError, OverflowError):
+            if one := dateparser.parse(
+                written, languages=languages, settings=_WHOLE_DATES | {"DATE_ORDER": order}
+            ):
+                offset = one.utcoffset()
+                found.add(one if offset is None else one.replace(tzinfo=timezone(offset)))
+    return found

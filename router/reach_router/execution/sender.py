@@ -4,13 +4,14 @@ import asyncio
 import logging
 import os
 from collections.abc import Callable, Hashable
+from concurrent.futures import Future, wait
 from functools import partial
-from threading import Thread, current_thread
+from threading import Lock, Thread, current_thread
+from time import monotonic
 
 from reach_router.core.decision import Caller
 from reach_router.execution.connectors.base import Call, Connector
 from reach_router.execution.connectors.registry import new_connector
-from reach_router.execution.cutoff import Cutoff
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.resilience.batching import Batcher
 from reach_router.execution.resilience.delivery import Delivery
@@ -19,6 +20,7 @@ from reach_router.execution.threads import Turnstiles, in_thread
 from reach_router.storage.redis import Redis
 
 logger = logging.getLogger("reach_router")
+_LATE = "the plan's deadline has passed"
 
 
 class Sender:
@@ -103,3 +105,34 @@ class Sender:
         guards = self._downstreams.guards(connector.downstream(call), call, caller)
         record = partial(in_thread, before_sending) if before_sending else None
         return await Delivery(call, connector, guards, deadline, record).run()
+
+
+class Cutoff:
+    """Gives up on a call at its plan's deadline.
+
+    The call's own timeouts stay as they are, so a hasty plan does not count against the downstream's breaker.
+    """
+
+    def __init__(self, deadline: float, before_sending: Callable[[], None] | None) -> None:
+        self._deadline = deadline
+        self._record = before_sending
+        self._deciding = Lock()
+        self._over = self._begun = False
+
+    def before_sending(self) -> None:
+        with self._deciding:
+            if self._over:
+                raise CallFailed("timeout", _LATE, refused=True)
+            if self._record:
+                self._record()
+                self._begun = True
+
+    def result(self, sending: Future[bytes]) -> bytes:
+        wait([sending], max(0, self._deadline - monotonic()))
+        with self._deciding:
+            self._over = sending.cancel()
+        if not self._over:
+            return sending.result()
+        if self._begun:
+            raise CallFailed("outcome_unknown", f"{_LATE}, and the call may have taken effect")
+        raise CallFailed("timeout", _LATE, refused=self._record is not None)

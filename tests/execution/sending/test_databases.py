@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from reach_router.catalog.statements import why_not_a_read
+from reach_router.catalog.checks import why_not_a_read
 from reach_router.execution.connectors import postgresql
 from reach_router.execution.connectors import redis as redis_connector
 

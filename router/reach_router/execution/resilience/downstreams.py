@@ -10,8 +10,8 @@ from cachetools import LRUCache
 
 from reach_router.core.decision import Caller
 from reach_router.execution.connectors.base import Attempt, Call
+from reach_router.execution.resilience.breaker import Circuit
 from reach_router.execution.resilience.bulkhead import Bulkhead
-from reach_router.execution.resilience.circuit import Circuit
 from reach_router.storage.redis import Redis
 
 # The faults of fewer callers than this may come from their arguments, and pause only themselves.

@@ -96,7 +96,7 @@ def run(
 @app.command()
 def schema(project: ProjectOption = Path(), as_json: JsonOption = False) -> None:
     """Print the plan format as JSON Schema."""
-    from reach_router.plans.check.schema import plan_schema
+    from reach_router.plans.check.reading import plan_schema
 
     print_json(plan_schema())
 

@@ -79,3 +79,10 @@ def _fault(error: ErrorDetails) -> Fault:
     else:
         message = ": ".join(filter(None, [key, error["msg"].removeprefix("Value error, ")]))
     return Fault(code="format", message=message, step=step)
+
+
+def plan_schema() -> dict[str, Any]:
+    """The plan format as JSON Schema, for editors and other programs."""
+    schema = Plan.model_json_schema()
+    schema["properties"]["$schema"] = {"type": "string"}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "title": "Reach plan"}

@@ -1,7 +1,8 @@
 """Jobs in the database. Each change is one conditional statement, so that it holds between processes.
 
-A job may take several runs, each until it ends or parks; the column `turn` counts them. Whoever changes it
-from outside raises that and sets `due`, so a run that was under way meanwhile cannot conclude it, and another follows.
+A job may take several runs, each until it ends or parks; the column `turn` counts them. Whoever changes
+it from outside raises that and sets `due`, so a run that was under way meanwhile cannot conclude it,
+and another follows.
 """
 
 import json

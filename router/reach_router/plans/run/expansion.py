@@ -1,5 +1,6 @@
 """From a step and the results that it reads to the calls that it makes."""
 
+import re
 from typing import Any
 
 from reach_router.catalog.expressions import ExpressionFailed
@@ -9,9 +10,12 @@ from reach_router.plans.check.expressions import LoopScope
 from reach_router.plans.check.node import StepNode, inputs_scope, step_of
 from reach_router.plans.run.calls import Calls
 from reach_router.plans.run.ledger import ONLY, TIMED_OUT, CallRecord
-from reach_router.plans.run.paging import sign_of_more
 
 Expanded = dict[int, dict[str, Any]]  # each call's arguments, by its place
+_FLAGS = {"hasmore", "hasnext", "hasnextpage", "more", "moreavailable", "truncated", "istruncated"}
+_NEXT = re.compile(r"(odata)?next(page|cursor|token|pagetoken|link|url|pageurl|offset|recordsurl)?")
+_TOTALS = {"total", "totalcount", "totalitems", "totalresults", "totalelements", "totalrecords", "totalrows"}
+_HOLDERS = {"meta", "pagination", "paging", "pageinfo", "links", "responsemetadata", "data", "result"}
 
 
 def expand(node: StepNode, calls: Calls, done: dict[str, list[CallRecord]]) -> Expanded | None:
@@ -89,3 +93,27 @@ def _refuse_first_page(node: StepNode, calls: Calls, done: dict[str, list[CallRe
                 raise CallFailed("protocol", f"{name} gave only some of its rows; {remedy}")
             if sign := sign_of_more(record.whole if record.truncated else record.data):
                 raise CallFailed("protocol", f"{name} gave only a first page, by its {sign[:80]!r}; {remedy}")
+
+
+def sign_of_more(data: Any) -> str | None:
+    """The field of a reply which says that more rows exist."""
+    if not isinstance(data, dict):
+        return None
+    parts = [data, *(v for k, v in data.items() if _plain(k) in _HOLDERS and isinstance(v, dict))]
+    rows = max((len(v) for part in parts for v in part.values() if isinstance(v, list)), default=None)
+    # In a record such as an order, `total` is a sum of money.
+    is_record = any(re.search(r"(^id|_id|Id)$", str(key)) and _plain(key) != "requestid" for key in data)
+    for key, value in (pair for part in parts for pair in part.items()):
+        name = _plain(key)
+        counts = name in _TOTALS and type(value) is int and not (is_record and name == "total")
+        if (
+            (name in _FLAGS and value is True)
+            or (_NEXT.fullmatch(name) and value)
+            or (counts and rows is not None and value > rows)
+        ):
+            return str(key)
+    return None
+
+
+def _plain(key: object) -> str:
+    return re.sub("[^a-z]", "", str(key).lower())

@@ -16,7 +16,7 @@ from reach_router.routing.live import LiveCatalog
 from reach_router.routing.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from reach_router.routing.learning.store import LearnedExample, TemplateStore
+    from reach_router.routing.learning.store import LearnedExample, Store
 
 POLL_SECONDS = 1.0  # how long a change by another process may go unseen
 _TENANTS_IN_MEMORY = 64
@@ -63,7 +63,7 @@ class Tenants:
                 tenant.own[agent] = replace(tenant.current, templates=templates.seen_by(agent))
             return tenant.own[agent]
 
-    def apply(self, name: str, edit: "TemplateStore") -> None:
+    def apply(self, name: str, edit: "Store") -> None:
         """Take in this process's own committed edit, without reading everything again."""
         if not (edit.changes or edit.examples_changed):
             return

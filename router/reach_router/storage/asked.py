@@ -9,7 +9,7 @@ from reach_router.storage.database import Database
 from reach_router.storage.tables import audit
 
 
-class AuditedRequest(NamedTuple):
+class Asked(NamedTuple):
     request_id: str
     agent: str
     tenant: str
@@ -27,7 +27,7 @@ class AuditedRequest(NamedTuple):
     lesson: dict[str, Any] | None  # where the text is redacted: what confirming it teaches
 
 
-def find_asked(database: Database, request_id: str) -> AuditedRequest | None:
+def find_asked(database: Database, request_id: str) -> Asked | None:
     """Only `ask` leaves such a row: a direct call has no request."""
     asks = select(audit).where(audit.c.request_id == request_id, audit.c.decision.is_not(None))
     with database.transaction() as connection:
@@ -35,7 +35,7 @@ def find_asked(database: Database, request_id: str) -> AuditedRequest | None:
     if row is None or "now" not in row.decision:
         return None
     decision = row.decision
-    return AuditedRequest(
+    return Asked(
         request_id=request_id,
         agent=row.agent,
         tenant=row.tenant,

@@ -28,7 +28,7 @@ _TRAINED = 16
 _LEAST_ODDS = 0.5
 
 
-class TemplateMatch(NamedTuple):
+class Match(NamedTuple):
     template: Template
     call: StatedCall
 
@@ -58,18 +58,18 @@ class Templates:
         seen._agent = agent
         return seen
 
-    def match(self, binds: Binds, only_tool: str | None = None) -> TemplateMatch | None:
+    def match(self, binds: Binds, only_tool: str | None = None) -> Match | None:
         """The one with the most words of its own. If two such disagree, neither."""
         matches = list(self.matches(binds, only_tool))
         best = [one for one in matches if len(one.template.keys) == len(matches[0].template.keys)]
         agree = all(_is_same_call(one, best[0]) for one in best)
         return best[0] if best and agree else None
 
-    def matches(self, binds: Binds, only_tool: str | None = None) -> Iterator[TemplateMatch]:
+    def matches(self, binds: Binds, only_tool: str | None = None) -> Iterator[Match]:
         for template in self.within(binds.request, only_tool):
             call = None if isinstance(template, PlanTemplate) else _read(template, binds)
-            if call and (only_tool or not _poaches(TemplateMatch(template, call), binds)):
-                yield TemplateMatch(template, call)
+            if call and (only_tool or not _poaches(Match(template, call), binds)):
+                yield Match(template, call)
 
     def match_plan(self, binds: Binds) -> PlanMatch | None:
         """If two disagree, neither."""
@@ -148,7 +148,7 @@ def _plausible(template: Template, calls: list[StatedCall], binds: Binds) -> lis
     return readings(template, site, wary=True) if calls else []
 
 
-def _poaches(match: TemplateMatch, binds: Binds) -> bool:
+def _poaches(match: Match, binds: Binds) -> bool:
     """ "Find {title}" fits the requests of other tools too, and what they ask for is in the gap."""
     template = match.template
     if not template.has_free_words or words_digest(match.call) == template.words_digest:
@@ -158,7 +158,7 @@ def _poaches(match: TemplateMatch, binds: Binds) -> bool:
     return binds.favourite() not in (None, template.tool)
 
 
-def _is_same_call(one: TemplateMatch, other: TemplateMatch) -> bool:
+def _is_same_call(one: Match, other: Match) -> bool:
     return one is other or (one.template.tool, one.call.arguments) == (
         other.template.tool,
         other.call.arguments,

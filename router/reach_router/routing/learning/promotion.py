@@ -4,15 +4,13 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.core.errors import InputError
 from reach_router.routing.learning.matching import fits
 from reach_router.routing.learning.splits import Binds
-from reach_router.routing.learning.store import SUCCESSES_NEEDED, PendingLesson, StoredTemplate, TemplateStore
+from reach_router.routing.learning.store import SUCCESSES_NEEDED, Proposal, Record, Store
 from reach_router.routing.learning.template import Template
 
 _MOST_AGENTS = 1_000  # of one template; the latest stay
 
 
-def note_success(
-    store: TemplateStore, template: Template, agent: str, binds: Binds, catalog: Catalog
-) -> None:
+def note_success(store: Store, template: Template, agent: str, binds: Binds, catalog: Catalog) -> None:
     """Of a read, for that agent alone. Successes that disagree start anew, and never outweigh feedback."""
     rivals = _rivals(store, template, binds, catalog)
     if any(rival.taught for rival in rivals):
@@ -36,11 +34,11 @@ def note_success(
         )
 
 
-def displaced(store: TemplateStore, template: Template, binds: Binds | None, catalog: Catalog) -> list[str]:
+def displaced(store: Store, template: Template, binds: Binds | None, catalog: Catalog) -> list[str]:
     return [rival.template.id for rival in _rivals(store, template, binds, catalog)] if binds else []
 
 
-def activate(store: TemplateStore, template: Template, displacing: list[str]) -> list[str]:
+def activate(store: Store, template: Template, displacing: list[str]) -> list[str]:
     """For the whole tenant, on feedback. Returns the templates that this retires."""
     known = store.record(template.id)
     if known and known.state == "active" and known.template.overrules:
@@ -49,7 +47,7 @@ def activate(store: TemplateStore, template: Template, displacing: list[str]) ->
     return [rival for rival in displacing if store.retire(rival)]
 
 
-def propose(store: TemplateStore, template: Template, proposal: PendingLesson, catalog: Catalog) -> bool:
+def propose(store: Store, template: Template, proposal: Proposal, catalog: Catalog) -> bool:
     """False if it serves the tenant already, and so has nothing to wait for."""
     known = store.record(template.id)
     if known and known.state == "active" and known.taught and known.template.suits(catalog):
@@ -58,7 +56,7 @@ def propose(store: TemplateStore, template: Template, proposal: PendingLesson, c
     return True
 
 
-def approve(store: TemplateStore, record: StoredTemplate, catalog: Catalog, most_examples: int) -> list[str]:
+def approve(store: Store, record: Record, catalog: Catalog, most_examples: int) -> list[str]:
     """A curator's word for a template that waits, or that nobody has confirmed. Returns those it retires."""
     template, proposal = record.template, record.proposal
     if record.state == "retired" or not template.suits(catalog):
@@ -73,9 +71,7 @@ def approve(store: TemplateStore, record: StoredTemplate, catalog: Catalog, most
     return retired
 
 
-def _put_unconfirmed(
-    store: TemplateStore, template: Template, agents: dict[str, int], successes: int
-) -> None:
+def _put_unconfirmed(store: Store, template: Template, agents: dict[str, int], successes: int) -> None:
     if not agents:
         store.remove(template.id)
         return
@@ -83,7 +79,7 @@ def _put_unconfirmed(
     store.put(template, "active" if serves else "candidate", taught=False, successes=successes, agents=agents)
 
 
-def _rivals(store: TemplateStore, template: Template, binds: Binds, catalog: Catalog) -> list[StoredTemplate]:
+def _rivals(store: Store, template: Template, binds: Binds, catalog: Catalog) -> list[Record]:
     """Those with the same wording that would make another call of this very request."""
     return [
         record

@@ -17,11 +17,11 @@ from reach_router.routing.intake import check_request, clock_at, known_tool
 from reach_router.routing.learning import promotion
 from reach_router.routing.learning.lesson import Evidence, Lesson, lesson_from, secrets_of
 from reach_router.routing.learning.plan_lesson import plan_lesson
-from reach_router.routing.learning.store import PendingLesson, TemplateStore
+from reach_router.routing.learning.store import Proposal, Store
 from reach_router.routing.learning.template import Template
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
-from reach_router.storage.asked import AuditedRequest
+from reach_router.storage.asked import Asked
 
 NO_TEACHING = "only admin, or a role with a `teach` grant for the tool, may give this feedback"
 _NO_TEXT = "the audit trail withholds this request's text, which may hold a secret; give it again as `text`"
@@ -35,12 +35,7 @@ _BYTES_A_CHARACTER = 4
 
 class Review:
     def __init__(
-        self,
-        snapshot: Snapshot,
-        asked: AuditedRequest,
-        remembered: Decision | None,
-        text: str | None,
-        access: Access,
+        self, snapshot: Snapshot, asked: Asked, remembered: Decision | None, text: str | None, access: Access
     ) -> None:
         """`remembered` or else `text` supplies what the audit trail redacted."""
         self._snapshot = snapshot
@@ -119,7 +114,7 @@ class Review:
             raise InputError(NO_TEACHING)
         return [self._snapshot.catalog[name] for name in names if name in self._snapshot.catalog]
 
-    def enter(self, store: TemplateStore, untaught: Snapshot) -> Learned:
+    def enter(self, store: Store, untaught: Snapshot) -> Learned:
         """`untaught` is the project's own snapshot, without what the tenant has learned."""
         settings, catalog = self._snapshot.settings.templates, self._snapshot.catalog
         template, example, note = self._right.template, self._right.example, self._right.note
@@ -128,7 +123,7 @@ class Review:
         displaced = promotion.displaced(store, template, self._pipeline, catalog) if template else []
         activated, pending = template.id if template else None, None
         if shields or self._needs_a_curator():
-            proposal = PendingLesson(agent=self._asked.agent, example=example, displaces=displaced)
+            proposal = Proposal(agent=self._asked.agent, example=example, displaces=displaced)
             if template and promotion.propose(store, template, proposal, catalog):
                 activated, pending, note = None, template.id, _WAITS
             note = note or (_SHIELDS if shields else None)
@@ -153,7 +148,7 @@ class Review:
         excused = {code for code, _ in template.excused} if template else set()
         return any(tool.writes for tool in tools) or not excused <= _ONLY_UNFAMILIAR
 
-    def _would_uncover_a_write(self, store: TemplateStore, untaught: Snapshot) -> bool:
+    def _would_uncover_a_write(self, store: Store, untaught: Snapshot) -> bool:
         """Without the read that was taught for this wording, the ranker would choose a write."""
         if self._access.is_admin or self._verdict == "confirmed" or not self._asked.served_by:
             return False
@@ -171,7 +166,7 @@ class Review:
     def _involves_secrets(self) -> bool:
         return any(tool and tool.sensitive for tool in (self._routed, self._tool, *self._planned))
 
-    def _unlearn(self, store: TemplateStore) -> list[str]:
+    def _unlearn(self, store: Store) -> list[str]:
         wrong = self._wrong.template
         doomed = list(dict.fromkeys([*self._misreading, *([wrong.id] if wrong else [])]))
         retired = [template_id for template_id in doomed if store.retire(template_id)]
@@ -256,7 +251,7 @@ class Review:
             limit = f"{most:,} bytes (limits.request_chars)"
             raise InputError(f"the correction holds more than a request can state, which is {limit}")
 
-    def _log(self, store: TemplateStore) -> None:
+    def _log(self, store: Store) -> None:
         """Under a wrong reading any value may be a secret, so a tool that has some leaves only names."""
         secret = self._involves_secrets
         changes = []
@@ -275,5 +270,5 @@ class Review:
         )
 
 
-def _stored_plan(asked: AuditedRequest) -> Plan | None:
+def _stored_plan(asked: Asked) -> Plan | None:
     return Plan.model_validate(asked.plan) if asked.plan else None

@@ -22,7 +22,7 @@ _GROWTH_BETWEEN_REFITS = 0.2
 _MOST_BETWEEN_REFITS = 50
 
 
-class PendingLesson(BaseModel):
+class Proposal(BaseModel):
     """What else a lesson brings, once a curator approves its template."""
 
     agent: str
@@ -30,14 +30,14 @@ class PendingLesson(BaseModel):
     displaces: list[str] = []
 
 
-class StoredTemplate(NamedTuple):
+class Record(NamedTuple):
     template: Template
     state: State
     taught: bool  # by feedback, not by successes alone
     successes: int
     used_at: datetime
     agents: dict[str, int]  # where nobody has confirmed it, the successes of each
-    proposal: PendingLesson | None
+    proposal: Proposal | None
 
 
 class LearnedExample(NamedTuple):
@@ -47,7 +47,7 @@ class LearnedExample(NamedTuple):
     example: Example
 
 
-class TemplateStore:
+class Store:
     """One tenant's rows, within one transaction."""
 
     def __init__(self, connection: Connection, tenant: str) -> None:
@@ -58,13 +58,13 @@ class TemplateStore:
         self.examples_changed = False
         self.revision = self._run(select(tenants.c.revision).where(self._own(tenants))).scalar() or 0
 
-    def records(self, *, state: State | None = None, shape: str | None = None) -> list[StoredTemplate]:
+    def records(self, *, state: State | None = None, shape: str | None = None) -> list[Record]:
         query = select(templates).where(self._own(templates)).order_by(templates.c.used_at.desc())
         query = query.where(templates.c.state == state) if state else query
         query = query.where(templates.c.shape == shape) if shape else query
         return list(map(_record, self._run(query)))
 
-    def record(self, template_id: str) -> StoredTemplate | None:
+    def record(self, template_id: str) -> Record | None:
         row = self._run(select(templates).where(self._template(template_id))).first()
         return _record(row) if row else None
 
@@ -76,7 +76,7 @@ class TemplateStore:
         taught: bool,
         successes: int,
         agents: dict[str, int] | None = None,
-        proposal: PendingLesson | None = None,
+        proposal: Proposal | None = None,
     ) -> None:
         self._discard(template.id)
         row = {
@@ -178,13 +178,13 @@ class TemplateStore:
 
 
 @contextmanager
-def reading(database: Database, tenant: str) -> Iterator[TemplateStore]:
+def reading(database: Database, tenant: str) -> Iterator[Store]:
     with database.transaction() as connection:
-        yield TemplateStore(connection, tenant)
+        yield Store(connection, tenant)
 
 
 @contextmanager
-def editing(database: Database, tenant: str, *, durable: bool) -> Iterator[TemplateStore]:
+def editing(database: Database, tenant: str, *, durable: bool) -> Iterator[Store]:
     """The tenant's revision rises with each change that routing must see, in whichever process."""
     with database.transaction(durable=durable) as connection:
         own = update(tenants).where(tenants.c.tenant == tenant)
@@ -192,19 +192,17 @@ def editing(database: Database, tenant: str, *, durable: bool) -> Iterator[Templ
         if not connection.execute(own.values(revision=tenants.c.revision)).rowcount:
             insert_if_absent(connection, tenants, {"tenant": tenant, "revision": 0})
             connection.execute(own.values(revision=tenants.c.revision))
-        store = TemplateStore(connection, tenant)
+        store = Store(connection, tenant)
         yield store
         if store.changes or store.examples_changed:
             store.revision += 1
             connection.execute(own.values(revision=store.revision))
 
 
-def _record(row: Row[Any]) -> StoredTemplate:
-    agents, proposal = row.agents or {}, row.proposal and PendingLesson.model_validate(row.proposal)
+def _record(row: Row[Any]) -> Record:
+    agents, proposal = row.agents or {}, row.proposal and Proposal.model_validate(row.proposal)
     template = _serving(stored_template(row.definition), row.taught, agents)
-    return StoredTemplate(
-        template, row.state, row.taught, row.successes, as_utc(row.used_at), agents, proposal
-    )
+    return Record(template, row.state, row.taught, row.successes, as_utc(row.used_at), agents, proposal)
 
 
 def _serving(template: Template, taught: bool, agents: dict[str, int]) -> Template:

@@ -13,13 +13,13 @@ from reach_router.routing.learning import promotion
 from reach_router.routing.learning.lesson import lesson_from
 from reach_router.routing.learning.plan_lesson import plan_lesson
 from reach_router.routing.learning.review import NO_TEACHING, Review
-from reach_router.routing.learning.store import TemplateStore, editing
+from reach_router.routing.learning.store import Store, editing
 from reach_router.routing.learning.template import LONGEST_REQUEST
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.tenants import Tenants
-from reach_router.storage.asked import AuditedRequest, find_asked
+from reach_router.storage.asked import Asked, find_asked
 
 _WITHHELD_REQUESTS_KEPT = 1_000
 
@@ -106,7 +106,7 @@ class Teacher:
             return review.enter(store, self._live.snapshot)
 
     @contextmanager
-    def editing(self, tenant: str, *, durable: bool) -> Iterator[TemplateStore]:
+    def editing(self, tenant: str, *, durable: bool) -> Iterator[Store]:
         with editing(self._live.database, tenant, durable=durable) as store:
             yield store
         self._tenants.apply(tenant, store)
@@ -125,7 +125,7 @@ class Teacher:
                 promotion.note_success(store, template, caller.agent, pipeline, snapshot.catalog)
                 store.trim(snapshot.settings.templates.max_templates, template.id)
 
-    def _find(self, request_id: str, caller: Caller | None) -> AuditedRequest:
+    def _find(self, request_id: str, caller: Caller | None) -> Asked:
         usable = isinstance(request_id, str) and request_id.isascii() and self._live.has_database
         asked = find_asked(self._live.database, request_id) if usable else None
         if asked is None or (caller is not None and not _may_review(caller, asked)):
@@ -135,7 +135,7 @@ class Teacher:
         return asked
 
 
-def _may_review(caller: Caller, asked: AuditedRequest) -> bool:
+def _may_review(caller: Caller, asked: Asked) -> bool:
     return caller.tenant == asked.tenant and (ADMIN in caller.roles or caller.agent == asked.agent)
 
 

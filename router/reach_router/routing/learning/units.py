@@ -15,14 +15,14 @@ MARKS = frozenset(".,!?;:#，。、")
 _UNIT = re.compile(rf"[{HAN}]|[^\W{HAN}]+(?:'[a-z]+)?|\S")
 
 
-class TemplateWord(NamedTuple):
+class Unit(NamedTuple):
     key: str
     start: int
     end: int
 
 
 @lru_cache(maxsize=16)  # one request meets many templates
-def units_of(text: Text) -> list[TemplateWord]:
+def units_of(text: Text) -> list[Unit]:
     lower = text.lower
     start, end = extents(text)[0]
     phrases = {hit.start: hit for hit in _phrases().find(lower)}
@@ -32,9 +32,9 @@ def units_of(text: Text) -> list[TemplateWord]:
             continue
         if hit := phrases.get(match.start()):
             covered = hit.end
-            units += [TemplateWord(hit.value, hit.start, hit.end)] if hit.value else []
+            units += [Unit(hit.value, hit.start, hit.end)] if hit.value else []
         else:
-            units.append(TemplateWord(_key(match[0]), *match.span()))
+            units.append(Unit(_key(match[0]), *match.span()))
     return units
 
 

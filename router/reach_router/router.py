@@ -39,7 +39,10 @@ _DEFAULT_CALLER = Caller(roles=[ADMIN])
 
 
 class Router:
-    """Safe to share between threads. `Router(tools=...)` lives in memory; `Router.load` opens a project."""
+    """Routes requests to tools, and runs them. Safe to share between threads.
+
+    `Router(tools=...)` lives in memory; `Router.load` opens a project.
+    """
 
     def __init__(
         self,

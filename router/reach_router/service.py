@@ -34,6 +34,8 @@ _PLAN_NOT_RUN = "the request is a plan of several calls, which runs only with `r
 
 
 class Service:
+    """Runs what a router has routed: calls, plans and jobs, with their audit and feedback."""
+
     def __init__(self, live: LiveCatalog, tenants: Tenants) -> None:
         self._live = live
         self._tenants = tenants

@@ -42,6 +42,8 @@ class Columns:
 
 @dataclass
 class Table:
+    """A CSV file's rows, with its headers matched to known columns."""
+
     separator: str = ","
     header_line: int = 1
     headers: list[str] = field(default_factory=list)  # as they are written

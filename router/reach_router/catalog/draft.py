@@ -28,6 +28,8 @@ from reach_router.language.text import fold
 
 @dataclass
 class Draft:
+    """A catalogue that is still being read, and the problems found so far."""
+
     limits: Limits
     tools: dict[str, tuple[Tool, Place]] = field(default_factory=dict)
     synonyms: list[tuple[Synonym, Place]] = field(default_factory=list)

@@ -46,6 +46,8 @@ def decoded_lines(path: Path, encoding: str | None) -> list[str]:
 
 
 class Document:
+    """A YAML or JSON text that can name the line of any of its parts."""
+
     def __init__(self, name: str, text: str = "") -> None:
         self.name = name
         self._text = text

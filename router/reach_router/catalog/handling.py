@@ -10,7 +10,7 @@ class _Keys(BaseModel):
 
 
 class RetryOptions(_Keys):
-    """What is not given comes from the settings."""
+    """A tool's retries. What is not given comes from the settings."""
 
     # Catalogues come with other gateways' keys here, and none of them could make a write repeat.
     model_config = ConfigDict(extra="allow")
@@ -29,6 +29,8 @@ class RetryOptions(_Keys):
 
 
 class Cache(_Keys):
+    """How long a tool's reply may be used again."""
+
     ttl_ms: PositiveInt = Field(alias="ttlMs")
 
 

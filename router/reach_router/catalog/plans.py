@@ -18,6 +18,8 @@ _TYPES = {bool: "boolean", int: "number", float: "number", list: "array", dict: 
 
 @dataclass(frozen=True)
 class NamedPlan:
+    """A plan of the project, and the tool that rules take it for."""
+
     plan: Plan
     place: Place
     as_tool: Tool

@@ -35,6 +35,8 @@ Stamp = tuple[tuple[str | int, ...], ...]
 
 @dataclass(frozen=True)
 class Project:
+    """A project's settings and files as they were read at one moment."""
+
     folder: Path | None
     settings: Settings
     draft: Draft

@@ -25,6 +25,8 @@ _SPACE = rf"(?:{_MARKS}?\s+|\b|^|$)"
 
 @dataclass(frozen=True)
 class Pattern:
+    """A rule's sentence or regex, compiled."""
+
     regex: Any
     slots: dict[int, str]  # the parameter that each group fills
     source: str

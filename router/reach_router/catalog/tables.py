@@ -19,6 +19,8 @@ def _listed(data: Any, one: str, many: str) -> Any:
 
 
 class Synonym(Entry):
+    """Phrases that stand for one value of a parameter."""
+
     tool: str = "*"  # an id or a glob
     parameter: str
     value: Any
@@ -59,6 +61,8 @@ class RuleTest(Example):
 
 
 class Rule(Entry):
+    """Sentences or a regex that send a request to a tool, before any model is asked."""
+
     tool: str = Field(validation_alias=AliasChoices("tool", "plan"))  # or the name of a plan
     sentences: tuple[str, ...] = ()
     regex: str | None = None

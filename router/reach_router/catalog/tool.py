@@ -68,11 +68,15 @@ class Execution(Entry):
 
 
 class ResultShape(Entry):
+    """Which fields of a reply come back, and how many rows."""
+
     fields: tuple[str, ...] | None = None
     max_items: PositiveInt | None = Field(default=None, alias="maxItems")
 
 
 class Approval(Entry):
+    """The role that must approve a tool's calls, and when."""
+
     role: Name
     when: Expression | None = None
 
@@ -85,6 +89,8 @@ class Approval(Entry):
 
 
 class Tool(Entry):
+    """Something that can be called: what it does, what it takes and how it is reached."""
+
     id: str = Field(validation_alias=AliasChoices(*_ID_KEYS), serialization_alias="tool")
     description: str = Field(pattern=r"\S")
     title: str | None = None

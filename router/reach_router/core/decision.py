@@ -48,6 +48,8 @@ class Caller(_Value):
 
 
 class Candidate(_Value):
+    """A tool that a request may mean, and its score."""
+
     tool: str
     score: float
 
@@ -81,6 +83,8 @@ class LlmUsage(_Value):
 
 
 class Trace(_Value):
+    """Why a decision was made, and how long each stage took."""
+
     arguments: dict[str, Origin] = Field(default_factory=dict)
     nearest_example: str | None = None
     template: str | None = None
@@ -89,6 +93,8 @@ class Trace(_Value):
 
 
 class Decision(_Value):
+    """What a request asks for, and whether it is ready to run."""
+
     status: Status
     tool: str | None = None
     arguments: dict[str, Any] = Field(default_factory=dict)
@@ -117,12 +123,16 @@ def answered_parameters(decision: Decision) -> list[str]:
 
 
 class Failure(_Value):
+    """Why a call did not succeed."""
+
     code: ErrorCode
     message: str
     retry_after: float | None = None
 
 
 class Result(_Value):
+    """The outcome of a call: its data, or its error."""
+
     request_id: str
     ok: bool
     data: Any = None

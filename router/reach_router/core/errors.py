@@ -32,6 +32,8 @@ class ServerError(ReachError):
 
 @dataclass(frozen=True)
 class Problem:
+    """One thing that is wrong with a project, and where."""
+
     file: str
     line: int | None
     cause: str

@@ -32,6 +32,8 @@ class Protection(_Section):
 
 
 class ExecutionSettings(Protection):
+    """`execution`: timeouts, retries and the protection of downstreams."""
+
     connect_timeout_ms: PositiveInt = 5_000
     call_timeout_ms: PositiveInt = 30_000
     request_timeout_ms: PositiveInt = 60_000

@@ -38,6 +38,8 @@ class _Part(BaseModel):
 
 
 class Retry(_Part):
+    """How often a step's failed call is made again."""
+
     attempts: int = Field(default=3, ge=1, le=20, description="In all, the first included.")
     backoff_ms: int = Field(default=200, ge=0, le=60_000, alias="backoffMs", description="Doubles each time.")
 
@@ -50,6 +52,8 @@ class Retry(_Part):
 
 
 class Step(_Part):
+    """One tool call of a plan, or one for each item of a list."""
+
     id: str = Field(pattern=r"^[\w-]{1,64}$", description="In expressions, the name of the step's result.")
     tool: str = Field(min_length=1, max_length=200)
     description: str | None = Field(default=None, max_length=1_000)
@@ -84,6 +88,8 @@ class Step(_Part):
 
 
 class Plan(_Part):
+    """Tool calls that may use each other's results."""
+
     name: str | None = Field(default=None, max_length=200)
     description: str | None = Field(default=None, max_length=1_000)
     inputs: dict[str, Any] = Field(

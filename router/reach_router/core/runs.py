@@ -22,6 +22,8 @@ class _Value(BaseModel):
 
 
 class CallResult(_Value):
+    """The state and reply of one call of a plan."""
+
     state: StepState = "pending"
     item: int | None = None  # its place in a loop's list
     data: Any = None
@@ -61,6 +63,8 @@ class Wait(_Value):
 
 
 class Job(_Value):
+    """A plan that runs in the background, and how far it has come."""
+
     id: str
     state: JobState
     settled: bool  # nothing more happens until a person, a downstream or the deadline acts

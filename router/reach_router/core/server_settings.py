@@ -12,6 +12,8 @@ class _Section(BaseModel):
 
 
 class ServerSettings(_Section):
+    """`server`: how much load it takes, and how long it waits at shutdown."""
+
     max_requests: PositiveInt = 256
     requests_per_minute: PositiveInt = 12_000  # of each agent
     shutdown_seconds: PositiveInt = 30

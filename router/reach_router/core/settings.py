@@ -38,16 +38,22 @@ class _Section(BaseModel):
 
 
 class EncoderSettings(_Section):
+    """`encoder`: the model that embeds requests and tools."""
+
     model: str = Field(default=DEFAULT_MODEL, min_length=1)
     query_prompt: str | None = None
     passage_prompt: str | None = None
 
 
 class RoutingSettings(_Section):
+    """`routing`: how sure a decision must be."""
+
     min_confidence: float = Field(default=0.0, ge=0, le=1)
 
 
 class LlmSettings(_Section):
+    """`llm`: the optional fallback for what is not settled locally."""
+
     model: str | None = Field(default=None, min_length=1)
     api_base: str | None = Field(default=None, pattern=r"^https?://")
     api_key_env: str | None = Field(default=None, min_length=1)
@@ -60,26 +66,36 @@ class LlmSettings(_Section):
 
 
 class TemplateSettings(_Section):
+    """`templates`: whether, and how much, is learned from confirmed requests."""
+
     enabled: bool = True
     max_templates: PositiveInt = 5_000
     max_examples: NonNegativeInt = 500
 
 
 class ApprovalSettings(_Section):
+    """`approvals`: how long calls wait, and how many."""
+
     ttl_seconds: float = Field(default=86_400, gt=0, le=_YEAR_SECONDS)
     max_per_agent: PositiveInt = 100
 
 
 class ReferenceSettings(_Section):
+    """`references`: how long stored replies are kept, and how many."""
+
     ttl_seconds: float = Field(default=900, gt=0, le=_YEAR_SECONDS)
     max_per_agent: PositiveInt = 100
 
 
 class AuditSettings(_Section):
+    """`audit`: what the trail keeps of a request."""
+
     unrouted_text: bool = False
 
 
 class JobSettings(_Section):
+    """`jobs`: workers, quotas and how long ended jobs are kept."""
+
     workers: PositiveInt = 8
     max_per_agent: PositiveInt = 1_000
     keep_days: float = Field(default=7, gt=0, le=3_650)
@@ -123,6 +139,8 @@ class StorageSettings(_Section):
 
 
 class Limits(_Section):
+    """`limits`: the sizes past which input is refused."""
+
     request_chars: PositiveInt = 8_000
     body_bytes: PositiveInt = 1_048_576
     tools: PositiveInt = 50_000
@@ -137,6 +155,8 @@ class Limits(_Section):
 
 
 class Settings(BaseSettings):
+    """All of `reach.yaml`."""
+
     model_config = SettingsConfigDict(
         frozen=True, extra="forbid", env_prefix="REACH_", env_nested_delimiter="__", env_ignore_empty=True
     )

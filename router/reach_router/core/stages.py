@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 
 class Stage(NamedTuple):
+    """When one stage of a request started and ended."""
+
     name: str
     started: float  # both by `perf_counter`
     ended: float

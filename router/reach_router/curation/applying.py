@@ -54,6 +54,8 @@ def draft_after(workspace: Workspace, texts: Mapping[str, str]) -> Draft:
 
 
 class Edits:
+    """Changes to the project's files, gathered before any is written."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.folder = workspace.project.folder or Path()

@@ -51,17 +51,21 @@ class SynonymPhrase(_Strict):
 
 
 class NewPhrase(SynonymPhrase):
+    """A synonym's phrase that is to be added."""
+
     phrase: Annotated[Line, Field(max_length=_LONGEST_PHRASE)]
 
 
 class NewExample(_Strict):
+    """An example that is to be added to a tool."""
+
     tool: str
     text: Line
     arguments: dict[str, Any] | None = None
 
 
 class TableChange(_Strict):
-    """With both `add` and `remove`, a synonym is replaced."""
+    """A curator's edit. With both `add` and `remove`, a synonym is replaced."""
 
     add: NewPhrase | None = None
     remove: SynonymPhrase | None = None

@@ -34,6 +34,8 @@ class Observation:
 
 @dataclass
 class Observations:
+    """The requests and corrections that suggestions are drawn from."""
+
     observations: list[Observation] = field(default_factory=list)
     corrections: Counter[tuple[str, str]] = field(default_factory=Counter)  # by tool and parameter
     read: Counter[str] = field(default_factory=Counter)  # requests, by source

@@ -22,6 +22,8 @@ _LONGEST_QUOTE = 60
 
 @dataclass(frozen=True)
 class RuleVerdict:
+    """Whether one rule took a request, and why."""
+
     file: str
     line: int | None
     tool: str

@@ -10,7 +10,7 @@ Severity = Literal["error", "warning"]
 
 @dataclass(frozen=True)
 class LintFinding:
-    """An error is a contradiction in the project, and a warning something that tends to route badly."""
+    """What lint found: an error is a contradiction, and a warning something that tends to route badly."""
 
     file: str
     line: int | None

@@ -34,6 +34,8 @@ class Item(BaseModel):
 
 
 class Page(BaseModel):
+    """One page of the inbox."""
+
     items: list[Item]
     next: int | None  # the offset of the next page
     withheld: int  # requests that may hold a secret

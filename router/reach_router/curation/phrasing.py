@@ -23,6 +23,8 @@ _NEARLY_AS_GOOD = 0.7
 
 
 class Guess(NamedTuple):
+    """A phrase of a request that may stand for a value, and how likely it does."""
+
     score: float
     phrase: str
     start: int

@@ -38,11 +38,15 @@ class Shift(BaseModel):
 
 
 class BeforeAndAfter(BaseModel):
+    """What the request at hand gets without a change, and with it."""
+
     before: Decision
     after: Decision
 
 
 class Preview(BaseModel):
+    """What a change would write, and which requests it would affect."""
+
     stamp: str
     diffs: dict[str, list[str]]
     subject: BeforeAndAfter | None  # the request that prompted the change

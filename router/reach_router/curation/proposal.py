@@ -14,7 +14,7 @@ _WORD_DOUBTS = ("unexplained_words", "uncertain_value")
 
 
 class ProposedFix(BaseModel):
-    """With a `phrase` it is a synonym, and otherwise an example. What is `None` is left to the person."""
+    """A synonym if it has a `phrase`, and otherwise an example. What is `None` is left to the person."""
 
     tool: str | None
     phrase: str | None = None

@@ -26,6 +26,8 @@ _MOST_QUOTED = 10
 
 
 class Suggestions:
+    """The suggestions mined for a project, each tried against its labelled requests."""
+
     def __init__(self, workspace: Workspace, dataset: Sequence[Case], tenant: str, limit: int) -> None:
         self._workspace = workspace
         database = database_of(workspace.router)

@@ -17,6 +17,8 @@ from reach_router.evaluation.dataset import Case
 
 @dataclass(frozen=True)
 class RuleTestResult:
+    """One of the `tests:` of `rules/`, and how it failed, if it did."""
+
     file: str
     line: int | None
     text: str

@@ -17,6 +17,8 @@ Advice = Literal["apply", "review", "manual"]
 
 @dataclass(frozen=True)
 class Effect:
+    """The requests that a suggestion fixes and breaks."""
+
     fixed: list[Case] = field(default_factory=list)
     broken: list[Case] = field(default_factory=list)
     wrongly_ready: list[Case] = field(default_factory=list)  # wrong before too, but then not ready
@@ -28,6 +30,8 @@ class Effect:
 
 @dataclass(frozen=True)
 class Trial:
+    """A suggestion, and what trying it showed."""
+
     suggestion: Suggestion
     effects: dict[str, Effect] = field(default_factory=dict)  # on the dataset and on feedback
     failed_tests: list[str] = field(default_factory=list)

@@ -44,6 +44,8 @@ def with_registered(draft: Draft, catalog: Catalog) -> Draft:
 
 
 class Workspace:
+    """A router that goes by the files alone, and where each tool and rule was written."""
+
     def __init__(self, router: Router, project: Path | Project) -> None:
         self.router = router
         self.catalog = router.tools

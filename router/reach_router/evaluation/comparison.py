@@ -14,6 +14,8 @@ from reach_router.evaluation.metrics import Outcome
 
 
 class Decided(BaseModel):
+    """The part of a decision that is compared with a label."""
+
     status: str
     tool: str | None
     arguments: dict[str, Any] = Field(default_factory=dict)
@@ -27,11 +29,15 @@ class ScoredRow(Case):
 
 
 class RowChange(NamedTuple):
+    """One row in two runs."""
+
     before: ScoredRow
     after: ScoredRow
 
 
 class Comparison(NamedTuple):
+    """How two runs differ, row by row."""
+
     fixed: list[RowChange]
     broken: list[RowChange]
     added: list[ScoredRow]
@@ -39,6 +45,8 @@ class Comparison(NamedTuple):
 
 
 class SavedRun(BaseModel):
+    """An earlier run, read back as a baseline."""
+
     metrics: dict[str, float | None]
     rows: list[ScoredRow]
 

@@ -21,6 +21,8 @@ from reach_router.language.text import fold
 
 @dataclass(frozen=True)
 class Fold:
+    """Tools without some of their examples, and those examples as labelled requests."""
+
     tools: list[Tool]  # without the examples that are the cases
     cases: list[Case]
 

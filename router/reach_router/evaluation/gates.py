@@ -14,6 +14,8 @@ _FIGURES = (*METRICS, "llm_share", "broken")
 
 
 class Gate(NamedTuple):
+    """A `--min` or `--max` bound on one figure."""
+
     side: Side
     metric: str
     bound: float

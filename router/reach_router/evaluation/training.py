@@ -34,6 +34,8 @@ _PLAIN_MODULES = (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normal
 
 
 class Trainee:
+    """An encoder that is being fine-tuned."""
+
     def __init__(self, name: str, prompt: str | None) -> None:
         disable_progress_bar()
         self._model = _load(_TRAINABLE_DEFAULT if name == DEFAULT_MODEL else name)

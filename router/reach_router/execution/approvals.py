@@ -23,6 +23,8 @@ _UNKNOWN = "the caller has no such reference"
 
 @dataclass(frozen=True)
 class ApprovalQueue:
+    """Lists, approves and rejects waiting calls, and fetches the replies behind references."""
+
     executor: Executor
 
     def pending(self, caller: Caller) -> list[PendingCall]:

@@ -25,6 +25,8 @@ _TOKEN_LIFE_USED = 0.9  # the rest is a margin, so that no token expires on its 
 
 @dataclass(frozen=True)
 class Secret:
+    """A credential's value, read for one use."""
+
     credential: Credential
     value: str = field(repr=False)
 

@@ -40,6 +40,8 @@ class Restriction:
 
 @dataclass(frozen=True)
 class AdmittedCall:
+    """A call that has passed validation and policy, with all that sending it needs."""
+
     tool: Tool
     arguments: dict[str, Any]
     caller: Caller

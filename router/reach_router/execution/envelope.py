@@ -9,6 +9,8 @@ _LONGEST_KEY = 200
 
 @dataclass(frozen=True)
 class Envelope:
+    """A request's idempotency key, trace context, hop count and deadline."""
+
     idempotency_key: str | None = None
     traceparent: str | None = None
     hops: int = 0  # how often other Reaches have handed the request on

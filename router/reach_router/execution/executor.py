@@ -41,6 +41,8 @@ logger = logging.getLogger("reach_router")
 
 @dataclass(frozen=True)
 class Executor:
+    """Takes a call through validation, policy and audit to its result, against one snapshot."""
+
     catalog: Catalog
     policy: Policy
     profile_of: Callable[[str], Profile]

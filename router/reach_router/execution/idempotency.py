@@ -27,6 +27,8 @@ logger = logging.getLogger("reach_router")
 
 @dataclass(frozen=True)
 class Keys:
+    """Claims idempotency keys, and gives a repeat the first request's result."""
+
     database: Database
     settings: Settings
 

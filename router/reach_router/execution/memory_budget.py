@@ -54,7 +54,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class ReplySlot:
-    """One call's, among the very large replies that are being received or wait to be unpacked."""
+    """One call's place among the very large replies that are being received or wait to be unpacked."""
 
     def __init__(self) -> None:
         self._taken = self._left = False

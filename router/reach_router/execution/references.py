@@ -23,6 +23,8 @@ _LOOP = re.compile(r"\b(all|exists|exists_one|existsOne|map|filter)\W*\(|[\r\n]"
 
 @dataclass(frozen=True)
 class FetchQuery:
+    """Which rows and fields of a stored reply are wanted."""
+
     offset: int = 0
     limit: int | None = None
     where: str | None = None

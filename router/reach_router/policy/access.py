@@ -44,6 +44,8 @@ class PolicyEntry:
 
 
 class Policy:
+    """A catalogue's policy tables, from which each caller's access follows."""
+
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.clauses = [PolicyEntry(grant, place) for grant, place in catalog.policy]
@@ -62,6 +64,8 @@ class Policy:
 
 
 class Access:
+    """What one caller may call, pass and see."""
+
     def __init__(self, policy: Policy, caller: Caller) -> None:
         self._policy = policy
         self.caller = caller

@@ -12,6 +12,8 @@ Verdict = Literal["allowed", "approval_required", "conditional", "forbidden"]
 
 
 class Explanation(BaseModel):
+    """Policy's verdict on a call, and the entry that decides it."""
+
     model_config = ConfigDict(frozen=True)
 
     verdict: Verdict

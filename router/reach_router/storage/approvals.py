@@ -19,6 +19,8 @@ _RUNNING = approvals.c.state == "running"
 
 
 class HeldCall(NamedTuple):
+    """A call that was held for approval, and what became of it."""
+
     reference: str
     caller: Caller
     tool: str

@@ -10,6 +10,8 @@ from reach_router.storage.tables import audit
 
 
 class Asked(NamedTuple):
+    """What the audit trail kept of one `ask`."""
+
     request_id: str
     agent: str
     tenant: str

@@ -30,6 +30,8 @@ class KeyHolder(Caller):
 
 @dataclass(frozen=True)
 class Key:
+    """What is kept of an API key: its holder and its lifetime, never its secret."""
+
     id: str
     caller: Caller
     created_at: datetime

@@ -10,6 +10,8 @@ logger = logging.getLogger("reach_router")
 
 
 class Outage:
+    """Remembers that a server is down, and lets a try through now and then."""
+
     def __init__(self, server: str) -> None:
         self.cause = ""
         self._server = server

@@ -57,6 +57,8 @@ class _Text(StrDumperUnknown):
 
 
 class PostgreSql:
+    """The connection pool and transactions of a project's PostgreSQL database."""
+
     def __init__(self, written: str) -> None:
         url = make_url(written).set(drivername="postgresql+psycopg")
         self.name = f"{url.host or 'localhost'}:{url.port or 5432}/{url.database or ''}"

@@ -28,10 +28,12 @@ logger = logging.getLogger("reach_router")
 
 
 class RedisDown(StorageError):
-    pass
+    """Redis cannot be reached for now."""
 
 
 class Redis:
+    """A client that fails fast in an outage, and carries notices between processes."""
+
     def __init__(self, url: SecretStr) -> None:
         if not find_spec("redis"):
             raise StorageError(f"storage.redis needs a driver: {how_to_install('redis')}")

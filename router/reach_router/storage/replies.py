@@ -15,6 +15,8 @@ _ERASE = update(replies).values(erased=True, reply=None)
 
 
 class StoredReply(NamedTuple):
+    """A reply behind a reference, and the view under which it was screened."""
+
     tool: str
     view: str  # a digest of the policy that screened it
     ttl_seconds: float

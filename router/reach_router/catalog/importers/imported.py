@@ -22,6 +22,8 @@ class UnusableError(Exception):
 
 @dataclass
 class Imported:
+    """The tools and synonyms read from one source, and what was skipped."""
+
     kind: str
     source: Path | str  # a file or folder, or else a server
     name: str  # proposed for the files that are written

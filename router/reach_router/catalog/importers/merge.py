@@ -13,7 +13,7 @@ _SETS = ("examples", "phrases", "required", "enum", "tags", "sensitive")
 
 
 class MergeChange(NamedTuple):
-    """`kept` is a change of the source's that gave way to the user's own."""
+    """One difference that a merge met. `kept` is a change of the source's that gave way to the user's own."""
 
     kind: Literal["added", "removed", "changed", "kept"]
     path: tuple[str, ...]

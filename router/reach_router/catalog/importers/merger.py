@@ -34,6 +34,8 @@ class Update:
 
 
 class Merger:
+    """Merges one import into the project's files, keeping the user's edits."""
+
     def __init__(
         self, project: Project, folder: Path, earlier: ImportRecord, record: ImportRecord, update: Update
     ) -> None:

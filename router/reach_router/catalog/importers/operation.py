@@ -23,6 +23,8 @@ _DEFAULT_STYLES = {"path": "simple", "query": "form", "header": "simple", "cooki
 
 @dataclass
 class Inputs:
+    """Gathers an operation's parameters and body into one object schema."""
+
     references: References
     method: str
     path: str  # its placeholders come to name arguments

@@ -16,7 +16,7 @@ _SUFFIX = ".imported"
 
 
 class ImportRecord(BaseModel):
-    """Kept in `index/`, not `.reach/`, so that it is committed with the files that it describes."""
+    """What an import last wrote. In `index/`, so that it is committed with the files that it describes."""
 
     kind: str
     source: str

@@ -14,11 +14,15 @@ from reach_router.core.errors import InputError
 
 
 class Target(NamedTuple):
+    """Where a `$ref` points."""
+
     file: Path
     pointer: str
 
 
 class References:
+    """Resolves the `$ref`s of one OpenAPI document."""
+
     def __init__(self, file: Path | None, document: Any, encoding: str | None = None) -> None:
         """A document that is no file has no neighbours to refer to."""
         self.root = file.resolve() if file else Path()

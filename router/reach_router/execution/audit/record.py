@@ -18,6 +18,8 @@ IS_UNKNOWN = audit.c.action.in_(_SENDING) & (
 
 
 class AuditRecord(BaseModel):
+    """One audited request or action."""
+
     model_config = ConfigDict(frozen=True)
 
     request_id: str

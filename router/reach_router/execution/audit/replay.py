@@ -14,6 +14,8 @@ Route = Callable[[str, datetime, Caller], Decision]
 
 
 class Routed(BaseModel):
+    """The part of a decision that a replay compares."""
+
     status: str
     tool: str | None
     arguments: dict[str, Any]
@@ -21,6 +23,8 @@ class Routed(BaseModel):
 
 
 class ReplayChange(BaseModel):
+    """A past request that is routed differently now."""
+
     request_id: str
     text: str
     before: Routed
@@ -28,6 +32,8 @@ class ReplayChange(BaseModel):
 
 
 class Replay(BaseModel):
+    """How many past requests were routed again, and which changed."""
+
     replayed: int = 0
     skipped: int = 0
     changes: list[ReplayChange] = []

@@ -13,6 +13,8 @@ _REFUSALS = ("not_routed", "forbidden", "invalid_arguments", "approval_required"
 
 
 class ToolStats(BaseModel):
+    """One tool's calls, success rate and latency."""
+
     tool: str
     calls: int
     refused: int

@@ -23,6 +23,8 @@ _ROWS_AT_A_TIME = 1_000
 
 
 class Filters(TypedDict, total=False):
+    """The keywords that narrow a query of the trail."""
+
     since: datetime | None
     until: datetime | None
     tool: str | None
@@ -32,6 +34,8 @@ class Filters(TypedDict, total=False):
 
 
 class Trail:
+    """Lists, sums up, exports and prunes audit records."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

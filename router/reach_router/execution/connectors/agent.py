@@ -40,6 +40,8 @@ class _Result(BaseModel):
 
 
 class AgentConnector(HttpConnector):
+    """`type: agent`: asks another Reach server."""
+
     trusts_effect = False  # the words may be routed to a write there
 
     async def send(self, call: Call) -> Any:

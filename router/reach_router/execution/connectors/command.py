@@ -19,6 +19,8 @@ class _Options(ProcessOptions):
 
 
 class CommandConnector(Connector):
+    """`type: command`: runs a program, without a shell."""
+
     takes_credentials = False
 
     async def send(self, call: Call) -> Any:

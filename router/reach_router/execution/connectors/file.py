@@ -21,6 +21,8 @@ class _Options(Options):
 
 
 class FileConnector(Connector):
+    """`type: file`: works on the text files of one folder."""
+
     takes_credentials = False
 
     def downstream(self, call: Call) -> str:

@@ -40,6 +40,8 @@ _IDLE_SECONDS = 4
 
 @dataclass(frozen=True)
 class Response:
+    """An HTTP response, with as much of its body as was read."""
+
     head: aiohttp.ClientResponse
     body: bytes
 
@@ -55,6 +57,8 @@ class Response:
 
 
 class HttpConnector(Connector):
+    """`type: http`: sends a request over the shared pool."""
+
     def __init__(self) -> None:
         self._session: aiohttp.ClientSession | None = None
 

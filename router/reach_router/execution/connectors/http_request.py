@@ -26,6 +26,8 @@ _URL_SYNTAX = "/%:@!$&'()*+,;=?"
 
 
 class Placement(Options):
+    """Where in the request an argument goes, and in which style."""
+
     place: Literal["path", "query", "header", "cookie", "body"] | None = Field(default=None, alias="in")
     name: str | None = None
     style: Literal[
@@ -36,12 +38,16 @@ class Placement(Options):
 
 
 class KeyPlacement(Options):
+    """Where in the request a credential goes."""
+
     place: Literal["header", "query", "cookie"] | None = Field(default=None, alias="in")
     name: str | None = None
     scheme: str | None = None
 
 
 class HttpOptions(Options):
+    """The keys of an `http` execution."""
+
     url: str
     method: str | None = Field(default=None, pattern=r"^[A-Za-z]+$")
     send: dict[str, Placement] = Field(default_factory=dict)
@@ -54,6 +60,8 @@ class HttpOptions(Options):
 
 @dataclass
 class HttpRequest:
+    """An HTTP request while it is being put together."""
+
     method: str
     location: str  # percent-encoded, with the query that the execution itself writes
     query: Pairs = field(default_factory=list)

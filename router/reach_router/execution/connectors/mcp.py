@@ -66,6 +66,8 @@ class _Session:
 
 
 class McpConnector(Connector):
+    """`type: mcp`: calls a tool of an MCP server."""
+
     def __init__(self) -> None:
         self._current: dict[tuple[_Server, str | None], _Session] = {}
         self._open: set[_Session] = set()

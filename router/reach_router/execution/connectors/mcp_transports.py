@@ -134,7 +134,7 @@ def _disowns_session(body: bytes) -> bool:
 
 
 class TooLarge(httpx2.RequestError):
-    pass
+    """An MCP server's reply has passed the limit."""
 
 
 class _Limited(httpx2.AsyncByteStream):

@@ -34,6 +34,8 @@ _NO_CREDENTIALS = {"password": "", "passfile": _NO_FILE, "sslcert": _NO_FILE}
 
 
 class PostgreSqlDriver:
+    """What the `sql` connector does differently for PostgreSQL."""
+
     def __init__(self) -> None:
         self._engines: dict[tuple[URL, bool], Engine] = {}
 

@@ -19,6 +19,8 @@ _SECONDS_TO_DIE = 2
 
 
 class ProcessOptions(Options):
+    """The folder and environment of a program that is started."""
+
     cwd: str = "."
     env: tuple[str, ...] = ()
 

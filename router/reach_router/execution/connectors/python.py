@@ -26,6 +26,8 @@ class _Options(Options):
 
 
 class PythonConnector(Connector):
+    """`type: python`: calls a function in this process."""
+
     takes_credentials = False
 
     def __init__(self) -> None:

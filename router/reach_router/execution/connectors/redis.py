@@ -43,6 +43,8 @@ class _Options(Options):
 
 
 class RedisConnector(Connector):
+    """`type: redis`: sends one command."""
+
     def __init__(self) -> None:
         self._pools: dict[tuple[str, str | None, str | None], ConnectionPool] = {}
 

@@ -35,6 +35,8 @@ class _AsGiven(UserDefinedType[Any]):
 
 
 class SqlConnector(Connector):
+    """`type: sql`: runs one statement."""
+
     def __init__(self) -> None:
         self._sqlite = SqliteDriver()
         self._postgresql = PostgreSqlDriver()

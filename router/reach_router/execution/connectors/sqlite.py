@@ -20,6 +20,8 @@ _STEPS_BETWEEN_CHECKS = 100_000
 
 
 class SqliteDriver:
+    """What the `sql` connector does differently for SQLite."""
+
     async def connect(self, call: Call, url: URL) -> Connection:
         if call.execution.auth:
             raise call.misconfigured(f"a SQLite file has no use for the credential {call.execution.auth!r}")

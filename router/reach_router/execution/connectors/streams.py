@@ -10,6 +10,8 @@ _CHUNK = 65_536
 
 
 class Readable(Protocol):
+    """A stream of bytes."""
+
     async def read(self, n: int, /) -> bytes: ...
 
 

@@ -27,6 +27,8 @@ class _Group:
 
 
 class Batcher:
+    """Gathers concurrent reads for a moment, and sends them as one."""
+
     def __init__(self) -> None:
         self._gathering: dict[Hashable, _Group] = {}
 

@@ -116,6 +116,8 @@ class Breaker:
 
 
 class Circuit:
+    """The breaker in Redis that all processes share or, failing that, this process's own."""
+
     def __init__(
         self, name: str, settings: Protection, redis: Redis | None, *, owner: str = "", witnesses: int = 1
     ) -> None:

@@ -26,6 +26,8 @@ class _Line:
 
 
 class Bulkhead:
+    """Limits the calls in progress at a downstream, and queues the rest fairly by tenant."""
+
     def __init__(self, name: str, settings: Protection, *, adapts: bool = True) -> None:
         self._adapts = adapts
         self.settings = settings

@@ -18,6 +18,8 @@ class _Entry(NamedTuple):
 
 
 class ReplyCache:
+    """Encoded replies, each kept for its tool's `cache.ttlMs`."""
+
     def __init__(self, max_bytes: int) -> None:
         self.max_bytes = max_bytes
         self._lock = Lock()

@@ -17,6 +17,8 @@ _LONGEST_BACKOFF = 10.0
 
 @dataclass
 class Delivery:
+    """Sends one call, and retries it where that is safe."""
+
     call: Call
     connector: Connector
     guards: CallGuards

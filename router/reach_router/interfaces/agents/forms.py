@@ -34,11 +34,13 @@ class Form(BaseModel):
     @classmethod
     def input_schema(cls) -> dict[str, Any]:
         schema = cls.model_json_schema(schema_generator=_Terse)
-        del schema["title"]
+        del schema["title"], schema["description"]  # the class's name and docstring
         return schema
 
 
 class SearchForm(Form):
+    """The arguments of an agent's `search`."""
+
     name = "search"
     description = (
         "Find the tools for a task in the catalogue, best first, with their input schemas. "
@@ -51,6 +53,8 @@ class SearchForm(Form):
 
 
 class AskForm(Form):
+    """The arguments of an agent's `ask`."""
+
     name = "ask"
     description = (
         "Have a task done from its plain words, in English or Chinese: picks the tool, fills in its "
@@ -63,6 +67,8 @@ class AskForm(Form):
 
 
 class CallForm(Form):
+    """The arguments of an agent's `call`."""
+
     name = "call"
     description = "Run a tool that {prefix}search found."
 
@@ -79,6 +85,8 @@ class CallForm(Form):
 
 
 class FetchForm(Form):
+    """The arguments of an agent's `fetch`."""
+
     name = "fetch"
     description = "Read more of a truncated result, or the result of a call that waited for approval."
     read_only = True

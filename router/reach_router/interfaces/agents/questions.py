@@ -11,6 +11,8 @@ MOST_OPEN = 100  # of one agent; the oldest goes first
 
 
 class Questions(Protocol):
+    """Where decisions wait for an agent's answer."""
+
     def keep(self, decision: Decision, owner: Caller) -> None: ...
 
     def take(self, request_id: str, caller: Caller) -> Decision | None:

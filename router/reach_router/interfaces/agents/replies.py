@@ -22,6 +22,8 @@ _NO_FAILURE = ("question", "plan", "approval_required")
 
 
 class AgentReply(NamedTuple):
+    """What an agent is told of one use of a tool."""
+
     content: dict[str, Any]
     failed: bool = False
     result: Result | None = None  # for logs and metrics

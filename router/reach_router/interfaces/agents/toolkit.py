@@ -24,6 +24,8 @@ _NOT_OPEN = "`after` names no open question: it was answered or has expired. Lea
 
 @dataclass(frozen=True)
 class Toolkit:
+    """Carries out an agent's `search`, `ask`, `call` and `fetch` on a router."""
+
     router: "Router | RemoteRouter"
     questions: Questions = field(default_factory=QuestionsInMemory)
     prefix: str = ""

@@ -29,6 +29,8 @@ _REFUSED = ("forbidden", "unknown_tool", "invalid_arguments", "invalid_plan")
 
 
 class Refused(InputError):
+    """The server would not take the request as it was given."""
+
     def __init__(self, failure: Failure, body: dict[str, Any]) -> None:
         super().__init__(failure.message)
         self.code: str = failure.code
@@ -36,6 +38,8 @@ class Refused(InputError):
 
 
 class NoReply(ServerError):
+    """No usable reply came from the server."""
+
     def __init__(self, code: str, message: str, *, sent: bool) -> None:
         super().__init__(message, code)
         self.sent = sent
@@ -47,6 +51,8 @@ def segment(name: object) -> str:
 
 
 class Connection:
+    """An HTTP client for one server and one key."""
+
     def __init__(self, url: str, key: str, conversation: str | None, timeout: float | None) -> None:
         self.url = _checked_url(url)
         if not (isinstance(key, str) and key.strip() and key.isascii() and key.strip().isprintable()):

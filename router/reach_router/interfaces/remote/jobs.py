@@ -21,6 +21,8 @@ _LONGEST_PAUSE_SECONDS = 1.0
 
 
 class RemoteJobs:
+    """The methods of `router.jobs`, each a request to a server."""
+
     def __init__(self, server: Connection) -> None:
         self._server = server
 

@@ -12,6 +12,8 @@ from reach_router.core.stages import Stage
 
 @dataclass(slots=True)
 class Exchange:
+    """One HTTP request: who sent it, and how it ended."""
+
     request_id: str = field(default_factory=new_request_id)  # until a decision or result brings its own
     started: float = field(default_factory=perf_counter)
     method: str = ""
@@ -42,6 +44,8 @@ current: ContextVar[Exchange] = ContextVar("exchange")
 
 
 class EnvelopeKeywords(TypedDict):
+    """What a request's headers give to `ask`, `call` and `run_plan`."""
+
     idempotency_key: str | None
     traceparent: str | None
     hops: int

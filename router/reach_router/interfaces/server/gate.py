@@ -30,7 +30,7 @@ logger = logging.getLogger("reach_router")
 
 
 class AdmissionMiddleware:
-    """`public` are the paths that need no key. One that ends in `*` is a prefix."""
+    """Admits or refuses each request. `public` paths need no key; one that ends in `*` is a prefix."""
 
     def __init__(self, app: ASGIApp, server: Server, public: Sequence[str]) -> None:
         self._app = app

@@ -23,6 +23,8 @@ from reach_router.storage import questions
 
 @dataclass(frozen=True)
 class StoredQuestions:
+    """Open questions in the database, where every server finds them."""
+
     server: Server
 
     def keep(self, decision: Decision, owner: Caller) -> None:

@@ -28,6 +28,8 @@ logger = logging.getLogger("reach_router")
 
 
 class Listener(uvicorn.Server):
+    """uvicorn's server, tied to the start and shutdown of Reach's."""
+
     def __init__(self, app: FastAPI) -> None:
         self.server: Server = app.state.server
         config = uvicorn.Config(

@@ -35,6 +35,8 @@ _LONGEST_MESSAGE = 4_000
 
 
 class Cause(BaseModel):
+    """Why a request was refused."""
+
     code: ErrorCode | ServerCode
     message: str
     retry_after: float | None = None

@@ -32,6 +32,8 @@ _MOST_THREADS = 8_192  # the gate is what bounds them, by a setting that may cha
 
 
 class Server:
+    """The router, keys, threads and metrics that all routes share."""
+
     def __init__(self, router: Router) -> None:
         self.router = router
         self.project = router.project

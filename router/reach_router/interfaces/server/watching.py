@@ -16,6 +16,8 @@ logger = logging.getLogger("reach_router")
 
 
 class Watcher:
+    """Reloads a router when its files or registrations change."""
+
     def __init__(self, router: Router) -> None:
         self._router = router
         self._project = router.project

@@ -33,6 +33,8 @@ _LOOKALIKE = re.compile(r"\{\{\s*(\w+)[^{}]{0,200}\}\}|(?<!\$)\{(\w+)[.\[][^{}]{
 
 @dataclass(frozen=True)
 class Checker:
+    """Finds a plan's faults for one caller, without running it."""
+
     catalog: Catalog
     profile_of: Callable[[str], Profile]
     access: Access

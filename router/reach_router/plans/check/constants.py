@@ -24,6 +24,8 @@ _COUNTS = (0, 1)  # as in `size(rows) > 0`
 
 
 class Constant(NamedTuple):
+    """A literal in an expression, and the input that stands for it."""
+
     start: int
     end: int
     reading: Reading

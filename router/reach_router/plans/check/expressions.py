@@ -46,6 +46,8 @@ class LoopScope(dict[str, Any]):
 
 @dataclass(frozen=True)
 class Expression:
+    """A checked CEL expression, and the paths that it reads."""
+
     source: str
     paths: tuple[Path, ...]  # each name that it reads, with the fields and indexes that follow
     functions: frozenset[str]

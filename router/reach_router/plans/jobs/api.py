@@ -43,7 +43,7 @@ _LONGEST_MESSAGE = 1_000
 
 
 class Jobs:
-    """A job is its agent's, and an admin's of the same tenant. To all others it does not exist."""
+    """Submits, watches and steers jobs. One exists only for its agent, and for its tenant's admins."""
 
     def __init__(self, runner: JobRunner, worker: Worker, named: Callable[[Any, Caller], Any]) -> None:
         self._runner = runner

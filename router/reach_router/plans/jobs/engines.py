@@ -28,6 +28,8 @@ _take: Callable[[str], None]
 
 
 class Engine(Protocol):
+    """Gives the runs of jobs a thread."""
+
     def offer(self, runs: list[JobRun]) -> list[JobRun]:
         """See that each is taken, however often it is offered. Returns those that are spent."""
 
@@ -65,6 +67,8 @@ def _log_dbos_as_reach() -> None:
 
 
 class DbosEngine:
+    """Runs jobs from DBOS's durable queue."""
+
     def __init__(self, url: URL, workers: int, take: Callable[[str], None]) -> None:
         from dbos import DBOS, DBOSConfig
 
@@ -144,6 +148,8 @@ def _workflow() -> Any:
 
 
 class ThreadEngine:
+    """Runs jobs on a plain pool: in memory, or where the process's DBOS is taken."""
+
     def __init__(self, workers: int, take: Callable[[str], None]) -> None:
         self._threads = ThreadPoolExecutor(workers, "reach-job")
         self._take = take

@@ -35,6 +35,8 @@ class ReportedOutcome(BaseModel):
 
 
 class Outcomes:
+    """Settles a job's interrupted and waiting calls from approvals, callbacks and the audit trail."""
+
     def __init__(self, calls: Calls) -> None:
         self._calls = calls
         self._ledger = calls.ledger

@@ -30,6 +30,8 @@ logger = logging.getLogger("reach_router")
 
 @dataclass
 class JobRunner:
+    """Claims a job, runs it until it ends or parks, and records which."""
+
     executor: Callable[[], Executor]
     clock_at: Callable[[datetime | None], Clock]
     url: str | None = None  # of this process's server

@@ -30,6 +30,8 @@ JobRun = tuple[str, int]  # a job, and the number of its run
 
 @dataclass(frozen=True)
 class StoredJob:
+    """A job's row."""
+
     id: str
     caller: Caller
     plan: Plan

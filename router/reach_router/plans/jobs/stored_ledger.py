@@ -30,6 +30,8 @@ def token_digest(token: str) -> str:
 
 
 class StoredLedger(Ledger):
+    """A ledger in the database, which only the holder of the job's lease can write."""
+
     parks = True
 
     def __init__(

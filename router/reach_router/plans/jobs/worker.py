@@ -27,6 +27,8 @@ logger = logging.getLogger("reach_router")
 
 
 class Worker:
+    """Looks for jobs that can go on, and hands them to the engine."""
+
     def __init__(self, runner: JobRunner) -> None:
         self.autostart = True  # on touching an unfinished job; false for a command that exits at once
         self._fault: str | None = None  # why the last sweep failed

@@ -34,6 +34,8 @@ def delegates(tool: Tool) -> bool:
 
 @dataclass(frozen=True)
 class Calls:
+    """Makes the calls of one run of a plan, and enters them in its ledger."""
+
     plan: Plan
     ledger: Ledger
     executor: Callable[[], Executor]  # asked anew for each call, so that a change of policy holds at once

@@ -16,6 +16,8 @@ STEP = -2  # the place of the step's own state
 
 
 class CallRecord(CallResult):
+    """A call's result, with what is needed to go on from it."""
+
     whole: Any = None  # all rows, where `data` is truncated and another step reads it
     view: str | None = None  # a digest of the policy that screened the data
     arguments: dict[str, Any] | None = None  # kept only while the call is not over

@@ -28,6 +28,8 @@ ItemId = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
 
 
 class ProposalBody(Body):
+    """A request for which a fix is wanted, and the call that it meant."""
+
     text: str
     now: datetime | None = None
     tool: str | None = None
@@ -35,12 +37,16 @@ class ProposalBody(Body):
 
 
 class PreviewBody(Body):
+    """A change to try, and a request to try it on."""
+
     change: TableChange
     text: str | None = None
     now: datetime | None = None
 
 
 class ChangeBody(Body):
+    """A change to write, with the stamp of its preview."""
+
     change: TableChange
     stamp: str
 

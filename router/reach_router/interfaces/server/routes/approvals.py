@@ -15,19 +15,27 @@ api = APIRouter(prefix="/v1", tags=["policy"])
 
 
 class Approvals(BaseModel):
+    """The calls that wait for approval."""
+
     approvals: list[PendingCall]
 
 
 class RejectBody(Body):
+    """Why a waiting call is rejected."""
+
     reason: str = ""
 
 
 class Subject(BaseModel, extra="forbid"):
+    """The caller for whom policy is explained."""
+
     roles: list[str]
     agent: str | None = None
 
 
 class ExplainBody(Body):
+    """A call of which policy's verdict is wanted."""
+
     tool: str
     arguments: dict[str, Any] | None = None
     subject: Subject | None = Field(default=None, alias="as", description="Whose call, in the key's tenant.")

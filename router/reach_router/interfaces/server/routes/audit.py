@@ -19,14 +19,20 @@ api = APIRouter(prefix="/v1/audit", tags=["audit"])
 
 
 class Records(BaseModel):
+    """Records of the audit trail."""
+
     records: list[AuditRecord]
 
 
 class Stats(BaseModel):
+    """The figures of each tool."""
+
     tools: list[ToolStats]
 
 
 class ResolveBody(Body):
+    """Whether a write of unknown outcome took effect."""
+
     applied: StrictBool
     note: str = ""
 

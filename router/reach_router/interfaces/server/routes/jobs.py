@@ -42,6 +42,8 @@ class SubmitBody(Body):
 
 
 class OutcomeBody(Body):
+    """Whether a job's call of unknown outcome took effect."""
+
     step: str
     applied: StrictBool
     item: int | None = None
@@ -50,15 +52,21 @@ class OutcomeBody(Body):
 
 
 class CallbackBody(Body):
+    """How a call ended, as its downstream reports it."""
+
     data: Any = None
     error: str | None = Field(default=None, description="Why the work failed.")
 
 
 class JobList(BaseModel):
+    """Jobs, the newest first."""
+
     jobs: list[Job]
 
 
 class Events(BaseModel):
+    """A job's events, in order."""
+
     events: list[JobEvent]
 
 

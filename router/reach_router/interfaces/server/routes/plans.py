@@ -16,6 +16,8 @@ api = APIRouter(prefix="/v1/plans", tags=["plans"])
 
 
 class PlanBody(Body):
+    """A plan, or its name, and its inputs."""
+
     # Not a `Plan`, since its faults are the check's to report, all at once.
     plan: dict[str, Any] | list[Any] | str = Field(description="A plan, its list of steps, or its name.")
     inputs: dict[str, Any] | None = None
@@ -23,6 +25,8 @@ class PlanBody(Body):
 
 
 class Checked(BaseModel):
+    """What would keep a plan from running."""
+
     ok: bool
     faults: list[Fault]
 

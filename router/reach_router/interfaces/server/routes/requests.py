@@ -20,6 +20,8 @@ TopN = Annotated[int, Field(ge=1)]
 
 
 class RouteBody(Body):
+    """A request to decide, and not to run."""
+
     text: str
     now: datetime | None = None
     top_n: TopN = TOP_N
@@ -27,12 +29,16 @@ class RouteBody(Body):
 
 
 class ResumeBody(Body):
+    """A decision, and the answer to its question."""
+
     decision: Decision
     answer: str
     now: datetime | None = None
 
 
 class AskBody(Body):
+    """A request to decide, and to run if it is ready."""
+
     text: str
     now: datetime | None = None
     after: Decision | None = Field(default=None, description="The decision that `text` answers or follows.")
@@ -40,12 +46,16 @@ class AskBody(Body):
 
 
 class CallBody(Body):
+    """A direct call of a tool."""
+
     tool: str
     arguments: Any = Field(default=None, json_schema_extra={"type": "object"})
     now: datetime | None = None
 
 
 class FeedbackBody(Body):
+    """A confirmation, rejection or correction of an earlier request."""
+
     request_id: str
     correct: bool | None = None
     tool: str | None = None

@@ -15,10 +15,14 @@ api = APIRouter(tags=["status"])
 
 
 class Health(BaseModel):
+    """Whether the server can serve."""
+
     status: Literal["ok"] = "ok"
 
 
 class Status(BaseModel):
+    """How many tools are served, and why a change is not."""
+
     tools: int
     problems: list[str] = Field(description="Why the last change is not being served.")
 

@@ -27,16 +27,22 @@ Count = Annotated[int, Query(ge=0, lt=2**31)]
 
 
 class SearchBody(Body):
+    """A task for which tools are wanted."""
+
     text: str
     top_n: TopN = TOP_N
     format: ToolFormat = "openai"
 
 
 class SearchResults(BaseModel):
+    """The best tools, in the format that was asked for."""
+
     tools: list[dict[str, Any]]
 
 
 class Listing(BaseModel):
+    """A page of the tools that the caller may use."""
+
     tools: list[Tool] = Field(description="Only `admin` is shown more than how to call them.")
     total: int
 

@@ -12,6 +12,8 @@ _SECONDS_BY_TOOL = (0.01, 0.05, 0.25, 1, 5, 30)  # fewer, since there may be tho
 
 
 class Metrics:
+    """The server's Prometheus registry."""
+
     def __init__(self) -> None:
         self._general = general = CollectorRegistry()
         self._by_tool = by_tool = CollectorRegistry()

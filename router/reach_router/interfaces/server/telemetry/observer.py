@@ -19,6 +19,8 @@ logger = logging.getLogger("reach_router.requests")
 
 
 class Observer:
+    """Middleware that logs, counts and traces each request."""
+
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app
         self._metrics = metrics

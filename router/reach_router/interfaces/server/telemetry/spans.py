@@ -29,6 +29,8 @@ def export_spans() -> None:
 
 
 class Spans:
+    """Reports requests and their stages to OpenTelemetry."""
+
     def __init__(self) -> None:
         self._tracer = trace.get_tracer("reach_router") if _is_set_up() else None
 

@@ -13,7 +13,7 @@ from reach_router.catalog.tool import Tool
 
 @dataclass(frozen=True, eq=False)
 class Catalog:
-    """Iterates over its tools in order, and looks them up by id."""
+    """The checked tools and tables. Iterates over its tools in order, and looks them up by id."""
 
     by_id: Mapping[str, Tool]
     meanings: Mapping[str, Sequence[Meaning]] = field(default_factory=dict)  # by tool id

@@ -25,7 +25,10 @@ _COMMENT = re.compile(r"^\s*#.*|\s#[^\"']*$")
 
 
 class EditedFile:
-    """Change `data`, which holds plain JSON values, and `text()` is the file to match. It need not exist."""
+    """A YAML or JSON file under edit.
+
+    Change `data`, which holds plain JSON values, and `text()` is the file to match. It need not exist.
+    """
 
     def __init__(self, folder: Path, name: str, heading: str = "") -> None:
         self.name = name

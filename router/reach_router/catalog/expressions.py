@@ -15,7 +15,7 @@ _corrected = lru_cache(maxsize=4096)(corrected)
 
 
 class ExpressionFailed(Exception):
-    """Its message may quote a value."""
+    """An expression could not be evaluated. Its message may quote a value."""
 
 
 @lru_cache(maxsize=4096)

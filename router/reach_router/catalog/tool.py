@@ -39,7 +39,10 @@ class Entry(BaseModel):
 
 
 class Example(Entry):
-    """`arguments` is `None` where they are not labelled, and `{}` where the text states none."""
+    """A request that a tool is for.
+
+    `arguments` is `None` where they are not labelled, and `{}` where the text states none.
+    """
 
     text: str = Field(pattern=r"\S")
     arguments: dict[str, Any] | None = None
@@ -51,7 +54,7 @@ class Example(Entry):
 
 
 class Execution(Entry):
-    """Keys other than these belong to the connector."""
+    """How a tool is reached. Keys other than these belong to the connector."""
 
     model_config = ConfigDict(extra="allow")
 

@@ -45,7 +45,10 @@ class StepResult(CallResult):
 
 
 class PlanResult(Result):
-    """`data` holds the data of each step that is done. With `faults`, nothing has run."""
+    """The outcome of a plan.
+
+    `data` holds the data of each step that is done. With `faults`, nothing has run.
+    """
 
     steps: dict[str, StepResult] = Field(default_factory=dict)
     faults: list[Fault] = Field(default_factory=list)

@@ -103,7 +103,7 @@ class JobSettings(_Section):
 
 
 class StorageSettings(_Section):
-    """All are secret, since a URL may hold a password."""
+    """`storage`: where state is kept. All are secret, since a URL may hold a password."""
 
     database: SecretStr | None = None
     redis: SecretStr | None = None

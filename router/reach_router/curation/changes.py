@@ -92,7 +92,10 @@ class TableChange(_Strict):
 
 @dataclass(frozen=True)
 class Edit:
-    """`texts` are the files to write. An example for a registered tool makes a `registration` instead."""
+    """A change, worked out and not yet written.
+
+    `texts` are the files to write. An example for a registered tool makes a `registration` instead.
+    """
 
     before: Workspace
     draft: Draft

@@ -22,7 +22,10 @@ _MOST_TRIED = 200  # for one page, since each is routed again
 
 
 class Item(BaseModel):
-    """`tool` and `arguments` are what was meant, where that is known. `decision` is today's."""
+    """A wording that the tables get wrong.
+
+    `tool` and `arguments` are what was meant, where that is known. `decision` is today's.
+    """
 
     id: str
     trouble: Trouble

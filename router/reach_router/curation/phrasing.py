@@ -43,7 +43,10 @@ def holds(text: str, phrase: str) -> bool:
 
 
 class Phrasing:
-    """For one value of one parameter. `labelled` are requests to its tool whose arguments are known."""
+    """Ranks the phrases that may stand for a missed value.
+
+    For one value of one parameter. `labelled` are requests to its tool whose arguments are known.
+    """
 
     def __init__(
         self, workspace: Workspace, tool: Tool, leaf: Parameter, value: Any, labelled: Sequence[Case]

@@ -45,7 +45,10 @@ class Trial:
 
 
 class Trials:
-    """`rows` are labelled requests by source. `workspace` and `outcomes` follow what is accepted."""
+    """Tries suggestions one after another.
+
+    `rows` are labelled requests by source. `workspace` and `outcomes` follow what is accepted.
+    """
 
     def __init__(self, workspace: Workspace, rows: dict[str, Sequence[Case]]) -> None:
         self.workspace = workspace

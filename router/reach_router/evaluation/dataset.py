@@ -41,7 +41,10 @@ class Tally(NamedTuple):
 
 
 class Case(BaseModel):
-    """`tool` is `None` where nothing should run, and `arguments` where they are not labelled."""
+    """A labelled request.
+
+    `tool` is `None` where nothing should run, and `arguments` where they are not labelled.
+    """
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 

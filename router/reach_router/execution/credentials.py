@@ -44,7 +44,7 @@ def basic(username: str, password: str) -> str:
 
 
 class Vault:
-    """Secrets are read at each use, so a rotated one needs no restart."""
+    """Gives connectors their credentials. Secrets are read at each use, so a rotated one needs no restart."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -54,7 +54,10 @@ class AdmittedCall:
 
 
 class Dispatcher:
-    """Safe to share between threads. Its thread starts with the first call, and again after `close`."""
+    """Takes an admitted call through rate limit and cache to the sender.
+
+    Safe to share between threads. Its thread starts with the first call, and again after `close`.
+    """
 
     def __init__(self, folder: Path, redis: Redis | None = None) -> None:
         self.redis = redis

@@ -9,7 +9,9 @@ _EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM, errno.EAG
 
 
 class CallFailed(Exception):
-    """`refused` promises that the call had no effect.
+    """A call has failed, with one of the error codes.
+
+    `refused` promises that the call had no effect.
 
     `detail` is in the downstream's own words, which may quote data that the caller must not see.
     """

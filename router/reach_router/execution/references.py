@@ -48,7 +48,10 @@ class FetchQuery:
 
 @dataclass(frozen=True)
 class ReplyStore:
-    """Replies are kept in Redis if there is one and it is up, and else in the database."""
+    """Keeps the replies behind references.
+
+    Replies are kept in Redis if there is one and it is up, and else in the database.
+    """
 
     database: Database
     redis: Redis | None

@@ -24,7 +24,10 @@ _LATE = "the plan's deadline has passed"
 
 
 class Sender:
-    """Only the loop's thread touches limits, breakers and flights, so they need no locks."""
+    """Sends calls on an event loop of its own.
+
+    Only the loop's thread touches limits, breakers and flights, so they need no locks.
+    """
 
     def __init__(self, redis: Redis | None = None) -> None:
         self.pid = os.getpid()

@@ -23,7 +23,7 @@ class _Share:
 
 
 class Grouping:
-    """Work gathers while a commit is under way, and whoever comes next commits all of it."""
+    """Group commit. Work gathers while a commit is under way, and whoever comes next commits all of it."""
 
     def __init__(self, database: "Database") -> None:
         self._database: Database = proxy(database)

@@ -43,7 +43,10 @@ class _Batch:
 
 
 class Journal:
-    """Rows gather while a commit is under way, so a call waits for two commits at most."""
+    """Writes finished audit rows.
+
+    Rows gather while a commit is under way, so a call waits for two commits at most.
+    """
 
     def __init__(self, database: "Database", spool: Path | None) -> None:
         self._database: Database = proxy(database)

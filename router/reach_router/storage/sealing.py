@@ -28,7 +28,10 @@ _WRONG_KEY = (
 
 
 class Seal:
-    """Without the key it raises, and only when it is used: keys can be revoked and the trail read."""
+    """Encrypts and decrypts stored values.
+
+    Without the key it raises, and only when it is used: keys can be revoked and the trail read.
+    """
 
     def __init__(self, key: str | None) -> None:
         self._key = key

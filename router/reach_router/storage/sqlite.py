@@ -13,7 +13,7 @@ from reach_router.catalog.state import private_database
 
 
 class Sqlite:
-    """One connection, used by one thread at a time."""
+    """A project's SQLite database. One connection, used by one thread at a time."""
 
     def __init__(self, path: Path | None) -> None:
         self.name = str(path or "in memory")

@@ -94,7 +94,7 @@ class Trail:
 
 
 class RouterTrail(Trail):
-    """With a router at hand."""
+    """A trail that can also replay requests. With a router at hand."""
 
     def __init__(self, database: Database, route: Route) -> None:
         super().__init__(database)

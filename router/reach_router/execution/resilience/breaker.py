@@ -50,7 +50,10 @@ return 1
 
 
 class Breaker:
-    """It opens only once the faults in a row are those of so many different callers, its `witnesses`."""
+    """One process's circuit breaker.
+
+    It opens only once the faults in a row are those of so many different callers, its `witnesses`.
+    """
 
     def __init__(
         self, name: str, settings: Protection, clock: Callable[[], float] = monotonic, *, witnesses: int = 1

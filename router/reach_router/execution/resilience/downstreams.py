@@ -48,7 +48,7 @@ class CallGuards:
 
 
 class Downstreams:
-    """Their state, which outlives a call."""
+    """The breakers and bulkheads of all downstreams, which outlive a call."""
 
     def __init__(self, redis: Redis | None) -> None:
         self._redis = redis

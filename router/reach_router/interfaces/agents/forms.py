@@ -12,7 +12,10 @@ MOST_FOUND = 20
 
 
 class Form(BaseModel):
-    """In `description`, `{prefix}` is what precedes the tools' names."""
+    """The arguments of one of an agent's tools.
+
+    In `description`, `{prefix}` is what precedes the tools' names.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 

@@ -20,7 +20,7 @@ class Questions(Protocol):
 
 
 class QuestionsInMemory:
-    """For a process that serves one agent."""
+    """Open questions in memory. For a process that serves one agent."""
 
     def __init__(self) -> None:
         self._open: dict[tuple[str, Caller], tuple[Decision, float]] = {}

@@ -40,7 +40,10 @@ def _awaitable(method: Callable[_P, _T]) -> Callable[_P, Coroutine[Any, Any, _T]
 
 
 class RemoteRouter:
-    """Safe to share between threads. The key says who calls, so a `caller` may only add a conversation."""
+    """A `Router` whose work is done by a server.
+
+    Safe to share between threads. The key says who calls, so a `caller` may only add a conversation.
+    """
 
     def __init__(
         self, url: str, key: str, *, conversation: str | None = None, timeout: float | None = 120

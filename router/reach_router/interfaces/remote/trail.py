@@ -13,7 +13,7 @@ from reach_router.interfaces.remote.connection import Connection, segment
 
 
 class RemoteTrail:
-    """`admin` reads its tenant's records, and any other key its own agent's."""
+    """A server's audit trail. `admin` reads its tenant's records, and any other key its own agent's."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection

@@ -18,7 +18,7 @@ _MOST_LOOKUPS = 1_024
 
 
 class Keyring:
-    """For the event loop's thread only."""
+    """A short-lived cache of who holds each key. For the event loop's thread only."""
 
     def __init__(self, database: Callable[[], Database]) -> None:
         self._database = database

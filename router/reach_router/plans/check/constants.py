@@ -50,7 +50,10 @@ def read_span(request: Request, span: Span, reading: Reading) -> Any:
 
 
 class Constants:
-    """Each method gives what it was given, with a reference to an input for each value of the request."""
+    """Turns the literals of a plan into inputs.
+
+    Each method gives what it was given, with a reference to an input for each value of the request.
+    """
 
     def __init__(self, request: Request, add_input: Callable[[str, Any], str]) -> None:
         self._request = request

@@ -26,7 +26,10 @@ Path = tuple[str | int, ...]
 
 
 class LoopScope(dict[str, Any]):
-    """Copies a value to the library once, and not for each item. For one thread."""
+    """The variables of a loop's expressions.
+
+    Copies a value to the library once, and not for each item. For one thread.
+    """
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         super().__init__(values)

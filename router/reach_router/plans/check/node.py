@@ -14,7 +14,10 @@ from reach_router.plans.check.expressions import Expression, Path
 
 @dataclass(frozen=True)
 class StepNode:
-    """Its properties raise `ValueError` for an expression that cannot be read."""
+    """A step, with its expressions read and its dependencies known.
+
+    Its properties raise `ValueError` for an expression that cannot be read.
+    """
 
     step: Step
     plan: Plan

@@ -32,7 +32,7 @@ class CallRecord(CallResult):
 
 
 class Ledger:
-    """In memory, for a plan whose caller waits for it. A job's is also stored."""
+    """What a run has done so far. In memory, for a plan whose caller waits for it. A job's is also stored."""
 
     parks = False  # whether the run can be taken up again
     round = 0

@@ -40,7 +40,10 @@ class _Open:
 
 
 class Scheduler:
-    """Runs until no call is under way and none can start. `settle` looks after the calls that wait."""
+    """Starts each step once those that it needs are done.
+
+    Runs until no call is under way and none can start. `settle` looks after the calls that wait.
+    """
 
     def __init__(self, calls: Calls, settle: Callable[[], None] = lambda: None) -> None:
         self._calls = calls

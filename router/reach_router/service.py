@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from reach_router.core.decision import ADMIN, Caller, Decision, Result
-from reach_router.core.errors import InputError, suggestion
+from reach_router.core.errors import QUOTED_TEXT, InputError, suggestion
 from reach_router.core.plan import Fault, Plan
 from reach_router.core.runs import PlanResult
 from reach_router.execution.admission import normalized
@@ -145,7 +145,7 @@ class Service:
         if plan in plans:
             return plans[plan].plan
         usable = [name for name, one in plans.items() if all(s.tool in access.tools for s in one.plan.steps)]
-        raise InputError(f"there is no plan {plan[:200]!r}{suggestion(plan[:200], usable)}")
+        raise InputError(f"there is no plan {plan[:QUOTED_TEXT]!r}{suggestion(plan[:QUOTED_TEXT], usable)}")
 
     def _clock_at(self, now: datetime | None) -> Clock:
         return intake.clock_at(self._live.snapshot.settings, now)

@@ -6,19 +6,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import AfterValidator
 
 from reach_router.catalog.cel_functions import FUNCTIONS, as_written, corrected
+from reach_router.core.errors import QUOTED_TEXT
 
 if TYPE_CHECKING:
     from cel import Context, Program
 
+EXPRESSIONS_KEPT = 4_096  # compiled ones; bounded, since callers write expressions too
 
-_corrected = lru_cache(maxsize=4096)(corrected)
+
+_corrected = lru_cache(maxsize=EXPRESSIONS_KEPT)(corrected)
 
 
 class ExpressionFailed(Exception):
     """An expression could not be evaluated. Its message may quote a value."""
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=EXPRESSIONS_KEPT)
 def compiled(source: str) -> "Program":
     import cel  # slow to import, and many projects have no expression
 
@@ -26,7 +29,7 @@ def compiled(source: str) -> "Program":
         return cel.compile(source)
     except ValueError as error:
         cause = str(error).rpartition("Syntax error: ")[2].splitlines()[0].partition(" expecting")[0]
-        raise ValueError(f"{source[:200]!r} is not a CEL expression: {cause[:200]}") from None
+        raise ValueError(f"{source[:QUOTED_TEXT]!r} is not a CEL expression: {cause[:QUOTED_TEXT]}") from None
 
 
 def new_context(variables: dict[str, Any] | None = None) -> "Context":

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from reach_router.catalog import yaml_text
-from reach_router.core.errors import InputError, Problem, ProjectError
+from reach_router.core.errors import QUOTED_TEXT, InputError, Problem, ProjectError
 
 Key = str | int
 
@@ -65,7 +65,7 @@ class Document:
             line, cause = 1, f"cannot be parsed: {error}"
         except RecursionError:
             line, cause = 1, "nested too deeply to be read"
-        raise ProjectError([Problem(self.name, line, " ".join(cause.split())[:200])])
+        raise ProjectError([Problem(self.name, line, " ".join(cause.split())[:QUOTED_TEXT])])
 
     @cached_property
     def _tree(self) -> Any:

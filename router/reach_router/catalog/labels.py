@@ -14,6 +14,7 @@ from reach_router.catalog.files import read_input
 from reach_router.catalog.tool import as_id
 from reach_router.core.errors import InputError, Problem, suggestion
 
+_SHORTEST_MISSPELT = 4  # letters; a shorter header is one slip from too many other words
 _COLUMNS = Columns(
     {
         "text": ("request", "query", "utterance", "question", "sentence", "问题", "请求", "文本", "问句"),
@@ -87,7 +88,7 @@ def _from_lines(content: str, name: str) -> Labelled:
 
 def _misspelt(headers: list[str], columns: list[str | None]) -> str | None:
     """Others, such as an id or a note, are passed over. A misspelt one would change the figures."""
-    absent = [name for name in _COLUMNS.headers if name not in columns and len(name) > 3]
+    absent = [name for name in _COLUMNS.headers if name not in columns and len(name) >= _SHORTEST_MISSPELT]
     for header, column in zip(headers, columns, strict=True):
         if not column and any(OSA.distance(header.lower(), name) <= 1 for name in absent):
             return f"{header!r}{suggestion(header, absent)}"

@@ -7,6 +7,8 @@ from typing import Any
 
 from reach_router.catalog.schema import Schema, follow, resolve, subschemas
 
+_LONGEST_STEM = 50  # of a provider's 64 characters, the rest is for a prefix and a number
+
 # The narrowest of the providers' rules.
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _CHOICES = ("anyOf", "oneOf", "allOf")
@@ -38,7 +40,7 @@ def plain_names(schema: Schema) -> dict[str, str]:
     plain: dict[str, str] = {}
     for name in names:
         if not _NAME.fullmatch(name):
-            stem = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")[:50]
+            stem = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")[:_LONGEST_STEM]
             stem = stem if stem[:1].isalpha() else f"parameter_{stem}".rstrip("_")
             options = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
             plain[name] = next(one for one in options if one not in (*names, *plain.values()))

@@ -13,6 +13,8 @@ from reach_router.catalog.handling import Batch, Cache, RetryOptions
 from reach_router.catalog.provider_schema import plain_names
 from reach_router.catalog.schema import Parameter, compile_schema, flatten, resolve
 
+_LONGEST_DERIVED_ID = 150  # the rest of an id is for a prefix
+
 Effect = Literal["read", "idempotent", "write"]
 Name = Annotated[str, Field(pattern=r"\S")]
 
@@ -27,7 +29,7 @@ _FOREIGN_KEYS = ("annotations", "icons", "_meta", "strict", "cache_control")
 
 def as_id(name: object) -> str:
     """Any name as a tool's id, with room left for a prefix."""
-    return re.sub(r"[^\w.:/@-]+", "_", str(name).strip())[:150]
+    return re.sub(r"[^\w.:/@-]+", "_", str(name).strip())[:_LONGEST_DERIVED_ID]
 
 
 class Entry(BaseModel):

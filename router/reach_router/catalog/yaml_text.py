@@ -9,7 +9,7 @@ from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from reach_router.core.errors import Problem, ProjectError
+from reach_router.core.errors import QUOTED_TEXT, Problem, ProjectError
 
 _TEXT = "tag:yaml.org,2002:str"
 _TYPED = tuple(f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool"))
@@ -90,7 +90,7 @@ def load(text: str, name: str) -> list[Any]:
         line, cause = mark.line + 1 if mark else 1, f"broken YAML: {error.problem or error.context}"
     except YAMLError as error:
         line, cause = 1, f"cannot be parsed: {error}"
-    raise ProjectError([Problem(name, line, " ".join(cause.split())[:200])])
+    raise ProjectError([Problem(name, line, " ".join(cause.split())[:QUOTED_TEXT])])
 
 
 def cut_short(text: str, keys: tuple[str, ...]) -> Iterator[tuple[int, str]]:

@@ -4,6 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+# How many characters of someone's input a message quotes, so that a huge input makes no huge error.
+QUOTED_TEXT = 200
+QUOTED_NAME = 80
+QUOTED_ID = 64
+_LEAST_LIKENESS = 0.6  # of a name worth suggesting; difflib's own default
+
 
 class ReachError(Exception):
     """The base of every error that Reach raises on purpose."""
@@ -60,12 +66,12 @@ def how_to_install(extra: str) -> str:
 
 
 def no_such_tool(name: object, known: Iterable[str]) -> str:
-    shown = str(name)[:200]
+    shown = str(name)[:QUOTED_TEXT]
     return f"there is no tool {shown!r}{suggestion(shown, known)}"
 
 
 def suggestion(wrong: object, known: Iterable[object]) -> str:
     """A "did you mean" clause to append to a message, or nothing."""
     by_spelling = {str(name).lower(): name for name in known}
-    close = get_close_matches(str(wrong).lower(), by_spelling, n=1, cutoff=0.6)
+    close = get_close_matches(str(wrong).lower(), by_spelling, n=1, cutoff=_LEAST_LIKENESS)
     return f"; did you mean {by_spelling[close[0]]!r}?" if close else ""

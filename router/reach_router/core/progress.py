@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+_REDRAW_SECONDS = 0.2  # on a terminal
 T = TypeVar("T")
 
 _QUIET_SECONDS = 2.0
@@ -19,7 +20,7 @@ def track(items: Sequence[T], description: str) -> Iterator[T]:
     for done, item in enumerate(items):
         if time.monotonic() >= due:
             print(f"{description}: {done:,}/{len(items):,}", end="\r" if terminal else "\n", file=sys.stderr)
-            due = time.monotonic() + (0.2 if terminal else _LOG_EVERY_SECONDS)
+            due = time.monotonic() + (_REDRAW_SECONDS if terminal else _LOG_EVERY_SECONDS)
             shown = True
         yield item
     if shown:

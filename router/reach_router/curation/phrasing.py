@@ -21,6 +21,17 @@ from reach_router.matching.retrieval.encoders import load_encoder
 _LONGEST = 4  # words; a longer phrase would seldom be said again
 _NEARLY_AS_GOOD = 0.7
 
+# What speaks for and against a phrase. The scores only rank the phrases of one request.
+_HAS_TELLING_WORD = 1.0
+_EACH_WORD = -0.1
+_EACH_IDLE_WORD = -0.5
+_IS_DOUBTED = 1.5
+_WITHIN_DOUBTED = 0.5
+_EACH_FURTHER_USE = 1.0
+_MOST_FURTHER_USES = 2
+_DECLARED_ELSEWHERE = 3.0
+_LIKENESS = 6.0  # times the cosine to the value's own names
+
 
 class Guess(NamedTuple):
     """A phrase of a request that may stand for a value, and how likely it does."""
@@ -104,11 +115,14 @@ class Phrasing:
 
     def _score(self, phrase: str, telling: list[bool], doubted: list[str]) -> float:
         """`telling` says for each of its words whether it could carry the value."""
-        score = 1.0 * any(telling) - 0.1 * len(telling) - 0.5 * telling.count(False)
-        score += 1.5 if phrase in doubted else 0.5 * any(phrase in words for words in doubted)
-        score += 1.0 * min(self._uses(phrase) - 1, 2)
-        score += 3.0 * (Meaning(self._leaf.name, self._value, phrase) in self._declared)
-        return score + 6.0 * self._likeness(phrase)
+        score = _HAS_TELLING_WORD * any(telling) + _EACH_WORD * len(telling)
+        score += _EACH_IDLE_WORD * telling.count(False)
+        score += (
+            _IS_DOUBTED if phrase in doubted else _WITHIN_DOUBTED * any(phrase in words for words in doubted)
+        )
+        score += _EACH_FURTHER_USE * min(self._uses(phrase) - 1, _MOST_FURTHER_USES)
+        score += _DECLARED_ELSEWHERE * (Meaning(self._leaf.name, self._value, phrase) in self._declared)
+        return score + _LIKENESS * self._likeness(phrase)
 
     def _could_tell(self, request: Request, token: Token) -> bool:
         is_cue = any(cue.start <= token.start and token.end <= cue.end for cue in request.cues)

@@ -23,6 +23,8 @@ from reach_router.language.text import Text
 from reach_router.matching.retrieval.sources import gather
 from reach_router.matching.retrieval.windows import LONGEST_WINDOW
 
+_LENGTH_JITTER = 0.8, 1.2  # so that each epoch batches other texts together
+_LARGEST_GRADIENT = 1.0
 _TRAINABLE_DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"  # the default's weights, before quantization
 _EPOCHS = 6
 _MOST_STEPS = 1_000
@@ -70,7 +72,7 @@ class Trainee:
             own = (found * _unit(sums[targets[rows]] - vectors[rows])).sum(1, keepdim=True)
             closeness = (found @ _unit(sums).T).scatter(1, targets[rows, None], own)
             torch.nn.functional.cross_entropy(_SHARPNESS * closeness, targets[rows]).backward()
-            torch.nn.utils.clip_grad_norm_(self._weights, 1.0)
+            torch.nn.utils.clip_grad_norm_(self._weights, _LARGEST_GRADIENT)
             optimizer.step()
             optimizer.zero_grad()
             schedule.step()
@@ -150,7 +152,7 @@ def _batches(texts: Sequence[str], chance: random.Random) -> list[list[int]]:
     """Texts of about one length go together, since padding costs as much as words."""
     batches = []
     for _ in range(min(_EPOCHS, math.ceil(_MOST_STEPS * _BATCH / len(texts)))):
-        rows = sorted(range(len(texts)), key=lambda row: len(texts[row]) * chance.uniform(0.8, 1.2))
+        rows = sorted(range(len(texts)), key=lambda row: len(texts[row]) * chance.uniform(*_LENGTH_JITTER))
         epoch = [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
         batches += chance.sample(epoch, len(epoch))
     return batches[:_MOST_STEPS]

@@ -20,6 +20,7 @@ from reach_router.storage.database import Database
 from reach_router.storage.idempotency import KeyUse
 from reach_router.storage.tables import LEASE
 
+_FIRST_PAUSE = 0.005  # seconds; it doubles while the first request is under way
 _LONGEST_PAUSE = 0.25
 
 logger = logging.getLogger("reach_router")
@@ -38,7 +39,7 @@ class Keys:
         name, fingerprint = _digest(owner), _digest([owner, tool.id, permit.arguments])
         own_timeout = (tool.execution and tool.execution.timeout_ms) or 0
         deadline = monotonic() + max(self.settings.execution.request_timeout_ms, own_timeout) / 1000
-        pause = 0.005
+        pause = _FIRST_PAUSE
         while True:
             now = datetime.now(UTC)
             mine = KeyUse(name, fingerprint, request_id, view, now + LEASE, now + self._kept)

@@ -1,5 +1,6 @@
 """OAuth 2's client credentials grant (RFC 6749, section 4.4)."""
 
+from http import HTTPStatus
 from urllib.parse import quote_plus
 
 import aiohttp
@@ -36,8 +37,11 @@ async def fetch_token(name: str, credential: Credential, secret: str) -> tuple[s
             body = await read_at_most(response.content, _LARGEST_REPLY)
     except (aiohttp.ClientError, OSError, ValueError):
         raise CallFailed("network", f"{server} cannot be reached") from None
-    if response.status != 200:
-        passing = response.status >= 500 or response.status == 429
+    if response.status != HTTPStatus.OK:
+        passing = (
+            response.status >= HTTPStatus.INTERNAL_SERVER_ERROR
+            or response.status == HTTPStatus.TOO_MANY_REQUESTS
+        )
         raise CallFailed("network" if passing else "protocol", f"{server} answered {response.status}")
     try:
         grant = _Grant.model_validate_json(body or b"")

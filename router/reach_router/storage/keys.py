@@ -16,6 +16,9 @@ from reach_router.core.errors import InputError
 from reach_router.storage.database import Database
 from reach_router.storage.tables import as_utc, keys
 
+_ID_BYTES = 6
+_SECRET_BYTES = 24
+_PUBLIC_PART = len("reach_") + 2 * _ID_BYTES  # characters of a key that hold nothing of its secret
 _KEY = re.compile(r"reach_([0-9a-f]{12})_[0-9a-f]{48}")
 
 
@@ -74,8 +77,10 @@ def digest_of(secret: str) -> str | None:
 
 def create(database: Database, caller: Caller, expires_at: datetime | None = None) -> tuple[str, Key]:
     """The secret, which cannot be had again, and what is kept of it."""
-    key = Key(secrets.token_hex(6), caller, datetime.now(UTC), expires_at and as_utc(expires_at), None)
-    secret = f"reach_{key.id}_{secrets.token_hex(24)}"
+    key = Key(
+        secrets.token_hex(_ID_BYTES), caller, datetime.now(UTC), expires_at and as_utc(expires_at), None
+    )
+    secret = f"reach_{key.id}_{secrets.token_hex(_SECRET_BYTES)}"
     row = caller.model_dump(include={"agent", "tenant", "roles"})
     row |= {"id": key.id, "created_at": key.created_at, "expires_at": key.expires_at}
     with database.transaction(durable=True) as connection:
@@ -97,7 +102,7 @@ def listed(database: Database) -> list[Key]:
 def revoke(database: Database, name: str) -> Key:
     """`name` is the key's id, or the key itself."""
     whole = _KEY.fullmatch(name)
-    key_id = whole[1] if whole else name[:18].encode(errors="replace").decode()
+    key_id = whole[1] if whole else name[:_PUBLIC_PART].encode(errors="replace").decode()
     named = keys.c.id == key_id
     with database.transaction(durable=True) as connection:
         connection.execute(

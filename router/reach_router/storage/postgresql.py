@@ -13,6 +13,9 @@ from sqlalchemy.exc import DBAPIError, InvalidatePoolError
 from reach_router.core.errors import StorageError, how_to_install
 from reach_router.storage.outage import Outage
 
+_CONNECTIONS = 10  # a process; PostgreSQL allows 100 in all by default
+_CONNECTION_WAIT_SECONDS = 10
+
 try:
     import psycopg
     from psycopg.types.string import StrDumperUnknown
@@ -64,9 +67,9 @@ class PostgreSql:
         self.name = f"{url.host or 'localhost'}:{url.port or 5432}/{url.database or ''}"
         self.engine = create_engine(
             url.set(query=_PATIENCE | dict(url.query)),
-            pool_size=10,
+            pool_size=_CONNECTIONS,
             max_overflow=0,
-            pool_timeout=10,
+            pool_timeout=_CONNECTION_WAIT_SECONDS,
             hide_parameters=True,
         )
         event.listen(self.engine, "do_connect", _open)

@@ -17,6 +17,7 @@ from pydantic import SecretStr
 from reach_router.core.errors import StorageError, how_to_install
 from reach_router.storage.outage import PAUSE_SECONDS, Outage
 
+_LISTEN_SECONDS = 0.1  # at a time, so that `close` is soon noticed
 T = TypeVar("T")
 # Told what has changed, or `None` where notices may have been missed.
 Listener = Callable[[str | None], None]
@@ -115,7 +116,7 @@ class _Ear:
                 with self.client.pubsub() as notices:
                     notices.subscribe(self.channel)
                     while not stop.is_set():
-                        if message := notices.get_message(timeout=0.1):
+                        if message := notices.get_message(timeout=_LISTEN_SECONDS):
                             self._hear(message)
             except Exception as error:  # the calls that need Redis report it
                 logger.debug("notices are not being heard: %s", error)

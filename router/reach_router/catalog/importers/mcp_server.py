@@ -16,7 +16,7 @@ from mcp.client.oauth import BearerAuth
 
 from reach_router.catalog.importers.imported import Imported, Json, UnusableError, check_server_url, filled
 from reach_router.catalog.importers.mcp_tools import add_tool
-from reach_router.core.errors import InputError
+from reach_router.core.errors import QUOTED_TEXT, InputError
 from reach_router.core.settings import Limits
 
 
@@ -46,7 +46,9 @@ def read_command(
         except InputError as error:
             log.seek(0)
             said = log.read().strip().rpartition("\n")[2]
-            raise InputError(f"{error}; its last words were {said[:200]!r}" if said else str(error)) from None
+            raise InputError(
+                f"{error}; its last words were {said[:QUOTED_TEXT]!r}" if said else str(error)
+            ) from None
 
 
 def _read(

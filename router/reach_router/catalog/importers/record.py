@@ -12,6 +12,7 @@ from reach_router.catalog.importers.imported import Imported, Json, example_text
 from reach_router.catalog.project import Project
 from reach_router.core.errors import InputError
 
+_LONGEST_FILE_STEM = 80  # well within any file system's limit
 _SUFFIX = ".imported"
 
 
@@ -77,7 +78,7 @@ def choose_name(imported: Imported, records: dict[str, ImportRecord], project: P
         # A source that has moved. Titles such as "API" are common, so most of its contents must match too.
         if record.title == imported.title and 2 * len(earlier & contents) > len(earlier):
             return name
-    name = re.sub(r"[^\w-]+", "-", imported.name).strip("-")[:80] or imported.kind
+    name = re.sub(r"[^\w-]+", "-", imported.name).strip("-")[:_LONGEST_FILE_STEM] or imported.kind
     ids = {*imported.tools, *imported.readable.values()}
     homes = {place.document.name for key, (_, place) in project.draft.tools.items() if key in ids}
     if name not in records and imported.kind != "csv" and f"index/{name}.yaml" in homes:  # the record is lost

@@ -4,6 +4,9 @@ from typing import Any
 
 from pydantic_core import to_json
 
+_FEWEST_ITEMS = 4
+_CHARACTERS_AN_ITEM = 16  # a list is cut in step with the texts
+_LONGEST_KEY = 64
 _CUT = "…"
 _DEEPEST = 8
 
@@ -20,7 +23,7 @@ def clipped(value: Any, most: int) -> Any:
 
 def _cut(value: Any, length: int, depth: int) -> Any:
     """Small values stay whole beside a large one, as an id does beside a document."""
-    items = max(4, length // 16)
+    items = max(_FEWEST_ITEMS, length // _CHARACTERS_AN_ITEM)
     if isinstance(value, str) and len(value) > length:
         return f"{value[:length]}{_CUT} ({len(value):,} characters)"
     if not isinstance(value, dict | list):
@@ -33,5 +36,5 @@ def _cut(value: Any, length: int, depth: int) -> Any:
             *(_cut(item, length, depth - 1) for item in value[:items]),
             *(f"{_CUT} {one}" for one in more),
         ]
-    kept = {_cut(key, 64, 0): _cut(value[key], length, depth - 1) for key in list(value)[:items]}
+    kept = {_cut(key, _LONGEST_KEY, 0): _cut(value[key], length, depth - 1) for key in list(value)[:items]}
     return kept | dict.fromkeys([_CUT] * len(more), *more)

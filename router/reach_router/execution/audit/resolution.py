@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from sqlalchemy import func, insert, select, update
 
 from reach_router.core.decision import Caller, Result, new_request_id
-from reach_router.core.errors import InputError
+from reach_router.core.errors import QUOTED_ID, InputError
 from reach_router.execution.audit.record import IS_UNKNOWN, NOT_APPLIED, AuditRecord
 from reach_router.storage import idempotency
 from reach_router.storage.database import Database
@@ -19,7 +19,7 @@ def resolve(database: Database, request_id: str, applied: bool, note: str, by: C
         raise InputError(f"applied must be True or False, not {applied!r}")
     if not isinstance(note, str) or len(note) > _LONGEST_NOTE:
         raise InputError(f"the note must be text of up to {_LONGEST_NOTE:,} characters")
-    request_id = str(request_id).encode("ascii", "replace").decode()[:64]
+    request_id = str(request_id).encode("ascii", "replace").decode()[:QUOTED_ID]
     finding = f"{by.agent} found that the call {'took effect' if applied else 'had no effect'}"
     outcome = (
         {"outcome": "ok", "error_code": None} if applied else {"outcome": "failed", "error_code": NOT_APPLIED}

@@ -9,7 +9,7 @@ from typing import Any, TypedDict, Unpack, get_args
 from sqlalchemy import ColumnElement, delete, or_, select
 
 from reach_router.core.decision import ADMIN, Caller, ErrorCode
-from reach_router.core.errors import InputError, suggestion
+from reach_router.core.errors import QUOTED_ID, InputError, suggestion
 from reach_router.execution.audit.ecs import as_ecs
 from reach_router.execution.audit.record import IS_UNKNOWN, NOT_APPLIED, UNKNOWN, AuditRecord
 from reach_router.execution.audit.replay import Replay, Route, replay
@@ -50,7 +50,7 @@ class Trail:
         about = or_(*(audit.c[name] == request_id for name in ("request_id", "reference", "plan")))
         records = list(self._records([about])) if str(request_id).isascii() else []
         if not records:
-            raise InputError(f"the audit trail has no request {str(request_id)[:64]!r}")
+            raise InputError(f"the audit trail has no request {str(request_id)[:QUOTED_ID]!r}")
         return records
 
     def stats(self, **filters: Unpack[Filters]) -> builtins.list[ToolStats]:

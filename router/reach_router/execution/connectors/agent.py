@@ -1,6 +1,7 @@
 """Another Reach, which is handed a request in words."""
 
 import json
+from http import HTTPStatus
 from typing import Any, cast
 
 from pydantic import BaseModel, NonNegativeFloat, ValidationError
@@ -49,7 +50,7 @@ class AgentConnector(HttpConnector):
         try:
             result = _Result.model_validate_json(response.body)
         except ValidationError:
-            if response.head.status >= 400:
+            if response.head.status >= HTTPStatus.BAD_REQUEST:
                 raise response.failure(call.tool.id) from None
             raise CallFailed("protocol", f"the reply of {call.tool.id} is not a Reach result") from None
         if result.ok:

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from http import HTTPStatus
 from types import SimpleNamespace
 from typing import Any
 
@@ -66,9 +67,9 @@ class HttpConnector(Connector):
         options = call.options(HttpOptions)
         request = build_request(call, options)
         response = await self.exchange(call, request, options.credentials)
-        if response.head.status >= 400:
+        if response.head.status >= HTTPStatus.BAD_REQUEST:
             raise response.failure(call.tool.id)
-        if response.head.status == 303:  # a write that is done, and says where its result is
+        if response.head.status == HTTPStatus.SEE_OTHER:  # a write that is done, and says where its result is
             return {"location": response.head.headers.get("Location")}
         if next_link(response.head) is None:
             return Unread(len(response.body), partial(_data, response, call))
@@ -88,7 +89,7 @@ class HttpConnector(Connector):
             try:
                 response = await self.exchange(call, request, options.credentials)
                 size += len(response.body)
-                if response.head.status >= 400 or size > call.max_bytes:
+                if response.head.status >= HTTPStatus.BAD_REQUEST or size > call.max_bytes:
                     return Partial(data)
                 data = (
                     joined(data, await in_thread(partial(_data, response, call))) if response.body else data
@@ -104,10 +105,14 @@ class HttpConnector(Connector):
         for _ in range(_MOST_REDIRECTS + 1):
             response, secrets = await self._once(call, request, ways)
             status = response.head.status
-            renewable = [secret for secret in secrets if status == 401 and call.vault.forget(secret)]
+            renewable = [
+                secret
+                for secret in secrets
+                if status == HTTPStatus.UNAUTHORIZED and call.vault.forget(secret)
+            ]
             if renewable and may_renew:
                 may_renew = False
-            elif status not in _REDIRECTS or (status == 303 and call.tool.writes):
+            elif status not in _REDIRECTS or (status == HTTPStatus.SEE_OTHER and call.tool.writes):
                 return response
             else:
                 request = _redirected(call, request, response, repeatable)
@@ -136,7 +141,7 @@ class HttpConnector(Connector):
                 body = await read_at_most(head.content, call.max_bytes, call.place)
         except (aiohttp.ClientError, OSError, _Dropped) as error:
             raise exhaustion(error) or _transport_failure(call, error) from None
-        if body is None and head.status < 400:
+        if body is None and head.status < HTTPStatus.BAD_REQUEST:
             raise call.too_large()
         return Response(head, body or b""), secrets
 
@@ -220,7 +225,7 @@ def _redirected(call: Call, request: HttpRequest, response: Response, repeatable
         cause = f"{call.tool.id} redirects ({status}), and a write is not sent twice"
         raise CallFailed("protocol", cause, detail=f"its url may have to be {target.with_query(None)}")
     request = replace(request, location=str(target), query=[])
-    return replace(request, method="GET", body=None) if status == 303 else request
+    return replace(request, method="GET", body=None) if status == HTTPStatus.SEE_OTHER else request
 
 
 def _transport_failure(call: Call, error: Exception) -> CallFailed:

@@ -6,6 +6,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
 from reach_router.catalog.schema import Schema, resolve
+from reach_router.core.errors import QUOTED_TEXT
 from reach_router.execution.connectors.base import Call, bad_argument
 from reach_router.execution.connectors.placeholders import as_text
 
@@ -66,7 +67,7 @@ def _hints(schema: Schema) -> dict[str, Any]:
 def _qualified(name: str, hints: dict[str, Any]) -> str:
     qualified = ":".join(map(str, filter(None, [hints.get("prefix"), hints.get("name", name)])))
     if not _NAME.fullmatch(qualified):  # the library writes any name as it is
-        raise bad_argument(name[:200], "it cannot be the name of an XML element")
+        raise bad_argument(name[:QUOTED_TEXT], "it cannot be the name of an XML element")
     return qualified
 
 

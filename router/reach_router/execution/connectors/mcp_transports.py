@@ -6,6 +6,7 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import Any
 
 import anyio
@@ -99,14 +100,17 @@ async def over_http(call: Call, url: str, link: Link) -> AsyncIterator[Any]:
         status = response.status_code
         if response.request.method != "POST":
             return
-        if status in (401, 403, 429) or status >= 500:
+        if (
+            status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS)
+            or status >= HTTPStatus.INTERNAL_SERVER_ERROR
+        ):
             raise Interrupted(status_failure("the MCP server", status, response.headers.get("Retry-After")))
         if response.headers.get("Content-Encoding", "identity") != "identity":  # it could grow without limit
             raise Interrupted(CallFailed("protocol", "the MCP server compressed its reply unasked"))
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _Limited(response.stream, call.max_bytes)
         in_session = "Mcp-Session-Id" in response.request.headers
-        if status == 400 and in_session and _disowns_session(await response.aread()):
+        if status == HTTPStatus.BAD_REQUEST and in_session and _disowns_session(await response.aread()):
             response.status_code = 404  # as the specification has it, and the SDK expects
 
     client = httpx2.AsyncClient(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from reach_router.core.decision import Caller, Result
-from reach_router.core.errors import InputError, suggestion
+from reach_router.core.errors import QUOTED_TEXT, InputError, suggestion
 from reach_router.core.runs import PlanResult
 from reach_router.interfaces.agents.forms import FORMS, AskForm, CallForm, FetchForm, Form, SearchForm
 from reach_router.interfaces.agents.questions import Questions, QuestionsInMemory
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from reach_router.interfaces.remote.router import RemoteRouter
     from reach_router.router import Router
 
+_MOST_FAULTS = 10  # in one reply, which the agent pays for in tokens
 _BY_NAME = {form.name: form for form in FORMS}
 _NEVER_SENT = ("rate_limited", "overloaded", "circuit_open")
 _NOT_OPEN = "`after` names no open question: it was answered or has expired. Leave it out for a new request"
@@ -35,12 +36,18 @@ class Toolkit:
     def use(self, name: str, given: Mapping[str, Any], caller: Caller | None) -> AgentReply:
         """What the agent can mend is a reply. A broken database, encoder or connection raises."""
         if name not in _BY_NAME:
-            hint = suggestion(name[:200], _BY_NAME) or f"; a tool of the catalogue runs by {self.prefix}call"
-            return refusal("unknown_tool", f"there is no tool {name[:200]!r}{hint}")
+            hint = (
+                suggestion(name[:QUOTED_TEXT], _BY_NAME)
+                or f"; a tool of the catalogue runs by {self.prefix}call"
+            )
+            return refusal("unknown_tool", f"there is no tool {name[:QUOTED_TEXT]!r}{hint}")
         try:
             form = _BY_NAME[name].model_validate(given)
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, one['loc']))[:200]}: {one['msg']}" for one in error.errors()[:10])
+            faults = (
+                f"{'.'.join(map(str, one['loc']))[:QUOTED_TEXT]}: {one['msg']}"
+                for one in error.errors()[:_MOST_FAULTS]
+            )
             return refusal("invalid_arguments", "; ".join(faults))
         try:
             return self._carry_out(form, caller)

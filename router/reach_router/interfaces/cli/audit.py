@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from reach_router.execution.audit.replay import Routed
     from reach_router.execution.audit.trail import Filters, Trail
 
+_TEXT_COLUMN = 60  # characters of a request that fit in a table's row
+
 app = typer.Typer(help="Read the audit trail.", no_args_is_help=True, rich_markup_mode=None)
 
 _WHEN = "an age such as 30m, 12h or 7d, or an ISO date or time in UTC"
@@ -60,7 +62,7 @@ def list_records(
         [
             {"request_id": record.request_id, "UTC": f"{record.created_at:%Y-%m-%d %H:%M:%S}"}
             | record.model_dump(include={"action", "agent", "tool"})
-            | {"outcome": record.error_code or "ok", "text": record.text and record.text[:60]}
+            | {"outcome": record.error_code or "ok", "text": record.text and record.text[:_TEXT_COLUMN]}
             for record in records
         ]
     )

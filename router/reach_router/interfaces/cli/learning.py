@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reach_router.core.decision import ADMIN
-from reach_router.core.errors import InputError
+from reach_router.core.errors import QUOTED_ID, InputError
 from reach_router.interfaces.cli.options import (
     AgentOption,
     JsonOption,
@@ -171,5 +171,7 @@ def _opened(project: Path, tenant: str, *, edit: bool = False) -> Iterator[tuple
 def _found(store: "Store", template_id: str) -> "Record":
     record = store.record(template_id) if template_id.isascii() else None
     if record is None:
-        raise InputError(f"there is no template {template_id[:64]!r}; `reach templates list` shows them")
+        raise InputError(
+            f"there is no template {template_id[:QUOTED_ID]!r}; `reach templates list` shows them"
+        )
     return record

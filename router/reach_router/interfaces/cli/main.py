@@ -26,6 +26,7 @@ from reach_router.interfaces.cli.init import init
 from reach_router.interfaces.cli.mcp import mcp
 from reach_router.interfaces.cli.requests import ask, call, route
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000  # Python's own is 700
 BAD_INPUT = 2
 
 app = typer.Typer(
@@ -76,7 +77,7 @@ app.add_typer(tune.app)
 
 def main() -> None:
     # Starting up makes many objects and frees few, so looking for cycles among them is time lost.
-    gc.set_threshold(50_000)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # the locale's, as on a Windows pipe, may have no Chinese

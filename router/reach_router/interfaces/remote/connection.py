@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
+from http import HTTPStatus
 from threading import Lock
 from typing import Any, TypeVar, cast
 from urllib.parse import quote
@@ -156,7 +157,11 @@ class Connection:
                 return body, None
         # A proxy that gives up, with a 5xx of its own, may have passed the request on.
         cause = f"{self.url} answered {response.status_code}, and not as a Reach server does"
-        raise NoReply("protocol", cause, sent=not 300 <= response.status_code < 500)
+        raise NoReply(
+            "protocol",
+            cause,
+            sent=not HTTPStatus.MULTIPLE_CHOICES <= response.status_code < HTTPStatus.INTERNAL_SERVER_ERROR,
+        )
 
     def _opened(self) -> httpx2.Client:
         with self._opening:

@@ -16,6 +16,7 @@ from reach_router.execution.envelope import Envelope
 from reach_router.interfaces.remote.connection import Connection, Refused, segment
 from reach_router.interfaces.remote.reading import read
 
+_PAUSE_GROWTH = 1.5
 _FIRST_PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 1.0
 
@@ -50,7 +51,7 @@ class RemoteJobs:
         end, pause = inf if timeout is None else monotonic() + timeout, _FIRST_PAUSE_SECONDS
         while not (job := self.get(job_id, caller=caller)).settled and (left := end - monotonic()) > 0:
             sleep(min(pause, left))
-            pause = min(1.5 * pause, _LONGEST_PAUSE_SECONDS)
+            pause = min(_PAUSE_GROWTH * pause, _LONGEST_PAUSE_SECONDS)
         return job
 
     def events(self, job_id: str, *, after: int = 0, caller: Caller | None = None) -> builtins.list[JobEvent]:

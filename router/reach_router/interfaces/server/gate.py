@@ -18,6 +18,7 @@ from reach_router.interfaces.server.load import Load
 from reach_router.interfaces.server.replies import Refusal, refusal_for
 from reach_router.interfaces.server.state import Server
 
+_MOST_HOP_DIGITS = 6  # far past any `max_hops`, and cheap to parse
 _API = "/v1/"
 _CALLBACKS = "/v1/callbacks/"
 _STREAM = re.compile(r"/v1/jobs/\w+/events")
@@ -114,7 +115,7 @@ def _read_context(headers: Headers, exchange: Exchange) -> None:
             raise Refusal("invalid_request", cause)
         exchange.caller = exchange.caller.model_copy(update={"conversation": conversation})
     if hops := headers.get(b"reach-hops"):
-        if not hops.isdigit() or len(hops) > 6:
+        if not hops.isdigit() or len(hops) > _MOST_HOP_DIGITS:
             raise Refusal("invalid_request", "Reach-Hops takes a small whole number")
         exchange.hops = int(hops)
     if (key := headers.get(b"idempotency-key")) is not None:

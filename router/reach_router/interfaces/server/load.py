@@ -3,6 +3,8 @@
 import asyncio
 from collections import Counter
 
+_LIGHT_USE = 64  # a key with under a 64th of the limit in progress may use the reserve
+_RESERVE = 4  # a quarter of the limit, on top of it
 _REFUSALS_A_SECOND = 200
 _LONGEST_PAUSE_SECONDS = 1.0
 
@@ -16,7 +18,9 @@ class Load:
         self._by_key: Counter[str] = Counter()
 
     def enter(self, key_id: str, most: int) -> bool:
-        if self.total >= most and (self._by_key[key_id] >= most // 64 or self.total >= most + most // 4):
+        if self.total >= most and (
+            self._by_key[key_id] >= most // _LIGHT_USE or self.total >= most + most // _RESERVE
+        ):
             return False
         self.total += 1
         self._by_key[key_id] += 1

@@ -8,6 +8,7 @@ from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
 from reach_router.catalog.tool import Tool
+from reach_router.core.errors import QUOTED_ID
 from reach_router.core.execution_settings import is_among
 from reach_router.core.server_settings import RegistrationSettings
 from reach_router.interfaces.server.replies import Refusal
@@ -46,7 +47,7 @@ def _names(credentials: Any) -> list[Any]:
 def _check_credentials(names: list[Any], allowed: RegistrationSettings) -> None:
     for name in filter(None, names):
         if name not in allowed.credentials:
-            raise _not_listed(f"the credential {str(name)[:64]!r}", "credentials")
+            raise _not_listed(f"the credential {str(name)[:QUOTED_ID]!r}", "credentials")
 
 
 def _check_host(kind: str, url: str, allowed: RegistrationSettings) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from http import HTTPStatus
 from math import ceil
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
 from reach_router.core.decision import Decision, ErrorCode, Result
-from reach_router.core.errors import InputError, ModelError, ProjectError, StorageError
+from reach_router.core.errors import QUOTED_TEXT, InputError, ModelError, ProjectError, StorageError
 from reach_router.core.plan import Fault
 from reach_router.core.runs import JobError
 from reach_router.interfaces.server.exchange import current
@@ -102,7 +103,7 @@ def refusal_for(error: Exception) -> Refusal:
     if isinstance(error, RequestValidationError):
         return Refusal("invalid_request", "; ".join(map(_mistake, error.errors()[:_MISTAKES_SHOWN])))
     if isinstance(error, HTTPException):
-        code: ServerCode = "not_found" if error.status_code == 404 else "invalid_request"
+        code: ServerCode = "not_found" if error.status_code == HTTPStatus.NOT_FOUND else "invalid_request"
         return Refusal(code, str(error.detail).lower(), status=error.status_code)
     # The causes of the rest name paths and hosts, which are for the log.
     if isinstance(error, StorageError | ModelError):
@@ -112,7 +113,7 @@ def refusal_for(error: Exception) -> Refusal:
 
 
 def _mistake(error: dict[str, Any]) -> str:
-    place = ".".join(map(str, error["loc"][1:] or error["loc"]))[:200]
+    place = ".".join(map(str, error["loc"][1:] or error["loc"]))[:QUOTED_TEXT]
     cause = "there is no such field" if error["type"] == "extra_forbidden" else error["msg"]
     return f"{place}: {cause}"
 

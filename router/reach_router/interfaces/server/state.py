@@ -25,6 +25,7 @@ from reach_router.policy.access import Access
 from reach_router.router import Router
 from reach_router.routing import cores
 
+_MOST_CORES = 4
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 _READY_THREADS = 64  # each reserves 8 MB of address space, which a cap on memory may count
@@ -50,7 +51,7 @@ class Server:
         self.metrics.gauge("reach_problems", "Why a change is not served.", lambda: len(self.problems))
         self._waiting = ThreadPoolExecutor(_MOST_THREADS, "reach-call")
         # More threads than cores would only take the GIL from each other, and from the event loop.
-        self._cores = cores.Cores(min(os.cpu_count() or 1, 4))
+        self._cores = cores.Cores(min(os.cpu_count() or 1, _MOST_CORES))
 
     @property
     def problems(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from reach_router.catalog.expressions import ExpressionFailed
 from reach_router.catalog.tool import Tool
-from reach_router.core.errors import suggestion
+from reach_router.core.errors import QUOTED_TEXT, suggestion
 from reach_router.core.plan import Fault, Plan
 from reach_router.core.settings import Limits
 from reach_router.language.clock import Clock
@@ -107,7 +107,7 @@ def _strangers(tool: Tool, names: list[str], found: list[tuple[str, str]]) -> li
     if not known or is_open or "patternProperties" in tool.parameters:
         return []
     return [
-        (name[:200], f"{tool.id} has no such parameter{suggestion(name[:200], known)}")
+        (name[:QUOTED_TEXT], f"{tool.id} has no such parameter{suggestion(name[:QUOTED_TEXT], known)}")
         for name in names
         if name not in known and not any(not where and repr(name) in cause for where, cause in found)
     ]

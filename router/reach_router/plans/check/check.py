@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from reach_router.catalog.catalog import Catalog
-from reach_router.core.errors import no_such_tool, suggestion
+from reach_router.core.errors import QUOTED_NAME, QUOTED_TEXT, no_such_tool, suggestion
 from reach_router.core.plan import Fault, Plan
 from reach_router.core.settings import Limits
 from reach_router.language.clock import Clock
@@ -63,7 +63,10 @@ class Checker:
         step, ids = node.step, [step.id for step in node.plan.steps]
         for name in step.after:
             if name not in ids:
-                yield _unknown(node, f"`after`: there is no step {name[:80]!r}{suggestion(name[:80], ids)}")
+                yield _unknown(
+                    node,
+                    f"`after`: there is no step {name[:QUOTED_NAME]!r}{suggestion(name[:QUOTED_NAME], ids)}",
+                )
         if step.concurrency and step.concurrency > self.limits.plan_concurrency:
             limit = f"{self.limits.plan_concurrency:,} (limits.plan_concurrency)"
             yield Fault(code="limit", message=f"`concurrency` is past the limit of {limit}", step=step.id)
@@ -85,12 +88,14 @@ class Checker:
                 yield _unknown(node, f"there is no function {name!r}{hint or suggestion(name, _FUNCTIONS)}")
             for path in one.paths:
                 if cause := self._unknown_path(node, path, outer if one in node.sources else inner):
-                    yield _unknown(node, f"`{one.source[:200]}`: {cause}")
+                    yield _unknown(node, f"`{one.source[:QUOTED_TEXT]}`: {cause}")
         for _, text in references.strings(node.step.arguments):
             for piece in references.pieces(text):
                 for found in () if isinstance(piece, Expression) else _LOOKALIKE.finditer(piece):
                     if (found[1] or found[2] or found[3]) in inner:
-                        yield _unknown(node, f"{text[:80]!r} would be sent as text; a reference is ${{…}}")
+                        yield _unknown(
+                            node, f"{text[:QUOTED_NAME]!r} would be sent as text; a reference is ${{…}}"
+                        )
 
     def _unknown_path(self, node: StepNode, path: Path, known: set[str]) -> str | None:
         plan, root = node.plan, path[0]

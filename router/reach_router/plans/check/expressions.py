@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from reach_router.catalog.expressions import ExpressionFailed, evaluate_in, names_in, new_context
+from reach_router.catalog.expressions import (
+    EXPRESSIONS_KEPT,
+    ExpressionFailed,
+    evaluate_in,
+    names_in,
+    new_context,
+)
+from reach_router.core.errors import QUOTED_TEXT
 
 STRING = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 TYPE_NAMES = frozenset({"int", "uint", "double", "bool", "string", "bytes", "list", "map", "type"})
@@ -65,7 +72,7 @@ class Expression:
         return evaluate_in(self.source, scope.context(read) if isinstance(scope, LoopScope) else read)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=EXPRESSIONS_KEPT)
 def expression(source: str) -> Expression:
     """Raises `ValueError`."""
     source = source.strip()
@@ -74,7 +81,7 @@ def expression(source: str) -> Expression:
     for found in _UNSCANNABLE.finditer(source):
         if found[0] in ('"""', "'''") or found[0][0] not in "\"'":
             raise ValueError(
-                f"{source[:200]!r}: comments and raw, byte or triple-quoted strings are not allowed"
+                f"{source[:QUOTED_TEXT]!r}: comments and raw, byte or triple-quoted strings are not allowed"
             )
     paths = _scan(source)
     names = names_in(source)
@@ -94,7 +101,7 @@ def _scan(source: str) -> list[Path]:
             # A loop over all rows within a loop over all rows could run for hours.
             if bound and (previous is None or previous["root"] != bound[-1] or not previous["path"]):
                 raise ValueError(
-                    f"{source[:200]!r}: a loop within a loop may only go over a field of its item"
+                    f"{source[:QUOTED_TEXT]!r}: a loop within a loop may only go over a field of its item"
                 )
             loops += 1
             opened.append(token["variable"])

@@ -7,10 +7,11 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails, PydanticSerializationError, to_json
 
-from reach_router.core.errors import suggestion
+from reach_router.core.errors import QUOTED_NAME, QUOTED_TEXT, suggestion
 from reach_router.core.plan import Fault, Plan, Retry, Step
 from reach_router.core.settings import Limits
 
+MOST_FAULTS = 100  # of one kind that are reported
 _MOST_VALUES = 200_000  # YAML's aliases can make a few lines unfold into billions
 _KEYS = [field.alias or name for part in (Plan, Step, Retry) for name, field in part.model_fields.items()]
 
@@ -26,13 +27,15 @@ def read_plan(written: Any, limits: Limits) -> tuple[Plan | None, list[Fault]]:
     try:
         plain = json.loads(to_json(written, fallback=dict), parse_constant=_refuse_constant)
     except (PydanticSerializationError, ValueError, TypeError) as error:
-        return None, [Fault(code="format", message=f"the plan is not JSON values: {str(error)[:200]}")]
+        return None, [
+            Fault(code="format", message=f"the plan is not JSON values: {str(error)[:QUOTED_TEXT]}")
+        ]
     try:
         return Plan.model_validate(plain), []
     except ValidationError as error:
         # Where every step is at fault, pydantic adds that there are none.
         errors = [one for one in error.errors() if one["type"] != "too_short" or not one["input"]]
-        return None, [_fault(one) for one in errors[:100]]
+        return None, [_fault(one) for one in errors[:MOST_FAULTS]]
 
 
 def _excess(written: Any, limits: Limits) -> str | None:
@@ -64,16 +67,18 @@ def _fault(error: ErrorDetails) -> Fault:
     if place[:1] == ["steps"] and len(place) > 1 and isinstance(place[1], int):
         step = f"step {place[1] + 1}"
         place = place[2:]
-    key = ".".join(map(str, place))[:200]
+    key = ".".join(map(str, place))[:QUOTED_TEXT]
     if error["type"] == "extra_forbidden":
-        message = f"unknown key {key!r}{suggestion(str(place[-1])[:200], _KEYS)}"
+        message = f"unknown key {key!r}{suggestion(str(place[-1])[:QUOTED_TEXT], _KEYS)}"
     elif error["type"] == "missing":
         message = f"`{key}` is required"
     elif error["type"] == "too_short":
         message = "the plan has no steps"
     elif error["type"] == "string_pattern_mismatch":
         others = "`_` and `-`" if key == "id" else "`_`, with no digit first"
-        message = f"`{key}` must be up to 64 letters, digits, {others}, not {str(error['input'])[:80]!r}"
+        message = (
+            f"`{key}` must be up to 64 letters, digits, {others}, not {str(error['input'])[:QUOTED_NAME]!r}"
+        )
     elif error["type"] == "model_type":
         message = f"{key} must be an object".strip()
     else:

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from reach_router.catalog.expressions import ExpressionFailed
+from reach_router.core.errors import QUOTED_NAME, QUOTED_TEXT
 from reach_router.plans.check.expressions import STRING, Expression, Path, expression
 
 _OPENING = re.compile(r"\$\$\{|\$\{")
@@ -37,7 +38,9 @@ def _closing(text: str, start: int) -> int:
         depth += {"{": 1, "}": -1}.get(token[0], 0)
         if depth == 0:
             return token.end()
-    raise ValueError(f"{text[start - 1 :][:80]!r} has no closing brace; a literal ${{ is written $${{")
+    raise ValueError(
+        f"{text[start - 1 :][:QUOTED_NAME]!r} has no closing brace; a literal ${{ is written $${{"
+    )
 
 
 def bare(source: str) -> Expression:
@@ -97,7 +100,7 @@ def evaluated(reference: Expression, scope: Mapping[str, Any]) -> Any:
     try:
         return to_jsonable_python(reference.value(scope), bytes_mode="base64", fallback=str)
     except ExpressionFailed as failure:
-        raise ExpressionFailed(f"`{reference.source}` fails: {str(failure)[:200]}") from None
+        raise ExpressionFailed(f"`{reference.source}` fails: {str(failure)[:QUOTED_TEXT]}") from None
 
 
 def _text(reference: Expression, scope: Mapping[str, Any]) -> str:

@@ -12,7 +12,7 @@ from pydantic_core import PydanticSerializationError, to_json
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from reach_router.core.decision import ADMIN, Caller, Failure, Result, new_request_id
-from reach_router.core.errors import InputError, suggestion
+from reach_router.core.errors import QUOTED_NAME, QUOTED_TEXT, InputError, suggestion
 from reach_router.core.plan import Fault, Plan
 from reach_router.core.runs import Job, JobError, JobEvent, JobState
 from reach_router.execution.audit.record import IS_UNKNOWN
@@ -34,6 +34,12 @@ from reach_router.plans.run.running import checked, listed
 from reach_router.storage import keys
 from reach_router.storage.database import Database, insert_if_absent
 from reach_router.storage.tables import audit, job_calls, jobs
+
+_FIRST_POLL_SECONDS = 0.02
+_POLL_SHARE = 1 / 20  # of the time waited so far, so that a long job is asked about less often
+_MOST_LISTED = 1_000
+_MOST_ITEMS_NAMED = 50  # in a message
+_LONGEST_TRACEPARENT = 200  # a valid one has 55 characters, and later versions may add to it
 
 Events = list[JobEvent]
 
@@ -78,7 +84,8 @@ class Jobs:
             "id": sha256(owned).hexdigest()[:32] if key else new_request_id(),
             "plan": sound.written(),
             "now": (now or moment.replace(tzinfo=None)).isoformat(),
-            "traceparent": traceparent and traceparent[:200].encode(errors="replace").decode(),
+            "traceparent": traceparent
+            and traceparent[:_LONGEST_TRACEPARENT].encode(errors="replace").decode(),
             "hops": hops,
             "deadline": store.deadline_of(sound),
         }
@@ -104,7 +111,7 @@ class Jobs:
             if self._worker.autostart and not self._worker.is_started:  # another thread has closed the router
                 break
             self._worker.raise_if_broken()
-            sleep(min(0.02 + (monotonic() - began) / 20, _LONGEST_POLL_SECONDS))
+            sleep(min(_FIRST_POLL_SECONDS + (monotonic() - began) * _POLL_SHARE, _LONGEST_POLL_SECONDS))
             with self._database.transaction() as connection:
                 due = bool(connection.execute(select(jobs.c.due).where(jobs.c.id == job_id)).scalar())
         return self.get(job_id, caller=caller)
@@ -122,8 +129,8 @@ class Jobs:
         """The newest first, without their steps."""
         if state is not None and state not in get_args(JobState):
             raise InputError(f"a job's state is one of {', '.join(get_args(JobState))}, not {state!r}")
-        if not isinstance(limit, int) or not 1 <= limit <= 1_000:
-            raise InputError(f"limit must be a whole number from 1 to 1,000, not {limit!r}")
+        if not isinstance(limit, int) or not 1 <= limit <= _MOST_LISTED:
+            raise InputError(f"limit must be a whole number from 1 to {_MOST_LISTED:,}, not {limit!r}")
         wanted = select(jobs).where(_visible_to(caller or _DEFAULT_CALLER)).order_by(jobs.c.created_at.desc())
         store.wake_parked(self._database)
         with self._database.transaction() as connection:
@@ -184,14 +191,14 @@ class Jobs:
         if not isinstance(note, str) or len(note) > _LONGEST_MESSAGE:
             raise InputError(f"the note must be text of up to {_LONGEST_MESSAGE:,} characters")
         if not isinstance(step, str) or step not in job.steps:
-            raise InputError(f"the job has no step {str(step)[:80]!r}{suggestion(str(step)[:80], job.steps)}")
+            name = str(step)[:QUOTED_NAME]
+            raise InputError(f"the job has no step {name!r}{suggestion(name, job.steps)}")
         open_ = [w for w in job.waits if w.step == step and w.awaits != "approval" and item in (None, w.item)]
         if not open_:
             raise JobError("conflict", f"{step} has no such call that waits for its outcome")
         if len(open_) > 1:
-            raise InputError(
-                f"name the item: {', '.join(str(wait.item) for wait in open_[:50])} of {step} wait"
-            )
+            items = ", ".join(str(wait.item) for wait in open_[:_MOST_ITEMS_NAMED])
+            raise InputError(f"name the item: {items} of {step} wait")
         [wait], said = open_, f"{caller.agent} found that the call took effect"
         delivery = ReportedOutcome(
             says="applied" if applied else "not_applied", data=self._plain(data), message=said
@@ -296,7 +303,7 @@ class Jobs:
         try:
             encoded = to_json(data, inf_nan_mode="null")
         except (PydanticSerializationError, ValueError, RecursionError) as error:
-            raise InputError(f"the data is not JSON values: {str(error)[:200]}") from None
+            raise InputError(f"the data is not JSON values: {str(error)[:QUOTED_TEXT]}") from None
         if len(encoded) > most:
             raise InputError(f"the data is larger than the limit of {most:,} bytes (limits.response_bytes)")
         return json.loads(encoded)

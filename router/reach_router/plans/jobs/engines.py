@@ -19,6 +19,8 @@ from reach_router.catalog.state import private_database
 from reach_router.plans.jobs.store import JobRun
 from reach_router.storage.tables import LEASE
 
+_POLL_SECONDS = 0.1  # how soon a job that another process queued is seen
+_MOST_PRUNED = 10_000  # at a time
 _QUEUE = "reach-jobs"
 _QUEUE_FILE = "jobs.db"
 # DBOS would leave the queued work of other code alone. The workflow is one call, whatever Reach's version.
@@ -93,7 +95,7 @@ class DbosEngine:
                 DBOS(config=config)
                 DBOS.launch()
                 self._queue = DBOS.register_queue(
-                    _QUEUE, worker_concurrency=workers, polling_interval_sec=0.1
+                    _QUEUE, worker_concurrency=workers, polling_interval_sec=_POLL_SECONDS
                 )
         except BaseException:
             DBOS.destroy()
@@ -121,7 +123,11 @@ class DbosEngine:
         from dbos import DBOS
 
         old = DBOS.list_workflows(
-            name="reach.job", end_time=before.isoformat(), limit=10_000, load_input=False, load_output=False
+            name="reach.job",
+            end_time=before.isoformat(),
+            limit=_MOST_PRUNED,
+            load_input=False,
+            load_output=False,
         )
         if old:
             DBOS.delete_workflows([workflow.workflow_id for workflow in old])

@@ -21,6 +21,7 @@ from reach_router.policy.screening import may_reveal, screen
 from reach_router.storage import approvals, idempotency
 from reach_router.storage.tables import audit, job_calls
 
+_POLL_SECONDS = 0.1  # while a call of the former holder may still be under way
 _INTERRUPTED = Failure(code="outcome_unknown", message="the call was interrupted, and may have taken effect")
 _CANCELLED = Failure(code="rejected", message="the job was cancelled")
 _LOST = "the call took effect, and its reply is not known"
@@ -76,7 +77,7 @@ class Outcomes:
                 row = connection.execute(select(audit).where(audit.c.request_id == request_id)).first()
             if use is None or not use.is_alive:
                 break
-            sleep(0.1)
+            sleep(_POLL_SECONDS)
         if approvals.find(self._database, request_id):
             error = Failure(code="approval_required", message="the call waits for approval")
             return Result(request_id=request_id, ok=False, error=error, reference=request_id)

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from reach_router.catalog.expressions import ExpressionFailed
+from reach_router.core.errors import QUOTED_NAME
 from reach_router.execution.failure import CallFailed
 from reach_router.plans.check.calls import too_many_items
 from reach_router.plans.check.expressions import LoopScope
@@ -92,7 +93,9 @@ def _refuse_first_page(node: StepNode, calls: Calls, done: dict[str, list[CallRe
             if record.partial:
                 raise CallFailed("protocol", f"{name} gave only some of its rows; {remedy}")
             if sign := sign_of_more(record.whole if record.truncated else record.data):
-                raise CallFailed("protocol", f"{name} gave only a first page, by its {sign[:80]!r}; {remedy}")
+                raise CallFailed(
+                    "protocol", f"{name} gave only a first page, by its {sign[:QUOTED_NAME]!r}; {remedy}"
+                )
 
 
 def sign_of_more(data: Any) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from reach_router.core.decision import Caller, ErrorCode, Failure
-from reach_router.core.errors import suggestion
+from reach_router.core.errors import QUOTED_TEXT, suggestion
 from reach_router.core.plan import Fault, Plan
 from reach_router.core.runs import PlanResult
 from reach_router.execution.audit.writing import AuditEntry
@@ -13,7 +13,7 @@ from reach_router.execution.envelope import Envelope
 from reach_router.execution.executor import Executor
 from reach_router.language.clock import Clock
 from reach_router.plans.check.check import Checker
-from reach_router.plans.check.reading import read_plan
+from reach_router.plans.check.reading import MOST_FAULTS, read_plan
 from reach_router.plans.run.calls import Calls
 from reach_router.plans.run.ledger import Ledger
 from reach_router.plans.run.report import data_of, gravest_error, step_results
@@ -34,7 +34,7 @@ def checked(
     if plan is None:
         return None, faults
     known = [*plan.inputs, *plan.optional_inputs]
-    for name in [str(name)[:200] for name in inputs or () if name not in known][:100]:
+    for name in [str(name)[:QUOTED_TEXT] for name in inputs or () if name not in known][:MOST_FAULTS]:
         message = f"the plan has no input {name!r}{suggestion(name, known)}"
         faults.append(Fault(code="unknown_input", message=message, parameter=name))
     if inputs:  # read again, which holds the values to the same limits

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, StrictBool
 
 from reach_router.core.decision import ADMIN, Caller
-from reach_router.core.errors import InputError
+from reach_router.core.errors import QUOTED_ID, InputError
 from reach_router.execution.audit.record import UNKNOWN, AuditRecord
 from reach_router.execution.audit.stats import ToolStats
 from reach_router.execution.audit.trail import Filters
@@ -77,7 +77,7 @@ async def show_request(request_id: str, server: Serving, who: Identity) -> Recor
     except InputError:
         found = Records(records=[])
     if not found.records:
-        raise Refusal("not_found", f"the audit trail has no request {request_id[:64]!r}")
+        raise Refusal("not_found", f"the audit trail has no request {request_id[:QUOTED_ID]!r}")
     return found
 
 

@@ -1,7 +1,7 @@
 """The outermost middleware: it opens each request's exchange, and reports it when it has ended."""
 
 import logging
-from http import HTTPMethod
+from http import HTTPMethod, HTTPStatus
 from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -54,7 +54,7 @@ class Observer:
             facts = _facts(exchange)
             if span:
                 self._spans.end(span, exchange, facts)
-            if not (probe and exchange.status == 200):
+            if not (probe and exchange.status == HTTPStatus.OK):
                 _log(exchange, facts)
             stages.observed.reset(stages_token)
             current.reset(token)

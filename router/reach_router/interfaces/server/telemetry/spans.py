@@ -1,6 +1,7 @@
 """OpenTelemetry: a span for each request, and under it one for each stage."""
 
 import os
+from http import HTTPStatus
 from time import perf_counter, time_ns
 
 from opentelemetry import trace
@@ -58,7 +59,7 @@ class Spans:
             span.set_attribute("http.request.method", exchange.method)
             span.set_attribute("http.route", exchange.route)
             span.set_attribute("http.response.status_code", status)
-            if status >= 500:
+            if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
                 span.set_status(trace.StatusCode.ERROR, exchange.code)
         span.end()
 

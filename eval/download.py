@@ -19,6 +19,7 @@ _BFCL = "ShishirPatil/gorilla/6ea57973c7a6097fd7c5915698c54c17c5b1b6c8"
 _SGD = "google-research-datasets/dstc8-schema-guided-dialogue/e852981ae34990f4358979625854259302feaa78"
 _SMP = "OnionWang/SMP2019-ECDT-NLU/8a014cc516484257af71d5957e656fc51236501a"
 _RECOGNIZERS = "microsoft/Recognizers-Text/90e968ea44dc8fda3f2e1c3e4b20aa233817488d"
+_SEAL = "fairyshine/Seal-Tools/ce753ecd60ed08dd376984035de531ab8421f1c6"
 
 # A local folder, the upstream folder, and the files in both.
 _SOURCES = [
@@ -51,6 +52,7 @@ _SOURCES = [
         f"{_SGD}/dev",
         ["schema.json", *(f"dialogues_{number:03}.json" for number in (*range(1, 15), 16, 19, 20))],
     ),
+    ("seal", f"{_SEAL}/Seal-Tools_Dataset", ["tool.jsonl", "dev.jsonl"]),
     ("smp2019", f"{_SMP}/dataSet", ["train.json"]),
     (
         "recognizers",

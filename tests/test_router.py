@@ -34,8 +34,8 @@ def test_the_public_names():
         == "request_id ok data error total truncated decision note reference partial"
     )
     assert " ".join(Decision.model_fields) == (
-        "status tool arguments plan confidence candidates missing issues question options stage llm_calls "
-        "text now trace request_id"
+        "status tool arguments plan confidence chance candidates missing issues question options stage "
+        "llm_calls text now trace request_id"
     )
 
 

@@ -8,6 +8,7 @@ from reach_router.evaluation.dataset import Case
 from suites.bfcl import bfcl
 from suites.dates import dates
 from suites.intents import banking, clinc, toole
+from suites.servers import servers
 from suites.sgd import sgd
 from suites.slots import smp, snips
 from suites.suite import Part, Split, read_json_lines
@@ -54,6 +55,9 @@ SUITES: dict[str, Builder] = {
     "bfcl": _test_only(bfcl),
     "sgd": sgd,
     "dates": _test_only(dates),
+    "servers": _test_only(servers),
+    "misread": _project("misread"),
+    "tricky": _project("tricky"),
     "shop": _project("shop", EVAL.parent),
     "clinic": _project("clinic"),
     "fleet": _project("fleet"),

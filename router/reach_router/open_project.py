@@ -19,7 +19,7 @@ from reach_router.routing.tenants import Tenants
 
 if TYPE_CHECKING:
     from reach_router.plans.jobs.worker import Worker
-    from reach_router.routing.learning.store import Store
+    from reach_router.routing.learning.store import TemplateStore
     from reach_router.service import Service
     from reach_router.storage.database import Database
 
@@ -92,7 +92,7 @@ class OpenProject:
         """The faults that `check_plan` gives, and the plan too if it could be read."""
         return self._service().checked(plan, inputs, now, caller)
 
-    def editing_templates(self, tenant: str) -> AbstractContextManager["Store"]:
+    def editing_templates(self, tenant: str) -> AbstractContextManager["TemplateStore"]:
         """One durable transaction, whose changes routing then uses at once."""
         return self._service().teacher.editing(tenant, durable=True)
 

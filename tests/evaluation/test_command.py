@@ -143,16 +143,17 @@ def test_folds_cannot_memorize(reach, project):
 
 def test_a_fitted_cut_is_written_used_and_can_fall_again(reach, project):
     (project / "reach.yaml").write_text("# ours\nweek_start: sunday  # as in Boston\n")
-    cases = [RAIN, CASES[0], {"text": "is it windy", "tool": None}]
+    cases = [RAIN, {"text": "is it windy", "tool": None}]
     assert reach("eval cases.jsonl --json", cases).json["metrics"]["precision"] < 99
     result = reach("eval cases.jsonl --json --fit-thresholds --precision 99").json
-    cut = result["threshold"]["min_confidence"]
-    assert (project / "reach.yaml").read_text() == (
-        f"# ours\nweek_start: sunday  # as in Boston\nrouting: {{min_confidence: {cut}}}\n"
-    )
+    cut = result["threshold"]["cuts"]["min_read_chance"]
+    written = (project / "reach.yaml").read_text()
+    assert written.startswith("# ours\nweek_start: sunday  # as in Boston\nrouting: {")
+    assert f"min_read_chance: {cut}" in written
     assert result["metrics"] == reach("eval cases.jsonl --json").json["metrics"]
     assert (result["metrics"]["precision"], result["metrics"]["resolved"]) == (100, 100)
-    assert "min_confidence: 0 to" in reach("eval cases.jsonl --fit-thresholds --precision 50").out
+    assert "Wrote routing.min_read_chance" in reach("eval cases.jsonl --fit-thresholds --precision 50").out
+    assert f"min_read_chance: {cut}" not in (project / "reach.yaml").read_text()
 
 
 def test_a_precision_out_of_reach_writes_nothing(reach, project):

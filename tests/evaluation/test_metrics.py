@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import binomtest
 
 from reach_router.core.decision import Candidate, Decision
-from reach_router.evaluation.curves import fit_cut
+from reach_router.evaluation.curves import fit_cuts
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.metrics import Outcome, intervals, measure
 from reach_router.evaluation.runner import report
@@ -17,6 +17,7 @@ def outcome(label, ranking="a", status="ready", *, given=None, confidence=1.0, w
         tool=ranking[0] if status in ("ready", "needs_input") else None,
         arguments=given or {},
         confidence=confidence,
+        chance=confidence,
         candidates=[Candidate(tool=tool, score=0) for tool in ranking],
     )
     return Outcome(Case(text="x", tool=label, **labels), decision, writes)
@@ -43,7 +44,7 @@ def test_out_of_scope_is_caught_when_no_tool_is_named():
 
 
 def test_a_figure_over_nothing_is_none():
-    assert {name for name, value in measure([]).items() if value is not None} == {"wrong_writes"}
+    assert {name for name, value in measure([]).items() if value is not None} == {"wrong", "wrong_writes"}
     figures = measure([outcome("a", status="no_match")])
     assert [figures[name] for name in ("oos_recall", "arg_f1", "exact", "precision")] == [None] * 4
 
@@ -139,11 +140,20 @@ def test_the_llms_share_counts_requests_not_calls():
 def test_the_fitted_cut_is_the_lowest_that_keeps_the_precision():
     labels = {0.9: "a", 0.8: "b", 0.7: "a", 0.61239: "a", 0.5: "b"}
     rows = [outcome(label, confidence=confidence) for confidence, label in labels.items()]
-    assert [fit_cut(rows, wanted)["min_confidence"] for wanted in (60, 75, 99)] == [0, 0.6123, 0.9]
+    cuts = [fit_cuts(rows, wanted)["cuts"] for wanted in (60, 75, 99)]
+    assert cuts == [{"min_read_chance": cut} for cut in (0.5, 0.6123, 0.9)]
     # Without the row at 0.8, the others choose a cut that lets it through.
-    assert fit_cut(rows, 99)["expected"]["precision"] == 0
+    assert fit_cuts(rows, 99)["expected"]["precision"] == 0
+
+
+@pytest.mark.parametrize(("wrong_write", "cut"), [(0.8, 0.95), (0.3, 0.7)])
+def test_writes_get_a_cut_of_their_own_and_never_a_lower_one(wrong_write, cut):
+    reads = [outcome("a", confidence=0.7), outcome("b", confidence=0.6)]
+    writes = {0.95: "a", wrong_write: "b", 0.4: "a"}
+    rows = reads + [outcome(label, confidence=chance, writes=True) for chance, label in writes.items()]
+    assert fit_cuts(rows, 99)["cuts"] == {"min_read_chance": 0.7, "min_write_chance": cut}
 
 
 def test_no_cut_takes_back_a_rules_mistake():
     rows = [changed(outcome("b"), stage="rule"), outcome("a", confidence=0.9)]
-    assert fit_cut(rows, 99)["min_confidence"] is None
+    assert fit_cuts(rows, 99)["cuts"] is None

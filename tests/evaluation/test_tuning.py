@@ -10,7 +10,6 @@ from reach_router.core.settings import DEFAULT_MODEL, EncoderSettings
 from reach_router.evaluation import tuning
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.metrics import Outcome
-from reach_router.matching.arguments.probe import probe_for
 from reach_router.matching.retrieval.encoders import load_encoder
 from reach_router.matching.retrieval.onnx_encoder import OnnxEncoder
 
@@ -98,7 +97,6 @@ def test_a_kept_model_is_trained_on_all_and_serves_the_project(reach, tunable, m
 
     default, tuned = load_encoder(EncoderSettings()), load_encoder(EncoderSettings(model=model), tunable)
     assert isinstance(tuned, OnnxEncoder)
-    assert probe_for(tuned)
     old, new = (one.encode("any snow").vector @ one.encode("is it hot").vector for one in (default, tuned))
     assert new > old + 0.02
     assert "tuned on these examples" in reach("eval --folds 2").err

@@ -24,7 +24,7 @@ def test_normal_form(typed, plain):
     assert Text(typed).plain == plain
 
 
-def test_a_stretch_leads_back_to_what_was_typed():
+def test_a_span_leads_back_to_what_was_typed():
     text = Text("ﬁnd   order １２３ now")
     start = text.plain.index("123")
     assert text.words(start, start + 3) == "１２３"

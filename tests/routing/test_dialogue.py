@@ -51,27 +51,32 @@ def test_answers_complete_the_call(shop, turns, arguments):
 
 
 @pytest.mark.parametrize(
-    "turns",
+    ("turns", "status"),
     [
-        ["cancel the order if it has not shipped", "731906"],
-        ["cancel order 731906 if it has not shipped", "731906"],
-        ["cancel order 731906 if it has not shipped", "yes if it is cheap"],
-        ["cancel order 731906 or 731907", "yes"],
-        ["cancel the order", "yes"],
-        ["cancel the order", "not 731906"],
-        ["cancel the order", "731906 or 731907"],
-        ["cancel the order", "731906 and 731907"],
-        ["cancel the order", "731906, but wait for the manager"],
-        ["refund an order", "408817 and make it 50"],
-        ["refund order 408817", "about 50"],
-        ["open a ticket", "never mind"],
-        ["do not cancel the order", "731906"],
-        ["do not cancel order 731906", "yes"],
+        (["cancel the order if it has not shipped", "731906"], "needs_input"),
+        (["cancel order 731906 if it has not shipped", "731906"], "needs_input"),
+        (["cancel order 731906 if it has not shipped", "yes if it is cheap"], "needs_input"),
+        (["cancel order 731906 or 731907", "yes"], "needs_input"),
+        (["cancel the order", "yes"], "needs_input"),
+        (["cancel the order", "not 731906"], "needs_input"),
+        (["cancel the order", "731906 or 731907"], "needs_input"),
+        (["cancel the order", "731906 and 731907"], "needs_input"),
+        (["cancel the order", "731906, but wait for the manager"], "needs_input"),
+        (["refund an order", "408817 and make it 50"], "needs_input"),
+        (["refund order 408817", "about 50"], "needs_input"),
+        (["open a ticket", "never mind"], "no_match"),
+        (["do not cancel order 731906", "yes"], "no_match"),
+        (["cancel the order", "731906"], "ready"),
+        (["cancel order 731906 if it has not shipped", "yes"], "ready"),
     ],
 )
-def test_an_answer_settles_only_what_was_asked(shop, turns):
-    decision = talk(shop, *turns)
-    assert decision.status != "ready" or not shop.tools[decision.tool].writes
+def test_an_answer_settles_only_what_was_asked(shop, turns, status):
+    assert talk(shop, *turns).status == status
+
+
+def test_an_answer_does_not_revive_a_negated_action(shop):
+    assert talk(shop, "cancel the order", "731906").tool == "order.cancel"
+    assert talk(shop, "do not cancel the order", "731906").tool != "order.cancel"
 
 
 def test_no_ends_the_call(shop):

@@ -100,6 +100,9 @@ class Decision(_Value):
     arguments: dict[str, Any] = Field(default_factory=dict)
     plan: Plan | None = None
     confidence: float = 0.0
+    chance: float | None = (
+        None  # that the whole call is right; `None` where there is no call, or an LLM made it
+    )
     candidates: list[Candidate] = Field(default_factory=list)
     missing: list[str] = Field(default_factory=list)
     issues: list[Issue] = Field(default_factory=list)

@@ -5,11 +5,11 @@ from typing import Any
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.routing.learning.export import as_named_plan, as_rule
-from reach_router.routing.learning.store import Record
+from reach_router.routing.learning.store import TemplateRecord
 from reach_router.routing.learning.template import PlanTemplate
 
 
-def described(record: Record, catalog: Catalog) -> dict[str, Any]:
+def described(record: TemplateRecord, catalog: Catalog) -> dict[str, Any]:
     template = record.template
     return {
         "id": template.id,
@@ -25,13 +25,13 @@ def described(record: Record, catalog: Catalog) -> dict[str, Any]:
     } | ({"plan": template.plan.written()} if isinstance(template, PlanTemplate) else {})
 
 
-def _agents(record: Record) -> list[str]:
+def _agents(record: TemplateRecord) -> list[str]:
     """Who proposed it or, if nobody confirmed it, whom it serves."""
     return [record.proposal.agent] if record.proposal else sorted(record.template.agents or ())
 
 
 def as_rules(
-    records: Iterable[Record], catalog: Catalog
+    records: Iterable[TemplateRecord], catalog: Catalog
 ) -> tuple[dict[str, list[dict[str, Any]]], list[str]]:
     """The active templates as a file of rules, and the ids of those that no rule can express."""
     active = [one.template for one in records if one.state == "active" and one.template.suits(catalog)]

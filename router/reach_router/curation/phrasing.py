@@ -11,6 +11,7 @@ from reach_router.core.decision import Decision
 from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.dataset import Case
 from reach_router.language.actions import action_kinds
+from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import is_function, is_light, section, words
 from reach_router.language.phrases import Phrases
 from reach_router.language.request import Request
@@ -77,7 +78,7 @@ class Phrasing:
         if origin := decision.trace.arguments.get(self._leaf.name):
             doubted.append(fold(origin.words))
         guesses = []
-        for tokens in _stretches(request, self._spoken_for(request.text, case, decision)):
+        for tokens in _free_runs(request, self._spoken_for(request.text, case, decision)):
             start, end = tokens[0].start, tokens[-1].end
             phrase = fold(request.text.plain[start:end])
             if self._is_free(phrase):
@@ -89,7 +90,7 @@ class Phrasing:
         return _safest_first(sorted(guesses, reverse=True))
 
     def _spoken_for(self, text: Text, case: Case, decision: Decision) -> list[tuple[int, int]]:
-        """The stretches that state the request's other values."""
+        """The spans that state the request's other values."""
         stated = set()
         for leaf in self._tool.leaves.values():
             wanted = values_of(case.arguments, leaf)
@@ -157,7 +158,11 @@ class Phrasing:
 
     @cached_property
     def _vectors(self) -> list[Any]:
-        return [self._encoder.encode(name).vector for name in self._names if name and name.isascii()]
+        return [
+            self._encoder.encode(name).vector
+            for name in self._names
+            if name and not grammar_of(name).needs_gloss
+        ]
 
     def _likeness(self, phrase: str) -> float:
         """An English encoder finds all Chinese alike, so there shared characters stand in."""
@@ -177,7 +182,7 @@ def _safest_first(ranked: list[Guess]) -> list[Guess]:
     return ranked
 
 
-def _stretches(request: Request, taken: list[tuple[int, int]]) -> Iterator[list[Token]]:
+def _free_runs(request: Request, taken: list[tuple[int, int]]) -> Iterator[list[Token]]:
     taken = taken + [(span.start, span.end) for span in request.values if span.kind != "number"]
     tokens = request.tokens
     usable = [

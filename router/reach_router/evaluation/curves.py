@@ -1,4 +1,4 @@
-"""What confidence is worth: precision at each cut, the cut for a wanted precision, and calibration."""
+"""Precision at each cut of the judge's chance, the cuts for a wanted precision, and calibration."""
 
 import math
 from collections import defaultdict
@@ -10,10 +10,11 @@ from reach_router.evaluation.metrics import Outcome, Share, calibration_bin
 
 _CUT_STEPS = 10_000
 _CHECKS = 10
+CUTS = ("min_read_chance", "min_write_chance")  # the settings, by whether a tool writes
 
 
 class Point(NamedTuple):
-    """What is still `ready` with `routing.min_confidence` at `cut`. Coverage is of all the requests."""
+    """What is still `ready` if a call needs a chance of `cut`. Coverage is of all the requests."""
 
     cut: float
     ready: int
@@ -54,17 +55,20 @@ def calibration(outcomes: Sequence[Outcome]) -> list[Bin]:
     ]
 
 
-def fit_cut(outcomes: Sequence[Outcome], precision: float) -> dict[str, Any]:
-    """The lowest cut that keeps `precision`, or none. The outcomes must have been routed with no cut."""
-    # A cut flatters the rows that chose it, so each row is also judged by a cut that others chose.
+def fit_cuts(outcomes: Sequence[Outcome], precision: float) -> dict[str, Any]:
+    """The lowest cuts that keep `precision`, or none. The outcomes must have been routed with cuts of 0."""
+    # Cuts flatter the rows that chose them, so each row is also judged by cuts that others chose.
     kept: list[Outcome] = []
     for part in range(_CHECKS):
         others = [outcome for row, outcome in enumerate(outcomes) if row % _CHECKS != part]
-        if (cut := _lowest_cut(others, precision)) is not None:
-            kept += [row for row in outcomes[part::_CHECKS] if row.ready and _highest_cut(row) >= cut]
+        cuts = _lowest_cuts(others, precision) or {}
+        own = outcomes[part::_CHECKS]
+        kept += [
+            row for row in own if row.ready and _highest_cut(row) >= cuts.get(CUTS[row.writes], math.inf)
+        ]
     share = Share.of(outcome.resolved for outcome in kept)
     return {
-        "min_confidence": _lowest_cut(outcomes, precision),
+        "cuts": _lowest_cuts(outcomes, precision),
         "wanted_precision": precision,
         "best_precision": max((point.precision for point in precision_curve(outcomes)), default=None),
         "requests": len(outcomes),
@@ -76,16 +80,22 @@ def fit_cut(outcomes: Sequence[Outcome], precision: float) -> dict[str, Any]:
     }
 
 
-def _lowest_cut(outcomes: Sequence[Outcome], precision: float) -> float | None:
-    curve = precision_curve(outcomes)
-    if curve and curve[-1].precision >= precision:
-        return 0.0
-    # A cut of 1 would leave only the rules.
-    return min((point.cut for point in curve if point.precision >= precision and point.cut < 1), default=None)
+def _lowest_cuts(outcomes: Sequence[Outcome], precision: float) -> dict[str, float] | None:
+    """Reads and writes must each keep the precision. A kind with no judged call gets no cut."""
+    cuts: dict[str, float] = {}
+    for writes, name in enumerate(CUTS):
+        curve = precision_curve([outcome for outcome in outcomes if outcome.writes == writes])
+        # A cut of 1 would leave only the rules.
+        keeping = [point.cut for point in curve if point.precision >= precision and point.cut < 1]
+        if keeping:
+            cuts[name] = max([min(keeping), *cuts.values()])  # a write never needs less than a read
+        elif curve and curve[-1].precision < precision:
+            return None
+    return cuts or None
 
 
 def _highest_cut(outcome: Outcome) -> float:
     """The highest setting, of four decimals, that leaves this decision alone. It only governs retrieval."""
     if outcome.decision.stage != "retrieval":
         return 1.0
-    return min(math.floor(outcome.decision.confidence * _CUT_STEPS), _CUT_STEPS - 1) / _CUT_STEPS
+    return min(math.floor((outcome.decision.chance or 0) * _CUT_STEPS), _CUT_STEPS - 1) / _CUT_STEPS

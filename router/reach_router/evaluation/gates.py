@@ -9,7 +9,7 @@ from reach_router.evaluation.metrics import METRICS
 
 Side = Literal["min", "max"]
 
-_LOWER_IS_BETTER = ("ece", "wrong_writes", "llm_share", "broken")
+_LOWER_IS_BETTER = ("ece", "wrong", "wrong_writes", "llm_share", "broken")
 _FIGURES = (*METRICS, "llm_share", "broken")
 
 

@@ -8,7 +8,7 @@ from reach_router.catalog.editing import write_setting
 from reach_router.catalog.project import Project, read_project
 from reach_router.core.decision import Caller
 from reach_router.core.errors import InputError
-from reach_router.evaluation.curves import fit_cut
+from reach_router.evaluation.curves import CUTS, fit_cuts
 from reach_router.evaluation.dataset import Case, read_dataset
 from reach_router.evaluation.folds import cross_validate, unseen
 from reach_router.evaluation.metrics import Outcome
@@ -17,7 +17,7 @@ from reach_router.evaluation.tuning import was_tuned
 from reach_router.evaluation.variants import learned_catalog, open_router, overriding_variable, unaided
 
 
-class Job:
+class EvaluationJob:
     """`rows` is a dataset's path, or a number of folds."""
 
     def __init__(self, folder: Path, rows: Path | int, encoding: str | None, caller: Caller) -> None:
@@ -47,17 +47,20 @@ class Job:
         return self._route(self._project, self._cases)
 
     def fit_threshold(self, precision: float) -> dict[str, Any]:
-        """Writes the cut, if there is one, to the project's settings. Later runs use it."""
+        """Writes the cuts, if there are any, to the project's settings. Later runs use them."""
         if not self._folds and not self._held_out:
             raise InputError("every row is also an example, so none is held out; use other rows, or --folds")
         if self._folds and was_tuned(self._project):
             raise InputError("the encoder was tuned on the examples, so folds hold none out; give a dataset")
-        fit = fit_cut(self._route(unaided(self._project), self._held_out), precision)
-        if (cut := fit["min_confidence"]) is None:
+        fit = fit_cuts(
+            self._route(unaided(self._project, **dict.fromkeys(CUTS, 0.0)), self._held_out), precision
+        )
+        if fit["cuts"] is None:
             return fit
-        write_setting(self._folder, "routing", "min_confidence", cut)
-        if variable := overriding_variable("routing", "min_confidence"):
-            self.warnings.append(f"{variable} is set, and overrides the fitted cut")
+        for name, cut in fit["cuts"].items():
+            write_setting(self._folder, "routing", name, cut)
+            if variable := overriding_variable("routing", name):
+                self.warnings.append(f"{variable} is set, and overrides the fitted cut")
         self._project = replace(self._project, settings=read_project(self._folder).settings)
         self._router = open_router(self._project)
         return fit

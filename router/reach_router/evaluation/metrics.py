@@ -1,4 +1,4 @@
-"""The figures of a run. All are percentages but `wrong_writes`, and `None` where nothing counts."""
+"""The figures of a run: percentages but for the counts of wrong calls, and `None` where nothing counts."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ Interval = tuple[float, float]
 
 METRICS = (
     "top1", "ndcg5", "accuracy", "oos_recall", "served95", "ece", "arg_f1", "exact", "resolved", "precision",
-    "wrong_writes",
+    "wrong", "wrong_writes",
 )  # fmt: skip
 RANKS = 5
 BINS = 10
@@ -111,6 +111,7 @@ def measure(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
     figures = {name: share.percent for name, share in _shares(outcomes).items()}
     for name, values in _by_confidence(outcomes, np.ones((1, len(outcomes)))).items():
         figures[name] = float(values[0])
+    figures["wrong"] = sum(outcome.ready and not outcome.resolved for outcome in outcomes)
     figures["wrong_writes"] = sum(outcome.wrong_write for outcome in outcomes)
     return {name: figures.get(name) for name in METRICS}
 
@@ -127,9 +128,10 @@ def intervals(outcomes: Sequence[Outcome]) -> dict[str, Interval | None]:
             in_scope = shares["top1"].rows
             ends += Share(figures[name][0] * in_scope / 100, in_scope, in_scope).interval or ()
         found[name] = float(min(ends)), float(max(ends))
-    writes = Share.of(outcome.wrong_write for outcome in outcomes if outcome.ready and outcome.writes)
-    if rate := writes.interval:
-        found["wrong_writes"] = rate[0] * writes.rows / 100, rate[1] * writes.rows / 100
+    ready = [outcome for outcome in outcomes if outcome.ready]
+    for name, counted in (("wrong", ready), ("wrong_writes", [one for one in ready if one.writes])):
+        if rate := Share.of(not outcome.resolved for outcome in counted).interval:
+            found[name] = rate[0] * len(counted) / 100, rate[1] * len(counted) / 100
     return {name: found.get(name) for name in METRICS}
 
 

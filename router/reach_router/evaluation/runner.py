@@ -82,7 +82,7 @@ def _by_tool(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     for tool in sorted({*labelled, *decided}):
         tools[tool], sent = _figures(labelled.get(tool, [])), _figures(decided.get(tool, []))
         for part in ("metrics", "intervals"):
-            tools[tool][part] |= {name: sent[part][name] for name in ("precision", "wrong_writes")}
+            tools[tool][part] |= {name: sent[part][name] for name in ("precision", "wrong", "wrong_writes")}
     return tools
 
 

@@ -29,16 +29,14 @@ from reach_router.evaluation.variants import (
     unaided,
     with_model,
 )
-from reach_router.matching.arguments.probe import probe_for
-from reach_router.matching.retrieval.encoders import load_encoder
 from reach_router.matching.retrieval.onnx_encoder import read_config
 
 _RECORD = "tuned.json"
 _FOLDS = 3
 _ENOUGH_ROWS = 600
 _LEAST_EXAMPLES = 3
-# How far from the original weights towards the trained ones, in the order that they are tried.
-_SHARES = (0.7, 0.5, 0.3, 0.15)
+# How far from the original weights towards the trained ones: going all the way forgets too much.
+_SHARE = 0.7
 _MUST_NOT_FALL = ("top1", "arg_f1")
 
 
@@ -114,17 +112,9 @@ class _Trial:
         print(f"Tuning on {count:,} examples", file=sys.stderr)
         trainee = Trainee(self._base, self._project.settings.encoder.query_prompt)
         trainee.train(tools)
-        # The binder's probe serves only an encoder that is close to the one it was fitted with.
-        needs_probe = any(tool.leaves for tool in tools) and self._has_probe(self._base)
-        for share in _SHARES:
-            folder = Path(mkdtemp(dir=self._scratch), "model")
-            trainee.save(folder, share)
-            if not needs_probe or self._has_probe(str(folder)):
-                break
+        folder = Path(mkdtemp(dir=self._scratch), "model")
+        trainee.save(folder, _SHARE)
         return folder
-
-    def _has_probe(self, model: str) -> bool:
-        return probe_for(load_encoder(with_model(self._project, model).settings.encoder)) is not None
 
 
 def _untuned(project: Project) -> str:
@@ -161,6 +151,6 @@ def _install(project: Project, model: Path) -> str:
     except OSError as error:
         raise InputError(f"the tuned model cannot be saved in {project.folder}: {error}") from None
     write_setting(project.folder, "encoder", "model", name)
-    if project.settings.routing.min_confidence:
-        print("warning: fit routing.min_confidence again for the new encoder", file=sys.stderr)
+    if project.settings.routing.model_fields_set:
+        print("warning: fit the cuts under `routing` again for the new encoder", file=sys.stderr)
     return name

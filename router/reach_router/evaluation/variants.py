@@ -11,7 +11,7 @@ from reach_router.catalog.files import Document, Place
 from reach_router.catalog.project import Project
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Caller
-from reach_router.core.settings import LlmSettings, TemplateSettings
+from reach_router.core.settings import LlmSettings, RoutingSettings, TemplateSettings
 from reach_router.router import Router, with_snapshot
 from reach_router.routing.snapshot import Snapshot
 
@@ -55,10 +55,10 @@ def tables_only(project: Project) -> Project:
     return replace(project, settings=project.settings.model_copy(update=_AIDS_OFF))
 
 
-def unaided(project: Project) -> Project:
-    """With no fitted cut either, so that decisions show what the encoder does alone."""
+def unaided(project: Project, **cuts: float) -> Project:
+    """With the default cuts, or these, in place of fitted ones."""
     settings = tables_only(project).settings
-    routing = settings.routing.model_copy(update={"min_confidence": 0.0})
+    routing = RoutingSettings(**cuts)
     return replace(project, settings=settings.model_copy(update={"routing": routing}))
 
 

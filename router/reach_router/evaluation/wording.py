@@ -15,6 +15,7 @@ MEANINGS = {
     "exact": "tool and all arguments right",
     "resolved": "ready and wholly right",
     "precision": "right, of all that were ready",
+    "wrong": "ready calls that are wrong",
     "wrong_writes": "wrong calls that would write",
 }
 FAULTS = {

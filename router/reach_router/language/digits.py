@@ -80,7 +80,7 @@ def in_digits(text: Text) -> Iterator[Numeral]:
 
 
 def each_run(text: Text, start: int, end: int) -> Iterator[Numeral]:
-    """The runs of digits in a stretch, each as a number of its own."""
+    """The runs of digits in a span, each as a number of its own."""
     for run in re.compile("[0-9]+").finditer(text.lower, start, end):
         yield Numeral(*run.span(), Decimal(run[0]), run[0])
 

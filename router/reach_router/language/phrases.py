@@ -11,12 +11,16 @@ T = TypeVar("T")
 
 
 class Hit(NamedTuple, Generic[T]):
+    """Where a phrase was found, and what it stands for."""
+
     start: int
     end: int
     value: T
 
 
 class Phrases(Generic[T]):
+    """A table of phrases, and what each stands for."""
+
     def __init__(self, values: Mapping[str, T]) -> None:
         self._values = list(values.values())
         self._automaton = AhoCorasick(list(values))

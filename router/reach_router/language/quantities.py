@@ -143,7 +143,8 @@ def _quantity(text: Text, numeral: Numeral, earliest: int) -> Span | None:
     is_money = bool(units and units[0].currency)
     if numeral.grouped and unscaled and value == numeral.value and (is_money or numeral.grouped % 10 == 0):
         assert value is not None
-        value, readings = None, tuple(-one if negative else one for one in (numeral.grouped, value))
+        readings = tuple(-one if negative else one for one in (numeral.grouped, value))
+        value = None
     if value is not None and negative:
         value = value.copy_negate()
     digits = numeral.digits if (start, end) == (numeral.start, numeral.end) else None

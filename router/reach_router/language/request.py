@@ -4,22 +4,13 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import NamedTuple, Self
-
-from propcache.api import cached_property
 
 from reach_router.language.clock import Clock
 from reach_router.language.dates import find_dates
 from reach_router.language.lexicon import cue_phrases, is_light, words
-from reach_router.language.literals import (
-    find_addresses,
-    find_codes,
-    find_formulas,
-    find_json,
-    find_quoted,
-    find_tuples,
-    may_hold_literals,
-)
+from reach_router.language.literals import find_literals, find_tuples, hides_values
 from reach_router.language.phrases import Hit, leftmost_longest
 from reach_router.language.quantities import find_currencies, find_quantities
 from reach_router.language.spans import Span
@@ -37,6 +28,8 @@ _NO_CUE = frozenset({"plain"})
 
 
 class Clause(NamedTuple):
+    """The words up to a comma or a stop."""
+
     start: int
     end: int
     closing: str  # the marks that end it
@@ -47,6 +40,8 @@ class Clause(NamedTuple):
 
 
 class Request:
+    """A text with its tokens, values, cues and clauses, each found when first needed."""
+
     def __init__(self, text: Text, clock: Clock) -> None:
         self.text = text
         self.clock = clock
@@ -65,62 +60,49 @@ class Request:
         return [stem(token.word) for token in self.tokens]
 
     @cached_property
+    def literals(self) -> list[Span]:
+        return find_literals(self.text)
+
+    @cached_property
     def spans(self) -> list[Span]:
         """In order. They may overlap, as "10-20" is a code or two numbers; binding chooses."""
-        text = self.text
+        text, literals = self.text, self.literals
         whens = [Span("when", when.start, when.end, when) for when in find_dates(text, self.clock)]
         numbers = find_quantities(text)
-        if may_hold_literals(text):
-            found = self._with_literals(whens, numbers)
-        else:
+        if not literals and "(" not in text.lower:
             found = [*whens, *numbers, *find_currencies(text, numbers)]
+        else:
+            held = {at: literal for literal in reversed(literals) for at in range(literal.start, literal.end)}
+            whens = [span for span in whens if self._may_stand(span, held)]
+            numbers = [span for span in numbers if self._may_stand(span, held)]
+            numbers = _outside_codes(numbers, [span for span in literals if not hides_values(span)], text)
+            currencies = [
+                span for span in find_currencies(text, numbers) if span.start not in held or not span.weak
+            ]
+            tuples = [span for span in find_tuples(text) if span.start not in held]
+            found = [*literals, *tuples, *whens, *numbers, *currencies]
         return sorted(found, key=lambda span: (span.start, -span.end))
 
-    def _with_literals(self, whens: list[Span], numbers: list[Span]) -> list[Span]:
-        """Quotations, addresses and the like hide what is inside them."""
-        text = self.text
-        taken = bytearray(len(text.plain))
-
-        def free(span: Span) -> bool:
-            return 1 not in taken[span.start : span.end]
-
-        def take(found: list[Span]) -> list[Span]:
-            for span in found:
-                taken[span.start : span.end] = b"\1" * (span.end - span.start)
-            return found
-
-        enclosed = take(list(find_json(text)))
-        quoted = take(list(filter(free, find_quoted(text))))
-        inner = {span.figure for span in quoted}
-
-        def usable(span: Span) -> bool:
-            return free(span) or (span.start, span.end) in inner
-
-        addresses = take([span for span in find_addresses(text) if usable(span)])
-        whens = list(filter(usable, whens))
-        numbers = list(filter(usable, numbers))
-        # m/s^2 is a unit, and no formula.
-        in_units = {
-            at
-            for span in numbers
-            if span.figure and span.end - span.figure[1] > 3
-            for at in range(span.figure[1], span.end)
-        }
-        enclosed += take(
-            [span for span in find_formulas(text) if free(span) and span.end - 1 not in in_units]
-        )
-        enclosed += filter(free, find_tuples(text))
-        numbers = list(filter(usable, numbers))
-        codes = list(filter(usable, find_codes(text)))
-        numbers = _outside_codes(numbers, codes, text)
-        currencies = [span for span in find_currencies(text, numbers) if free(span)]
-        return [*enclosed, *quoted, *addresses, *whens, *numbers, *codes, *currencies]
+    def _may_stand(self, span: Span, held: dict[int, Span]) -> bool:
+        """A date or number may hold a whole literal (3pm Europe/Berlin), and never a part of one."""
+        for literal in filter(None, (held.get(span.start), held.get(span.end - 1))):
+            covers = span.start <= literal.start and literal.end <= span.end
+            if literal.kind == "quoted":
+                if literal.figure != (span.start, span.end):
+                    return False
+            elif hides_values(literal):
+                is_all = (span.start, span.end) == (literal.start, literal.end)
+                if not covers or (is_all and literal.form not in ("timestamp", "version")):
+                    return False
+            elif not covers and span.kind == "when":
+                return False
+        return True
 
     @cached_property
     def values(self) -> list[Span]:
         """The spans that surely state something, without those inside another."""
         firm = [Hit(span.start, span.end, span) for span in self.spans if not span.weak]
-        ranked = sorted(firm, key=lambda hit: hit.value.kind == "code")
+        ranked = sorted(firm, key=lambda hit: hit.value.kind == "code")  # 5kg is a number before it is an id
         return [hit.value for hit in leftmost_longest(ranked)]
 
     def value_at(self, position: int) -> Span | None:
@@ -147,7 +129,7 @@ class Request:
         return cue_phrases().find_all(self.text.lower)
 
     def is_plain(self, start: int, end: int) -> bool:
-        """Whether a stretch surely holds no cue and no end of a clause. This needs no parsing of values."""
+        """Whether a span surely holds no cue and no end of a clause. This needs no parsing of values."""
         cued = any(start <= hit.start < end for hit in self.cue_hits)
         return not cued and not _BREAK.search(self.text.lower, max(0, start - 2), end)
 
@@ -175,7 +157,7 @@ class Request:
         return tokens[bisect_right(tokens, start, key=END) : bisect_left(tokens, end, key=START)]
 
     def words_in(self, start: int, end: int) -> Iterator[str]:
-        """The words of a stretch, cut where its ends fall inside a token."""
+        """The words of a span, cut where its ends fall inside a token."""
         for word, first, last in self.tokens_in(start, end):
             yield word if start <= first and last <= end else word[max(start - first, 0) : end - first]
 
@@ -183,7 +165,7 @@ class Request:
         inside = self.values_in(hit.start, hit.end)
         # "10-20" is a code until binding says otherwise, and its dash may yet link a range.
         return all(
-            span.kind == "code" and "range_link" in hit.value and hit.end - hit.start == 1 for span in inside
+            span.form == "id" and "range_link" in hit.value and hit.end - hit.start == 1 for span in inside
         )
 
     def _by_segmentation(self, cue: Cue) -> Cue:

@@ -1,4 +1,4 @@
-"""A stretch of a request that holds a value."""
+"""A part of a request that holds a value."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -7,10 +7,18 @@ from typing import Any, Literal
 from reach_router.language.units import Unit
 
 SpanKind = Literal["number", "when", "currency", "email", "url", "code", "quoted", "json"]
+# What a `code` looks like.
+Form = Literal[
+    "path", "file", "pair", "key", "hash", "cursor", "version", "glob", "range", "zone", "timestamp",
+    "channel", "handle", "variable", "address", "dotted", "sql", "formula", "command", "schedule", "id",
+    "compound",
+]  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
 class Span:
+    """A typed value, and where it stands."""
+
     kind: SpanKind
     start: int
     end: int
@@ -21,11 +29,13 @@ class Span:
     ordinal: bool = False
     weak: bool = False  # may be no value at all, as "one" in "the red one"
     readings: tuple[Decimal, ...] = ()  # of a number with no value: what it may be, unless it is vague
+    form: Form | None = None
+    open_ended: bool = False  # of a literal: Chinese runs on from it, so its end is a guess
 
     def overlaps(self, start: int, end: int) -> bool:
         return self.start < end and start < self.end
 
 
 def mask(start: int, end: int) -> int:
-    """A stretch as a set of bits, so that overlap is one `&`."""
+    """A part of a text as a set of bits, so that overlap is one `&`."""
     return (1 << end) - (1 << start if start > 0 else 1)

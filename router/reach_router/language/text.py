@@ -2,12 +2,10 @@
 
 import re
 import unicodedata
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
-
-from propcache.api import cached_property
 
 from reach_router.language.tables import Language
 
@@ -61,7 +59,7 @@ class Text:
         self.lower = "".join(char.lower()[0] for char in self.plain)
 
     def source(self, start: int, end: int) -> tuple[int, int]:
-        """The offsets in the original of a stretch of the normal form."""
+        """The offsets in the original of a span of the normal form."""
         if self._starts is None:
             return start, end
         if start >= end:
@@ -69,7 +67,7 @@ class Text:
         return self._starts[start], self._ends[end - 1]
 
     def words(self, start: int, end: int) -> str:
-        """A stretch as it was typed."""
+        """A span as it was typed."""
         first, last = self.source(start, end)
         return self.original[first:last]
 
@@ -97,11 +95,6 @@ class Text:
                 tokens.append(Token(word, start, start + len(word)))
                 start += len(word)
         return tokens
-
-    def token_range(self, start: int, end: int) -> range:
-        """The indices of the tokens that a stretch touches."""
-        first = bisect_right(self.tokens, start, key=END)
-        return range(first, bisect_left(self.tokens, end, key=START))
 
 
 def is_han(char: str) -> bool:

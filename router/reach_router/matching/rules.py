@@ -16,12 +16,16 @@ _SET_MEMORY = 256 << 20  # RE2's default holds a few hundred sentences
 
 
 class RuleMatch(NamedTuple):
+    """A rule that fits a whole request, and the words in each of its slots."""
+
     rule: Rule
     slots: dict[str, tuple[int, int]]
     source: str  # the sentence or regex
 
 
 class Rules:
+    """A project's sentence rules, indexed so that few are tried on a request."""
+
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._patterns = [(rule, pattern) for rule in rules for pattern in patterns_of(rule)]
         options = regex_options()

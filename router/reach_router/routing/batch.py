@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import partial
 
 from reach_router.core.decision import Caller, Decision
+from reach_router.language.literals import find_literals
 from reach_router.language.text import Text
 from reach_router.matching.retrieval.encoding import Encoding
 from reach_router.routing import blas, intake
@@ -17,7 +18,7 @@ _AHEAD_A_CORE = 16  # encodings, which bounds the memory of a long batch
 
 
 class _Pass:
-    def __init__(self, encode: Callable[[], Encoding], pool: ThreadPoolExecutor) -> None:
+    def __init__(self, encode: Callable[[], dict[str, Encoding]], pool: ThreadPoolExecutor) -> None:
         self._encode = encode
         self.future = pool.submit(encode)
 
@@ -45,19 +46,24 @@ def route_many(
 
 def _encodings(
     snapshot: Snapshot, texts: Sequence[str], pool: ThreadPoolExecutor, ahead: int
-) -> Iterator[Encoding | None]:
+) -> Iterator[dict[str, Encoding] | None]:
     """Nothing for a request that a rule fits, which seldom needs the encoder."""
     started: deque[_Pass | None] = deque()
     for text in map(Text, texts):
         ruled = any(snapshot.rules.matches(text))
-        started.append(None if ruled else _Pass(partial(snapshot.encoder.encode, text.plain), pool))
+        started.append(None if ruled else _Pass(partial(_encode, snapshot, text), pool))
         if len(started) > ahead:
             yield _take_first(started)
     while started:
         yield _take_first(started)
 
 
-def _take_first(started: deque[_Pass | None]) -> Encoding | None:
+def _encode(snapshot: Snapshot, text: Text) -> dict[str, Encoding]:
+    ranked = snapshot.retriever.query(text, find_literals(text)).encoded
+    return {ranked: snapshot.encoder.encode(ranked)}
+
+
+def _take_first(started: deque[_Pass | None]) -> dict[str, Encoding] | None:
     """Where the encoder is the slower part, this thread makes later passes instead of waiting."""
     if (first := started.popleft()) is None:
         return None

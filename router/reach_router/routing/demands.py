@@ -6,13 +6,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from reach_router.language.actions import action_kinds, chinese_verbs
+from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import invert, is_light, section, words
 from reach_router.language.phrases import Hit, Phrases
 from reach_router.language.request import Request
 from reach_router.language.text import is_han
 from reach_router.language.words import stem
 
-_JOINTS = ("joining", "adding", "sequencing")
+_CONNECTIVES = ("joining", "adding", "sequencing")
 _ADDING = frozenset({"adding", "sequencing", "counting"})
 _ASIDES = frozenset("():")  # what these set off belongs to the words around it
 _RANGE_END = 3  # words between "between" and its "and"
@@ -25,7 +26,7 @@ class Piece(NamedTuple):
     start: int
     head: int
     end: int
-    joints: frozenset[str]  # the lists that those words are in
+    connectives: frozenset[str]  # the lists that those words are in
     demands: bool  # it opens as an order or a question does
     wishes: bool  # or with "I need", which may be only the background of what follows
     new_sentence: bool
@@ -41,13 +42,13 @@ def listed(name: str) -> frozenset[str]:
 
 @cache
 def _markers() -> Phrases[frozenset[str]]:
-    return Phrases(invert({name: listed(name) for name in (*_JOINTS, "counting", "wishing", "plain")}))
+    return Phrases(invert({name: listed(name) for name in (*_CONNECTIVES, "counting", "wishing", "plain")}))
 
 
 def pieces_of(request: Request) -> list[Piece]:
     """The text, cut at each mark and joining word. Nothing, where there is no place to cut."""
     markers = [hit for hit in _markers().find(request.text.lower) if _stands_free(request, hit)]
-    cuts = {hit.start: False for hit in markers if not hit.value.isdisjoint(_JOINTS)}
+    cuts = {hit.start: False for hit in markers if not hit.value.isdisjoint(_CONNECTIVES)}
     for clause, following in pairwise(request.clauses):
         if following.start < len(request.text.lower) and _ASIDES.isdisjoint(clause.closing):
             cuts[following.start] = clause.ends_sentence
@@ -60,8 +61,8 @@ def demands_of(request: Request, pieces: list[Piece]) -> list[Piece]:
     asked = ordered = False  # in the last of them: for anything, and outright
     for piece in pieces:
         says_something = has_substance(request, piece.head, piece.end)
-        if piece.joints:
-            further = asked and (piece.demands or piece.wishes or bool(piece.joints & _ADDING))
+        if piece.connectives:
+            further = asked and (piece.demands or piece.wishes or bool(piece.connectives & _ADDING))
         else:
             further = ordered and piece.demands
         if not demands or (further and says_something):
@@ -83,7 +84,7 @@ def is_statement(request: Request, piece: Piece) -> bool:
     said = list(request.words_in(piece.head, piece.end))
     if piece.demands or piece.wishes or not said:
         return False
-    opens = said[0] in words("subject") - words("determiner") and said[0].isascii()
+    opens = said[0] in words("subject") - words("determiner") and grammar_of(said[0]).verb_leads
     return opens or not words("stating").isdisjoint(said[1:])
 
 
@@ -106,7 +107,7 @@ def _pieces(request: Request, cuts: dict[int, bool], markers: list[Hit[frozenset
     lower = request.text.lower
     marker_at = {hit.start: hit for hit in markers}
     courtesy_at = {cue.start: cue for cue in request.cues if "courtesy" in cue.value}
-    joints: frozenset[str] = frozenset()
+    connectives: frozenset[str] = frozenset()
     opened: int | None = None  # where the courtesies of a piece with no words of its own began
     new_sentence = wishes = polite = False
     for cut, end in pairwise([*sorted(cuts), len(lower)]):
@@ -115,7 +116,7 @@ def _pieces(request: Request, cuts: dict[int, bool], markers: list[Hit[frozenset
         while at < end:
             marker, courtesy = marker_at.get(at), courtesy_at.get(at)
             if marker and "wishing" not in marker.value:
-                joints, at = joints | marker.value, marker.end
+                connectives, at = connectives | marker.value, marker.end
             elif skipped := courtesy or marker:
                 opened = at if opened is None else opened
                 wishes |= bool(marker)
@@ -129,8 +130,8 @@ def _pieces(request: Request, cuts: dict[int, bool], markers: list[Hit[frozenset
             demands = not wishes and (
                 polite or _opens_a_demand(request, at, end) or _orders_if(request, cut, end)
             )
-            yield Piece(at if opened is None else opened, at, end, joints, demands, wishes, new_sentence)
-            joints, opened = frozenset(), None
+            yield Piece(at if opened is None else opened, at, end, connectives, demands, wishes, new_sentence)
+            connectives, opened = frozenset(), None
             new_sentence = wishes = polite = False
 
 
@@ -145,7 +146,7 @@ def _orders_if(request: Request, start: int, end: int) -> bool:
     for cue in request.cues:
         if start <= cue.start < end and "condition" in cue.value and "narrative" not in cue.value:
             said = list(request.words_in(cue.end, end))
-            if not request.text.lower[cue.start].isascii():
+            if grammar_of(request.text.lower[cue.start]).cues_trail:
                 return not words("consequence").isdisjoint(said)
             objects = words("article") | words("object")
             ordered = (action_kinds(stem(verb)) and then in objects for verb, then in pairwise(said[1:]))
@@ -155,7 +156,7 @@ def _orders_if(request: Request, start: int, end: int) -> bool:
 
 def _opens_a_demand(request: Request, head: int, end: int) -> bool:
     lower = request.text.lower
-    if not lower[head:end].isascii() and request.text.language == "zh":
+    if not grammar_of(lower[head:end]).verb_leads and request.text.language == "zh":
         verbs = chinese_verbs().find(lower[head : min(end, head + _VERB_REACH)])
         fronted = lower[head] in words("commanding")
         asks = any("inquiry" in cue.value for cue in request.cues if head <= cue.start < end)

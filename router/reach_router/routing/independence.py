@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from reach_router.catalog.schema import value_at
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Decision, Origin
+from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import words
 from reach_router.language.request import Cue, Request
-from reach_router.matching.arguments.grounding import CHOICES
 from reach_router.matching.arguments.guards.hedges import unknown_words
 from reach_router.matching.arguments.guards.intent import REFUSALS, intent_findings
-from reach_router.matching.arguments.slots import TEMPORAL, Slot
+from reach_router.matching.arguments.slots import CHOICES, TEMPORAL, Slot
 from reach_router.routing.demands import Piece, is_statement, listed
 from reach_router.routing.pipeline import Pipeline
 
@@ -25,7 +25,7 @@ _NO_ORDER = REFUSALS | {"condition", "question", "reported_action", "doubtful_or
 
 
 class Part(NamedTuple):
-    """A stretch of a request, routed as if it were all."""
+    """A span of a request, routed as if it were all."""
 
     piece: Piece
     pipeline: Pipeline
@@ -41,16 +41,16 @@ class Part(NamedTuple):
         if self.decision.status == "ambiguous":
             return tool not in self.decision.options and self.piece.demands
         return self.leader not in (None, tool) and (
-            self.piece.demands or bool(self.piece.joints or self.given)
+            self.piece.demands or bool(self.piece.connectives or self.given)
         )
 
     @property
     def tool(self) -> Tool:
-        return self.pipeline.site(self.decision.tool or "").profile.tool
+        return self.pipeline.tool_request(self.decision.tool or "").profile.tool
 
     @property
     def slots(self) -> list[Slot]:
-        return self.pipeline.site(self.tool.id).profile.slots
+        return self.pipeline.tool_request(self.tool.id).profile.slots
 
     @property
     def given(self) -> list[tuple[Slot, Any, Origin]]:
@@ -162,8 +162,8 @@ def _is_plain_without_values(parts: list[Part], index: int) -> bool:
     asks = opening in listed("asking") | words("asking") or part.piece.head > part.piece.start
     demands = part.piece.demands and (asks or part.verb_start is not None)
     if not unknown_words(reading, 0, len(request.text.lower)):
-        return index == 0 or demands or opening in words("determiner") or not opening.isascii()
-    return demands and bool(parts[max(index, 1)].piece.joints)
+        return index == 0 or demands or opening in words("determiner") or not grammar_of(opening).has_articles
+    return demands and bool(parts[max(index, 1)].piece.connectives)
 
 
 def _opens_with_its_verb(part: Part) -> bool:
@@ -202,7 +202,9 @@ def _may_share(parts: list[Part], giver: int, taker: int) -> bool:
         if giver > taker:
             # Only an optional value at the very end can reach back, and not across "then" or "also".
             trails = (
-                giver == len(parts) - 1 and not slot.parameter.required and one.piece.joints <= {"joining"}
+                giver == len(parts) - 1
+                and not slot.parameter.required
+                and one.piece.connectives <= {"joining"}
             )
             if same_sentence and trails and (slot.kind != "id" or not filled):
                 return True

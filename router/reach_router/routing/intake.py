@@ -16,9 +16,8 @@ from reach_router.language.clock import Clock
 from reach_router.language.text import Text
 from reach_router.matching.retrieval.encoding import Encoding
 from reach_router.policy.access import Access
-from reach_router.routing import blas, cores
+from reach_router.routing import blas, cascade, cores
 from reach_router.routing.dialogue.answers import Dialogue
-from reach_router.routing.llm import fallback
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.visibility import best_visible
@@ -33,13 +32,13 @@ def route(
     top_n: int,
     tool: str | None,
     caller: Caller,
-    encoding: Encoding | None = None,
+    encoded: dict[str, Encoding] | None = None,
 ) -> Decision:
     check_request(snapshot.settings, text, top_n)
     access = snapshot.policy.access(caller)
-    pipeline = Pipeline(snapshot, text, clock_at(snapshot.settings, now), access, encoding)
+    pipeline = Pipeline(snapshot, text, clock_at(snapshot.settings, now), access, encoded)
     tool_id = None if tool is None else known_tool(snapshot, tool, access)
-    return _for_caller(snapshot, fallback.decide(snapshot, pipeline, top_n, tool_id), access)
+    return _for_caller(snapshot, cascade.decide(pipeline, top_n, tool_id), access)
 
 
 def resume(

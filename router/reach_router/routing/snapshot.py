@@ -21,6 +21,8 @@ from reach_router.routing.plans import check_named_plans
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A catalogue with its settings, index, binder, policy and templates."""
+
     catalog: Catalog
     settings: Settings
     encoder: Encoder

@@ -1,80 +1,98 @@
 """A request that asks for several calls: a plan if they are plain and independent, and else not `ready`."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from time import perf_counter
 
 from reach_router.core import stages
 from reach_router.core.decision import Candidate, Decision, Trace
 from reach_router.core.plan import Plan, Step
+from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import is_light, words
 from reach_router.language.spans import Span
 from reach_router.language.words import stem
 from reach_router.matching.arguments.guards.hedges import unknown_words
 from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.arguments.issues import make_issue
+from reach_router.matching.judge.leftovers import Leftovers
+from reach_router.matching.network.roles import Role
 from reach_router.plans.check.references import literal
 from reach_router.routing.demands import Piece, demands_of, has_substance, is_statement, listed, pieces_of
 from reach_router.routing.independence import Part, are_independent
+from reach_router.routing.local import Local
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.plans import as_plan
-from reach_router.routing.rivals import RIVALS, rival_words, with_rivals
-from reach_router.routing.snapshot import Snapshot
 
+Route = Callable[[Pipeline, int], Local]
+
+RIVALS = 5  # the candidates that are looked at, however many the caller asks for
+_NO_SECOND_ACTION = 0.1  # a probability; below it, the "and" of a ready call is not worth routing the parts
 _MOST_PARTS = 20  # each costs as much as a request
 _COMMAS = frozenset(",，、")
 _RESERVED_IDS = ("inputs", "steps", "callback")
 
 
-def decide_locally(snapshot: Snapshot, pipeline: Pipeline, top_n: int, tool_id: str | None) -> Decision:
-    if tool_id:
-        return pipeline.decide(top_n, tool_id)
-    decision = pipeline.decide(max(top_n, RIVALS))
+def split(pipeline: Pipeline, whole: Local, route: Route) -> Local:
+    """`whole` is the request's decision as one call, and `route` makes that of any part of it."""
+    decision = whole.decision
     if decision.stage != "retrieval" or any(issue.code in REFUSALS for issue in decision.issues):
-        return decision
-    pieces = pieces_of(pipeline.request)
-    if decision.candidates and len(pieces) > 1:
-        started, timings = perf_counter(), decision.trace.timings_ms
-        decision = _Splitter(snapshot, pipeline, decision, pieces).decide(max(top_n, RIVALS))
-        decision.trace.timings_ms.update(timings, split=stages.ended("split", started))
-    decision = with_rivals(snapshot, pipeline, decision, pieces)
+        return whole
+    if (
+        not decision.candidates
+        or _is_surely_one_call(pipeline, decision)
+        or len(pieces := pieces_of(pipeline.request)) < 2
+    ):
+        return whole
+    started = perf_counter()
+    local = _Splitter(pipeline, whole, pieces, route).decide(len(decision.candidates))
+    return local.timed(decision.trace.timings_ms | {"split": stages.ended("split", started)})
+
+
+def _is_surely_one_call(pipeline: Pipeline, decision: Decision) -> bool:
+    if decision.tool is None or decision.status != "ready" or not decision.arguments:
+        return False
+    leftovers = Leftovers(pipeline.binding(decision.tool))
     return (
-        decision
-        if top_n >= RIVALS
-        else decision.model_copy(update={"candidates": decision.candidates[:top_n]})
+        bool(leftovers.words)
+        and leftovers.chances(Role.SECOND_ACTION, Role.CONDITION).max() < _NO_SECOND_ACTION
     )
 
 
 class _Splitter:
-    def __init__(self, snapshot: Snapshot, pipeline: Pipeline, whole: Decision, pieces: list[Piece]) -> None:
-        self._snapshot = snapshot
+    def __init__(self, pipeline: Pipeline, whole: Local, pieces: list[Piece], route: Route) -> None:
+        self._snapshot = pipeline.snapshot
         self._pipeline = pipeline
         self._request = pipeline.request
-        self._whole = Part(pieces[0].until(pieces[-1].end), pipeline, whole, 0)
+        self._local = whole
+        self._whole = Part(pieces[0].until(pieces[-1].end), pipeline, whole.decision, 0)
         self._pieces = pieces
-        self._routed = 0
+        self._route_part = route
+        self._routed: list[Local] = []
 
-    def decide(self, top_n: int) -> Decision:
+    def decide(self, top_n: int) -> Local:
         whole = self._whole.decision
         parts = [finer for part in self._demands() for finer in self._refined(part)]
         if len(parts) < 2 or (
             whole.status == "ready" and not any(one.is_not_for(whole.tool) for one in parts)
         ):
-            return whole
-        self._pipeline.parts = [part.decision for part in parts]
-        self._pipeline.may_mean_withheld |= any(part.pipeline.may_mean_withheld for part in parts)
-        if self._routed <= _MOST_PARTS and are_independent(self._pipeline, parts):
+            return self._local
+        decision = None
+        if len(self._routed) <= _MOST_PARTS and are_independent(self._pipeline, parts):
             plan = self._plan(parts)
-            if not self._pipeline.faults(plan):
-                return self._planned(plan, parts, top_n)
-        return self._doubted(parts)
+            decision = None if self._pipeline.faults(plan) else self._planned(plan, parts, max(top_n, RIVALS))
+        return self._local._replace(
+            decision=decision or self._doubted(parts),
+            may_mean_withheld=any(one.may_mean_withheld for one in (self._local, *self._routed)),
+            parts=tuple(part.decision for part in parts),
+        )
 
     def _demands(self) -> list[Part]:
         # What a sure call takes as a value, or explains by its own words, asks for nothing more.
         pieces = [
-            piece._replace(demands=False, wishes=False, joints=frozenset())
+            piece._replace(demands=False, wishes=False, connectives=frozenset())
             if index and self._is_explained(piece)
             else piece
             for index, piece in enumerate(self._pieces)
@@ -98,7 +116,7 @@ class _Splitter:
     def _refined(self, part: Part) -> list[Part]:
         """One verb may serve several things: "track A and B", "show order 7 and the stock of PEN-12"."""
         inner = [one for one in self._pieces if part.piece.head < one.head < part.piece.end]
-        if not 0 < len(inner) <= 2 * _MOST_PARTS or self._routed > _MOST_PARTS:
+        if not 0 < len(inner) <= 2 * _MOST_PARTS or len(self._routed) > _MOST_PARTS:
             return [part]
         if repeated := self._repeated(part):
             return repeated
@@ -111,12 +129,14 @@ class _Splitter:
 
     def _names_another_thing(self, part: Part, piece: Piece) -> bool:
         request = self._request
-        if "joining" not in piece.joints or is_statement(request, piece):
+        if "joining" not in piece.connectives or is_statement(request, piece):
             return False
         # "The phone and cable bill" is one thing. Another has a value or an article of its own.
         first = next(request.words_in(piece.head, piece.end))
         apart = (
-            request.values_in(piece.head, piece.end) or first in words("determiner") or not first.isascii()
+            request.values_in(piece.head, piece.end)
+            or first in words("determiner")
+            or not grammar_of(first).has_articles
         )
         if not apart or not has_substance(request, piece.head, piece.end):
             return False
@@ -136,9 +156,12 @@ class _Splitter:
         elif any(left) and not reading.is_bound(start, start + 1):
             return True
         else:
-            known = reading.scene.profile.vocabulary
+            known = reading.view.profile.vocabulary
             strange = [one.word for one in tokens if not is_light(one.word) and stem(one.word) not in known]
-        return any(rival_words(self._snapshot, part.decision, strange))
+        rivals = (
+            self._snapshot.binder.knowledge(one.tool).profile for one in part.decision.candidates[1:RIVALS]
+        )
+        return bool(strange) and any(stem(word) in rival.own_stems for rival in rivals for word in strange)
 
     def _repeated(self, part: Part) -> list[Part]:
         """The same call for each value of a list, if the tool takes but one."""
@@ -183,18 +206,13 @@ class _Splitter:
         text = self._request.text
         start, end = text.source(piece.start, piece.end)
         written = list(text.original[start:end])
-        for first, last in (text.source(*stretch) for stretch in left_out):
+        for first, last in (text.source(*span) for span in left_out):
             for at in range(first, last):
                 written[at - start] = " "
         kept = "".join(written).rstrip(" \t\n,;，；、")
         pipeline = Pipeline(self._snapshot, kept, self._request.clock, self._pipeline.access)
-        self._routed += 1
-        return Part(
-            piece,
-            pipeline,
-            with_rivals(self._snapshot, pipeline, pipeline.decide(RIVALS), pieces_of(pipeline.request)),
-            start,
-        )
+        self._routed.append(self._route_part(pipeline, RIVALS))
+        return Part(piece, pipeline, self._routed[-1].decision, start)
 
     def _plan(self, parts: list[Part]) -> Plan:
         steps: list[Step] = []
@@ -203,7 +221,7 @@ class _Splitter:
         for part in parts:
             name = re.sub(r"\W", "_", part.tool.id)[-56:]
             uses[name] += 1
-            if "sequencing" in part.piece.joints and not part.repeats:
+            if "sequencing" in part.piece.connectives and not part.repeats:
                 earlier = [step.id for step in steps]
             # "Cancel order 7 and show order 7" must not race.
             touching = [step.id for step, other in zip(steps, parts, strict=False) if part.may_affect(other)]
@@ -229,7 +247,16 @@ class _Splitter:
         ranked = sorted(scores.items(), key=lambda pair: -pair[1])[:top_n]
         candidates = [Candidate(tool=tool, score=score) for tool, score in ranked]
         trace = Trace(arguments=origins)
-        return as_plan(whole, plan, arguments={}, confidence=ranked[0][1], candidates=candidates, trace=trace)
+        chance = math.prod(part.decision.chance or 0.0 for part in parts)
+        return as_plan(
+            whole,
+            plan,
+            arguments={},
+            chance=chance,
+            confidence=ranked[0][1],
+            candidates=candidates,
+            trace=trace,
+        )
 
     def _doubted(self, parts: list[Part]) -> Decision:
         """Lest an answer about the one call complete it, and the other be forgotten."""

@@ -16,7 +16,7 @@ from reach_router.routing.live import LiveCatalog
 from reach_router.routing.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from reach_router.routing.learning.store import LearnedExample, Store
+    from reach_router.routing.learning.store import LearnedExample, TemplateStore
 
 POLL_SECONDS = 1.0  # how long a change by another process may go unseen
 _TENANTS_IN_MEMORY = 64
@@ -38,6 +38,8 @@ class _Tenant:
 
 
 class Tenants:
+    """Gives the snapshot for a tenant and agent, and follows what they learn."""
+
     def __init__(self, live: LiveCatalog) -> None:
         self._live = live
         self._tenants: dict[str, _Tenant] = {}  # the least recently used first
@@ -63,7 +65,7 @@ class Tenants:
                 tenant.own[agent] = replace(tenant.current, templates=templates.seen_by(agent))
             return tenant.own[agent]
 
-    def apply(self, name: str, edit: "Store") -> None:
+    def apply(self, name: str, edit: "TemplateStore") -> None:
         """Take in this process's own committed edit, without reading everything again."""
         if not (edit.changes or edit.examples_changed):
             return

@@ -135,8 +135,8 @@ def test_corrections_in_chinese_give_a_synonym_to_their_tenant_only(folder, sugg
 def test_an_often_corrected_parameter_gets_examples(folder, suggest):
     router = Router.load(folder)
     for text, user in (
-        ("what has kestrel got in orders", "kestrel"),
-        ("what has osprey got in orders", "osprey"),
+        ("show orders of kestrel nest", "kestrel"),
+        ("show orders of osprey nest", "osprey"),
     ):
         router.feedback(router.ask(text).request_id, tool="order.query", arguments={"userId": user})
     (found,) = suggest("--apply")["suggestions"]

@@ -8,8 +8,7 @@ from threading import Event
 import pytest
 
 from reach_router import Router, StorageError
-from reach_router.routing import intake
-from reach_router.routing.llm import fallback
+from reach_router.routing import cascade, intake
 from reach_router.storage import keys
 
 REQUEST = {"text": "show order 880123"}
@@ -192,7 +191,7 @@ def test_long_requests_leave_room_for_short_ones(served_shop, monkeypatch, until
 
 
 def test_many_asks_take_turns_at_routing(served_shop, monkeypatch):
-    decide, inside, crowds = fallback.decide_locally, [], []
+    decide, inside, crowds = cascade.decide_locally, [], []
 
     def counted(*args):
         inside.append(1)
@@ -201,7 +200,7 @@ def test_many_asks_take_turns_at_routing(served_shop, monkeypatch):
         inside.pop()
         return decide(*args)
 
-    monkeypatch.setattr(fallback, "decide_locally", counted)
+    monkeypatch.setattr(cascade, "decide_locally", counted)
     client = served_shop.client("admin")
     with ThreadPoolExecutor(12) as pool:
         assert all(pool.map(lambda _: client.post("/v1/ask", json=REQUEST).json()["ok"], range(12)))

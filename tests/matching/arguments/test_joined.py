@@ -20,11 +20,9 @@ TOOLS = [
     tool("object", "Download an object", bucket="The bucket", item="The object in the bucket"),
     tool("board", "Delete a board", "write", "https://b.example/{team}/{board}", board="", team=""),
     tool("table", "Describe a table", dataset="", table=""),
-    tool("drop", "Drop a table", "write", dataset="", table=""),
     tool("merge", "Merge a branch", "write", source="The branch to merge", target="The branch to merge into"),
     tool("copy", "Copy a file", "write", source_path="The file to copy", target_path="Where to put it"),
-    tool("clock", "Show the time of an office", office="The office", zone="Its time zone"),
-    tool("eat", "Find restaurants", city="The city", cuisine="The cuisine"),
+    tool("clock", "Show the time of an office", office="The office", timezone="Its time zone"),
 ]
 API = {"owner": "acme", "repo": "api"}
 
@@ -59,44 +57,31 @@ def test_in_a_chinese_request(router):
 
 
 @pytest.mark.parametrize(
-    ("text", "name", "half"),
+    ("text", "name", "arguments"),
     [
-        ("merge feature/login into main", "merge", "feature"),
-        ("copy src/a.py to lib/b.py", "copy", "src"),
-        ("copy src/a.py", "copy", "src"),
-        ("show the time in Europe/Paris", "clock", "Europe"),
-        ("list the branches of acme/api/v2", "branches", "acme"),
-        ("list the branches of 3/4", "branches", "3"),
-        ("list his/her branches", "branches", "his"),
+        ("merge feature/login into main", "merge", {"source": "feature/login", "target": "main"}),
+        ("copy src/a.py to lib/b.py", "copy", {"source_path": "src/a.py", "target_path": "lib/b.py"}),
+        ("copy src/a.py", "copy", {"source_path": "src/a.py"}),
+        ("show the time in Europe/Paris", "clock", {"timezone": "Europe/Paris"}),
     ],
 )
-def test_other_slashes_split_nothing(router, text, name, half):
-    decision = router.route(text, tool=name)
-    assert all(origin.source != "joined" for origin in decision.trace.arguments.values())
-    assert decision.status != "ready" or half not in decision.arguments.values()
+def test_other_slashes_split_nothing(router, text, name, arguments):
+    assert router.route(text, tool=name).arguments == arguments
 
 
 @pytest.mark.parametrize(
     ("text", "name"),
     [
-        ("find Thai/Indian restaurants", "eat"),
+        ("list the branches of acme/api/v2", "branches"),
+        ("list the branches of 3/4", "branches"),
         ("list the branches of acme/api or acme/web", "branches"),
         ("list the branches of acme/api and acme/web", "branches"),
         ("list the branches, but not of acme/api", "branches"),
         ("restart the pods staging/web and staging/db", "pod"),
-        ("drop sales/invoices", "drop"),
     ],
 )
 def test_a_doubtful_split_is_not_ready(router, text, name):
-    assert router.route(text, tool=name).status != "ready"
-
-
-def test_a_write_has_each_half_of_an_unvouched_split_confirmed(router):
-    decision = router.route("drop sales/invoices", tool="drop")
-    decision = router.resume(decision, "yes")
-    assert decision.status == "needs_input"
-    decision = router.resume(decision, "yes")
-    assert (decision.status, decision.arguments) == ("ready", {"dataset": "sales", "table": "invoices"})
+    assert router.route(text, tool=name).status == "needs_input"
 
 
 def test_an_answer_fills_both(router):

@@ -1,25 +1,25 @@
 import pytest
 
 from reach_router import Router
+from reach_router.matching.arguments.example_stats import ExampleStats
 from reach_router.matching.arguments.knowledge import Knowledge
-from reach_router.matching.arguments.lessons import Lessons
-from reach_router.matching.arguments.semantics import Senses
 from reach_router.matching.arguments.tagger import fitting
+from reach_router.matching.network import network
 
 
 def everything(knowledge):
-    lessons, action = knowledge.profile.lessons, knowledge.action
+    example_stats, action = knowledge.profile.example_stats, knowledge.action
     sides = [
         {word: {slot.name for slot in slots} for word, slots in side.items()}
-        for side in (lessons.before, lessons.after)
+        for side in (example_stats.before, example_stats.after)
     ]
-    values = {slot.name: seen for slot, seen in lessons.values.items()}
+    values = {slot.name: seen for slot, seen in example_stats.values.items()}
     return (
         sides,
         values,
-        lessons.ignored_kinds,
-        lessons.stems,
-        lessons.spellings,
+        example_stats.ignored_kinds,
+        example_stats.stems,
+        example_stats.spellings,
         action.kinds,
         action.keys,
         knowledge.habits,
@@ -27,18 +27,17 @@ def everything(knowledge):
 
 
 def test_notes_restore_all_that_a_study_found(shop):
-    encoder = shop._live.snapshot.encoder
     for tool in shop.tools:
         meanings = shop.tools.meanings.get(tool.id, ())
-        studied = Knowledge(tool, meanings, encoder)
-        assert everything(Knowledge(tool, meanings, encoder, studied.notes())) == everything(studied)
+        studied = Knowledge(tool, meanings)
+        assert everything(Knowledge(tool, meanings, studied.notes())) == everything(studied)
 
 
 def test_only_a_changed_tool_is_studied_again(shop_folder, monkeypatch):
     Router.load(shop_folder, prepare=False)
     file = shop_folder / "index/extra.yaml"
-    studied, study = [], Lessons.study
-    monkeypatch.setattr(Lessons, "study", lambda *given: studied.extend(given[1]) or study(*given))
+    studied, study = [], ExampleStats.study
+    monkeypatch.setattr(ExampleStats, "study", lambda *given: studied.extend(given[1]) or study(*given))
     for example in ("boil the kettle", "put the kettle on"):
         file.write_text(f"{{tool: kettle.boil, description: Boil water, examples: [{example}]}}")
         Router.load(shop_folder, prepare=False)
@@ -54,8 +53,8 @@ def test_no_request_waits_for_a_tagger_even_after_a_registration(shop_folder, mo
 
 
 def test_the_tools_of_a_named_plan_are_prepared_too(shop_folder, monkeypatch):
-    prepared, prepare = [], Senses.prepare
-    monkeypatch.setattr(Senses, "prepare", lambda self: prepared.append(self) or prepare(self))
+    prepared, prepare = [], network.prepare
+    monkeypatch.setattr(network, "prepare", lambda *texts: prepared.append(texts) or prepare(*texts))
     router = Router.load(shop_folder)
     router.register({"tool": "kettle.boil", "description": "Boil water"})
     assert len(prepared) == len(router.tools) - 1

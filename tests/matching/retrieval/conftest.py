@@ -3,6 +3,7 @@ import pytest
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tool import Tool
 from reach_router.core.settings import EncoderSettings
+from reach_router.language.literals import find_literals
 from reach_router.language.text import Text
 from reach_router.matching.retrieval.encoders import load_encoder
 from reach_router.matching.retrieval.retriever import Retriever
@@ -86,8 +87,9 @@ def build(encoder):
 
 @pytest.fixture
 def rank(encoder):
-    def rank(retriever, request, top_n=5, fit=None, encoder=encoder):
+    def rank(retriever, request, top_n=5, encoder=encoder):
         text = Text(request)
-        return retriever.rank(text, encoder.encode(text.plain), top_n, fit)
+        query = retriever.query(text, find_literals(text))
+        return retriever.rank(query, encoder.encode(query.encoded), top_n)
 
     return rank

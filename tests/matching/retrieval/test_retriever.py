@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reach_router import Router
 from reach_router.catalog.tables import Meaning
 from reach_router.language.text import Text
 from reach_router.matching.retrieval.heads import MOST_EXACT_TEXTS
@@ -35,11 +36,15 @@ def test_look_alikes_stay_apart(build, rank, gym):
     assert {request: answer(rank(retriever, request)) for request in expected} == expected
 
 
+@pytest.mark.parametrize("text", ["delete the invoice of member 2041", "把会员 310 的发票删除"])
+def test_a_tool_s_subject_with_another_action_is_not_ready(gym, text):
+    router = Router(gym)
+    assert router.route("create an invoice").status == "ready"
+    assert router.route(text).status != "ready"
+
+
 def test_requests_that_no_tool_serves_are_rejected(build, rank, gym):
-    requests = [
-        "how tall is a giraffe", "长颈鹿有多高", "delete the invoice of member 2041", "把会员 310 的发票删除",
-        "play some jazz", "hello", "???", "asdfghjkl",
-    ]  # fmt: skip
+    requests = ["how tall is a giraffe", "长颈鹿有多高", "play some jazz", "hello", "???", "asdfghjkl"]
     retriever = build(gym)
     assert {request: answer(rank(retriever, request)) for request in requests} == dict.fromkeys(
         requests, "no_match"
@@ -70,26 +75,6 @@ def test_tools_that_cannot_be_told_apart_are_ambiguous(build, rank):
     ranking = rank(build([*TWINS, WEATHER]), "send a text message to my phone")
     assert (ranking.verdict, sorted(ranking.rivals)) == ("ambiguous", ["sms_1", "sms_2"])
     assert ranking.confidence < 0.6
-
-
-@pytest.mark.parametrize("fitting", ["sms_1", "sms_2"])
-def test_the_fit_of_values_breaks_a_tie(build, rank, fitting):
-    asked = []
-
-    def fit(tool):
-        asked.append(tool)
-        return 0.8 if tool == fitting else -0.5
-
-    assert answer(rank(build([*TWINS, WEATHER]), "send a text message to my phone", fit=fit)) == fitting
-    assert "get_weather" not in asked
-
-
-def test_the_fit_of_values_moves_confidence(build, rank):
-    retriever = build([WEATHER])
-    bad, plain, good = (
-        rank(retriever, "is it cold", fit=lambda _, fit=fit: fit).confidence for fit in (-1, 0, 1)
-    )
-    assert bad < plain < good
 
 
 @pytest.mark.parametrize("holder", ["sms_1", "sms_2"])

@@ -177,9 +177,10 @@ TOOLS = [
 
 @pytest.fixture
 def router_with(provider):
-    def build(wire="openai", more_tools=(), policy=(), **settings):
-        return Router(
-            [*TOOLS, *more_tools], policy=policy, settings={"llm": provider.settings(wire, **settings)}
-        )
+    def build(wire="openai", more_tools=(), policy=(), cut=None, **settings):
+        """With a `cut` of 1, no retrieved call is ready without the LLM."""
+        routing = {} if cut is None else {"min_read_chance": cut, "min_write_chance": cut}
+        written = {"llm": provider.settings(wire, **settings), "routing": routing}
+        return Router([*TOOLS, *more_tools], policy=policy, settings=written)
 
     return build

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 
 NOW = datetime(2026, 3, 11, 10)
 ORDERS = ["show orders of user 7731 with the courier", "查一下用户 7731 在路上的订单"]
-REFUNDS = ["refund 50 on order 1234 sharpish", "火速给订单 1234 退款 50"]
+REFUNDS = ["refund 50 on order 1234 sharpish", "赶紧给订单 1234 退款 50"]
 REFUND = {"orderId": "1234", "amount": 50}
 
 
 @pytest.fixture
 def route(provider, router_with):
     """With no confirmation to hide behind."""
-    router = router_with(confirm_writes=False)
+    router = router_with(confirm_writes=False, cut=1)
 
     def with_reply(text, name, arguments):
         provider.calls((name, arguments))
@@ -77,7 +77,7 @@ def test_the_question_about_a_dropped_value_can_be_answered(route):
     ("text", "given", "expected"),
     [
         ("refund fifty on order 1234 sharpish", REFUND, REFUND),
-        ("火速给订单 １２３４ 退款五十", REFUND, REFUND),
+        ("赶紧给订单 １２３４ 退款五十", REFUND, REFUND),
         (
             "sharpish refund 50 on order 1234 to Ann Lee",
             REFUND | {"payee": "ann lee"},
@@ -165,7 +165,7 @@ def test_a_write_with_an_inferred_flag_is_always_confirmed(provider, router_with
     schema = {"type": "object", "properties": {"force": {"type": "boolean"}}}
     stop = {"tool": "server.stop", "description": "Stop the server", "parameters": schema}
     provider.calls(("server_stop", {"force": True}))
-    decision = router_with(more_tools=[stop], confirm_writes=False).route("stop the server sharpish")
+    decision = router_with(more_tools=[stop], cut=1, confirm_writes=False).route("stop the server sharpish")
     assert [issue.code for issue in decision.issues] == ["unconfirmed_call"]
 
 
@@ -175,13 +175,15 @@ def test_the_parts_of_a_structure_are_grounded(provider, router_with):
     router = router_with(
         more_tools=[
             {"tool": "quote", "description": "Quote a basket", "effect": "read", "parameters": schema}
-        ]
+        ],
+        cut=1,
     )
     for count, status in ((3, "ready"), (4, "needs_input")):
         lines = [{"sku": "PEN-12", "count": 2}, {"sku": "MUG-9", "count": count}]
         provider.calls(("quote", {"lines": lines}))
         decision = router.route("quote a basket of 2 PEN-12 and 3 MUG-9")
-        assert (decision.status, decision.arguments) == (status, {"lines": lines} if count == 3 else {})
+        assert (decision.status, decision.llm_calls > 0) == (status, True)
+        assert (decision.arguments == {"lines": lines}) == (count == 3)
 
 
 @pytest.mark.parametrize("text", REFUNDS)

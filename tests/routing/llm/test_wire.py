@@ -168,7 +168,7 @@ def test_successes_that_disagree_teach_nothing(provider, router_with):
 
 
 def test_a_write_is_confirmed_and_then_taught(provider, router_with):
-    router = router_with()
+    router = router_with(cut=1)
     text, arguments = "refund 50 on order 1234 sharpish", {"orderId": "1234", "amount": 50}
     provider.calls(("refund_create", arguments))
     for _ in range(3):
@@ -185,7 +185,7 @@ def test_a_write_is_confirmed_and_then_taught(provider, router_with):
         0,
         {"orderId": "9876", "amount": 9.5},
     )
-    assert router_with(confirm_writes=False).route(text).status == "ready"
+    assert router_with(cut=1, confirm_writes=False).route(text).status == "ready"
 
 
 def test_the_prompt_holds_only_permitted_tools(provider, router_with):

@@ -180,7 +180,8 @@ def _request_columns(catalog: Catalog, decision: Decision, settings: AuditSettin
     tool = catalog.by_id.get(decision.tool or "")
     arguments = redacted(tool, decision.arguments) if tool and text is not None else None
     summary = decision.model_dump(
-        mode="json", include={"status", "stage", "confidence", "candidates", "missing", "llm_calls", "now"}
+        mode="json",
+        include={"status", "stage", "confidence", "chance", "candidates", "missing", "llm_calls", "now"},
     )
     summary |= {
         "arguments": clipped(arguments, _ARGUMENT_BYTES),

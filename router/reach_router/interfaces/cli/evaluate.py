@@ -45,7 +45,7 @@ def evaluate(
         list[str] | None, typer.Option("--max", metavar="METRIC=N", help="Exit 1 above this. Repeatable.")
     ] = None,
     fit: Annotated[
-        bool, typer.Option("--fit-thresholds", help="Fit routing.min_confidence, and write it to reach.yaml.")
+        bool, typer.Option("--fit-thresholds", help="Fit the judge's cuts, and write them to reach.yaml.")
     ] = False,
     precision: Annotated[
         float | None, typer.Option(metavar="PERCENT", help="The precision to fit for. Default: 99.")
@@ -53,7 +53,7 @@ def evaluate(
 ) -> None:
     """Route labelled requests and measure the decisions. No tool is run."""
     from reach_router.evaluation.comparison import against, read_baseline
-    from reach_router.evaluation.job import Job
+    from reach_router.evaluation.job import EvaluationJob
     from reach_router.evaluation.reports import check_report_path, write_report
     from reach_router.evaluation.runner import report
     from reach_router.interfaces.cli.figures import show_run
@@ -69,7 +69,7 @@ def evaluate(
 
     if dataset:
         confirm_encoding(dataset, encoding)
-    job = Job(project, rows, encoding, caller_for(roles))
+    job = EvaluationJob(project, rows, encoding, caller_for(roles))
     fitted = job.fit_threshold(precision or _USUAL_PRECISION) if fit else None
     for warning in job.warnings:
         typer.echo(f"warning: {warning}", err=True)
@@ -89,7 +89,7 @@ def evaluate(
         write_report(report_file, dataset.name if dataset else f"Examples in {folds} folds", result)
         typer.echo(f"Wrote {report_file}", err=True)
     failures = [failure for gate in gates if (failure := gate.failure(result))]
-    if fitted and fitted["min_confidence"] is None:
+    if fitted and fitted["cuts"] is None:
         failures.append(f"no cut gives a precision of {fitted['wanted_precision']:g}; nothing was written")
     for failure in failures:
         typer.echo(f"not met: {failure}", err=True)

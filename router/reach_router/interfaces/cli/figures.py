@@ -134,11 +134,12 @@ def _show_changes(baseline: Figures) -> None:
 
 
 def _show_threshold(fit: Figures) -> None:
-    if fit["min_confidence"] is None:
+    if fit["cuts"] is None:
         _say(f"\nThe best precision that any cut gives is {figure(fit['best_precision'])}.", "bold")
         return
-    _say(f"\nWrote routing.min_confidence: {fit['min_confidence']:g} to reach.yaml.", "bold")
-    _say(f"The figures above use it. It was fitted on {fit['requests']:,} held-out rows.")
+    cuts = " and ".join(f"routing.{name}: {cut:g}" for name, cut in fit["cuts"].items())
+    _say(f"\nWrote {cuts} to reach.yaml.", "bold")
+    _say(f"The figures above use that. It was fitted on {fit['requests']:,} held-out rows.")
     if (expected := fit["expected"])["interval"]:
         _say(
             f"On new requests expect a precision of {figure(expected['precision'])} "

@@ -25,7 +25,7 @@ from reach_router.interfaces.cli.plans import written_plan
 from reach_router.interfaces.cli.view import show_fields, show_rows
 
 if TYPE_CHECKING:
-    from reach_router.routing.learning.store import Record, Store
+    from reach_router.routing.learning.store import TemplateRecord, TemplateStore
     from reach_router.routing.snapshot import Snapshot
 
 app = typer.Typer(rich_markup_mode=None)
@@ -158,7 +158,9 @@ def export(
 
 
 @contextmanager
-def _opened(project: Path, tenant: str, *, edit: bool = False) -> Iterator[tuple["Snapshot", "Store"]]:
+def _opened(
+    project: Path, tenant: str, *, edit: bool = False
+) -> Iterator[tuple["Snapshot", "TemplateStore"]]:
     from reach_router.router import Router
     from reach_router.routing.learning.store import editing, reading
 
@@ -168,7 +170,7 @@ def _opened(project: Path, tenant: str, *, edit: bool = False) -> Iterator[tuple
         yield opened.snapshot, store
 
 
-def _found(store: "Store", template_id: str) -> "Record":
+def _found(store: "TemplateStore", template_id: str) -> "TemplateRecord":
     record = store.record(template_id) if template_id.isascii() else None
     if record is None:
         raise InputError(

@@ -27,7 +27,9 @@ Value = int | str | None
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class GrammarRule:
+    """What a pattern of tokens yields, and what may or may not follow it."""
+
     symbol: str
     action: str | None
     value: Value
@@ -36,42 +38,42 @@ class Rule:
     forbidden: frozenset[str]
 
 
-class Phrase(NamedTuple):
+class Constituent(NamedTuple):
     """Tokens read as one symbol. `end` is the index after the last of them."""
 
     symbol: str
     end: int
     value: Value = None
-    rule: Rule | None = None
-    parts: tuple["Phrase", ...] = ()
+    rule: GrammarRule | None = None
+    parts: tuple["Constituent", ...] = ()
 
 
-class Node:
+class TrieNode:
     """Patterns share their beginnings in a trie."""
 
     __slots__ = ("following", "rules")
 
     def __init__(self) -> None:
-        self.following: dict[str, Node] = {}
-        self.rules: list[Rule] = []
+        self.following: dict[str, TrieNode] = {}
+        self.rules: list[GrammarRule] = []
 
-    def extend(self, symbols: list[str]) -> "Node":
+    def extend(self, symbols: list[str]) -> "TrieNode":
         node = self
         for symbol in symbols:
             if symbol not in node.following:
-                node.following[symbol] = Node()
+                node.following[symbol] = TrieNode()
             node = node.following[symbol]
         return node
 
 
 # For each token, the phrases that start at it, by symbol.
-Chart = list[dict[str, list[Phrase]]]
+Chart = list[dict[str, list[Constituent]]]
 
 
 @cache
-def grammar(languages: tuple[Language, ...]) -> Node:
+def grammar(languages: tuple[Language, ...]) -> TrieNode:
     """Languages share their symbols, so one phrase may mix them."""
-    root = Node()
+    root = TrieNode()
     for language in languages:
         for symbol, action, value, patterns in entries(language):
             for pattern in patterns:
@@ -92,21 +94,21 @@ def entries(language: Language) -> Iterator[tuple[str, str | None, Value, list[s
             yield symbol, action, None, patterns
 
 
-def parse(tokens: list[re.Match[str]], plain: str, root: Node) -> Chart:
+def parse(tokens: list[re.Match[str]], plain: str, root: TrieNode) -> Chart:
     """Works from the right, so all that can follow a phrase is known by the time it is found."""
     chart: Chart = [{}] * len(tokens) + [{"END": []}]
     for index in range(len(tokens) - 1, -1, -1):
         token = tokens[index]
         word, shape = token[0], token.lastgroup
-        found = [Phrase(word, index + 1)]
+        found = [Constituent(word, index + 1)]
         if shape:
-            found.append(Phrase(shape, index + 1, word))
+            found.append(Constituent(shape, index + 1, word))
         elif len(word) > 1 and (typed := plain[token.start() : token.end()]) != word:
             if typed.isupper():
-                found.append(Phrase("CAPITALS", index + 1, word))
+                found.append(Constituent("CAPITALS", index + 1, word))
             elif typed.istitle():
-                found.append(Phrase("CAPITALISED", index + 1))
-        cell: dict[str, list[Phrase]] = {}
+                found.append(Constituent("CAPITALISED", index + 1))
+        cell: dict[str, list[Constituent]] = {}
         chart[index] = cell
         for phrase in found:  # grows as rules complete
             cell.setdefault(phrase.symbol, []).append(phrase)
@@ -115,19 +117,19 @@ def parse(tokens: list[re.Match[str]], plain: str, root: Node) -> Chart:
     return chart
 
 
-def _follow(node: Node, parts: tuple[Phrase, ...], chart: Chart, found: list[Phrase]) -> None:
+def _follow(node: TrieNode, parts: tuple[Constituent, ...], chart: Chart, found: list[Constituent]) -> None:
     end = parts[-1].end
     ahead = chart[end]
     for rule in node.rules:
         if rule.forbidden.isdisjoint(ahead) and not (rule.required and rule.required.isdisjoint(ahead)):
-            found.append(Phrase(rule.symbol, end, rule.value, rule, parts))
+            found.append(Constituent(rule.symbol, end, rule.value, rule, parts))
     for symbol, phrases in ahead.items():
         if following := node.following.get(symbol):
             for phrase in phrases:
                 _follow(following, (*parts, phrase), chart, found)
 
 
-def _add(root: Node, elements: list[str], symbol: str, action: str | None, value: Value) -> None:
+def _add(root: TrieNode, elements: list[str], symbol: str, action: str | None, value: Value) -> None:
     nodes = [root]
     marked: dict[str, frozenset[str]] = dict.fromkeys("^>!", frozenset())
     for element in elements:
@@ -139,7 +141,7 @@ def _add(root: Node, elements: list[str], symbol: str, action: str | None, value
             marked["^"] |= frozenset(choices)
         reached = [node.extend(_symbols(choice)) for choice in choices for node in nodes]
         nodes = reached + nodes if element[-1] == "?" else reached
-    rule = Rule(symbol, action, value, *marked.values())
+    rule = GrammarRule(symbol, action, value, *marked.values())
     for node in nodes:
         node.rules.append(rule)
 

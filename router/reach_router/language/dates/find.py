@@ -5,7 +5,7 @@ from typing import Any
 
 from reach_router.language.clock import Clock
 from reach_router.language.dates import fallback, parts  # noqa: F401 - importing registers their actions
-from reach_router.language.dates.chart import Chart, Phrase, grammar, parse
+from reach_router.language.dates.chart import Chart, Constituent, grammar, parse
 from reach_router.language.dates.meanings import ACTIONS, IMPOSSIBLE, Context, Mismatch
 from reach_router.language.dates.period import Doubt, Period, When
 from reach_router.language.dates.ranges import readings
@@ -44,7 +44,7 @@ def find_dates(text: Text, clock: Clock) -> list[When]:
     return found
 
 
-def _candidates(chart: Chart, index: int, blocked: int) -> Iterator[tuple[int, Phrase]]:
+def _candidates(chart: Chart, index: int, blocked: int) -> Iterator[tuple[int, Constituent]]:
     """The phrases at a token, longest first, each with the first token of its span."""
     phrases = [phrase for symbol in _COMPLETE for phrase in chart[index].get(symbol, ())]
     for phrase in sorted(phrases, key=lambda phrase: -phrase.end):
@@ -59,7 +59,7 @@ def _candidates(chart: Chart, index: int, blocked: int) -> Iterator[tuple[int, P
             yield first, phrase
 
 
-def _read(phrase: Phrase, clock: Clock) -> tuple[tuple[Period, ...], Doubt | None] | None:
+def _read(phrase: Constituent, clock: Clock) -> tuple[tuple[Period, ...], Doubt | None] | None:
     """Where the first attempt had to guess, a second one guesses the other way."""
     if phrase.symbol == "VAGUE":
         return (), "vague"
@@ -86,7 +86,7 @@ def _read(phrase: Phrase, clock: Clock) -> tuple[tuple[Period, ...], Doubt | Non
     return periods, None if periods else "invalid"
 
 
-def _attempt(phrase: Phrase, context: Context) -> tuple[Period, ...]:
+def _attempt(phrase: Constituent, context: Context) -> tuple[Period, ...]:
     try:
         meaning = _meaning(phrase, context)
         return meaning if isinstance(meaning, tuple) else readings(context, meaning)
@@ -94,7 +94,7 @@ def _attempt(phrase: Phrase, context: Context) -> tuple[Period, ...]:
         return ()
 
 
-def _meaning(phrase: Phrase, context: Context) -> Any:
+def _meaning(phrase: Constituent, context: Context) -> Any:
     rule = phrase.rule
     if rule is None or rule.action is None:
         return phrase.value

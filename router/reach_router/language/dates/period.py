@@ -20,7 +20,7 @@ class Period:
 
 @dataclass(frozen=True)
 class When:
-    """A stretch of `Text.plain` and what it may mean: one reading unless there is a doubt."""
+    """A span of `Text.plain` and what it may mean: one reading unless there is a doubt."""
 
     start: int
     end: int

@@ -83,7 +83,7 @@ def simplified(lower: str) -> str:
 
 
 def stands_alone(plain: str, start: int, end: int) -> bool:
-    """Whether a stretch is free of the characters around it.
+    """Whether a span is free of the characters around it.
 
     Case matters after a full stop: `today.pdf` is a file and `today.Then` a missing space.
     """

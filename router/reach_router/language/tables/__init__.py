@@ -1,10 +1,9 @@
 """Words are data: each language keeps its vocabulary in `LANGUAGE/NAME.toml`."""
 
+import tomllib
 from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
-
-import tomli  # tomllib compiled, which takes a third of the time
 
 Language = Literal["en", "zh"]
 LANGUAGES: tuple[Language, ...] = ("en", "zh")
@@ -12,4 +11,4 @@ LANGUAGES: tuple[Language, ...] = ("en", "zh")
 
 @cache
 def table(name: str, language: Language) -> dict[str, Any]:
-    return tomli.loads((files(__name__) / language / f"{name}.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((files(__name__) / language / f"{name}.toml").read_text(encoding="utf-8"))

@@ -1,7 +1,5 @@
 """Binding requests to the tools of one catalogue."""
 
-from collections.abc import Callable
-from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 
@@ -9,28 +7,32 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.core.progress import track
 from reach_router.language.request import Request
 from reach_router.language.text import Text
-from reach_router.matching.arguments.assignment import assign, shortlist
+from reach_router.matching.arguments import coverage
+from reach_router.matching.arguments.assignment import assign, with_objects
 from reach_router.matching.arguments.binding import Binding
 from reach_router.matching.arguments.knowledge import Knowledge, study
-from reach_router.matching.arguments.offers.joined import scored_joined_offers
 from reach_router.matching.arguments.offers.offer import Offer
+from reach_router.matching.arguments.offers.scored import HOPELESS, Scored
 from reach_router.matching.arguments.offers.tagged import Tagged
-from reach_router.matching.arguments.probe import probe_for
-from reach_router.matching.arguments.scene import Scene
-from reach_router.matching.arguments.scoring import collect_offers, shipped_weights
-from reach_router.matching.arguments.semantics import Semantics
+from reach_router.matching.arguments.offers.typed import typed_offers
+from reach_router.matching.arguments.offers.written import written_offer
 from reach_router.matching.arguments.slots import Slot
 from reach_router.matching.arguments.tagger import Taggers
-from reach_router.matching.retrieval.encoding import Encoder, Encoding
+from reach_router.matching.arguments.tool_view import ToolView
+from reach_router.matching.network import network
+from reach_router.matching.passes import Passes
+from reach_router.matching.retrieval.encoding import Encoder
 
-# A question stands in for the words that would name the slot.
-_ASKED_FOR = 4.0
+# A read with this many examples is known better by them than by the network, which costs a second pass.
+_WELL_SHOWN = 8
 # A small router should cost milliseconds to make, and a large one should not take minutes to load.
 _FEWEST_EXAMPLES_PREPARED = 50
 _MOST_PREPARED = 200
 
 
 class Binder:
+    """Fills the arguments of any tool of a catalogue."""
+
     def __init__(
         self, catalog: Catalog, encoder: Encoder, cache_dir: Path | None, previous: "Binder | None" = None
     ) -> None:
@@ -40,7 +42,7 @@ class Binder:
         self._taggers = Taggers(catalog, encoder, cache_dir)
         self._known: dict[str, Knowledge] = {}
         self._prepared: set[str] = set()
-        self._notes = study(catalog, encoder, cache_dir, self._inherit(previous) if previous else {})
+        self._notes = study(catalog, cache_dir, self._inherit(previous) if previous else {})
 
     def _inherit(self, previous: "Binder") -> dict[str, bytes]:
         kept = self._catalog.unchanged_since(previous._catalog)
@@ -58,68 +60,74 @@ class Binder:
         for tool in track([tool for tool in tools if tool.id not in self._prepared], "Preparing tools"):
             self._prepared.add(tool.id)
             knowledge = self.knowledge(tool.id)
-            knowledge.senses.prepare()
+            if tool.leaves or not self.is_well_shown(tool.id):
+                network.prepare(knowledge.text, knowledge.slot_texts)
             by_language = {Text(example.text).language: example.text for example in tool.examples}
             if "zh" in by_language:
                 import_module("cn2an")  # slow, and the examples may have no number in characters
             for text in by_language.values() if tool.leaves else ():
-                request = Request.undated(text)
-                binding = self.bind(
-                    tool.id, request, cache(partial(self._encoder.encode, request.text.plain))
-                )
-                binding.issues(knowledge.habits)
+                self.bind(tool.id, Passes(Request.undated(text), self._encoder))
 
     def knowledge(self, tool_id: str) -> Knowledge:
         if tool_id not in self._known:
             tool, meanings = self._catalog[tool_id], self._catalog.meanings.get(tool_id, ())
             # Two threads may get here; both go on with whichever came first.
-            self._known.setdefault(
-                tool_id, Knowledge(tool, meanings, self._encoder, self._notes.get(tool_id))
-            )
+            self._known.setdefault(tool_id, Knowledge(tool, meanings, self._notes.get(tool_id)))
         return self._known[tool_id]
 
-    def bind(self, tool_id: str, request: Request, encode: Callable[[], Encoding]) -> Binding:
-        scene, semantics = self.look(tool_id, request, encode)
-        offers = self._shortlist(semantics, self.offers(scene, semantics, encode, pruned=True))
-        return self._choose(scene, semantics, [*offers, *scored_joined_offers(scene, offers)])
+    def is_well_shown(self, tool_id: str) -> bool:
+        """Whether its examples say all there is to know of a tool, so that the network need not run."""
+        tool = self._catalog[tool_id]
+        if tool.writes or len(tool.examples) < _WELL_SHOWN:
+            return False
+        profile = self.knowledge(tool_id).profile
+        return all(Tagged.can_decide(profile, slot) and not slot.parameter.required for slot in profile.slots)
+
+    def bind(self, tool_id: str, passes: Passes) -> Binding:
+        knowledge, request = self.knowledge(tool_id), passes.request
+        profile = knowledge.profile
+        view = ToolView(request, profile)
+        parse = None if self.is_well_shown(tool_id) else passes.parse
+        tags = profile.slots and profile.labelled
+        tagged = Tagged(
+            view,
+            self._taggers.tag(tool_id, request.text, passes.encode(request.text.plain)) if tags else None,
+        )
+        offers = list(tagged.offers())
+        if parse and (slots := [slot for slot in profile.fields if not tagged.knows(slot)]):
+            typed = typed_offers(view)
+            scores = network.score_slots(parse, knowledge.text, knowledge.slot_texts, typed)
+            for offer in Scored(view, parse, knowledge.slot_texts, scores, typed).offers(slots):
+                tagged.weigh(offer)
+                offer.score += coverage.reward(offer, view, parse)
+                offers.append(offer)
+        beam = assign(_distinct(offers))
+        beam = [
+            with_objects(state, profile) for state in (coverage.without_cuts(beam, parse) if parse else beam)
+        ]
+        return Binding(view, knowledge, offers, beam, parse)
 
     def bind_only(self, tool_id: str, slots: list[Slot], answer: Request) -> Binding | None:
         """Bind an answer to the slots that were asked about. `None` if it holds a doubt or another value."""
-        encode = cache(lambda: self._encoder.encode(answer.text.plain))
-        scene, semantics = self.look(tool_id, answer, encode)
-        asked = [
-            offer
-            for offer in self.offers(scene, semantics, encode)
-            if offer.values.keys() <= set(slots) and offer.source != "meaning"
-        ]
-        for offer in asked:
-            offer.score = _ASKED_FOR
-        binding = self._choose(scene, semantics, self._shortlist(semantics, asked))
-        stated = [(span.start, span.end) for span in answer.values] + [hit[:2] for hit in scene.terms]
+        knowledge = self.knowledge(tool_id)
+        view = ToolView(answer, knowledge.profile)
+        offers = [offer for offer in typed_offers(view) if offer.values.keys() <= set(slots)]
+        written = (slot for slot in slots if slot.kind in ("id", "structure"))
+        offers += (
+            written_offer(view, slot, span.start, span.end) for slot in written for span in answer.values
+        )
+        for offer in offers:
+            offer.score = len(offer.values)  # the question stands in for the words that would name the slot
+        binding = Binding(view, knowledge, offers, assign(offers))
+        stated = [(span.start, span.end) for span in answer.values] + [hit[:2] for hit in view.terms]
         whole = all(binding.reading.is_bound(start, end) for start, end in stated)
         return binding if whole and not any(offer.doubt for offer in binding.best.offers) else None
 
-    def look(self, tool_id: str, request: Request, encode: Callable[[], Encoding]) -> tuple[Scene, Semantics]:
-        knowledge = self.knowledge(tool_id)
-        profile = knowledge.profile
-        probe = probe_for(self._encoder) if profile.slots and request.text.language == "en" else None
-        return Scene(request, profile), Semantics(knowledge.senses, encode, probe)
 
-    def offers(
-        self, scene: Scene, semantics: Semantics, encode: Callable[[], Encoding], *, pruned: bool = False
-    ) -> list[Offer]:
-        profile = scene.profile
-        if not profile.slots:
-            return []
-        tagging = self._taggers.tag(profile.tool.id, scene.text, encode()) if profile.labelled else None
-        # A tagger's opinion can outweigh any score.
-        weights = shipped_weights(probed=True) if pruned and not (tagging and tagging.proposals) else None
-        return collect_offers(scene, semantics, Tagged(scene, tagging), weights)
-
-    def _shortlist(self, semantics: Semantics, offers: list[Offer]) -> list[Offer]:
-        return shortlist(offers, shipped_weights(probed=semantics.probe is not None)) if offers else []
-
-    def _choose(self, scene: Scene, semantics: Semantics, offers: list[Offer]) -> Binding:
-        weights = shipped_weights(probed=semantics.probe is not None) if offers else {}
-        action = self.knowledge(scene.profile.tool.id).action
-        return Binding(scene, semantics, action, offers, assign(scene, offers, weights))
+def _distinct(offers: list[Offer]) -> list[Offer]:
+    """The best of those that give the same values in the same words."""
+    best: dict[tuple[int, int, str], Offer] = {}
+    for offer in sorted(offers, key=lambda offer: offer.score):
+        if offer.score > HOPELESS:
+            best[offer.slot_bits, offer.occupies, str(list(offer.values.values()))] = offer
+    return list(best.values())

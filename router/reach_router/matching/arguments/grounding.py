@@ -11,27 +11,28 @@ from reach_router.language.text import START, fold
 from reach_router.language.words import stem
 from reach_router.matching.arguments.offers.offer import Offer
 from reach_router.matching.arguments.slots import Slot
-from reach_router.matching.arguments.stretches import Stretches
+from reach_router.matching.arguments.span_reader import SpanReader
 
-CHOICES = ("enum", "boolean")
 # The members of such an enum are names, and no paraphrase stands for one: Paris is not `berlin`.
 _NAMING = frozenset({"place", "person", "organization", "currency", "name", "identifier", "language"})
 
 
 class Grounding(NamedTuple):
+    """The offers that account for a call's values, and the values that no words account for."""
+
     offers: list[Offer]  # in the order of the text; no two share a word
     assembled: dict[Slot, Any]  # structures, whose parts are among the offers
     unplaced: dict[Slot, Any]  # values that no words state; of a list, those items
 
 
-def ground(stretches: Stretches, arguments: dict[str, Any], preferred: Sequence[Offer] = ()) -> Grounding:
+def ground(span_reader: SpanReader, arguments: dict[str, Any], preferred: Sequence[Offer] = ()) -> Grounding:
     """`arguments` are normalized and valid. Where a value stands twice, `preferred` offers say which."""
     claims = {
         slot: value
-        for slot in stretches.scene.profile.slots
+        for slot in span_reader.view.profile.slots
         if (value := value_at(arguments, slot.parameter)) is not None
     }
-    finder = _Finder(stretches, claims, preferred)
+    finder = _Finder(span_reader, claims, preferred)
     assembled: dict[Slot, Any] = {}
     unplaced: dict[Slot, Any] = {}
     # Long values choose first, since a short one may also occur inside them.
@@ -64,18 +65,18 @@ def lists_names(slot: Slot) -> bool:
 
 
 class _Finder:
-    def __init__(self, stretches: Stretches, claims: dict[Slot, Any], preferred: Sequence[Offer]) -> None:
+    def __init__(self, span_reader: SpanReader, claims: dict[Slot, Any], preferred: Sequence[Offer]) -> None:
         self.offers: list[Offer] = []
-        self._stretches = stretches
-        self._request = stretches.scene.request
+        self._span_reader = span_reader
+        self._request = span_reader.view.request
         self._claims = claims
         self._preferred = preferred
 
     def place(self, slot: Slot, value: Any) -> bool:
         if not slot.parameter.many and any(slot in offer.values for offer in self.offers):
             return True  # by the other end of its range
-        ranges_first = sorted(self._stretches.parsed, key=lambda offer: -len(offer.values))
-        written = (self._stretches.written(slot, *place) for place in self._places(value))
+        ranges_first = sorted(self._span_reader.parsed, key=lambda offer: -len(offer.values))
+        written = (self._span_reader.written(slot, *place) for place in self._places(value))
         fitting = [
             offer
             for offer in (*self._preferred, *ranges_first, *filter(None, written))
@@ -120,9 +121,9 @@ class _Finder:
 
     def _places_of_part(self, part: Any) -> list[tuple[int, int]]:
         if isinstance(part, str):
-            return [place for place in self._places(part) if not self._stretches.cuts_a_value(*place)]
+            return [place for place in self._places(part) if not self._span_reader.cuts_a_value(*place)]
         numbers = (span for span in self._request.spans if span.kind == "number" and span.value is not None)
-        return [(span.start, span.end) for span in numbers if same_value(float(span.value), part)]
+        return [(span.start, span.end) for span in numbers if part in (span.value, float(span.value))]
 
 
 def _parts(value: Any, schema: str) -> Iterator[Any]:

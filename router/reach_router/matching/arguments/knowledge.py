@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,59 +12,64 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tables import Meaning
 from reach_router.catalog.tool import Tool
 from reach_router.core.progress import track
-from reach_router.matching.arguments.binding import Habits
 from reach_router.matching.arguments.guards.intent import intent_findings
 from reach_router.matching.arguments.guards.reading import Reading
 from reach_router.matching.arguments.guards.verbs import Action
 from reach_router.matching.arguments.profile import Profile
-from reach_router.matching.arguments.scene import Scene
-from reach_router.matching.arguments.semantics import Senses
-from reach_router.matching.retrieval.encoding import Encoder
-from reach_router.matching.retrieval.store import Store, digest, recipe
+from reach_router.matching.arguments.tool_view import ToolView
+from reach_router.matching.network.schemas import SlotTexts, ToolText
+from reach_router.matching.retrieval.store import ArrayCache, digest, recipe
+
+Habits = frozenset[tuple[str, str]]
 
 # No example excuses a write from the other guards.
 _HABITS_OF_WRITES = ("question", "no_action", "other_action")
 
 
 class Knowledge:
-    def __init__(
-        self, tool: Tool, meanings: Sequence[Meaning], encoder: Encoder, notes: bytes | None = None
-    ) -> None:
+    """One tool's profile, its texts for the network, and what its examples show."""
+
+    def __init__(self, tool: Tool, meanings: Sequence[Meaning], notes: bytes | None = None) -> None:
         """`notes` are those of an earlier study of the same tool."""
         self.profile = profile = Profile(tool, meanings)
-        self.senses = Senses(profile, encoder)
         # The findings that the tool's own examples raise, and that are therefore ordinary for it.
         self.habits: Habits
         if notes:
-            lessons, kinds, keys, habits = json.loads(notes)
-            profile.lessons.restore(lessons, profile.slots)
+            example_stats, kinds, keys, habits = json.loads(notes)
+            profile.example_stats.restore(example_stats, profile.slots)
             self.action = Action(profile, kinds, keys)
             self.habits = frozenset(map(tuple, habits))
             return
-        examples = profile.lessons.study(tool.examples, profile.slots, profile.terms)
+        examples = profile.example_stats.study(tool.examples, profile.slots, profile.terms)
         self.action = Action.learn(profile, examples)
         self.habits = frozenset(
             (finding.code, finding.trigger)
             for request, values in examples
-            for finding in intent_findings(Reading(Scene(request, profile), self.action, values))
+            for finding in intent_findings(Reading(ToolView(request, profile), self.action, values))
             if not self.action.changes_things or finding.code in _HABITS_OF_WRITES
         )
 
+    @cached_property
+    def text(self) -> ToolText:
+        return ToolText(self.profile)
+
+    @cached_property
+    def slot_texts(self) -> SlotTexts:
+        return SlotTexts(self.text)
+
     def notes(self) -> bytes:
         learned = map(list, (self.action.kinds, self.action.keys, self.habits))
-        return json.dumps([self.profile.lessons.to_json(), *learned]).encode()
+        return json.dumps([self.profile.example_stats.to_json(), *learned]).encode()
 
 
-def study(
-    catalog: Catalog, encoder: Encoder, cache_dir: Path | None, known: Mapping[str, bytes]
-) -> dict[str, bytes]:
+def study(catalog: Catalog, cache_dir: Path | None, known: Mapping[str, bytes]) -> dict[str, bytes]:
     """By id, the notes on each tool that has examples. Those that are not `known` come from the cache."""
     notes = dict(known)
     tools = [tool for tool in catalog if tool.examples and tool.id not in known]
     if not tools:
         return notes
     method = recipe("matching/arguments", "language")
-    with closing(Store(cache_dir / "lessons.sqlite" if cache_dir else None, {})) as store:
+    with closing(ArrayCache(cache_dir / "examples.sqlite" if cache_dir else None, {})) as store:
         for tool in track(tools, "Studying examples"):
             meanings = catalog.meanings.get(tool.id, ())
             examples = [(example.text, example.arguments) for example in tool.examples]
@@ -74,7 +80,7 @@ def study(
             if stored and stored["source"].tobytes() == source.encode():
                 notes[tool.id] = stored["notes"].tobytes()
                 continue
-            notes[tool.id] = Knowledge(tool, meanings, encoder).notes()
+            notes[tool.id] = Knowledge(tool, meanings).notes()
             written = {"source": source.encode(), "notes": notes[tool.id]}
             store.put(
                 digest(tool.id), {name: np.frombuffer(data, np.uint8) for name, data in written.items()}

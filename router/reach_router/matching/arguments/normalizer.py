@@ -16,7 +16,6 @@ from reach_router.language.spans import Span
 from reach_router.language.text import Text, fold
 from reach_router.language.words import split_name
 from reach_router.matching.arguments.offers.dates import nearest, read_period
-from reach_router.matching.arguments.offers.identifiers import in_accepted_case
 from reach_router.matching.arguments.offers.numbers import number_for
 from reach_router.matching.arguments.profile import Profile
 from reach_router.matching.arguments.slots import TEMPORAL, Slot, slot_for, truth_values
@@ -35,6 +34,11 @@ def normalize_value(profile: Profile, slot: Slot, value: Any, clock: Clock) -> A
         return _normalize_item(profile, slot, value, clock)
     items = value if isinstance(value, list | tuple) else _split(profile, slot, value, clock)
     return [_normalize_item(profile, slot, item, clock) for item in items]
+
+
+def in_accepted_case(slot: Slot, value: str) -> str | None:
+    """People type codes in any case, and a pattern says which is meant."""
+    return next(filter(slot.parameter.accepts, (value, value.upper(), value.lower())), None)
 
 
 def _normalize_object(
@@ -150,7 +154,7 @@ def _read(profile: Profile, slot: Slot, value: str | int | float, clock: Clock) 
     return _temporal(profile, slot, written, clock) if slot.kind in TEMPORAL else None
 
 
-def _temporal(profile: Profile, slot: Slot, written: str, clock: Clock) -> str | None:
+def _temporal(profile: Profile, slot: Slot, written: str, clock: Clock) -> Any:
     if slot.parameter.format and slot.parameter.accepts(written):
         return written
     if slot.kind == "date" and not slot.layout:

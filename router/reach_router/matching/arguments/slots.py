@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal, cast
 
-from propcache.api import cached_property
-
 from reach_router.catalog.schema import Parameter
+from reach_router.language.codes import Register
+from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import concepts_of, invert, is_light, section
 from reach_router.language.numerals import any_of
 from reach_router.language.text import fold
@@ -19,24 +19,30 @@ Kind = Literal["enum", "boolean", "number", "date", "date-time", "time", "id", "
 LOW_POLES = ("from", "min")
 HIGH_POLES = ("to", "max")
 TEMPORAL = ("date", "date-time", "time")
+CHOICES = ("enum", "boolean")
+# Layouts of a moment that only a description asks for.
+UNIX_SECONDS, UNIX_MILLISECONDS, ISO_UTC = STAMPS = ("unix seconds", "unix milliseconds", "iso")
 
 # In order of precedence where a name holds several.
-_SORTS = (
+SORTS = (
     "email", "url", "phone", "currency", "file", "identifier", "year", "month", "date", "time", "percent",
     "prose", "place", "category", "title", "organization", "person", "money", "limit", "people", "count",
     "duration", "language", "unit", "name",
 )  # fmt: skip
 _NUMERIC_SORTS = {"identifier", "year", "month", "percent", "money", "limit", "people", "count", "duration"}
-_TEXT_SORTS = set(_SORTS) - {"limit", "people", "count", "duration"}
+_TEXT_SORTS = set(SORTS) - {"limit", "people", "count", "duration"}
 _FORMAT_SORTS = {"email": "email", "idn-email": "email", "uri": "url", "url": "url", "iri": "url"}
 _LAYOUT = re.compile(r"yyyy([-/.])mm\1dd|(?:dd([-/.])mm|mm([-/.])dd)[-/.]yyyy|yyyy-mm|hh:mm(?::ss)?")
 _LAYOUT_CODES = (("hh:mm", "%H:%M"), (":ss", ":%S"), ("yyyy", "%Y"), ("mm", "%m"), ("dd", "%d"))
-_PROBES = {"%Y-%m-%d": "2026-03-04", "%H:%M": "15:30", "%H:%M:%S": "15:30:00", "%Y-%m": "2026-03"}
+_SAMPLES = {"%Y-%m-%d": "2026-03-04", "%H:%M": "15:30", "%H:%M:%S": "15:30:00", "%Y-%m": "2026-03"}
+_LONGEST_DOCSTRING = 4_000
 _QUOTED_VALUE = re.compile(r"(?<!\w)['\"`]([^'\"`]{1,40})['\"`](?!\w)")
 
 
 @dataclass(frozen=True, eq=False)
 class Slot:
+    """A parameter, with what its schema and words say about its values."""
+
     parameter: Parameter
     index: int
     kind: Kind
@@ -47,6 +53,7 @@ class Slot:
     name_stems: tuple[str, ...]
     description_stems: tuple[str, ...]
     listed: tuple[str, ...]  # values that the description gives as examples
+    description: str  # its own, or else what the tool's says of it
 
     @cached_property
     def name(self) -> str:
@@ -57,11 +64,33 @@ class Slot:
         return 1 << self.index
 
     @cached_property
+    def states_a_reason(self) -> bool:
+        return any("reason" in concepts_of(word) for word in self.name_stems[-1:])
+
+    @cached_property
+    def wants_zone(self) -> bool:
+        """Whether it takes the IANA name of a time zone."""
+        named = "".join(self.name_stems).endswith(("timezon", "tz"))
+        return self.kind in ("text", "id") and (named or "iana" in self.description.lower())
+
+    @cached_property
+    def wants_code(self) -> Register | None:
+        """Whether it takes the ISO code of a country or of a language, and not its name."""
+        said = f"{split_name(self.name)} {self.description.lower()}"
+        if self.kind not in ("text", "id") or not re.search(
+            r"\biso\b|\bcode\b|(?:two|2)[- ]letter|bcp.?47", said
+        ):
+            return None
+        if re.search(r"\blang(?:uage)?\b|locale|639", said) and "programming" not in said:
+            return "languages"
+        return "territories" if re.search(r"country|3166", said) and "name" not in said else None
+
+    @cached_property
     def wants_fraction(self) -> bool | None:
         """Whether 5% is 0.05 here. `None` where the schema does not say."""
         if "maximum" in self.parameter.schema:
             return bool(self.parameter.schema["maximum"] <= 1)
-        described = self.parameter.description.lower()
+        described = self.description.lower()
         hints = section("concepts", "hints")["fraction"]
         if any(re.search(rf"{re.escape(hint)}(?!0)", described) for hint in hints):
             return True
@@ -71,12 +100,13 @@ class Slot:
         return False if says_percent or "number" not in self.parameter.types else None
 
 
-def slot_for(parameter: Parameter, index: int) -> Slot:
+def slot_for(parameter: Parameter, index: int, tool_description: str = "") -> Slot:
     name_words = split_name(parameter.name).split()
     name_stems = tuple(stems(" ".join(name_words)))
-    described = fold(parameter.description)
+    description = parameter.description or _documented(parameter.path[-1], tool_description)
+    described = fold(description)
     head = re.split(r"[.,;:(]", described)[0]
-    layout = _layout(parameter, described)
+    layout = _layout(parameter, described) or _stamp_layout(parameter, name_words, described)
     kind = _kind(parameter, layout)
     sort = _sort(parameter, kind, name_stems, stems(head))
     if kind == "text" and sort in ("identifier", "email", "url", "phone"):
@@ -91,7 +121,8 @@ def slot_for(parameter: Parameter, index: int) -> Slot:
         layout=layout,
         name_stems=name_stems,
         description_stems=tuple(stems(" ".join(word for word in described.split() if not is_light(word)))),
-        listed=_listed(parameter),
+        listed=_listed(parameter, description),
+        description=description,
     )
 
 
@@ -141,7 +172,9 @@ def _kind(parameter: Parameter, layout: str | None) -> Kind:
         )
     if parameter.format in TEMPORAL:
         return cast(Kind, parameter.format)
-    if types & {"integer", "number"}:
+    if layout in STAMPS:
+        return "date-time"
+    if types & {"integer", "number"} and "string" not in types:
         return "number"
     if types and "string" not in types:
         return "structure"
@@ -155,15 +188,42 @@ def _layout(parameter: Parameter, described: str) -> str | None:
     if parameter.format or parameter.enum:
         return None
     if parameter.pattern and not parameter.accepts("a1") and not parameter.accepts("1234-5678"):
-        return next((layout for layout, probe in _PROBES.items() if parameter.accepts(probe)), None)
+        return next((layout for layout, sample in _SAMPLES.items() if parameter.accepts(sample)), None)
     found = list(_LAYOUT.finditer(described))
     if not found:
+        return None
+    if "ddthh" in described:
         return None
     layout = found[0][0]
     for written, code in _LAYOUT_CODES:
         layout = layout.replace(written, code)
     # A date and a time in one string, with no format to say how they join, keep the request's wording.
     return layout if len({match[0].startswith("hh") for match in found}) == 1 else None
+
+
+def _stamp_layout(parameter: Parameter, name_words: list[str], described: str) -> str | None:
+    said = f"{' '.join(name_words)} {described}"
+    if parameter.format or parameter.enum or parameter.pattern or "duration" in said:
+        return None
+    if re.search(
+        r"\b(?:unix|epoch|posix) (?:time|epoch|sec|milli|ms)|since (?:the )?(?:unix )?epoch|\(unix\)", said
+    ):
+        return UNIX_MILLISECONDS if re.search(r"\bms\b|milli", said) else UNIX_SECONDS
+    if "string" not in parameter.types or not re.search(
+        r"iso[ -]?8601|rfc[ -]?3339|\biso (?:date|time|format)|ddthh", said
+    ):
+        return None
+    return ISO_UTC if re.search(r"time|hh:mm|3339", said) or "date" not in said else "%Y-%m-%d"
+
+
+def _documented(name: str, tool_description: str) -> str:
+    """A tool made from a function often describes its parameters in its docstring: `key (str): The key`."""
+    if name not in tool_description:
+        return ""
+    label = rf"(?:^|[.;:,] )[ \t*`-]*(?::param )?{re.escape(name)}`?(?: \([^)\n]*\))?(?::| -) +"
+    entry = label + r"(.+?)(?=[.;,] \w+(?: \([^)\n]*\))?: |$)"
+    found = re.search(entry, tool_description[:_LONGEST_DOCSTRING], re.MULTILINE)
+    return found[1] if found else ""
 
 
 def _sort(parameter: Parameter, kind: Kind, name_stems: tuple[str, ...], head_stems: list[str]) -> str:
@@ -183,12 +243,12 @@ def _sort(parameter: Parameter, kind: Kind, name_stems: tuple[str, ...], head_st
         ):
             return "email"
         if found:
-            return min(found, key=_SORTS.index)
+            return min(found, key=SORTS.index)
     for word in head_stems[:6]:
         if word in map(stem, section("concepts", "hints")["identifier"]) and "or" not in head_stems:
             return "identifier"
         if found := concepts_of(word) & allowed - {"identifier", "prose", "phone", "url", "name"}:
-            return min(found, key=_SORTS.index)
+            return min(found, key=SORTS.index)
     return (
         "name"
         if kind != "number" and any("name" in concepts_of(word) for word in (*name_stems, *head_stems))
@@ -198,7 +258,7 @@ def _sort(parameter: Parameter, kind: Kind, name_stems: tuple[str, ...], head_st
 
 def _is_numbered(name_stems: tuple[str, ...], head_stems: list[str]) -> bool:
     """A string that is described as an "apartment number" is an id, whatever its name."""
-    english = [word for word in head_stems if word.isascii()]
+    english = [word for word in head_stems if grammar_of(word).spaced]
     is_phone = any("phone" in concepts_of(word) for word in (*name_stems, *english))
     return english[1:][-1:] == ["number"] and "or" not in english and not is_phone
 
@@ -222,6 +282,8 @@ def _described_poles() -> dict[str, re.Pattern[str]]:
 
 def _unit(name_words: list[str], described: str) -> Unit | None:
     known = units_by_word()
+    if len(name_words) > 1 and name_words[-1] in ("m", "s", "g"):  # radius_m
+        return known.get({"m": "meters", "s": "seconds", "g": "grams"}[name_words[-1]], (None,))[-1]
     for word in reversed(name_words):
         if (
             word in known
@@ -238,7 +300,7 @@ def _unit(name_words: list[str], described: str) -> Unit | None:
 @cache
 def _unit_in_description() -> re.Pattern[str]:
     known = sorted(units_by_word(), key=len, reverse=True)
-    plain = [word for word in known if not word.isascii() and len(word) > 1]
+    plain = [word for word in known if not grammar_of(word).spaced and len(word) > 1]
     plain += [word for word in known if word.isalpha() and len(word) > 3 and word.endswith("s")]
     openers = "|".join(map(re.escape, section("concepts", "hints")["unit_opener"]))
     return re.compile(
@@ -247,8 +309,7 @@ def _unit_in_description() -> re.Pattern[str]:
     )
 
 
-def _listed(parameter: Parameter) -> tuple[str, ...]:
-    description = parameter.description
+def _listed(parameter: Parameter, description: str) -> tuple[str, ...]:
     values = _QUOTED_VALUE.findall(description)
     if not values and (match := _listing().search(description)):
         values = re.split(r"\s*(?:[,，、/]|\bor\b|\band\b|\betc\b)\s*", match[1])

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from reach_router.catalog.tables import Meaning
+from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import section
 from reach_router.language.phrases import Hit, Phrases, leftmost_longest
 from reach_router.language.request import Request
@@ -18,12 +19,16 @@ _LONGEST_UNIT = 40  # characters
 
 
 class Term(NamedTuple):
+    """What a phrase means for one slot, and who says so."""
+
     slot: Slot
     value: Any
     source: TermSource
 
 
 class Terms:
+    """A tool's enum members and synonyms, ready to be found in a text."""
+
     def __init__(self, slots: list[Slot], meanings: Iterable[Meaning]) -> None:
         by_name = {slot.name: slot for slot in slots}
         self.by_phrase: dict[str, list[Term]] = defaultdict(list)
@@ -40,13 +45,19 @@ class Terms:
                     self._plain[term.slot][phrase] = term.value
         # Plurals come last, so that they never hide a phrase that was declared.
         for phrase, terms in list(self.by_phrase.items()):
-            if phrase.isascii() and len(phrase) > 2 and phrase[-1].isalpha():
+            if grammar_of(phrase).inflects and len(phrase) > 2 and phrase[-1].isalpha():
                 self.by_phrase.setdefault(phrase[:-1] if phrase.endswith("s") else f"{phrase}s", terms)
         self._slots = {term.slot for terms in self.by_phrase.values() for term in terms}
+        self._with_synonyms = {
+            term.slot for terms in self.by_phrase.values() for term in terms if term.source == "synonym"
+        }
         self._phrases = Phrases(self.by_phrase)
 
     def has(self, slot: Slot) -> bool:
         return slot in self._slots
+
+    def has_synonyms(self, slot: Slot) -> bool:
+        return slot in self._with_synonyms
 
     def find(self, lower: str) -> list[Hit[list[Term]]]:
         return leftmost_longest(self._phrases.find_all(lower))
@@ -56,7 +67,7 @@ class Terms:
         return {
             phrase: value
             for phrase, value in self._plain.get(slot, {}).items()
-            if phrase.isascii() == english
+            if grammar_of(phrase).spaced == english
         }
 
     def _add_declared(self, slot: Slot) -> None:
@@ -123,7 +134,7 @@ def _is_turned(request: Request, hit: Hit[list[Term]]) -> bool:
     is_participle = lower[hit.start : hit.end].split()[0].endswith(tuple(states["participle_endings"]))
     prefixes = states["turning"] + states["turning_participle"] if is_participle else states["turning"]
     for prefix in filter(before.endswith, prefixes):
-        if prefix.isascii():
+        if grammar_of(prefix).inflects:
             # A member may itself be what is awaited: "waiting for review".
             named = not is_participle and all(term.source == "enum" for term in hit.value)
             if not named and not before.removesuffix(prefix)[-1:].isalpha():

@@ -10,12 +10,14 @@ from reach_router.matching.arguments.slots import Slot
 _MOST_ERRORS = 20
 
 
-class Verdict(NamedTuple):
+class Validity(NamedTuple):
+    """The required parameters that are missing, and the schema's other complaints."""
+
     missing: list[str]
     errors: list[tuple[str, str]]  # the parameter, and what is wrong
 
 
-def check(profile: Profile, arguments: dict[str, Any], *, hidden: bool = False) -> Verdict:
+def check(profile: Profile, arguments: dict[str, Any], *, hidden: bool = False) -> Validity:
     """With `hidden`, no message quotes a value."""
     missing: list[str] = []
     errors: list[tuple[str, str]] = []
@@ -35,7 +37,7 @@ def check(profile: Profile, arguments: dict[str, Any], *, hidden: bool = False) 
                 message += suggestion(error.kind.as_dict()["unexpected"][0], profile.tool.leaves)
             errors.append((".".join(path), message))
     order = {name: index for index, name in enumerate(profile.tool.leaves)}
-    return Verdict(sorted(set(missing), key=lambda name: (order.get(name, len(order)), name)), errors)
+    return Validity(sorted(set(missing), key=lambda name: (order.get(name, len(order)), name)), errors)
 
 
 def reversed_ranges(profile: Profile, arguments: dict[str, Any]) -> list[tuple[Slot, Slot]]:

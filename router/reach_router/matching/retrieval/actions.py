@@ -32,12 +32,16 @@ _OPPOSITES = [
 
 
 class ToolActions(NamedTuple):
+    """The actions that a tool names itself, and those that its examples show."""
+
     own: int  # those of its name and description
     shown: int  # those of any of its texts
     changes: bool
 
 
 class Agreement(NamedTuple):
+    """How a request's action compares with each contender's."""
+
     same_action: bool
     other_action: bool  # the request orders what none of the tool's texts mention, and the tool has its own
     opposite_action: bool

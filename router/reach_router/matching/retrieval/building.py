@@ -10,19 +10,21 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.core.progress import track
 from reach_router.matching.retrieval.encoding import Encoder
 from reach_router.matching.retrieval.index import Index
-from reach_router.matching.retrieval.profile import Profile, build_profile, read
-from reach_router.matching.retrieval.reader import Reader, text_key
+from reach_router.matching.retrieval.profile import IndexedTool, build_profile, read
+from reach_router.matching.retrieval.reader import Reader
 from reach_router.matching.retrieval.sources import Sources, gather
-from reach_router.matching.retrieval.store import Store, digest, recipe
+from reach_router.matching.retrieval.store import ArrayCache, digest, recipe
 
 
 @dataclass(frozen=True)
 class Build:
+    """An index, with what the next build can reuse."""
+
     fingerprint: str
     catalog: Catalog
     sources: list[Sources]  # of each tool
     keys: list[str]  # under which each tool's profile is cached
-    profiles: Mapping[str, Profile]  # by cache key
+    profiles: Mapping[str, IndexedTool]  # by cache key
     unsaved: Mapping[str, bytes]  # the vectors of texts that no cache file holds
     index: Index
 
@@ -33,7 +35,7 @@ def build_index(catalog: Catalog, encoder: Encoder, cache_dir: Path | None, prev
         previous = None
     sources, keys = map(list, zip(*_keyed_sources(catalog, previous), strict=True))
     path = cache_dir / f"retrieval-{digest(encoder.fingerprint)}.sqlite" if cache_dir else None
-    with closing(Store(path, previous.unsaved if previous else {})) as store:
+    with closing(ArrayCache(path, previous.unsaved if previous else {})) as store:
         reader = Reader(encoder, store)
         profiles = _profiles(
             dict(zip(keys, sources, strict=True)), previous.profiles if previous else {}, reader, store
@@ -42,7 +44,7 @@ def build_index(catalog: Catalog, encoder: Encoder, cache_dir: Path | None, prev
         index = Index([profiles[key] for key in keys], reader.baselines, store, heads_key)
         store.keep_only("tool", keys)
         store.keep_only("heads", [heads_key])
-    wanted = (text_key(text) for source in sources for text in source.texts) if store.unsaved else ()
+    wanted = (key for source in sources for key in reader.keys_of(source.texts)) if store.unsaved else ()
     unsaved = {key: store.unsaved[key] for key in wanted if key in store.unsaved}
     return Build(encoder.fingerprint, catalog, sources, keys, profiles, unsaved, index)
 
@@ -59,14 +61,14 @@ def _keyed_sources(catalog: Catalog, previous: Build | None) -> Iterator[tuple[S
 
 
 def _profiles(
-    sources: Mapping[str, Sources], known: Mapping[str, Profile], reader: Reader, store: Store
-) -> dict[str, Profile]:
+    sources: Mapping[str, Sources], known: Mapping[str, IndexedTool], reader: Reader, store: ArrayCache
+) -> dict[str, IndexedTool]:
     profiles = {}
     for key in sources:
         if key in known:
             profiles[key] = known[key]
         elif stored := store.get(key):
-            profiles[key] = Profile.unpack(stored)
+            profiles[key] = IndexedTool.unpack(stored)
     texts = [(key, text) for key, source in sources.items() if key not in profiles for text in source.texts]
     for key, group in groupby(track(texts, "Indexing texts"), key=lambda pair: pair[0]):
         profiles[key] = build_profile(sources[key], [read(text, reader) for _, text in group])

@@ -19,6 +19,8 @@ _MOST_TEXTS_TIMES_TOOLS = 16_000_000
 
 @dataclass(frozen=True)
 class Discriminants:
+    """The directions in which the examples of a catalogue's tools differ."""
+
     directions: Vectors  # in which the texts of one tool differ anyway, scaled by how much to discount each
     weights: Vectors  # for each tool: its softmax weights, and its mean with those directions discounted
     squares: Vectors  # the discounted square of each mean

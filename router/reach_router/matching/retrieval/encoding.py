@@ -13,12 +13,16 @@ Role = Literal["query", "passage"]
 
 @dataclass(frozen=True)
 class Encoding:
+    """The vector of a text, and those of its word pieces."""
+
     vector: Vectors  # of unit length
     token_vectors: Vectors  # a row for each word piece of the whole text, without special tokens
     offsets: list[tuple[int, int]]  # of each piece, in the text
 
 
 class Encoder(Hashable, Protocol):
+    """Turns a text into vectors."""
+
     @property
     def fingerprint(self) -> str:
         """Changes whenever the vectors would, so that it can key caches."""

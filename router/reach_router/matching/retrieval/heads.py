@@ -7,7 +7,7 @@ import numpy as np
 
 from reach_router.matching.retrieval.encoding import Vectors
 from reach_router.matching.retrieval.postings import Indices, Lookup, Postings, ranges
-from reach_router.matching.retrieval.profile import Profile
+from reach_router.matching.retrieval.profile import IndexedTool
 from reach_router.matching.retrieval.windows import unit
 
 # An exact fit takes cubic time. Past this many texts, the fit is made on each request's neighbours.
@@ -23,7 +23,7 @@ _TEXTS_BY_WORDING = 48
 _TOOLS_BY_WORDING = 8
 
 
-class Probe(NamedTuple):
+class QueryFeatures(NamedTuple):
     """A request, as the heads see it."""
 
     vector: Vectors
@@ -34,6 +34,8 @@ class Probe(NamedTuple):
 
 
 class Votes(NamedTuple):
+    """The score of each tool by both heads."""
+
     tools: Indices  # all or some, in ascending order
     joint: Vectors
     wording: Vectors
@@ -60,17 +62,17 @@ class ExactHead:
         self._joint, self._wording = coefficients
         self._tools = np.arange(len(self._joint))
 
-    def vote(self, probe: Probe) -> Votes:
+    def vote(self, features: QueryFeatures) -> Votes:
         # Unlike `@`, vecdot starts no threads, which cost more than they save here.
-        kernel = _joint_kernel(np.vecdot(self._vectors, probe.vector), probe.overlaps)
-        return Votes(self._tools, np.vecdot(self._joint, kernel), np.vecdot(self._wording, probe.overlaps))
+        kernel = _joint_kernel(np.vecdot(self._vectors, features.vector), features.overlaps)
+        return Votes(self._tools, np.vecdot(self._joint, kernel), np.vecdot(self._wording, features.overlaps))
 
 
 class LocalHead:
     """Fitted on the texts nearest to each request, which FAISS and the inverted index find."""
 
     def __init__(
-        self, vectors: Vectors, sizes: Indices, terms: Postings, profiles: Sequence[Profile]
+        self, vectors: Vectors, sizes: Indices, terms: Postings, profiles: Sequence[IndexedTool]
     ) -> None:
         import faiss  # slow to import, and small catalogues never need it
 
@@ -90,18 +92,18 @@ class LocalHead:
         self._index.train(centres)  # only finds the range of the components
         self._index.add(centres)
 
-    def vote(self, probe: Probe) -> Votes:
-        cells = self._nearest_cells(probe.vector)
+    def vote(self, features: QueryFeatures) -> Votes:
+        cells = self._nearest_cells(features.vector)
         members = self._members[ranges(self._starts[cells], self._sizes[cells])]
-        sharing = np.flatnonzero(probe.overlaps > 0.25 * probe.overlaps.max())
-        rows = _union(members, sharing[_largest(probe.overlaps[sharing], _TEXTS_BY_WORDING)])
+        sharing = np.flatnonzero(features.overlaps > 0.25 * features.overlaps.max())
+        rows = _union(members, sharing[_largest(features.overlaps[sharing], _TEXTS_BY_WORDING)])
         vectors = self._vectors[rows]
-        near = closeness(np.vecdot(vectors, probe.vector), probe.overlaps[rows], probe.fluency)
+        near = closeness(np.vecdot(vectors, features.vector), features.overlaps[rows], features.fluency)
         nearest = _largest(near, _NEIGHBOURS)
-        points = np.concatenate([vectors[nearest], probe.vector[None]])
-        kernels = _kernels(points @ points.T, self._terms.cosines_among(rows[nearest], probe.terms))
+        points = np.concatenate([vectors[nearest], features.vector[None]])
+        kernels = _kernels(points @ points.T, self._terms.cosines_among(rows[nearest], features.terms))
         weights = np.linalg.solve(kernels[:, :-1, :-1], kernels[:, :-1, -1:])[..., 0]
-        tools = _union(self._owners[rows], _largest(probe.suggested, _TOOLS_BY_WORDING))
+        tools = _union(self._owners[rows], _largest(features.suggested, _TOOLS_BY_WORDING))
         places = tools.searchsorted(self._owners[rows[nearest]])
         joint, wording = (np.bincount(places, row, len(tools)).astype(np.float32) for row in weights)
         return Votes(tools, joint, wording)

@@ -7,54 +7,57 @@ from itertools import accumulate
 import numpy as np
 
 from reach_router.language.tables import LANGUAGES, Language
-from reach_router.language.text import Text
-from reach_router.matching.retrieval.actions import Agreement, ToolActions, compare
+from reach_router.matching.retrieval.actions import ToolActions, compare
 from reach_router.matching.retrieval.discriminants import Discriminants
 from reach_router.matching.retrieval.encoding import Encoding, Vectors
 from reach_router.matching.retrieval.heads import (
     MOST_EXACT_TEXTS,
     ExactHead,
     LocalHead,
-    Probe,
+    QueryFeatures,
     closeness,
     fit_exactly,
 )
 from reach_router.matching.retrieval.postings import Indices, Postings
-from reach_router.matching.retrieval.profile import PIECE_SCALE, Profile
+from reach_router.matching.retrieval.profile import PIECE_SCALE, IndexedTool
+from reach_router.matching.retrieval.query import Query
 from reach_router.matching.retrieval.reader import Baseline
-from reach_router.matching.retrieval.store import Store
+from reach_router.matching.retrieval.store import ArrayCache
 from reach_router.matching.retrieval.wording import Wording, read_wording
-
-# docs/ranking.md says what each one means.
-SIGNALS = (
-    "joint_head", "wording_head", "words", "spellings", "coverage",
-    "linear_head", "whitened", "distance",
-    "request_explained", "tool_mentioned",
-    "schema", "spread", "constant",
-    *Agreement._fields,
-)  # fmt: skip
 
 _MOST_CONTENDERS = 10
 _FEWEST_CONTENDERS = 3
 _CONTENDING_MARGIN = 0.45
+# A name and a description rank roughly, so the network is shown more tools to choose from.
+_MOST_TEXTS_OF_A_BARE_TOOL = 4
+_CONTENDERS_IF_BARE = 14
 
 
 @dataclass(frozen=True)
-class Evidence:
-    probe: Probe
+class ToolSignals:
+    """What speaks for each of the tools that may be meant."""
+
+    features: QueryFeatures
     wording: Wording
     shortlist: Indices  # tools, best first by a rough score. The first few are the contenders.
-    signals: Vectors  # a row for each contender, a column for each of `SIGNALS`
+    signals: Vectors  # a row for each contender, a column for each signal in docs/ranking.md
     sizes: list[int]  # how many texts each contender has
+    chinese: bool
 
 
 class Index:
+    """Finds the contenders for a request, with the signals for each."""
+
     def __init__(
-        self, profiles: Sequence[Profile], baselines: Mapping[Language, Baseline], store: Store, key: str
+        self,
+        profiles: Sequence[IndexedTool],
+        baselines: Mapping[Language, Baseline],
+        store: ArrayCache,
+        key: str,
     ) -> None:
         """The fitted heads are cached under `key`."""
         self._profiles = profiles
-        self._baselines = baselines
+        self.baselines = baselines
         self._sizes = np.array([len(profile.vectors) for profile in profiles])
         self._starts = self._sizes.cumsum() - self._sizes
         self._vectors = np.concatenate([profile.vectors for profile in profiles], dtype=np.float32)
@@ -86,26 +89,28 @@ class Index:
             else LocalHead(self._vectors, self._sizes, self._terms, profiles)
         )
 
-    def gather(self, text: Text, encoding: Encoding) -> Evidence:
-        baseline = self._baselines[text.language]
+    def gather(self, query: Query, encoding: Encoding) -> ToolSignals:
+        baseline = self.baselines[query.language]
         encoding = baseline.centre(encoding)
         vector, fluency = encoding.vector, baseline.fluency
-        wording = read_wording(text.lower)
+        wording = read_wording(query.words)
         overlap = self._terms.overlap(wording.terms, wording.spellings, wording.words)
         by_terms, by_spelling, by_words = overlap.cosines
-        probe = Probe(vector, fluency, overlap.first, by_terms, by_words + by_spelling)
+        features = QueryFeatures(vector, fluency, overlap.first, by_terms, by_words + by_spelling)
 
-        tools, joint, by_wording = self._head.vote(probe)
+        tools, joint, by_wording = self._head.vote(features)
         meaning = joint + np.vecdot(self._centres[tools], vector)
         # Only the contenders are worth the dearer signals, and a rough blend is enough to find them.
         rough = (0.1 + 0.5 * fluency) * meaning + (0.6 - 0.4 * fluency) * by_wording
-        rough += 0.25 * probe.suggested[tools]
+        rough += 0.25 * features.suggested[tools]
         order = (-rough).argsort(kind="stable")
         close = np.count_nonzero(rough[order[:_MOST_CONTENDERS]] > rough[order[0]] - _CONTENDING_MARGIN)
-        places = order[: max(close, _FEWEST_CONTENDERS)]
+        is_bare = self._sizes[tools[order[0]]] <= _MOST_TEXTS_OF_A_BARE_TOOL
+        places = order[: _CONTENDERS_IF_BARE if is_bare else max(close, _FEWEST_CONTENDERS)]
         contenders = tools[places]
         numbers = contenders.tolist()
 
+        rows = [slice(self._starts[tool], self._starts[tool] + self._sizes[tool]) for tool in numbers]
         agreements = [compare(wording.actions, wording.commands, self._actions[tool]) for tool in numbers]
         columns = [
             joint[places], by_wording[places],
@@ -113,34 +118,42 @@ class Index:
             *self._discriminants.compare(vector, contenders),
             *_align(encoding, wording, [self._profiles[tool] for tool in numbers]),
             np.vecdot(self._schemas[contenders], vector),
-            self._spreads[text.language][contenders], [1] * len(numbers),
+            self._spreads[query.language][contenders],
+            [np.vecdot(self._vectors[own], vector).max() for own in rows],
+            [by_terms[own].max() for own in rows],
             *zip(*agreements, strict=True),
         ]  # fmt: skip
         signals = np.array(columns, dtype=np.float32).T
-        return Evidence(probe, wording, tools[order], signals, self._sizes[contenders].tolist())
+        return ToolSignals(
+            features, wording, tools[order], signals, self._sizes[contenders].tolist(), query.language == "zh"
+        )
 
-    def closeness_of_texts(self, evidence: Evidence, tool: int) -> Vectors:
+    def closeness_of_texts(self, evidence: ToolSignals, tool: int) -> Vectors:
         """To the tool's name, descriptions and examples."""
-        probe = evidence.probe
+        features = evidence.features
         own = slice(self._starts[tool], self._starts[tool] + self._sizes[tool])
-        return closeness(np.vecdot(self._vectors[own], probe.vector), probe.overlaps[own], probe.fluency)
+        return closeness(
+            np.vecdot(self._vectors[own], features.vector), features.overlaps[own], features.fluency
+        )
 
-    def closeness_of_negatives(self, evidence: Evidence, tool: int) -> Vectors:
+    def closeness_of_negatives(self, evidence: ToolSignals, tool: int) -> Vectors:
         vectors = self._profiles[tool].negative_vectors
         if not len(vectors):
             return vectors
         overlaps = self._negative_terms.overlap(evidence.wording.terms).cosines[0]
         own = slice(self._negative_ends[tool] - len(vectors), self._negative_ends[tool])
-        return closeness(np.vecdot(vectors, evidence.probe.vector), overlaps[own], evidence.probe.fluency)
+        return closeness(
+            np.vecdot(vectors, evidence.features.vector), overlaps[own], evidence.features.fluency
+        )
 
-    def beyond_shortlist(self, evidence: Evidence) -> Indices:
+    def beyond_shortlist(self, evidence: ToolSignals) -> Indices:
         """The other tools, nearest first."""
-        order = (-np.vecdot(self._centres, evidence.probe.vector)).argsort(kind="stable")
+        order = (-np.vecdot(self._centres, evidence.features.vector)).argsort(kind="stable")
         others: Indices = order[~np.isin(order, evidence.shortlist)]
         return others
 
 
-def _align(encoding: Encoding, wording: Wording, profiles: list[Profile]) -> Sequence[Vectors]:
+def _align(encoding: Encoding, wording: Wording, profiles: list[IndexedTool]) -> Sequence[Vectors]:
     """Match each word piece with the nearest on the other side, so that extra words dilute little."""
     tokens = encoding.token_vectors
     if not len(tokens):

@@ -20,6 +20,8 @@ def read_config(folder: Path, name: str) -> dict[str, Any]:
 
 
 class OnnxEncoder(WindowedEncoder):
+    """Runs an ONNX model on one thread."""
+
     def __init__(self, fingerprint: str, folder: Path, graph: Path, prompts: dict[Role, str]) -> None:
         window = read_config(folder, "sentence_bert_config.json").get("max_seq_length") or LONGEST_WINDOW
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))

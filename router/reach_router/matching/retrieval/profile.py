@@ -16,6 +16,7 @@ from reach_router.language.text import Text
 from reach_router.matching.retrieval.actions import READ
 from reach_router.matching.retrieval.encoding import Encoding, Vectors
 from reach_router.matching.retrieval.postings import Indices, Rows
+from reach_router.matching.retrieval.query import query_of
 from reach_router.matching.retrieval.reader import Reader
 from reach_router.matching.retrieval.sources import Source, Sources
 from reach_router.matching.retrieval.spelling import WORD
@@ -30,7 +31,9 @@ _TEXTS_A_CELL = 32
 _SCHEMA_WEIGHT = 0.5
 
 
-class Reading(NamedTuple):
+class ParsedText(NamedTuple):
+    """A text with its vectors and its terms."""
+
     lower: str
     language: Language
     encoding: Encoding
@@ -38,7 +41,9 @@ class Reading(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Profile:
+class IndexedTool:
+    """The vectors and terms of one tool's texts."""
+
     vectors: NDArray[np.float16]  # of its name, descriptions and examples
     terms: Rows  # of the same texts
     cells: Indices  # for each text, the cluster of like texts that it is in
@@ -72,29 +77,27 @@ class Profile:
         return cls(**values)
 
 
-def read(source: Source, reader: Reader) -> Reading:
-    text = Text(source.text)
+def read(source: Source, reader: Reader) -> ParsedText:
+    query, encoding = reader.read(source)
     spans = [
         match.span()
         for value in source.values
-        if value in text.lower
-        for match in re.finditer(rf"(?<![a-z]){re.escape(value)}(?![a-z])", text.lower)
+        if value in query.words
+        for match in re.finditer(rf"(?<![a-z]){re.escape(value)}(?![a-z])", query.words)
     ]
-    return Reading(
-        text.lower, text.language, reader.read(source, text.language), read_wording(text.lower, spans)
-    )
+    return ParsedText(query.words, query.language, encoding, read_wording(query.words, spans))
 
 
-def build_profile(sources: Sources, readings: list[Reading]) -> Profile:
+def build_profile(sources: Sources, readings: list[ParsedText]) -> IndexedTool:
     """`readings` are of `sources.texts`."""
     *rest, schema = readings
     positives, negatives = rest[: len(sources.positives)], rest[len(sources.positives) :]
     own = positives[: 1 + len(sources.descriptions)]
     vectors = np.array([reading.encoding.vector for reading in positives])
-    vocabulary = read_wording(Text(sources.vocabulary).lower)
+    vocabulary = read_wording(query_of(Text(sources.vocabulary), [], glosses=False).words)
     written = " ".join([sources.vocabulary.lower(), *(reading.lower for reading in positives)])
     pieces, shares = _pieces(positives, schema)
-    return Profile(
+    return IndexedTool(
         vectors=vectors.astype(np.float16),
         terms=Rows.of([reading.wording.terms for reading in positives]),
         cells=_cluster(vectors),
@@ -112,7 +115,7 @@ def build_profile(sources: Sources, readings: list[Reading]) -> Profile:
     )
 
 
-def _actions(own: list[Reading], positives: list[Reading], writes: bool) -> Indices:
+def _actions(own: list[ParsedText], positives: list[ParsedText], writes: bool) -> Indices:
     name, *descriptions = (reading.wording for reading in own)
     named = name.actions | reduce(or_, (wording.commands for wording in descriptions))
     shown = reduce(or_, (reading.wording.actions for reading in positives))
@@ -136,7 +139,7 @@ def _merge(rows: list[Terms], schema: Terms) -> Rows:
     return Rows.of([{term: square ** (0.5 if square < 1 else 0.35) for term, square in squares.items()}])
 
 
-def _pieces(positives: list[Reading], schema: Reading) -> tuple[NDArray[np.int8], Vectors]:
+def _pieces(positives: list[ParsedText], schema: ParsedText) -> tuple[NDArray[np.int8], Vectors]:
     readings = [*positives, schema]
     tokens = np.concatenate([reading.encoding.token_vectors for reading in readings])
     surfaces = [reading.lower[start:end] for reading in readings for start, end in reading.encoding.offsets]

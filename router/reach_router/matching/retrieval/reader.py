@@ -1,21 +1,26 @@
 """An encoder's vectors on one scale, whichever model it is, and encoded only once."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from reach_router.language.glossary import glossed
+from reach_router.language.literals import find_literals
 from reach_router.language.tables import LANGUAGES, Language, table
 from reach_router.language.text import Text
-from reach_router.matching.retrieval.encoding import Encoder, Encoding, Vectors
+from reach_router.matching.retrieval.encoding import Encoder, Encoding, Role, Vectors
+from reach_router.matching.retrieval.query import Query, query_of
 from reach_router.matching.retrieval.sources import Source
-from reach_router.matching.retrieval.store import Arrays, Store, digest
+from reach_router.matching.retrieval.store import ArrayCache, Arrays, digest
 from reach_router.matching.retrieval.windows import unit
 
 # How much nearer paraphrases are than unrelated texts, where a model knows nothing of a language and
 # where it knows it well.
 _FOREIGN, _FLUENT = 0.2, 0.45
+_FLUENT_ENOUGH = 0.6
 # Raise this when a change to normalization, windows or `_shrink` makes stored vectors wrong.
 _FORMAT = 1
 
@@ -27,6 +32,7 @@ class Baseline:
     sentence: Vectors
     token: Vectors
     fluency: float  # 0 to 1
+    glosses: bool = False  # the encoder does not know the language, and is given English glosses
 
     @classmethod
     def measure(cls, encodings: list[Encoding]) -> Self:
@@ -47,36 +53,50 @@ class Baseline:
 _baselines: WeakKeyDictionary[Encoder, dict[Language, Baseline]] = WeakKeyDictionary()
 
 
-def text_key(source: Source) -> str:
-    return f"text {digest(_FORMAT, source.text, source.role)}"
-
-
 class Reader:
     """Encodes the texts of one build, through the cache."""
 
-    def __init__(self, encoder: Encoder, store: Store) -> None:
+    def __init__(self, encoder: Encoder, store: ArrayCache) -> None:
         self._encoder = encoder
         self._store = store
         if encoder not in _baselines:
             _baselines[encoder] = {language: self._baseline(language) for language in LANGUAGES}
         self.baselines = _baselines[encoder]
 
-    def read(self, source: Source, language: Language) -> Encoding:
-        return self.baselines[language].centre(self._encode(source))
+    def read(self, source: Source) -> tuple[Query, Encoding]:
+        query = self._query(source)
+        return query, self.baselines[query.language].centre(self._encode(query.encoded, source.role))
+
+    def keys_of(self, sources: Iterable[Source]) -> list[str]:
+        """Under which their vectors are stored."""
+        return [_key(self._query(source).encoded, source.role) for source in sources]
+
+    def _query(self, source: Source) -> Query:
+        text = Text(source.text)
+        return query_of(text, find_literals(text), glosses=self.baselines["zh"].glosses)
 
     def _baseline(self, language: Language) -> Baseline:
-        pairs = table("retrieval", language)["paraphrases"]
-        return Baseline.measure([self._encode(Source(text, "query")) for pair in pairs for text in pair])
+        texts = [Text(text).plain for pair in table("retrieval", language)["paraphrases"] for text in pair]
+        own = Baseline.measure([self._encode(text, "query") for text in texts])
+        if language == "en" or own.fluency >= _FLUENT_ENOUGH:
+            return own
+        return replace(
+            Baseline.measure([self._encode(glossed(text), "query") for text in texts]), glosses=True
+        )
 
-    def _encode(self, source: Source) -> Encoding:
-        key = text_key(source)
+    def _encode(self, text: str, role: Role) -> Encoding:
+        key = _key(text, role)
         stored = self._store.get(key)
         if stored is None:
-            stored = _shrink(self._encoder.encode(Text(source.text).plain, source.role))
+            stored = _shrink(self._encoder.encode(text, role))
             self._store.put(key, stored)
         # Fresh vectors are rounded too, so that a cache never changes a decision.
         tokens = stored["tokens"] * stored["scales"]
         return Encoding(stored["vector"].astype(np.float32), tokens, stored["offsets"].tolist())
+
+
+def _key(text: str, role: Role) -> str:
+    return f"text {digest(_FORMAT, text, role)}"
 
 
 def _shrink(encoding: Encoding) -> Arrays:

@@ -4,25 +4,27 @@ import re
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import inf
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
+
 from reach_router.catalog.catalog import Catalog
 from reach_router.core.decision import Candidate
+from reach_router.language.literals import find_literals
+from reach_router.language.spans import Span
 from reach_router.language.text import Text
-from reach_router.matching.retrieval import scoring
+from reach_router.matching.retrieval import ranker
 from reach_router.matching.retrieval.building import Build, build_index
-from reach_router.matching.retrieval.encoding import Encoder, Encoding
-from reach_router.matching.retrieval.index import Evidence, Index
+from reach_router.matching.retrieval.encoding import Encoder, Encoding, Vectors
+from reach_router.matching.retrieval.index import Index, ToolSignals
+from reach_router.matching.retrieval.query import Query, query_of
 from reach_router.matching.retrieval.sources import sentences
 from reach_router.matching.retrieval.spelling import Speller
 
 Verdict = Literal["match", "ambiguous", "no_match"]
-Fit = Callable[[str], float]
-
-_MOST_FITS = 4
-_NEAR_LOGITS = 0.5
+# Given the contenders and their log odds, more features of each, or `None` if it has nothing to add.
+Examine = Callable[[list[str], Vectors], Vectors | None]
 
 # A runner-up ties when it has this share of the leader's probability, or this much of its own.
 _TIE = (0.95, 0.35)
@@ -41,6 +43,8 @@ _CLAUSE_END = re.compile(r"(?<=,)\s|(?<=，)")
 
 @dataclass(frozen=True)
 class Ranking:
+    """The likeliest tools for a request, and whether the first is good enough."""
+
     candidates: list[Candidate]  # each score is the probability that the tool is right
     confidence: float
     verdict: Verdict
@@ -70,33 +74,40 @@ class Retriever:
             catalog, encoder, build_index(catalog, encoder, cache_dir, earlier) if len(catalog) else None
         )
 
-    def rank(self, text: Text, encoding: Encoding, top_n: int, fit: Fit | None = None) -> Ranking:
-        """`encoding` is of `text.plain`. `fit` says how well its values suit a tool, from -1 to 1."""
+    def query(self, text: Text, literals: list[Span]) -> Query:
+        glosses = self._build is not None and self._build.index.baselines["zh"].glosses
+        return query_of(text, literals, glosses=glosses)
+
+    def gather(self, query: Query, encoding: Encoding) -> ToolSignals:
+        """`encoding` is of `query.encoded`. The catalogue must have a tool."""
+        assert self._build
+        if query.language == "en" and (mended := self._speller.mend(Text(query.encoded), encoding)):
+            query, encoding = Query(mended, mended, "en"), self._encoder.encode(mended)
+        return self._build.index.gather(query, encoding)
+
+    def rank(self, query: Query, encoding: Encoding, top_n: int, examine: Examine | None = None) -> Ranking:
         if self._build is None:
             return Ranking([], 0.0, "no_match", [], None)
-        index = self._build.index
-        if mended := self._speller.mend(text, encoding):
-            text, encoding = Text(mended), self._encoder.encode(mended)
-        evidence = index.gather(text, encoding)
+        index, evidence = self._build.index, self.gather(query, encoding)
         tools = evidence.shortlist[: len(evidence.sizes)].tolist()
         ids = [self._ids[tool] for tool in tools]
-        objections = [_OBJECTION_WEIGHT * _objection(index, evidence, tool) for tool in tools]
-        logits, fits = _weigh_fits(fit, ids, (scoring.choice_logits(evidence) - objections).tolist())
-        shares = scoring.softmax(logits)
-        order = _best_first(logits)
-        leader = order[0]
-
-        closeness = index.closeness_of_texts(evidence, tools[leader])
-        extra = scoring.FIT_IN_SCOPE * fits[leader] - objections[leader]
-        in_scope = scoring.in_scope(
-            evidence, leader, shares[leader], float(closeness.max()), len(self._ids), extra
-        )
-        ranked = [(ids[place], in_scope * shares[place]) for place in order]
-        sources = self._build.sources[tools[leader]]
-        least = scoring.least_confidence(len(closeness), len(self._ids))
-        verdict, rivals = _judge(ranked, least, sources.writes)
+        objections = np.array([_OBJECTION_WEIGHT * _objection(index, evidence, tool) for tool in tools])
+        features = ranker.features_of(evidence, len(self._ids))
+        logits = ranker.logits_of(features)
+        if examine and (examined := examine(ids, logits - objections)) is not None:
+            logits = ranker.logits_of(features, examined)
+        chances = ranker.probabilities(logits - objections)
+        order = sorted(range(len(ids)), key=lambda place: -chances[place])
+        ranked = [(ids[place], chances[place]) for place in order]
+        sources = self._build.sources[tools[order[0]]]
+        least = ranker.least_confidence(evidence.sizes[order[0]], len(self._ids))
+        verdict, rivals = _verdict(ranked, least, sources.writes)
         examples = sources.examples
-        nearest = examples[closeness[-len(examples) :].argmax()].text if examples else None
+        nearest = None
+        if examples:
+            nearest = examples[
+                index.closeness_of_texts(evidence, tools[order[0]])[-len(examples) :].argmax()
+            ].text
         candidates = self._candidates(index, evidence, ranked, top_n)
         return Ranking(candidates, ranked[0][1], verdict, rivals, nearest)
 
@@ -105,13 +116,14 @@ class Retriever:
         best: dict[str, float] = {}
         for part in dict.fromkeys([text.plain, *_parts(text.plain)]):
             discount = 1.0 if part == text.plain else _PART_DISCOUNT
-            for candidate in self.rank(Text(part), self._encoder.encode(part), top_n).candidates:
+            query = self.query(own := Text(part), find_literals(own))
+            for candidate in self.rank(query, self._encoder.encode(query.encoded), top_n).candidates:
                 best[candidate.tool] = max(best.get(candidate.tool, 0.0), discount * candidate.score)
         ranked = sorted(best.items(), key=lambda pair: -pair[1])
         return [Candidate(tool=tool, score=score) for tool, score in ranked[:top_n]]
 
     def _candidates(
-        self, index: Index, evidence: Evidence, ranked: list[tuple[str, float]], top_n: int
+        self, index: Index, evidence: ToolSignals, ranked: list[tuple[str, float]], top_n: int
     ) -> list[Candidate]:
         others = evidence.shortlist[len(ranked) : top_n].tolist()
         if len(evidence.shortlist) < min(top_n, len(self._ids)):
@@ -121,7 +133,7 @@ class Retriever:
         return [Candidate(tool=tool, score=score) for tool, score in ranked[:top_n] + rest]
 
 
-def _objection(index: Index, evidence: Evidence, tool: int) -> float:
+def _objection(index: Index, evidence: ToolSignals, tool: int) -> float:
     """From 0 to 1: how much nearer the request is to a negative example than to the tool's own texts."""
     negatives = index.closeness_of_negatives(evidence, tool)
     if not len(negatives):
@@ -130,27 +142,10 @@ def _objection(index: Index, evidence: Evidence, tool: int) -> float:
     if against > max(own, _SAME_TEXT):
         return 1.0
     # Any two requests on a subject are nearer to each other than to a description, hence the floor.
-    return max(against - max(own, 0.3 + 0.2 * evidence.probe.fluency), 0.0)
+    return max(against - max(own, 0.3 + 0.2 * evidence.features.fluency), 0.0)
 
 
-def _best_first(scores: list[float]) -> list[int]:
-    return sorted(range(len(scores)), key=lambda place: -scores[place])
-
-
-def _weigh_fits(fit: Fit | None, tools: list[str], logits: list[float]) -> tuple[list[float], list[float]]:
-    """The new logits and the fits. Only the leader is asked about, and those that a fit could bring level."""
-    fits = [0.0] * len(tools)
-    best = -inf
-    for asked, place in enumerate(_best_first(logits)):
-        reach = scoring.FIT_IN_CHOICE + _NEAR_LOGITS if asked < _MOST_FITS else 0
-        if fit is None or logits[place] + reach < best:
-            break
-        fits[place] = fit(tools[place])
-        best = max(best, logits[place] + scoring.FIT_IN_CHOICE * fits[place])
-    return [logit + scoring.FIT_IN_CHOICE * fit for logit, fit in zip(logits, fits, strict=True)], fits
-
-
-def _judge(ranked: list[tuple[str, float]], least: float, writes: bool) -> tuple[Verdict, list[str]]:
+def _verdict(ranked: list[tuple[str, float]], least: float, writes: bool) -> tuple[Verdict, list[str]]:
     confidence = ranked[0][1]
     tie_share, too_likely = _TIE_OF_A_WRITE if writes else _TIE
     tied = len(ranked) > 1 and ranked[1][1] >= min(tie_share * confidence, too_likely)

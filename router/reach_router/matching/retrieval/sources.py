@@ -12,11 +12,14 @@ from reach_router.language.words import split_name
 from reach_router.matching.retrieval.encoding import Role
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])|\n")
+_DOCSTRING_SECTION = re.compile(r"(?:^|(?<=[.\n]))\s*(?:Args|Arguments|Parameters|Returns|Raises):|:param ")
 _LONGEST_DESCRIPTION = 2_000
 _LONGEST_SCHEMA = 400
 
 
 class Source(NamedTuple):
+    """One text of a tool, and the part that it plays."""
+
     text: str
     role: Role
     values: tuple[str, ...] = ()  # the arguments that it is known to state
@@ -24,6 +27,8 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True)
 class Sources:
+    """All of a tool that its place in the index depends on."""
+
     name: Source
     descriptions: tuple[Source, ...]  # one for each language
     examples: tuple[Source, ...]
@@ -45,10 +50,15 @@ def sentences(text: str) -> list[str]:
     return [part.strip() for part in _SENTENCE_END.split(text) if part.strip()]
 
 
+def summary(description: str) -> str:
+    """A description without the sections of a docstring, which say little of what the tool is for."""
+    return " ".join((_DOCSTRING_SECTION.split(description)[0].strip() or description).split())
+
+
 def gather(tool: Tool, meanings: Sequence[Meaning]) -> Sources:
     name = split_name(tool.id) or tool.id
     by_language: dict[str, list[str]] = {}
-    for sentence in sentences(tool.description.strip()[:_LONGEST_DESCRIPTION]) or [name]:
+    for sentence in sentences(summary(tool.description[:_LONGEST_DESCRIPTION])) or [name]:
         by_language.setdefault(Text(sentence).language, []).append(sentence)
     leaves = tool.leaves.values()
     names = [split_name(leaf.name) for leaf in leaves]

@@ -15,6 +15,8 @@ _LONGEST_REQUEST = 300
 
 
 class Speller:
+    """Mends a word towards the catalogue's own."""
+
     def __init__(self, words: Iterable[str]) -> None:
         known = set(words)
         self._stems = frozenset(map(stem, known))

@@ -38,7 +38,7 @@ def recipe(*packages: str) -> str:
     return blake2b(b"".join(sources), digest_size=16).hexdigest()
 
 
-class Store:
+class ArrayCache:
     """Serves one build. `unsaved` holds what no file took, so that the next build can still use it."""
 
     def __init__(self, path: Path | None, inherited: Mapping[str, bytes]) -> None:

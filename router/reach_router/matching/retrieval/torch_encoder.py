@@ -12,6 +12,8 @@ from reach_router.matching.retrieval.windows import LONGEST_WINDOW, WindowedEnco
 
 
 class TorchEncoder(WindowedEncoder):
+    """Runs a sentence-transformers model on the CPU."""
+
     def __init__(self, fingerprint: str, model: SentenceTransformer, prompts: dict[Role, str]) -> None:
         # The model changes its own tokenizer's truncation at each call, so ours is a copy.
         tokenizer = Tokenizer.from_str(

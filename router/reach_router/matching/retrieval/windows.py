@@ -21,6 +21,8 @@ def unit(vectors: Vectors) -> Vectors:
 
 
 class WindowedEncoder(ABC):
+    """The base of the encoders: it cuts a long text into windows and joins their vectors."""
+
     def __init__(self, fingerprint: str, tokenizer: Tokenizer, window: int, prompts: dict[Role, str]) -> None:
         self.fingerprint = f"{fingerprint} {window} {prompts['query']!r} {prompts['passage']!r}"
         self._tokenizer = tokenizer

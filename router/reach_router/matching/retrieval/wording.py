@@ -33,6 +33,8 @@ _EDGE = 3  # the term for either end of a text. Those of actions have a single b
 
 @dataclass(frozen=True)
 class Wording:
+    """The terms and actions of one text."""
+
     words: Terms  # stems, Chinese characters and their pairs, and actions
     terms: Terms  # the same, and pairs of words
     spellings: Terms  # runs of letters, which survive typos and compounds
@@ -49,7 +51,7 @@ class _Unit(NamedTuple):
 
 
 def read_wording(lower: str, values: Iterable[tuple[int, int]] = ()) -> Wording:
-    """`values` are stretches known to be arguments. Like quotations, they say little about the action."""
+    """`values` are spans known to be arguments. Like quotations, they say little about the action."""
     matches = list(UNIT.finditer(lower))
     surfaces = [match[0] for match in matches]
     units = [_unit(surface) for surface in surfaces]

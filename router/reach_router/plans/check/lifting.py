@@ -9,12 +9,12 @@ from reach_router.core.plan import Plan, Step
 from reach_router.language.request import Request
 from reach_router.language.spans import Span, mask
 from reach_router.language.text import fold
-from reach_router.matching.arguments.grounding import CHOICES, ground, is_default, lists_names, same_value
+from reach_router.matching.arguments.grounding import ground, is_default, lists_names, same_value
 from reach_router.matching.arguments.guards.hedges import PROSE
 from reach_router.matching.arguments.normalizer import normalize
 from reach_router.matching.arguments.offers.offer import Offer
-from reach_router.matching.arguments.slots import TEMPORAL, Slot
-from reach_router.matching.arguments.stated_call import Site
+from reach_router.matching.arguments.slots import CHOICES, TEMPORAL, Slot
+from reach_router.matching.arguments.stated_call import ToolRequest
 from reach_router.plans.check import references
 from reach_router.plans.check.constants import Constant, Constants
 from reach_router.plans.check.node import StepNode
@@ -22,7 +22,7 @@ from reach_router.plans.check.rewriting import inlined, with_expressions
 
 
 class StatedStep(NamedTuple):
-    site: Site
+    tool_request: ToolRequest
     offers: list[Offer]  # of the arguments that became inputs
     inputs: dict[str, str]  # by parameter
     settled: dict[Slot, Any]  # the arguments that are known and stay as they are
@@ -31,7 +31,7 @@ class StatedStep(NamedTuple):
 class Lifted:
     """`plan` must have passed the check."""
 
-    def __init__(self, plan: Plan, request: Request, site_of: Callable[[str], Site]) -> None:
+    def __init__(self, plan: Plan, request: Request, request_for: Callable[[str], ToolRequest]) -> None:
         plain = inlined(plan)
         self.request = request
         self._values: dict[str, Any] = {}
@@ -41,10 +41,10 @@ class Lifted:
         )
         self.infers = False  # a choice that no words state
         self._bound = 0
-        claims = [dict(_known_arguments(step, site_of(step.tool))) for step in plain.steps]
+        claims = [dict(_known_arguments(step, request_for(step.tool))) for step in plain.steps]
         chosen = [value for known in claims for slot, value in known.items() if not is_default(slot, value)]
         self.steps = [
-            self._stated(site_of(step.tool), known, chosen)
+            self._stated(request_for(step.tool), known, chosen)
             for step, known in zip(plain.steps, claims, strict=True)
         ]
         # After all arguments, since a condition or a message may repeat one.
@@ -76,7 +76,7 @@ class Lifted:
         self._values[free] = value
         return free
 
-    def _stated(self, site: Site, known: dict[Slot, Any], chosen: list[Any]) -> StatedStep:
+    def _stated(self, tool_request: ToolRequest, known: dict[Slot, Any], chosen: list[Any]) -> StatedStep:
         # A default limit of 20 has nothing to do with the 20 that another step refunds.
         defaults = {
             slot: value
@@ -84,15 +84,17 @@ class Lifted:
             if is_default(slot, value) and any(same_value(value, other) for other in chosen)
         }
         claimed = {slot: value for slot, value in known.items() if slot not in defaults}
-        grounding = ground(site.stretches, nest({slot.parameter: value for slot, value in claimed.items()}))
-        stated = StatedStep(site, [], {}, defaults)
+        grounding = ground(
+            tool_request.span_reader, nest({slot.parameter: value for slot, value in claimed.items()})
+        )
+        stated = StatedStep(tool_request, [], {}, defaults)
         for offer in grounding.offers:
             if offer.slot in grounding.unplaced:
                 continue
             self._bound |= mask(offer.start, offer.end)
             if not offer.values.keys() <= claimed.keys():
-                self.constants.unstated.append(site.request.text.words(offer.start, offer.end))
-            elif self._is_wording(site, offer):
+                self.constants.unstated.append(tool_request.request.text.words(offer.start, offer.end))
+            elif self._is_wording(tool_request, offer):
                 stated.settled[offer.slot] = claimed[offer.slot]
             else:
                 stated.offers.append(offer)
@@ -110,12 +112,16 @@ class Lifted:
                 self.constants.unstated.append(str(lacking))
         return stated
 
-    def _is_wording(self, site: Site, offer: Offer) -> bool:
+    def _is_wording(self, tool_request: ToolRequest, offer: Offer) -> bool:
         """ "Unpaid" may be the condition and "reminder" the action, so a like request must say the same."""
         slot = offer.slot
         if slot.kind in CHOICES:
             return self.dependent and not lists_names(slot)
-        return self.dependent and slot.sort in PROSE and not site.stretches.span_at(offer.start, offer.end)
+        return (
+            self.dependent
+            and slot.sort in PROSE
+            and not tool_request.span_reader.span_at(offer.start, offer.end)
+        )
 
     def _step(self, step: Step, stated: StatedStep) -> Step:
         update = with_expressions(step.model_copy(update={"when": None}), self.constants.in_cel)
@@ -129,7 +135,7 @@ class Lifted:
     def _arguments(self, written: dict[str, Any], stated: StatedStep, path: str) -> dict[str, Any]:
         arguments: dict[str, Any] = {}
         for key, value in written.items():
-            name, slot = path + key, stated.site.profile.by_name.get(path + key)
+            name, slot = path + key, stated.tool_request.profile.by_name.get(path + key)
             if name in stated.inputs:
                 arguments[key] = f"${{inputs.{stated.inputs[name]}}}"
             elif slot in stated.settled:
@@ -141,14 +147,14 @@ class Lifted:
         return arguments
 
 
-def _known_arguments(step: Step, site: Site) -> Iterator[tuple[Slot, Any]]:
+def _known_arguments(step: Step, tool_request: ToolRequest) -> Iterator[tuple[Slot, Any]]:
     """Those that hold no reference, normalized. A structure's parts are traced one by one."""
     written = {
         slot: references.filled(value, {})
-        for slot in site.profile.slots
+        for slot in tool_request.profile.slots
         if (value := value_at(step.arguments, slot.parameter)) is not None
         if slot.kind != "structure" and not references.within(value)
     }
     given = nest({slot.parameter: value for slot, value in written.items()})
-    arguments = normalize(site.profile, given, site.request.clock)
+    arguments = normalize(tool_request.profile, given, tool_request.request.clock)
     return ((slot, value_at(arguments, slot.parameter)) for slot in written)

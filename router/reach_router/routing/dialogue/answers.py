@@ -13,16 +13,16 @@ from reach_router.language.words import split_name, stems
 from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.arguments.issues import make_issue
 from reach_router.matching.arguments.normalizer import normalize_value
-from reach_router.matching.arguments.offers.joined import joined_offers
+from reach_router.matching.arguments.offers.pairs import pair_offers
 from reach_router.matching.arguments.profile import Profile
-from reach_router.matching.arguments.scene import Scene
 from reach_router.matching.arguments.slots import TEMPORAL, Slot
+from reach_router.matching.arguments.tool_view import ToolView
+from reach_router.matching.judge.judge import Judge
 from reach_router.policy.access import Access
-from reach_router.routing.dialogue.questions import Topic, next_topic
-from reach_router.routing.llm import fallback
+from reach_router.routing import cascade
+from reach_router.routing.dialogue.questions import Topic, next_topic, options_for
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
-from reach_router.routing.splitting import decide_locally
 
 _HEDGES = frozenset(
     {
@@ -37,11 +37,13 @@ _HEDGES = frozenset(
         "max",
     }
 )
-_ABOUT_THE_WHOLE_CALL = ("unconfirmed_call", "several_calls")
+_ABOUT_THE_WHOLE_CALL = ("unconfirmed_call", "several_calls", "uncertain_tool")
 _MARKS = " .,!?;:，。、#"
 
 
 class Dialogue:
+    """One turn after an earlier decision."""
+
     def __init__(
         self, snapshot: Snapshot, earlier: Decision, answer: str, clock: Clock, top_n: int, access: Access
     ) -> None:
@@ -74,7 +76,7 @@ class Dialogue:
         return (None if profile.tool.writes else self._follow_up(profile)) or self._afresh()
 
     def _afresh(self) -> Decision:
-        return fallback.decide(self._snapshot, self._pipeline, self._top_n)
+        return cascade.decide(self._pipeline, self._top_n)
 
     def _confirm(self, plan: Plan) -> Decision:
         if self._pipeline.withholds(plan):
@@ -86,9 +88,10 @@ class Dialogue:
 
     def _again(self) -> Decision:
         """The answer settled nothing: the question stands, unless this is plainly a new request."""
-        fresh = decide_locally(self._snapshot, self._pipeline, self._top_n, None)
+        fresh = cascade.decide_locally(self._pipeline, self._top_n).decision
         if (
             fresh.status in ("ready", "plan")
+            and (fresh.chance or 1) >= self._snapshot.settings.routing.min_write_chance
             and len(self._request.tokens) > 1
             and fresh.tool != self._earlier.tool
         ):
@@ -147,9 +150,8 @@ class Dialogue:
             ]
             chosen = leaders[0] if leaders and not self._request.values else None
         if chosen in options:
-            return Pipeline(self._snapshot, self._earlier.text, self._clock, self._access).decide(
-                self._top_n, chosen
-            )
+            again = Pipeline(self._snapshot, self._earlier.text, self._clock, self._access)
+            return cascade.decide_locally(again, self._top_n, chosen).decision
         return self._declined() if self._says("no") else self._again()
 
     def _answer(self, topic: Topic, profile: Profile) -> Decision:
@@ -169,8 +171,8 @@ class Dialogue:
         return self._updated(values, settled)
 
     def _values_for(self, slot: Slot, issue: Issue | None, profile: Profile) -> dict[Slot, Any] | None:
-        options = issue.options if issue and issue.options else self._earlier.options
-        picked = 0 if issue and len(issue.options) == 1 and self._says("yes") else self._picked(options)
+        options = options_for(slot, issue)
+        picked = 0 if len(options) == 1 and self._says("yes") else self._picked(options)
         if slot.kind in TEMPORAL and (
             ends := self._range_for(slot, profile, None if picked is None else options[picked])
         ):
@@ -203,9 +205,12 @@ class Dialogue:
 
     def _joined_for(self, slot: Slot, profile: Profile) -> dict[Slot, Any] | None:
         """The answer "acme/api" gives the owner and the repository, while both are lacking."""
-        for offer in joined_offers(Scene(self._request, profile)):
-            lacking = all(part.name in self._earlier.missing for part in offer.values)
-            if lacking and slot in offer.values and offer.end - offer.start >= len(self._said):
+        lacking = [
+            name for name in profile.tool.parameters.get("required", ()) if name in self._earlier.missing
+        ]
+        for offer in pair_offers(ToolView(self._request, profile)):
+            in_order = [part.name for part in offer.values] == lacking[:2]
+            if in_order and slot in offer.values and offer.end - offer.start >= len(self._said):
                 return offer.values
         return None
 
@@ -238,7 +243,6 @@ class Dialogue:
         return binding.values if binding and slot in binding.values and not self._hedged() else None
 
     def _follow_up(self, profile: Profile) -> Decision | None:
-        knowledge = self._snapshot.binder.knowledge(profile.tool.id)
         binding = self._pipeline.binding(profile.tool.id)
         reading = binding.reading
         length = len(self._request.text.lower)
@@ -259,7 +263,7 @@ class Dialogue:
             and not set(stems(" ".join(unbound))) & set(stems(split_name(profile.tool.id)))
         ):
             return None
-        issues = binding.issues(knowledge.habits)
+        issues = list(map(binding.issue, Judge(binding, None).all_findings()))
         if any(issue.code in REFUSALS or issue.code == "other_action" for issue in issues):
             return None
         values: dict[Slot, Any] = dict(binding.values)

@@ -11,7 +11,7 @@ from reach_router.language.tables import Language, table
 from reach_router.language.text import is_han
 from reach_router.matching.arguments.issues import make_issue
 from reach_router.matching.arguments.profile import Profile
-from reach_router.matching.arguments.slots import truth_values
+from reach_router.matching.arguments.slots import Slot, truth_values
 from reach_router.matching.arguments.validation import check, reversed_ranges
 
 # These are worked out from the arguments, anew after each answer.
@@ -94,11 +94,14 @@ def _question(topic: Topic, draft: Decision, profile: Profile, language: Languag
             phrases["yes"],
             phrases["no"],
         ]
-    options = list(topic.issue.options) if topic.issue else []
-    description = ""
-    if slot := profile.by_name.get(topic.parameter):
-        options = options or slot.parameter.enum or list((truth_values(slot.parameter) or {}).values())
-        description = _described(slot.parameter.description, language)
+    slot = profile.by_name.get(topic.parameter)
+    options = options_for(slot, topic.issue)
+    description = _described(slot.description, language) if slot else ""
+    if len(options) == 1:  # a choice of one is none
+        asked = phrases["check"].format(
+            parameter=topic.parameter, value=json.dumps(options[0], ensure_ascii=False)
+        )
+        return lead + asked, [phrases["yes"], phrases["no"]]
     shown = phrases["separator"].join(map(str, options[:_MOST_OPTIONS_SHOWN])) + "…" * (
         len(options) > _MOST_OPTIONS_SHOWN
     )
@@ -106,6 +109,13 @@ def _question(topic: Topic, draft: Decision, profile: Profile, language: Languag
     return lead + template.format(
         parameter=topic.parameter, description=description or " " * (language == "zh"), options=shown
     ), options
+
+
+def options_for(slot: Slot | None, issue: Issue | None) -> list[Any]:
+    """The values that a question about a parameter offers."""
+    if issue and issue.options:
+        return list(issue.options)
+    return slot.parameter.enum or list((truth_values(slot.parameter) or {}).values()) if slot else []
 
 
 def _described(description: str, language: Language) -> str:

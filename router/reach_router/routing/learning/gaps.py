@@ -8,7 +8,7 @@ from reach_router.matching.arguments.guards.hedges import PROSE
 from reach_router.matching.arguments.offers.offer import Offer
 from reach_router.matching.arguments.rule_slots import says_more
 from reach_router.matching.arguments.slots import Slot
-from reach_router.matching.arguments.stated_call import Site
+from reach_router.matching.arguments.stated_call import ToolRequest
 from reach_router.routing.learning.template import Template
 from reach_router.routing.learning.units import MARKS
 
@@ -28,17 +28,19 @@ class Room(NamedTuple):
 
 
 class GapReader:
-    def __init__(self, template: Template, site: Site, *, wary: bool) -> None:
+    """Reads the gaps of one template in one request."""
+
+    def __init__(self, template: Template, tool_request: ToolRequest, *, wary: bool) -> None:
         """Unless `wary`, the caller has another way to tell where a name ends."""
         self._template = template
-        self._site = site
-        self._request = site.request
+        self._tool_request = tool_request
+        self._request = tool_request.request
         self._wary = wary
         filled = {name for gap in template.gaps for name in gap.parameters}
-        self._open = [slot for slot in site.profile.slots if slot.name not in filled]
+        self._open = [slot for slot in tool_request.profile.slots if slot.name not in filled]
 
     def read(self, number: int, room: Room) -> list[Offer] | None:
-        slots = [self._site.profile.by_name[name] for name in self._template.gaps[number].parameters]
+        slots = [self._tool_request.profile.by_name[name] for name in self._template.gaps[number].parameters]
         if offer := self._one(number, slots, room):
             return [offer]
         if not slots[0].parameter.many:
@@ -60,22 +62,26 @@ class GapReader:
         yield Room(left, start, end, room.right)
 
     def _one(self, number: int, slots: list[Slot], room: Room) -> Offer | None:
-        stretches, form = self._site.stretches, self._template.gaps[number].form
-        for start, end in self._parsed_stretches(slots[0], room):
-            offer = stretches.read(slots, start, end)
+        span_reader, form = self._tool_request.span_reader, self._template.gaps[number].form
+        for start, end in self._parsed_spans(slots[0], room):
+            offer = span_reader.read(slots, start, end)
             if offer and (offer.doubt is None or form == "figure"):
                 return offer
         if form != "words" or room.start == room.end or not self._has_clean_edges(number, room):
             return None
-        start, end = self._free_stretch(number, room)
-        offer = stretches.written(slots[0], start, end)
+        start, end = self._free_span(number, room)
+        offer = span_reader.written(slots[0], start, end)
         return offer if offer and self._is_one_value(number, offer) else None
 
-    def _parsed_stretches(self, slot: Slot, room: Room) -> list[tuple[int, int]]:
+    def _parsed_spans(self, slot: Slot, room: Room) -> list[tuple[int, int]]:
         """A value may reach into what was passed over, as "the past week" does."""
         spans = [span for span in self._request.values if span.kind != "when" or slot.kind != "id"]
         found = [(span.start, span.end) for span in spans] + [span.figure for span in spans if span.figure]
-        found += ((offer.start, offer.end) for offer in self._site.stretches.parsed if slot in offer.values)
+        found += (
+            (offer.start, offer.end)
+            for offer in self._tool_request.span_reader.parsed
+            if slot in offer.values
+        )
         return [
             (start, end)
             for start, end in dict.fromkeys(found)
@@ -97,7 +103,7 @@ class GapReader:
             if token.end <= room.start or room.end <= token.start
         )
 
-    def _free_stretch(self, number: int, room: Room) -> tuple[int, int]:
+    def _free_span(self, number: int, room: Room) -> tuple[int, int]:
         """With its article, unless the wording has one there, and with the whole of its Chinese words."""
         own = self._request.tokens_in(room.start, room.end)
         start = own[0].start if own[0].start >= room.left else room.start
@@ -132,7 +138,7 @@ class GapReader:
 
     def _states_another_value(self, offer: Offer) -> bool:
         """ "Printer on fire, high priority" is more than a title."""
-        inside = (other for other in self._site.stretches.parsed if other.occupies & offer.occupies)
+        inside = (other for other in self._tool_request.span_reader.parsed if other.occupies & offer.occupies)
         takes_an_id = any(slot.kind == "id" for slot in self._open)
         return any(other.slot in self._open for other in inside) or (
             takes_an_id and bool(self._request.values_in(offer.start, offer.end))

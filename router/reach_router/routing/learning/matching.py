@@ -11,7 +11,7 @@ from reach_router.core.plan import Plan
 from reach_router.language.request import Request
 from reach_router.language.text import fold
 from reach_router.matching.arguments.guards.intent import REFUSALS, intent_findings
-from reach_router.matching.arguments.stated_call import Site, StatedCall
+from reach_router.matching.arguments.stated_call import StatedCall, ToolRequest
 from reach_router.matching.arguments.validation import check
 from reach_router.matching.retrieval.store import digest
 from reach_router.plans.check.rewriting import inlined
@@ -28,12 +28,16 @@ _TRAINED = 16
 _LEAST_ODDS = 0.5
 
 
-class Match(NamedTuple):
+class TemplateMatch(NamedTuple):
+    """A template that fits a request, and the call that it makes."""
+
     template: Template
     call: StatedCall
 
 
 class PlanMatch(NamedTuple):
+    """A plan's template that fits a request, and the plan that it makes."""
+
     template: PlanTemplate
     plan: Plan
 
@@ -58,18 +62,18 @@ class Templates:
         seen._agent = agent
         return seen
 
-    def match(self, binds: Binds, only_tool: str | None = None) -> Match | None:
+    def match(self, binds: Binds, only_tool: str | None = None) -> TemplateMatch | None:
         """The one with the most words of its own. If two such disagree, neither."""
         matches = list(self.matches(binds, only_tool))
         best = [one for one in matches if len(one.template.keys) == len(matches[0].template.keys)]
         agree = all(_is_same_call(one, best[0]) for one in best)
         return best[0] if best and agree else None
 
-    def matches(self, binds: Binds, only_tool: str | None = None) -> Iterator[Match]:
+    def matches(self, binds: Binds, only_tool: str | None = None) -> Iterator[TemplateMatch]:
         for template in self.within(binds.request, only_tool):
             call = None if isinstance(template, PlanTemplate) else _read(template, binds)
-            if call and (only_tool or not _poaches(Match(template, call), binds)):
-                yield Match(template, call)
+            if call and (only_tool or not _poaches(TemplateMatch(template, call), binds)):
+                yield TemplateMatch(template, call)
 
     def match_plan(self, binds: Binds) -> PlanMatch | None:
         """If two disagree, neither."""
@@ -98,22 +102,22 @@ class Templates:
         return sorted(found, key=lambda template: (-len(template.keys), template.id))
 
 
-def readings(template: Template, site: Site, *, wary: bool) -> list[StatedCall]:
+def readings(template: Template, tool_request: ToolRequest, *, wary: bool) -> list[StatedCall]:
     """The calls that a request could be under a template, whatever the guards say."""
-    fixed = {site.profile.by_name[name]: value for name, value in template.fixed.items()}
-    ways = splits(template, site.request, cache(GapReader(template, site, wary=wary).read))
-    return [StatedCall(site, offers, fixed) for offers in islice(ways, MOST_SPLITS)]
+    fixed = {tool_request.profile.by_name[name]: value for name, value in template.fixed.items()}
+    ways = splits(template, tool_request.request, cache(GapReader(template, tool_request, wary=wary).read))
+    return [StatedCall(tool_request, offers, fixed) for offers in islice(ways, MOST_SPLITS)]
 
 
 def fits(template: Template, binds: Binds) -> bool:
     if isinstance(template, PlanTemplate):
         return bool(input_readings(template, binds))
-    return bool(readings(template, binds.site(template.tool), wary=False))
+    return bool(readings(template, binds.tool_request(template.tool), wary=False))
 
 
 def refusal_of(tools: Iterable[str], binds: Binds) -> str | None:
     """The code under which the request negates, or only supposes, one of a plan's writes."""
-    writes = (tool for tool in tools if binds.site(tool).profile.tool.writes)
+    writes = (tool for tool in tools if binds.tool_request(tool).profile.tool.writes)
     findings = (found for tool in writes for found in intent_findings(binds.binding(tool).reading))
     return next((found.code for found in findings if found.code in REFUSALS), None)
 
@@ -126,11 +130,11 @@ def words_digest(call: StatedCall) -> str:
 def _read(template: Template, binds: Binds) -> StatedCall | None:
     if not words_in_order(template, units_of(binds.request.text)):
         return None
-    site = binds.site(template.tool)
-    calls = readings(template, site, wary=False)
+    tool_request = binds.tool_request(template.tool)
+    calls = readings(template, tool_request, wary=False)
     if template.has_free_words:
         calls = _plausible(template, calls, binds)
-    if len(calls) != 1 or check(site.profile, calls[0].arguments).errors:
+    if len(calls) != 1 or check(tool_request.profile, calls[0].arguments).errors:
         return None
     findings = (found for found in calls[0].findings() if found.code not in _ABOUT_THE_WORDING)
     guarded = any(one.code in REFUSALS or (one.code, one.trigger) not in template.excused for one in findings)
@@ -141,14 +145,14 @@ def _plausible(template: Template, calls: list[StatedCall], binds: Binds) -> lis
     """Free words fit almost any gap, so they need more than a fit."""
     if taught := [call for call in calls if words_digest(call) == template.words_digest]:
         return taught
-    site = binds.site(template.tool)
-    contested = sum(slot.kind == "text" for slot in site.profile.slots) > 1
-    if contested and site.profile.labelled >= _TRAINED and not template.overrules:
+    tool_request = binds.tool_request(template.tool)
+    contested = sum(slot.kind == "text" for slot in tool_request.profile.slots) > 1
+    if contested and tool_request.profile.labelled >= _TRAINED and not template.overrules:
         return [call for call in calls if binds.binding(template.tool).odds_of(call.values) >= _LEAST_ODDS]
-    return readings(template, site, wary=True) if calls else []
+    return readings(template, tool_request, wary=True) if calls else []
 
 
-def _poaches(match: Match, binds: Binds) -> bool:
+def _poaches(match: TemplateMatch, binds: Binds) -> bool:
     """ "Find {title}" fits the requests of other tools too, and what they ask for is in the gap."""
     template = match.template
     if not template.has_free_words or words_digest(match.call) == template.words_digest:
@@ -158,7 +162,7 @@ def _poaches(match: Match, binds: Binds) -> bool:
     return binds.favourite() not in (None, template.tool)
 
 
-def _is_same_call(one: Match, other: Match) -> bool:
+def _is_same_call(one: TemplateMatch, other: TemplateMatch) -> bool:
     return one is other or (one.template.tool, one.call.arguments) == (
         other.template.tool,
         other.call.arguments,

@@ -38,7 +38,7 @@ def input_readings(template: PlanTemplate, binds: Binds) -> list[dict[str, Any]]
 
 def _argument(template: PlanTemplate, number: int, use: Use, room: Room, binds: Binds) -> list[Any]:
     """As a template of the step's tool alone would read it."""
-    site = binds.site(use.tool)
+    tool_request = binds.tool_request(use.tool)
     own = [next((one for one in uses if one.tool == use.tool), None) for uses in template.uses]
     own[number] = use
     parameters = iter(one.parameters if one else () for one in own)
@@ -47,10 +47,10 @@ def _argument(template: PlanTemplate, number: int, use: Use, room: Room, binds: 
         for part in template.wording
     )
     alone = Template(wording=wording, tool=use.tool, schema_digest="")
-    offers = GapReader(alone, site, wary=True).read(number, room)
+    offers = GapReader(alone, tool_request, wary=True).read(number, room)
     if not offers:
         return []
-    slots = [site.profile.by_name[name] for name in use.parameters]
+    slots = [tool_request.profile.by_name[name] for name in use.parameters]
     if slots[0].parameter.many:
         return [[offer.values[slots[0]] for offer in offers]]
     return [offers[0].values[slot] for slot in slots]

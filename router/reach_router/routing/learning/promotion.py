@@ -4,13 +4,20 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.core.errors import InputError
 from reach_router.routing.learning.matching import fits
 from reach_router.routing.learning.splits import Binds
-from reach_router.routing.learning.store import SUCCESSES_NEEDED, Proposal, Record, Store
+from reach_router.routing.learning.store import (
+    SUCCESSES_NEEDED,
+    TemplateProposal,
+    TemplateRecord,
+    TemplateStore,
+)
 from reach_router.routing.learning.template import Template
 
 _MOST_AGENTS = 1_000  # of one template; the latest stay
 
 
-def note_success(store: Store, template: Template, agent: str, binds: Binds, catalog: Catalog) -> None:
+def note_success(
+    store: TemplateStore, template: Template, agent: str, binds: Binds, catalog: Catalog
+) -> None:
     """Of a read, for that agent alone. Successes that disagree start anew, and never outweigh feedback."""
     rivals = _rivals(store, template, binds, catalog)
     if any(rival.taught for rival in rivals):
@@ -34,11 +41,11 @@ def note_success(store: Store, template: Template, agent: str, binds: Binds, cat
         )
 
 
-def displaced(store: Store, template: Template, binds: Binds | None, catalog: Catalog) -> list[str]:
+def displaced(store: TemplateStore, template: Template, binds: Binds | None, catalog: Catalog) -> list[str]:
     return [rival.template.id for rival in _rivals(store, template, binds, catalog)] if binds else []
 
 
-def activate(store: Store, template: Template, displacing: list[str]) -> list[str]:
+def activate(store: TemplateStore, template: Template, displacing: list[str]) -> list[str]:
     """For the whole tenant, on feedback. Returns the templates that this retires."""
     known = store.record(template.id)
     if known and known.state == "active" and known.template.overrules:
@@ -47,7 +54,7 @@ def activate(store: Store, template: Template, displacing: list[str]) -> list[st
     return [rival for rival in displacing if store.retire(rival)]
 
 
-def propose(store: Store, template: Template, proposal: Proposal, catalog: Catalog) -> bool:
+def propose(store: TemplateStore, template: Template, proposal: TemplateProposal, catalog: Catalog) -> bool:
     """False if it serves the tenant already, and so has nothing to wait for."""
     known = store.record(template.id)
     if known and known.state == "active" and known.taught and known.template.suits(catalog):
@@ -56,7 +63,7 @@ def propose(store: Store, template: Template, proposal: Proposal, catalog: Catal
     return True
 
 
-def approve(store: Store, record: Record, catalog: Catalog, most_examples: int) -> list[str]:
+def approve(store: TemplateStore, record: TemplateRecord, catalog: Catalog, most_examples: int) -> list[str]:
     """A curator's word for a template that waits, or that nobody has confirmed. Returns those it retires."""
     template, proposal = record.template, record.proposal
     if record.state == "retired" or not template.suits(catalog):
@@ -71,7 +78,9 @@ def approve(store: Store, record: Record, catalog: Catalog, most_examples: int) 
     return retired
 
 
-def _put_unconfirmed(store: Store, template: Template, agents: dict[str, int], successes: int) -> None:
+def _put_unconfirmed(
+    store: TemplateStore, template: Template, agents: dict[str, int], successes: int
+) -> None:
     if not agents:
         store.remove(template.id)
         return
@@ -79,7 +88,7 @@ def _put_unconfirmed(store: Store, template: Template, agents: dict[str, int], s
     store.put(template, "active" if serves else "candidate", taught=False, successes=successes, agents=agents)
 
 
-def _rivals(store: Store, template: Template, binds: Binds, catalog: Catalog) -> list[Record]:
+def _rivals(store: TemplateStore, template: Template, binds: Binds, catalog: Catalog) -> list[TemplateRecord]:
     """Those with the same wording that would make another call of this very request."""
     return [
         record

@@ -15,9 +15,9 @@ from reach_router.matching.arguments.validation import check
 from reach_router.policy.access import Access
 from reach_router.routing.intake import check_request, clock_at, known_tool
 from reach_router.routing.learning import promotion
-from reach_router.routing.learning.lesson import Evidence, Lesson, lesson_from, secrets_of
-from reach_router.routing.learning.plan_lesson import plan_lesson
-from reach_router.routing.learning.store import Proposal, Store
+from reach_router.routing.learning.generalize import Evidence, Generalization, generalize, secrets_of
+from reach_router.routing.learning.generalize_plan import generalize_plan
+from reach_router.routing.learning.store import TemplateProposal, TemplateStore
 from reach_router.routing.learning.template import Template
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
@@ -34,6 +34,8 @@ _BYTES_A_CHARACTER = 4
 
 
 class Review:
+    """Turns a confirmation, a rejection or a correction into changes of the templates."""
+
     def __init__(
         self, snapshot: Snapshot, asked: Asked, remembered: Decision | None, text: str | None, access: Access
     ) -> None:
@@ -55,17 +57,17 @@ class Review:
         self._verdict: Literal["confirmed", "rejected", "corrected", "planned"] = "confirmed"
         self._tool: Tool | None = None
         self._arguments: dict[str, Any] = {}
-        self._right = Lesson()
-        self._wrong = Lesson()
+        self._right = Generalization()
+        self._wrong = Generalization()
         self._misreading: list[str] = []  # templates
 
     def confirm(self) -> None:
         self._tool, self._arguments = self._routed, self._routed_arguments
-        self._right = self._routed_lesson("confirmation")
+        self._right = self._generalize_routed("confirmation")
 
     def reject(self) -> None:
         self._verdict = "rejected"
-        self._wrong = self._routed_lesson("correction")
+        self._wrong = self._generalize_routed("correction")
         self._misreading = [self._asked.served_by] if self._asked.served_by else []
 
     def correct(self, tool: str | None, arguments: Mapping[str, Any] | None) -> None:
@@ -74,7 +76,7 @@ class Review:
         if (self._tool, self._arguments) != (self._routed, self._routed_arguments):
             self.reject()
         self._verdict = "corrected"
-        self._right = self._lesson(self._tool, self._arguments, "correction")
+        self._right = self._generalize(self._tool, self._arguments, "correction")
         if self._right.template and self._asked.status == "ready":
             self._right.template = self._right.template.model_copy(update={"overrules": True})
         self._misreading += self._templates_that_fit(plans_only=True)
@@ -97,7 +99,7 @@ class Review:
         self._planned += self._taught_tools(plan)
         self.reject()
         self._verdict = "planned"
-        self._right = plan_lesson(plan, self._pipeline)
+        self._right = generalize_plan(plan, self._pipeline)
         self._misreading += self._templates_that_fit()
 
     def _templates_that_fit(self, *, plans_only: bool = False) -> list[str]:
@@ -114,7 +116,7 @@ class Review:
             raise InputError(NO_TEACHING)
         return [self._snapshot.catalog[name] for name in names if name in self._snapshot.catalog]
 
-    def enter(self, store: Store, untaught: Snapshot) -> Learned:
+    def enter(self, store: TemplateStore, untaught: Snapshot) -> Learned:
         """`untaught` is the project's own snapshot, without what the tenant has learned."""
         settings, catalog = self._snapshot.settings.templates, self._snapshot.catalog
         template, example, note = self._right.template, self._right.example, self._right.note
@@ -123,7 +125,7 @@ class Review:
         displaced = promotion.displaced(store, template, self._pipeline, catalog) if template else []
         activated, pending = template.id if template else None, None
         if shields or self._needs_a_curator():
-            proposal = Proposal(agent=self._asked.agent, example=example, displaces=displaced)
+            proposal = TemplateProposal(agent=self._asked.agent, example=example, displaces=displaced)
             if template and promotion.propose(store, template, proposal, catalog):
                 activated, pending, note = None, template.id, _WAITS
             note = note or (_SHIELDS if shields else None)
@@ -148,7 +150,7 @@ class Review:
         excused = {code for code, _ in template.excused} if template else set()
         return any(tool.writes for tool in tools) or not excused <= _ONLY_UNFAMILIAR
 
-    def _would_uncover_a_write(self, store: Store, untaught: Snapshot) -> bool:
+    def _would_uncover_a_write(self, store: TemplateStore, untaught: Snapshot) -> bool:
         """Without the read that was taught for this wording, the ranker would choose a write."""
         if self._access.is_admin or self._verdict == "confirmed" or not self._asked.served_by:
             return False
@@ -166,7 +168,7 @@ class Review:
     def _involves_secrets(self) -> bool:
         return any(tool and tool.sensitive for tool in (self._routed, self._tool, *self._planned))
 
-    def _unlearn(self, store: Store) -> list[str]:
+    def _unlearn(self, store: TemplateStore) -> list[str]:
         wrong = self._wrong.template
         doomed = list(dict.fromkeys([*self._misreading, *([wrong.id] if wrong else [])]))
         retired = [template_id for template_id in doomed if store.retire(template_id)]
@@ -180,35 +182,37 @@ class Review:
             store.drop_examples(text=self._wrong.example.text)
         return retired
 
-    def _routed_lesson(self, evidence: Evidence) -> Lesson:
+    def _generalize_routed(self, evidence: Evidence) -> Generalization:
         if self._routed_plan and self._pipeline:
             if self._pipeline.faults(self._routed_plan):
-                return Lesson(note="the plan no longer fits its tools")
-            return plan_lesson(self._routed_plan, self._pipeline)
+                return Generalization(note="the plan no longer fits its tools")
+            return generalize_plan(self._routed_plan, self._pipeline)
         if self._asked.status == "plan":
-            return Lesson(
+            return Generalization(
                 note="the audit trail withholds this plan; correct the request, and give its `text`"
             )
         if self._routed is None:
-            return Lesson(note="the request became no call; correct it with the tool that it meant")
+            return Generalization(note="the request became no call; correct it with the tool that it meant")
         if self._knows_call:
-            return self._lesson(self._routed, self._routed_arguments, evidence)
-        unknown = Lesson(note="the audit trail withholds this call; correct the request, and give its `text`")
-        lesson = Lesson.model_validate(self._asked.lesson) if self._asked.lesson else unknown
+            return self._generalize(self._routed, self._routed_arguments, evidence)
+        unknown = Generalization(
+            note="the audit trail withholds this call; correct the request, and give its `text`"
+        )
+        lesson = Generalization.model_validate(self._asked.lesson) if self._asked.lesson else unknown
         return lesson if lesson.template and lesson.template.suits(self._snapshot.catalog) else unknown
 
-    def _lesson(self, tool: Tool, arguments: dict[str, Any], evidence: Evidence) -> Lesson:
+    def _generalize(self, tool: Tool, arguments: dict[str, Any], evidence: Evidence) -> Generalization:
         if self._pipeline is None:
-            return Lesson(note=_NO_TEXT)
+            return Generalization(note=_NO_TEXT)
         if tool.sensitive and (
             self._asked.answered or (self._asked.status != "ready" and evidence != "correction")
         ):
-            return Lesson(note="which of this request's words are sensitive is not certain")
-        site = self._pipeline.site(tool.id)
-        if check(site.profile, arguments).errors:
-            return Lesson(note=f"the arguments do not fit the schema of {tool.id}")
+            return Generalization(note="which of this request's words are sensitive is not certain")
+        tool_request = self._pipeline.tool_request(tool.id)
+        if check(tool_request.profile, arguments).errors:
+            return Generalization(note=f"the arguments do not fit the schema of {tool.id}")
         secrets = secrets_of(self._routed, self._routed_arguments) if self._routed else []
-        return lesson_from(site, arguments, evidence, self._asked.answered, secrets)
+        return generalize(tool_request, arguments, evidence, self._asked.answered, secrets)
 
     def _named_tool(self, name: str | None) -> Tool:
         if name is None:
@@ -251,7 +255,7 @@ class Review:
             limit = f"{most:,} bytes (limits.request_chars)"
             raise InputError(f"the correction holds more than a request can state, which is {limit}")
 
-    def _log(self, store: Store) -> None:
+    def _log(self, store: TemplateStore) -> None:
         """Under a wrong reading any value may be a secret, so a tool that has some leaves only names."""
         secret = self._involves_secrets
         changes = []

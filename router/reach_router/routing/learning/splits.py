@@ -5,10 +5,10 @@ from typing import Protocol, TypeVar
 
 from reach_router.language.request import Request
 from reach_router.matching.arguments.binding import Binding
-from reach_router.matching.arguments.stated_call import Site
+from reach_router.matching.arguments.stated_call import ToolRequest
 from reach_router.routing.learning.gaps import Room
 from reach_router.routing.learning.template import Template
-from reach_router.routing.learning.units import Unit, units_of
+from reach_router.routing.learning.units import TemplateWord, units_of
 
 MOST_SPLITS = 8
 _WIDEST_OPEN_GAP = 40  # words, where no word of the template marks its end
@@ -21,7 +21,7 @@ class Binds(Protocol):
 
     request: Request
 
-    def site(self, tool_id: str) -> Site: ...
+    def tool_request(self, tool_id: str) -> ToolRequest: ...
 
     def binding(self, tool_id: str) -> Binding: ...
 
@@ -29,7 +29,7 @@ class Binds(Protocol):
         """The tool that the ranker would choose, if it is sure of one."""
 
 
-def words_in_order(template: Template, units: list[Unit]) -> bool:
+def words_in_order(template: Template, units: list[TemplateWord]) -> bool:
     """A cheap test, which spares most templates the parsing of values."""
     first, last = template.pattern[0], template.pattern[-1]
     if (isinstance(first, str) and first != units[0].key) or (

@@ -22,7 +22,7 @@ _GROWTH_BETWEEN_REFITS = 0.2
 _MOST_BETWEEN_REFITS = 50
 
 
-class Proposal(BaseModel):
+class TemplateProposal(BaseModel):
     """What else a lesson brings, once a curator approves its template."""
 
     agent: str
@@ -30,24 +30,28 @@ class Proposal(BaseModel):
     displaces: list[str] = []
 
 
-class Record(NamedTuple):
+class TemplateRecord(NamedTuple):
+    """A stored template, with its state and its use."""
+
     template: Template
     state: State
     taught: bool  # by feedback, not by successes alone
     successes: int
     used_at: datetime
     agents: dict[str, int]  # where nobody has confirmed it, the successes of each
-    proposal: Proposal | None
+    proposal: TemplateProposal | None
 
 
 class LearnedExample(NamedTuple):
+    """An example that feedback added to a tool."""
+
     tool: str
     schema_digest: str
     agent: str
     example: Example
 
 
-class Store:
+class TemplateStore:
     """One tenant's rows, within one transaction."""
 
     def __init__(self, connection: Connection, tenant: str) -> None:
@@ -58,13 +62,13 @@ class Store:
         self.examples_changed = False
         self.revision = self._run(select(tenants.c.revision).where(self._own(tenants))).scalar() or 0
 
-    def records(self, *, state: State | None = None, shape: str | None = None) -> list[Record]:
+    def records(self, *, state: State | None = None, shape: str | None = None) -> list[TemplateRecord]:
         query = select(templates).where(self._own(templates)).order_by(templates.c.used_at.desc())
         query = query.where(templates.c.state == state) if state else query
         query = query.where(templates.c.shape == shape) if shape else query
         return list(map(_record, self._run(query)))
 
-    def record(self, template_id: str) -> Record | None:
+    def record(self, template_id: str) -> TemplateRecord | None:
         row = self._run(select(templates).where(self._template(template_id))).first()
         return _record(row) if row else None
 
@@ -76,7 +80,7 @@ class Store:
         taught: bool,
         successes: int,
         agents: dict[str, int] | None = None,
-        proposal: Proposal | None = None,
+        proposal: TemplateProposal | None = None,
     ) -> None:
         self._discard(template.id)
         row = {
@@ -178,13 +182,13 @@ class Store:
 
 
 @contextmanager
-def reading(database: Database, tenant: str) -> Iterator[Store]:
+def reading(database: Database, tenant: str) -> Iterator[TemplateStore]:
     with database.transaction() as connection:
-        yield Store(connection, tenant)
+        yield TemplateStore(connection, tenant)
 
 
 @contextmanager
-def editing(database: Database, tenant: str, *, durable: bool) -> Iterator[Store]:
+def editing(database: Database, tenant: str, *, durable: bool) -> Iterator[TemplateStore]:
     """The tenant's revision rises with each change that routing must see, in whichever process."""
     with database.transaction(durable=durable) as connection:
         own = update(tenants).where(tenants.c.tenant == tenant)
@@ -192,17 +196,19 @@ def editing(database: Database, tenant: str, *, durable: bool) -> Iterator[Store
         if not connection.execute(own.values(revision=tenants.c.revision)).rowcount:
             insert_if_absent(connection, tenants, {"tenant": tenant, "revision": 0})
             connection.execute(own.values(revision=tenants.c.revision))
-        store = Store(connection, tenant)
+        store = TemplateStore(connection, tenant)
         yield store
         if store.changes or store.examples_changed:
             store.revision += 1
             connection.execute(own.values(revision=store.revision))
 
 
-def _record(row: Row[Any]) -> Record:
-    agents, proposal = row.agents or {}, row.proposal and Proposal.model_validate(row.proposal)
+def _record(row: Row[Any]) -> TemplateRecord:
+    agents, proposal = row.agents or {}, row.proposal and TemplateProposal.model_validate(row.proposal)
     template = _serving(stored_template(row.definition), row.taught, agents)
-    return Record(template, row.state, row.taught, row.successes, as_utc(row.used_at), agents, proposal)
+    return TemplateRecord(
+        template, row.state, row.taught, row.successes, as_utc(row.used_at), agents, proposal
+    )
 
 
 def _serving(template: Template, taught: bool, agents: dict[str, int]) -> Template:

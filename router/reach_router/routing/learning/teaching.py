@@ -10,10 +10,10 @@ from reach_router.core.decision import ADMIN, Caller, Decision, Learned, answere
 from reach_router.core.errors import InputError, StorageError
 from reach_router.routing.intake import clock_at, turn
 from reach_router.routing.learning import promotion
-from reach_router.routing.learning.lesson import lesson_from
-from reach_router.routing.learning.plan_lesson import plan_lesson
+from reach_router.routing.learning.generalize import generalize
+from reach_router.routing.learning.generalize_plan import generalize_plan
 from reach_router.routing.learning.review import NO_TEACHING, Review
-from reach_router.routing.learning.store import Store, editing
+from reach_router.routing.learning.store import TemplateStore, editing
 from reach_router.routing.learning.template import LONGEST_REQUEST
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.pipeline import Pipeline
@@ -27,6 +27,8 @@ logger = logging.getLogger("reach_router")
 
 
 class Teacher:
+    """The entry for all learning: successes, feedback and a curator's edits."""
+
     def __init__(self, live: LiveCatalog, tenants: Tenants) -> None:
         self._live = live
         self._tenants = tenants
@@ -46,8 +48,8 @@ class Teacher:
             return None
         if answered_parameters(decision):
             return None  # its text may hold the secret that an answer replaced
-        site = _pipeline(snapshot, decision).site(decision.tool)
-        return lesson_from(site, decision.arguments, "confirmation").model_dump(mode="json")
+        tool_request = _pipeline(snapshot, decision).tool_request(decision.tool)
+        return generalize(tool_request, decision.arguments, "confirmation").model_dump(mode="json")
 
     def note_success(self, snapshot: Snapshot, decision: Decision, caller: Caller) -> None:
         """The call has run, so a failure to learn from it is only logged."""
@@ -106,7 +108,7 @@ class Teacher:
             return review.enter(store, self._live.snapshot)
 
     @contextmanager
-    def editing(self, tenant: str, *, durable: bool) -> Iterator[Store]:
+    def editing(self, tenant: str, *, durable: bool) -> Iterator[TemplateStore]:
         with editing(self._live.database, tenant, durable=durable) as store:
             yield store
         self._tenants.apply(tenant, store)
@@ -116,9 +118,11 @@ class Teacher:
             return
         pipeline = _pipeline(snapshot, decision)
         if decision.plan:
-            template = plan_lesson(decision.plan, pipeline).template
+            template = generalize_plan(decision.plan, pipeline).template
         else:
-            template = lesson_from(pipeline.site(decision.tool or ""), decision.arguments, "success").template
+            template = generalize(
+                pipeline.tool_request(decision.tool or ""), decision.arguments, "success"
+            ).template
         # Where the binder itself found free words, a template could only find them less well.
         if template and (decision.stage == "llm" or not template.has_free_words):
             with self.editing(caller.tenant, durable=False) as store:

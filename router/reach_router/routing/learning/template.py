@@ -32,6 +32,8 @@ class Gap(BaseModel):
 
 
 class Template(BaseModel):
+    """The wording of a request, with gaps for its values, and the call that it stands for."""
+
     model_config = ConfigDict(frozen=True)
 
     wording: tuple[str | Gap, ...]  # text and gaps in turn, text first and last

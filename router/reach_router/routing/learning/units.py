@@ -4,6 +4,7 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import section, words
 from reach_router.language.phrases import Phrases
 from reach_router.language.text import HAN, Text
@@ -15,14 +16,16 @@ MARKS = frozenset(".,!?;:#，。、")
 _UNIT = re.compile(rf"[{HAN}]|[^\W{HAN}]+(?:'[a-z]+)?|\S")
 
 
-class Unit(NamedTuple):
+class TemplateWord(NamedTuple):
+    """One compared word, and where it stands in the text."""
+
     key: str
     start: int
     end: int
 
 
 @lru_cache(maxsize=16)  # one request meets many templates
-def units_of(text: Text) -> list[Unit]:
+def units_of(text: Text) -> list[TemplateWord]:
     lower = text.lower
     start, end = extents(text)[0]
     phrases = {hit.start: hit for hit in _phrases().find(lower)}
@@ -32,9 +35,9 @@ def units_of(text: Text) -> list[Unit]:
             continue
         if hit := phrases.get(match.start()):
             covered = hit.end
-            units += [Unit(hit.value, hit.start, hit.end)] if hit.value else []
+            units += [TemplateWord(hit.value, hit.start, hit.end)] if hit.value else []
         else:
-            units.append(Unit(_key(match[0]), *match.span()))
+            units.append(TemplateWord(_key(match[0]), *match.span()))
     return units
 
 
@@ -45,7 +48,7 @@ def _key(word: str) -> str:
 
 def _is_article(text: Text, match: re.Match[str]) -> bool:
     """The A of "restart server A" is none."""
-    if match[0] not in words("article") or not match[0].isascii():
+    if match[0] not in words("article") or not grammar_of(match[0]).has_articles:
         return False
     is_letter = match.start() > 0 and text.plain[match.start() : match.end()] == "A"
     return not is_letter and text.lower[match.end() : match.end() + 1] == " "

@@ -35,6 +35,8 @@ class LlmFault(Exception):
 
 @dataclass(frozen=True)
 class Reply:
+    """What a provider answered, and what that cost."""
+
     text: str
     calls: list[tuple[str, str]]  # each name, and its arguments as JSON
     refused: bool
@@ -45,6 +47,8 @@ class Reply:
 
 
 class Client:
+    """Calls the configured provider."""
+
     def __init__(self, settings: LlmSettings) -> None:
         self.settings = settings
         self._workers = ThreadPoolExecutor(settings.max_concurrent, thread_name_prefix="reach-llm")

@@ -38,6 +38,8 @@ class _Rejected(Exception):
 
 
 class Consultation:
+    """The rounds with the LLM for one request, and their usage."""
+
     def __init__(
         self, client: Client, binds: Binds, offered: Mapping[str, Profile], read_plan: ReadPlan | None
     ) -> None:

@@ -8,14 +8,13 @@ from reach_router.core.plan import Plan
 from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.arguments.issues import make_issue
 from reach_router.matching.arguments.stated_call import FIRM
-from reach_router.routing import blas, cores
+from reach_router.matching.judge.judge import Judge
 from reach_router.routing.llm import plans
-from reach_router.routing.llm.client import LlmFault
+from reach_router.routing.llm.client import Client, LlmFault
 from reach_router.routing.llm.consultation import Claim, Consultation
 from reach_router.routing.llm.scrutiny import Scrutiny
+from reach_router.routing.local import Local
 from reach_router.routing.pipeline import Pipeline
-from reach_router.routing.snapshot import Snapshot
-from reach_router.routing.splitting import decide_locally
 
 _UNBOUND_OR_UNCHOSEN = frozenset(
     {"ambiguous_tool", "uncertain_tool", "unexplained_words", "unbound_value", "uncertain_value"}
@@ -26,36 +25,32 @@ _ODD_VERB = frozenset({"no_action", "other_action"})
 _BEYOND_HELP = FIRM | {"question", "reported_action", "ambiguous_date", "approximate_value", "relative_value"}
 
 
-def decide(snapshot: Snapshot, pipeline: Pipeline, top_n: int, tool_id: str | None = None) -> Decision:
+def consult(llm: Client, pipeline: Pipeline, found: Local, tool_id: str | None) -> Decision:
     """The local decision or, where that leaves a doubt that an LLM could resolve, the LLM's."""
-    if snapshot.llm is None:
-        with cores.turn(), blas.one_thread:
-            return decide_locally(snapshot, pipeline, top_n, tool_id)
-    settings = snapshot.llm.settings
-    with cores.turn(), blas.one_thread:
-        local = decide_locally(snapshot, pipeline, max(top_n, settings.top_n), tool_id)
+    snapshot, settings, local = pipeline.snapshot, llm.settings, found.decision
     offered = [candidate.tool for candidate in local.candidates[: settings.top_n]]
-    may_plan = tool_id is None and plans.may_be_a_plan(local, pipeline)
-    local = local.model_copy(update={"candidates": local.candidates[:top_n]})
     # Not shown the tool that was meant, the LLM would settle for the nearest.
-    if not offered or pipeline.may_mean_withheld:
+    if not offered or found.may_mean_withheld:
         return local
+    may_plan = tool_id is None and plans.may_be_a_plan(found, pipeline)
+    # With fewer candidates, the tool that was meant may have been kept from the LLM.
+    confirm_writes = settings.confirm_writes or found.lacks_candidates
     is_open = _is_open(local, settings.min_confidence)
-    further = plans.tools_of_the_pieces(snapshot, pipeline) if may_plan else []
+    further = plans.tools_of_the_pieces(pipeline, found.parts) if may_plan else []
     if further is None or not (is_open or may_plan):
         return local
     offered += further
     if tool_id is None:
         offered += (tool for tool in snapshot.pinned if tool not in offered and tool in pipeline.access.tools)
     profiles = {snapshot.exported_names[tool]: snapshot.binder.knowledge(tool).profile for tool in offered}
-    consultation = Consultation(snapshot.llm, pipeline, profiles, pipeline.read_plan if may_plan else None)
+    consultation = Consultation(llm, pipeline, profiles, pipeline.read_plan if may_plan else None)
     started = perf_counter()
     try:
         claim = consultation.claim()
         if isinstance(claim, Plan):
-            decision = plans.concluded(claim, local, pipeline, settings.confirm_writes)
+            decision = plans.concluded(claim, local, pipeline, confirm_writes)
         else:  # one call cannot settle what only a plan could
-            decision = _concluded(claim, local, pipeline, settings.confirm_writes) if is_open else local
+            decision = _concluded(claim, local, pipeline, confirm_writes) if is_open else local
     except LlmFault as fault:
         why = make_issue(fault.code, pipeline.request.text.language, detail=fault.detail)
         decision = local.model_copy(update={"issues": [*local.issues, why]})
@@ -85,13 +80,14 @@ def _concluded(claim: Claim | None, local: Decision, pipeline: Pipeline, confirm
     )
     if claim is None:
         return blank.model_copy(update={"issues": [make_issue("llm_none", language)]})
-    site = pipeline.site(claim.tool)
-    scrutiny = Scrutiny(site, claim.arguments, pipeline.binding(claim.tool))
+    tool_request = pipeline.tool_request(claim.tool)
+    scrutiny = Scrutiny(
+        tool_request, claim.arguments, pipeline.binding(claim.tool), _broken_rules(pipeline, claim.tool)
+    )
     issues = scrutiny.issues() or _firm_doubts(pipeline, local.candidates[0].tool)
     if refusals := [issue for issue in issues if issue.code in REFUSALS]:
         return blank.model_copy(update={"issues": refusals[:1]})
-    # With fewer candidates, the tool that was meant may have been kept from the LLM.
-    if site.profile.tool.writes and (confirm_writes or scrutiny.infers or pipeline.lacks_candidates):
+    if tool_request.profile.tool.writes and (confirm_writes or scrutiny.infers):
         issues.append(make_issue("unconfirmed_call", language))
     update = {
         "tool": claim.tool,
@@ -104,10 +100,10 @@ def _concluded(claim: Claim | None, local: Decision, pipeline: Pipeline, confirm
 
 def _firm_doubts(pipeline: Pipeline, leader: str) -> list[Issue]:
     """The guards know a tool's own verbs, so choosing another tool must not shed what they found."""
-    habits = pipeline.site(leader).knowledge.habits
-    found = pipeline.binding(leader).issues(habits)
-    return [
-        issue
-        for issue in found
-        if issue.code in ("negated_action", "hypothetical_action", "condition", "second_action")
-    ]
+    firm = ("negated_action", "hypothetical_action", "condition", "second_action")
+    return [issue for issue in _broken_rules(pipeline, leader) if issue.code in firm]
+
+
+def _broken_rules(pipeline: Pipeline, tool_id: str) -> list[Issue]:
+    binding = pipeline.binding(tool_id)
+    return list(map(binding.issue, Judge(binding, pipeline.match.score(tool_id)).broken_rules()))

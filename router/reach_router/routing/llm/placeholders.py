@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import is_light
 from reach_router.language.request import Request
 from reach_router.language.words import split_name, stem, stems
-from reach_router.routing.learning.lesson import is_secret
+from reach_router.routing.learning.generalize import is_secret
 from reach_router.routing.learning.splits import Binds
 from reach_router.routing.llm.client import Reply
 
@@ -74,7 +75,7 @@ class Placeholders:
 
 def _secret_words(binds: Binds, offered: Sequence[str]) -> Iterator[str]:
     """What the binder takes for a sensitive value and, where one is likely, all that could be one."""
-    request, profiles = binds.request, [binds.site(tool).profile for tool in dict.fromkeys(offered)]
+    request, profiles = binds.request, [binds.tool_request(tool).profile for tool in dict.fromkeys(offered)]
     bound, is_likely = [], False
     for tool in (profile.tool for profile in profiles if profile.tool.sensitive):
         origins = binds.binding(tool.id).origins
@@ -100,7 +101,7 @@ def _unknown_words(request: Request, known: frozenset[str], bound: list[str]) ->
         if (word := run.strip(_EDGES)) and not is_known(word.lower()):
             yield word
     for token in request.tokens:
-        if not token.word.isascii() and token.word.isalnum() and not is_known(token.word):
+        if not grammar_of(token.word).spaced and token.word.isalnum() and not is_known(token.word):
             yield rest[slice(*text.source(token.start, token.end))].strip()
 
 

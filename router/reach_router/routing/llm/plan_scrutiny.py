@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from reach_router.core.decision import Issue
 from reach_router.language.spans import mask
 from reach_router.matching.arguments.binding import Binding
-from reach_router.matching.arguments.grounding import CHOICES
 from reach_router.matching.arguments.guards.hedges import swallows_a_demand
 from reach_router.matching.arguments.guards.intent import REFUSALS, intent_findings
 from reach_router.matching.arguments.issues import make_issue
+from reach_router.matching.arguments.slots import CHOICES
 from reach_router.plans.check.lifting import Lifted
 
 # Only a condition in the plan can stand for one of these.
@@ -17,10 +17,12 @@ _NO_ORDER = frozenset({"question", "reported_action", "doubtful_order"})
 
 
 class PlanScrutiny:
+    """Finds what is wrong with, or in doubt about, a proposed plan."""
+
     def __init__(self, lifted: Lifted, binding_of: Callable[[str], Binding]) -> None:
         self._lifted = lifted
         self._request = lifted.request
-        tools = {step.site.profile.tool.id: step.site.profile.tool for step in lifted.steps}
+        tools = {step.tool_request.profile.tool.id: step.tool_request.profile.tool for step in lifted.steps}
         self._writes = [binding_of(name) for name, tool in tools.items() if tool.writes]
         self._findings = [(one, found) for one in self._writes for found in intent_findings(one.reading)]
 
@@ -42,14 +44,14 @@ class PlanScrutiny:
         issues += (
             make_issue("ungrounded_plan", language, words=one) for one in self._lifted.constants.unstated
         )
-        issues += (self._incomplete(*stretch) for stretch in self._lost_demands())
+        issues += (self._incomplete(*span) for span in self._lost_demands())
         return list({(issue.code, issue.words): issue for issue in issues}.values())
 
     def doubts(self) -> list[Issue]:
         """What a person who sees the plan can settle."""
         issues = [binding.issue(found) for binding, found in self._findings if found.code in _NO_ORDER]
         issues += (self._incomplete(span.start, span.end) for span in self._lifted.left_out)
-        issues += (self._incomplete(*stretch) for stretch in self._lost_filters())
+        issues += (self._incomplete(*span) for span in self._lost_filters())
         for step in self._lifted.steps:
             for offer in (offer for offer in step.offers if offer.doubt):
                 words = self._request.text.words(offer.start, offer.end)
@@ -75,7 +77,9 @@ class PlanScrutiny:
         """A declared phrase, such as "paid", that a read could have taken and nothing did."""
         written, bound = str(self._lifted.plan.written()), self._lifted.bound
         for step in self._lifted.steps:
-            for offer in () if step.site.profile.tool.writes else step.site.stretches.parsed:
+            for offer in (
+                () if step.tool_request.profile.tool.writes else step.tool_request.span_reader.parsed
+            ):
                 given = offer.slot.name in step.inputs or offer.slot in step.settled
                 if offer.slot.kind in CHOICES and not given and not bound & mask(offer.start, offer.end):
                     yield from [] if str(offer.values[offer.slot]) in written else [(offer.start, offer.end)]

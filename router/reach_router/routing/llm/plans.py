@@ -11,14 +11,14 @@ from reach_router.language.text import Text
 from reach_router.language.words import split_name, stem, stems
 from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.arguments.issues import make_issue
-from reach_router.matching.arguments.stated_call import Site
+from reach_router.matching.arguments.stated_call import ToolRequest
 from reach_router.plans.check.lifting import Lifted
 from reach_router.plans.check.rewriting import inlined
 from reach_router.routing.demands import has_substance, pieces_of
 from reach_router.routing.llm.plan_scrutiny import PlanScrutiny
+from reach_router.routing.local import Local
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.plans import as_plan
-from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.visibility import best_visible
 
 _SEVERAL = frozenset({"second_action", "several_calls"})
@@ -28,13 +28,14 @@ _TOOLS_A_PIECE = 3  # each one's schema lengthens the prompt
 _LIKELY = 0.5
 
 
-def may_be_a_plan(local: Decision, pipeline: Pipeline) -> bool:
+def may_be_a_plan(found: Local, pipeline: Pipeline) -> bool:
+    local = found.decision
     codes = {issue.code for issue in local.issues}
     if local.stage != "retrieval" or local.status in ("ready", "plan") or codes & REFUSALS:
         return False
-    if local.status == "no_match" and not any(part.status != "no_match" for part in pipeline.parts):
+    if local.status == "no_match" and not any(part.status != "no_match" for part in found.parts):
         return False
-    if codes & _SEVERAL or pipeline.parts:
+    if codes & _SEVERAL or found.parts:
         return True
     request = pipeline.request
     conditions = [cue for cue in request.cues if "condition" in cue.value and "narrative" not in cue.value]
@@ -44,25 +45,25 @@ def may_be_a_plan(local: Decision, pipeline: Pipeline) -> bool:
     start = (
         clause.start if conditions[0].end == clause.end else conditions[0].end
     )  # 的话 closes its condition
-    return any(_could_test(pipeline.site(one.tool), start, clause.end) for one in local.candidates)
+    return any(_could_test(pipeline.tool_request(one.tool), start, clause.end) for one in local.candidates)
 
 
-def _could_test(site: Site, start: int, end: int) -> bool:
+def _could_test(tool_request: ToolRequest, start: int, end: int) -> bool:
     """Whether a read knows the words of a condition. No plan can tell if it will rain without one."""
-    tool = site.profile.tool
+    tool = tool_request.profile.tool
     fields = split_name(" ".join([*(tool.result.fields or ()), json.dumps(tool.output_schema or {})]))
-    known = site.profile.vocabulary | set(stems(fields))
-    said = (stem(word) for word in site.request.words_in(start, end) if not is_light(word))
-    return not tool.writes and (not known.isdisjoint(said) or bool(site.scene.terms_in(start, end)))
+    known = tool_request.profile.vocabulary | set(stems(fields))
+    said = (stem(word) for word in tool_request.request.words_in(start, end) if not is_light(word))
+    return not tool.writes and (not known.isdisjoint(said) or bool(tool_request.view.terms_in(start, end)))
 
 
-def tools_of_the_pieces(snapshot: Snapshot, pipeline: Pipeline) -> list[str] | None:
+def tools_of_the_pieces(pipeline: Pipeline, parts: tuple[Decision, ...]) -> list[str] | None:
     """The whole request's candidates may all be for one of its demands. `None` if one is withheld."""
     request = pipeline.request
     pieces = [piece for piece in pieces_of(request) if has_substance(request, piece.head, piece.end)]
-    tools = [part.candidates[0].tool for part in pipeline.parts if part.candidates]
+    tools = [part.candidates[0].tool for part in parts if part.candidates]
     for piece in pieces[:_MOST_PIECES]:
-        search = partial(snapshot.retriever.search, Text(request.text.words(piece.head, piece.end)))
+        search = partial(pipeline.snapshot.retriever.search, Text(request.text.words(piece.head, piece.end)))
         if any(pipeline.access.withholds(hit.tool) and hit.score >= _LIKELY for hit in search(1)):
             return None
         tools += (hit.tool for hit in best_visible(search, pipeline.access, _TOOLS_A_PIECE))
@@ -70,7 +71,7 @@ def tools_of_the_pieces(snapshot: Snapshot, pipeline: Pipeline) -> list[str] | N
 
 
 def concluded(plan: Plan, local: Decision, pipeline: Pipeline, confirm_writes: bool) -> Decision:
-    lifted = Lifted(plan, pipeline.request, pipeline.site)
+    lifted = Lifted(plan, pipeline.request, pipeline.tool_request)
     scrutiny = PlanScrutiny(lifted, pipeline.binding)
     if objections := scrutiny.objections():
         if refusals := [issue for issue in objections if issue.code in REFUSALS]:
@@ -83,12 +84,12 @@ def concluded(plan: Plan, local: Decision, pipeline: Pipeline, confirm_writes: b
         return local.model_copy(update={"issues": [*local.issues, *objections]})
     decision = as_plan(local, inlined(lifted.plan), stage="llm", arguments={}, trace=Trace())
     language, doubts = pipeline.request.text.language, scrutiny.doubts()
-    if scrutiny.writes and (confirm_writes or scrutiny.infers or pipeline.lacks_candidates):
+    if scrutiny.writes and (confirm_writes or scrutiny.infers):
         doubts.append(make_issue("unconfirmed_plan", language))
     if not doubts:
         return decision
     phrases = table("messages", language)["questions"]
-    tools = [step.site.profile.tool for step in lifted.steps]
+    tools = [step.tool_request.profile.tool for step in lifted.steps]
     shown = json.dumps(inlined(lifted.plan).written()["steps"], ensure_ascii=False)
     update = {
         "status": "needs_input",

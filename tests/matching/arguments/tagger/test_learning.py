@@ -6,9 +6,8 @@ import pytest
 
 from reach_router.catalog.tool import Tool
 from reach_router.matching.arguments.tagger.decoding import Choice, probabilities
-from reach_router.matching.arguments.tagger.descent import minimize
 from reach_router.matching.arguments.tagger.lattice import Lattice
-from reach_router.matching.arguments.tagger.model import stretches
+from reach_router.matching.arguments.tagger.model import all_spans
 from reach_router.matching.arguments.tagger.samples import declared_wordings, read_examples, swap_values
 
 
@@ -24,7 +23,7 @@ def samples_of(*examples):
 
 def taggings(length, labels=2):
     choices = [
-        Choice(*ends, label) for ends in zip(*stretches(length), strict=True) for label in range(labels)
+        Choice(*ends, label) for ends in zip(*all_spans(length), strict=True) for label in range(labels)
     ]
     for count in range(length + 1):
         for chosen in itertools.combinations(range(len(choices)), count):
@@ -101,12 +100,6 @@ def test_probabilities_agree_with_enumeration(arrays):
     assert len(found) == 12
     for choice, share in found.items():
         assert share == pytest.approx(sum(w for w, choices in allowed if choice in choices) / whole, abs=1e-4)
-
-
-def test_descent_finds_the_bottom_of_a_narrow_valley():
-    steepness = np.array([1, 30, 900], np.float32)
-    point = minimize(lambda x: (float(steepness @ (x - 2) ** 2), 2 * steepness * (x - 2)), 3)
-    assert point == pytest.approx(2, abs=1e-2)
 
 
 @pytest.mark.parametrize("value", ["hi", 'say "hi"', '"hi" there', '"hi" and 《bye》'])

@@ -11,7 +11,7 @@ from reach_router.interfaces.server.console.catalogue import Offset, Words, page
 from reach_router.interfaces.server.replies import Refusal
 from reach_router.interfaces.server.state import Admin, Server, Serving
 from reach_router.routing.learning import promotion
-from reach_router.routing.learning.store import Record, Store, reading
+from reach_router.routing.learning.store import TemplateRecord, TemplateStore, reading
 
 api = APIRouter(prefix="/templates")
 
@@ -59,12 +59,12 @@ async def forget_template(template_id: TemplateId, server: Serving, who: Admin) 
     await server.run(_end, server, who.tenant, template_id, forget=True)
 
 
-def _records(server: Server, tenant: str) -> list[Record]:
+def _records(server: Server, tenant: str) -> list[TemplateRecord]:
     with reading(server.project.database, tenant) as store:
         return store.records()
 
 
-def _found(store: Store, template_id: str) -> Record:
+def _found(store: TemplateStore, template_id: str) -> TemplateRecord:
     if (record := store.record(template_id)) is None:
         raise Refusal("not_found", f"there is no template {template_id!r}")
     return record

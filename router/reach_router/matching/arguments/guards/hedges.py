@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reach_router.language.request import Request
 from reach_router.language.words import stem
-from reach_router.matching.arguments.guards.reading import Finding, Reading
+from reach_router.matching.arguments.guards.reading import GuardHit, Reading
 from reach_router.matching.arguments.offers.offer import Offer
 from reach_router.matching.arguments.rule_slots import says_more
 
@@ -12,7 +12,7 @@ PROSE = ("prose", "title")
 _HEDGES = frozenset({"negation", "negation_after", "prohibition", "alternative", "retraction"})
 
 
-def hedge_findings(reading: Reading) -> Iterator[Finding]:
+def hedge_findings(reading: Reading) -> Iterator[GuardHit]:
     hedges = _HEDGES | {"restriction"} if reading.strict else _HEDGES
     for cue in reading.cues:
         if "courtesy" in cue.value:
@@ -21,9 +21,9 @@ def hedge_findings(reading: Reading) -> Iterator[Finding]:
         opens = not reading.weighty_words(0, cue.start) and not reading.is_bound(0, cue.start)
         adds = "conjunction" in cue.value and not reading.is_bound(cue.end, end)
         if "prohibition" in cue.value and opens:
-            yield Finding("negated_action", cue.start, end, reading.phrase(cue))
+            yield GuardHit("negated_action", cue.start, end, reading.phrase(cue))
         elif cue.value & hedges or (adds and unknown_words(reading, cue.end, end)):
-            yield Finding("unexplained_words", cue.start, end, reading.phrase(cue))
+            yield GuardHit("unexplained_words", cue.start, end, reading.phrase(cue))
 
 
 def swallows_a_demand(request: Request, offer: Offer) -> bool:
@@ -35,5 +35,5 @@ def swallows_a_demand(request: Request, offer: Offer) -> bool:
 
 
 def unknown_words(reading: Reading, start: int, end: int) -> list[str]:
-    known = reading.scene.profile.vocabulary | {verb.key for verb in reading.own_verbs}
+    known = reading.view.profile.vocabulary | {verb.key for verb in reading.own_verbs}
     return [word for word in reading.weighty_words(start, end) if stem(word) not in known]

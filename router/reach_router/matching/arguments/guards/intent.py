@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import is_light, words
 from reach_router.language.request import Cue
-from reach_router.matching.arguments.guards.reading import NEAR, Finding, Reading
+from reach_router.matching.arguments.guards.reading import NEAR, GuardHit, Reading
 from reach_router.matching.arguments.guards.refusals import refusal
 from reach_router.matching.arguments.guards.verbs import Verb
 
@@ -12,7 +13,7 @@ from reach_router.matching.arguments.guards.verbs import Verb
 REFUSALS = frozenset({"negated_action", "hypothetical_action", "opposite_action"})
 
 
-def intent_findings(reading: Reading) -> Iterator[Finding]:
+def intent_findings(reading: Reading) -> Iterator[GuardHit]:
     if refused := refusal(reading):
         yield refused
         return
@@ -23,14 +24,14 @@ def intent_findings(reading: Reading) -> Iterator[Finding]:
         yield from _doubtful_order(reading)
 
 
-def _conditions(reading: Reading) -> Iterator[Finding]:
-    for cue in reading.cues_in(0, len(reading.scene.text.lower), "condition"):
+def _conditions(reading: Reading) -> Iterator[GuardHit]:
+    for cue in reading.cues_in(0, len(reading.view.text.lower), "condition"):
         if _is_condition(reading, cue):
             clause = reading.request.clause_at(cue.start)
             # 的话 closes its condition.
             closes = cue.end == clause.end or reading.phrase(cue) in words("closing_condition")
             start, end = (clause.start, cue.end) if closes else (cue.start, clause.end)
-            yield Finding("condition", start, end, reading.phrase(cue))
+            yield GuardHit("condition", start, end, reading.phrase(cue))
             return
 
 
@@ -41,7 +42,11 @@ def _is_condition(reading: Reading, cue: Cue) -> bool:
             not reading.weighty_words(max(segment.start, cue.start - 60), cue.start)
             and cue.start - segment.start < 6
         )
-        return "narrative" not in cue.value or not segment.talk or (opens and reading.phrase(cue).isascii())
+        return (
+            "narrative" not in cue.value
+            or not segment.talk
+            or (opens and not grammar_of(reading.phrase(cue)).cues_trail)
+        )
     if "strict_condition" in cue.value:
         return True
     # For a read, "if I go to Peru" is a circumstance and "check if" a question.
@@ -50,7 +55,7 @@ def _is_condition(reading: Reading, cue: Cue) -> bool:
     return follows_value and leaves_words and cue.value.isdisjoint({"supposition", "narrative"})
 
 
-def _other_actions(reading: Reading) -> Iterator[Finding]:
+def _other_actions(reading: Reading) -> Iterator[GuardHit]:
     ordered = [verb for verb in reading.own_verbs if not verb.past and (verb.commands or not verb.noun)]
     for verb in reading.verbs:
         if not _orders_something_else(reading, verb):
@@ -59,20 +64,20 @@ def _other_actions(reading: Reading) -> Iterator[Finding]:
         opposed = reading.action.opposes(verb)
         alongside = any(segment.start <= own.start < segment.end for own in ordered)
         leads = not reading.weighty_words(max(segment.start, verb.start - 60), verb.start)
-        english = verb.key.isascii()
-        if _may_be_a_noun(reading, verb, bool(ordered)) and (not opposed or (alongside and not english)):
+        should_lead = grammar_of(verb.key).verb_leads
+        if _may_be_a_noun(reading, verb, bool(ordered)) and (not opposed or (alongside and not should_lead)):
             continue
         if not reading.strict and (is_light(reading.phrase(verb)) or not leads):
             continue
         # "Issue a refund" is one action.
-        if alongside and english and not opposed and ("create" in verb.kinds or not leads):
+        if alongside and should_lead and not opposed and ("create" in verb.kinds or not leads):
             continue
         if ordered and not alongside:
-            yield Finding("second_action", verb.start, segment.end, verb.key)
+            yield GuardHit("second_action", verb.start, segment.end, verb.key)
         elif opposed and not ordered and reading.strict:
-            yield Finding("opposite_action", verb.start, verb.end, verb.key)
+            yield GuardHit("opposite_action", verb.start, verb.end, verb.key)
         else:
-            yield Finding("other_action", verb.start, verb.end, verb.key)
+            yield GuardHit("other_action", verb.start, verb.end, verb.key)
 
 
 def _orders_something_else(reading: Reading, verb: Verb) -> bool:
@@ -89,35 +94,35 @@ def _orders_something_else(reading: Reading, verb: Verb) -> bool:
 
 
 def _may_be_a_noun(reading: Reading, verb: Verb, order_elsewhere: bool) -> bool:
-    profile = reading.scene.profile
+    profile = reading.view.profile
     following = next(reading.request.words_in(verb.end, reading.segment_at(verb.start).end), "")
     if verb.key not in profile.vocabulary or following in words("determiner") | words("object"):
         return False
-    return order_elsewhere or verb.key in profile.links or not verb.key.isascii()
+    return order_elsewhere or verb.key in profile.links or not grammar_of(verb.key).has_articles
 
 
-def _not_an_order(reading: Reading) -> Iterator[Finding]:
+def _not_an_order(reading: Reading) -> Iterator[GuardHit]:
     live = [verb for verb in reading.own_verbs if not verb.past]
     if not live or (all(verb.noun for verb in live) and len(live) < len(reading.own_verbs)):
         if past := [verb for verb in reading.own_verbs if verb.past]:
-            yield Finding("reported_action", past[0].start, past[0].end, "past")
-        elif question := _question(reading, 0, len(reading.scene.text.lower)):
+            yield GuardHit("reported_action", past[0].start, past[0].end, "past")
+        elif question := _question(reading, 0, len(reading.view.text.lower)):
             yield question
         elif reading.action.kinds and not _values_give_the_order(reading):
-            yield Finding("no_action", 0, len(reading.scene.text.lower), "none")
+            yield GuardHit("no_action", 0, len(reading.view.text.lower), "none")
         return
     questions = [_question(reading, verb.start, verb.end) for verb in live]
     if all(questions):
         yield from filter(None, questions[:1])
-    for cue in reading.cues_in(0, len(reading.scene.text.lower), "report"):
+    for cue in reading.cues_in(0, len(reading.view.text.lower), "report"):
         if all(reading.segment_at(verb.start) == reading.segment_at(cue.start) for verb in live):
-            yield Finding("reported_action", cue.start, cue.end, reading.phrase(cue))
+            yield GuardHit("reported_action", cue.start, cue.end, reading.phrase(cue))
             return
 
 
-def _doubtful_order(reading: Reading) -> Iterator[Finding]:
+def _doubtful_order(reading: Reading) -> Iterator[GuardHit]:
     """Signs outside the verb's own phrase that the order is mocked, quoted, supposed or changed."""
-    text = reading.scene.text
+    text = reading.view.text
     for cue in reading.cues_in(0, len(text.lower), "mockery", "supposition", "correction"):
         segment = reading.segment_at(cue.start)
         supposes = "supposition" in cue.value and "condition" not in cue.value and not segment.talk
@@ -125,28 +130,28 @@ def _doubtful_order(reading: Reading) -> Iterator[Finding]:
         following = list(reading.request.words_in(cue.end, reading.request.clause_at(cue.start).end))
         turns = "correction" in cue.value and following[:1] and following[0] in words("particle")
         if "mockery" in cue.value or supposes or (turns and not reading.is_bound(cue.end, segment.end)):
-            yield Finding("doubtful_order", cue.start, cue.end, reading.phrase(cue))
+            yield GuardHit("doubtful_order", cue.start, cue.end, reading.phrase(cue))
     for verb in reading.own_verbs:
         start = reading.request.clause_at(verb.start).start
         opener = list(reading.request.words_in(max(0, start - NEAR), start))[-2:]
         if verb.commands and opener[1:] == [":"] and opener[0] in words("quoting"):
-            yield Finding("doubtful_order", max(0, start - len(opener[0]) - 1), verb.end, opener[0])
+            yield GuardHit("doubtful_order", max(0, start - len(opener[0]) - 1), verb.end, opener[0])
     for segment in reading.segments:
         follows_order = segment.talk and reading.bound and not reading.bound >> segment.start
         if follows_order and (question := _question(reading, segment.start, segment.end)):
             yield question._replace(code="doubtful_order")
 
 
-def _question(reading: Reading, start: int, end: int) -> Finding | None:
+def _question(reading: Reading, start: int, end: int) -> GuardHit | None:
     clause = reading.request.clause_at(start)
     left, right = max(clause.start, start - 120), min(clause.end, end + 120)
     for cue in reading.cues_in(left, right, "inquiry"):
         if (
-            not reading.phrase(cue).isascii()
+            grammar_of(reading.phrase(cue)).cues_trail
             or cue.start < start
             or not reading.weighty_words(left, cue.start)
         ):
-            return Finding("question", cue.start, right, reading.phrase(cue))
+            return GuardHit("question", cue.start, right, reading.phrase(cue))
     opening = reading.request.tokens_in(left, right)[:1]
     polite = any(cue.start <= left + 1 for cue in reading.cues_in(left, right, "courtesy"))
     if (
@@ -155,13 +160,13 @@ def _question(reading: Reading, start: int, end: int) -> Finding | None:
         and not polite
         and (opening[0].word not in words("wanting") or "?" in clause.closing)
     ):
-        return Finding("question", opening[0].start, right, opening[0].word)
+        return GuardHit("question", opening[0].start, right, opening[0].word)
     return None
 
 
 def _values_give_the_order(reading: Reading) -> bool:
     """Several values that only this call can use need no verb: "two towels to room 12"."""
-    text = reading.scene.text
+    text = reading.view.text
     polite = reading.cues_in(0, len(text.lower), "courtesy")
     states = any(
         token.word in words("stating") and not reading.is_bound(token.start, token.end)

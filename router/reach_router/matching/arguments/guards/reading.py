@@ -1,23 +1,25 @@
 """A bound request, split into what it demands and what it only tells."""
 
 from bisect import bisect_left, bisect_right
+from functools import cached_property
 from itertools import dropwhile, pairwise
 from typing import NamedTuple
 
-from propcache.api import cached_property
-
+from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import is_light, words
 from reach_router.language.request import Cue
 from reach_router.language.spans import mask
 from reach_router.language.text import END, START
 from reach_router.language.words import stem
 from reach_router.matching.arguments.guards.verbs import Action, Verb
-from reach_router.matching.arguments.scene import Scene
+from reach_router.matching.arguments.tool_view import ToolView
 
 NEAR = 30  # characters
 
 
-class Finding(NamedTuple):
+class GuardHit(NamedTuple):
+    """A doubt, and the words that raise it."""
+
     code: str
     start: int
     end: int
@@ -27,29 +29,33 @@ class Finding(NamedTuple):
 
 
 class Segment(NamedTuple):
+    """A clause or a part of one, which demands something or is only talk."""
+
     start: int
     end: int
     talk: bool  # a greeting, a reason or background
 
 
 class Reading:
-    def __init__(self, scene: Scene, action: Action, bound: int, arguments: int = 0) -> None:
-        self.scene = scene
-        self.request = scene.request
+    """The verbs, cues and segments of a request that are left once its values are bound."""
+
+    def __init__(self, view: ToolView, action: Action, bound: int, arguments: int = 0) -> None:
+        self.view = view
+        self.request = view.request
         self.action = action
         self.bound = bound  # the mask of the words that became arguments
         self.arguments = arguments  # how many
         self.strict = action.changes_things
-        self.verbs = action.verbs_in(scene.request, bound)
+        self.verbs = action.verbs_in(view.request, bound)
         self.own_verbs = [verb for verb in self.verbs if verb.own]
-        self.cues = [cue for cue in scene.cues if not self.is_bound(cue.start, cue.end)]
+        self.cues = [cue for cue in view.cues if not self.is_bound(cue.start, cue.end)]
         self._roles = frozenset().union(*[cue.value for cue in self.cues])
 
     def is_bound(self, start: int, end: int) -> bool:
         return bool(self.bound and self.bound & mask(start, end))
 
     def phrase(self, cue: Cue | Verb) -> str:
-        return self.scene.text.lower[cue.start : cue.end]
+        return self.view.text.lower[cue.start : cue.end]
 
     def cues_in(self, start: int, end: int, *roles: str) -> list[Cue]:
         if roles and self._roles.isdisjoint(roles):
@@ -58,17 +64,12 @@ class Reading:
         inside = self.cues[first : bisect_right(self.cues, end, key=END)]
         return [cue for cue in inside if not roles or not cue.value.isdisjoint(roles)]
 
-    def roles_at(self, position: int) -> frozenset[str]:
-        """Of the cue that holds a character."""
-        index = bisect_right(self.cues, position, key=START) - 1
-        return self.cues[index].value if index >= 0 and position < self.cues[index].end else frozenset()
-
     def verbs_in(self, start: int, end: int) -> list[Verb]:
         first = bisect_left(self.verbs, start, key=START)
         return self.verbs[first : bisect_left(self.verbs, end, key=START)]
 
     def weighty_words(self, start: int, end: int) -> list[str]:
-        """The words of a stretch that are no value, no courtesy and not light."""
+        """The words of a span that are no value, no courtesy and not light."""
         skipped = sum(mask(cue.start, cue.end) for cue in self.cues_in(start, end, "courtesy")) | self.bound
         return [
             token.word
@@ -95,7 +96,7 @@ class Reading:
             for start, end in pairwise([*cuts, clause.end]):
                 if start < end:
                     segments.append(Segment(start, end, self._is_talk(start, end, start >= reason_from)))
-        return segments or [Segment(0, len(self.scene.text.lower), talk=False)]
+        return segments or [Segment(0, len(self.view.text.lower), talk=False)]
 
     def _next_word(self, position: int) -> str:
         return next(self.request.words_in(position, position + 20), "")
@@ -144,24 +145,24 @@ class Reading:
         """A later clause that opens with "also", or is Chinese with a verb or a number and no statement."""
         if not self.is_bound(0, start) or not self.weighty_words(start, end):
             return False
+        chains = grammar_of(self.view.text.lower[start:end]).chains_verbs
         if any(cue.start <= start + 1 for cue in self.cues_in(start, end, "addition")):
-            return not tells or not self.scene.text.lower[start:end].isascii()
+            return not tells or chains
         counts = any(span.kind == "number" and start <= span.start < end for span in self.request.spans)
-        chinese = not self.scene.text.lower[start:end].isascii()
-        return chinese and not tells and (counts or bool(self.verbs_in(start, end)))
+        return chains and not tells and (counts or bool(self.verbs_in(start, end)))
 
     def _wishes(self, found: list[str], start: int, end: int) -> bool:
         wanting = words("wanting") - {"have", "be"}
         return not wanting.isdisjoint(found[1:3]) and not self.cues_in(start, end, "negation")
 
     def _names_flag(self, word: str) -> bool:
-        links = self.scene.profile.links.get(stem(word), {})
+        links = self.view.profile.links.get(stem(word), {})
         return not is_light(word) and any(
             slot.kind == "boolean" and how & {"name", "concept"} for slot, how in links.items()
         )
 
     def _leads(self, verb: Verb, start: int) -> bool:
-        return not self.weighty_words(start, verb.start) or not verb.key.isascii()
+        return not self.weighty_words(start, verb.start) or not grammar_of(verb.key).verb_leads
 
 
 def _tells(found: list[str]) -> bool:

@@ -2,14 +2,15 @@
 
 from itertools import pairwise
 
+from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import is_light, words
-from reach_router.matching.arguments.guards.reading import NEAR, Finding, Reading
+from reach_router.matching.arguments.guards.reading import NEAR, GuardHit, Reading
 from reach_router.matching.arguments.guards.verbs import Verb
 
 _ENDING = frozenset({"cancel", "undo", "disable"})
 
 
-def refusal(reading: Reading) -> Finding | None:
+def refusal(reading: Reading) -> GuardHit | None:
     if reading.strict and (undone := _undone(reading)):
         return undone
     verbs = [verb for verb in reading.own_verbs if not verb.noun]
@@ -33,7 +34,7 @@ def _stands_in(reading: Reading, verb: Verb) -> bool:
     return verb.key in words("neutral_verb") and reading.is_bound(verb.end, segment.end) and not segment.talk
 
 
-def _undone(reading: Reading) -> Finding | None:
+def _undone(reading: Reading) -> GuardHit | None:
     """The action as the object of a verb that ends things: "stop cancelling", "undo the refund"."""
     for first, second in pairwise(reading.verbs):
         if first.kinds.isdisjoint(_ENDING) or not first.commands or not second.own:
@@ -46,12 +47,12 @@ def _undone(reading: Reading) -> Finding | None:
         ):
             continue
         # Two Chinese verbs of one kind in a row (冻结挂失) only stress each other.
-        if not first.own or (first.key.isascii() and second.key in reading.action.keys):
-            return Finding("negated_action", first.start, second.end, reading.phrase(first))
+        if not first.own or (not grammar_of(first.key).chains_verbs and second.key in reading.action.keys):
+            return GuardHit("negated_action", first.start, second.end, reading.phrase(first))
     return None
 
 
-def _negated(reading: Reading, verb: Verb) -> Finding | None:
+def _negated(reading: Reading, verb: Verb) -> GuardHit | None:
     segment = reading.segment_at(verb.start)
     roles = ("prohibition", "negation", "retraction") if reading.strict else ("prohibition", "retraction")
     cues = reading.cues_in(max(segment.start, verb.start - 80), verb.start, *roles)
@@ -71,10 +72,10 @@ def _negated(reading: Reading, verb: Verb) -> Finding | None:
     # "I don't see my orders" asks for them.
     if not reading.strict and before and before[-1] in words("subject") and not between & words("wanting"):
         return None
-    return Finding("negated_action", cue.start, verb.end, reading.phrase(cue))
+    return GuardHit("negated_action", cue.start, verb.end, reading.phrase(cue))
 
 
-def _supposed(reading: Reading, verb: Verb) -> Finding | None:
+def _supposed(reading: Reading, verb: Verb) -> GuardHit | None:
     clause = reading.request.clause_at(verb.start)
     for cue in reading.cues_in(max(clause.start, verb.start - 120), verb.start, "supposition"):
         weighty = reading.weighty_words(cue.end, verb.start)
@@ -82,17 +83,17 @@ def _supposed(reading: Reading, verb: Verb) -> Finding | None:
         if "condition" in cue.value and (len(weighty) > 1 or follows):
             continue
         if reading.strict or not (weighty or is_light(reading.phrase(verb))):
-            return Finding("hypothetical_action", cue.start, verb.end, reading.phrase(cue))
+            return GuardHit("hypothetical_action", cue.start, verb.end, reading.phrase(cue))
     if reading.strict:  # in Chinese the cue may follow: 取消了会怎样
         for cue in reading.cues_in(verb.end, min(clause.end, verb.end + 60), "supposition"):
-            if "condition" not in cue.value and not reading.phrase(cue).isascii():
-                return Finding("hypothetical_action", verb.start, cue.end, reading.phrase(cue))
+            if "condition" not in cue.value and grammar_of(reading.phrase(cue)).cues_trail:
+                return GuardHit("hypothetical_action", verb.start, cue.end, reading.phrase(cue))
     return None
 
 
-def _retraction(reading: Reading, verb: Verb) -> Finding | None:
+def _retraction(reading: Reading, verb: Verb) -> GuardHit | None:
     """A clause after the order that takes it back and says nothing more: "actually, don't"."""
-    length = len(reading.scene.text.lower)
+    length = len(reading.view.text.lower)
     for cue in reading.cues_in(verb.end, length, "retraction", "prohibition", "withdrawal"):
         if "withdrawal" in cue.value and (
             reading.bound >> cue.end or reading.request.values_in(cue.end, length)
@@ -104,5 +105,5 @@ def _retraction(reading: Reading, verb: Verb) -> Finding | None:
         if others or reading.weighty_words(left, cue.start) or reading.is_bound(cue.end, right):
             continue
         if "retraction" in cue.value or not reading.weighty_words(cue.end, right):
-            return Finding("negated_action", cue.start, right, reading.phrase(cue))
+            return GuardHit("negated_action", cue.start, right, reading.phrase(cue))
     return None

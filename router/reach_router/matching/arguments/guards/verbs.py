@@ -8,12 +8,13 @@ from typing import NamedTuple, Self
 from rapidfuzz.distance import OSA
 
 from reach_router.language.actions import action_kinds, chinese_verbs, verbs_with_particles
+from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import is_function, is_light, section, words
 from reach_router.language.request import Request
 from reach_router.language.spans import mask
 from reach_router.language.text import START, is_han
 from reach_router.language.words import split_name, stem, stems
-from reach_router.matching.arguments.lessons import Studied
+from reach_router.matching.arguments.example_stats import Studied
 from reach_router.matching.arguments.profile import Profile
 
 _PARTICLE_REACH = 10  # tokens
@@ -23,10 +24,13 @@ _OPPOSITES = (
     ({"approve"}, {"reject"}),
     ({"close"}, {"reopen"}),
     ({"lend"}, {"return"}),
+    ({"import"}, {"export"}),
 )
 
 
 class Verb(NamedTuple):
+    """A word that may name an action, and how it is used."""
+
     start: int
     end: int
     key: str  # its stem, and its particle if it has one
@@ -35,7 +39,6 @@ class Verb(NamedTuple):
     past: bool
     noun: bool
     own: bool = False
-    particle: int = 0  # the mask of a particle that stands apart
 
 
 class Action:
@@ -52,7 +55,9 @@ class Action:
         head = stems(tool.description)[:1]
         described = next(iter(_lexicon_verbs(Request.undated(tool.description), frozenset(head))), None)
         described_kinds = (
-            described.kinds if described and (described.start == 0 or not head[0].isascii()) else frozenset()
+            described.kinds
+            if described and (described.start == 0 or not grammar_of(head[0]).verb_leads)
+            else frozenset()
         )
         named = _name_verb(tool.id, described_kinds)
         named_kinds = action_kinds(named) if named else frozenset()
@@ -61,7 +66,7 @@ class Action:
         action = cls(profile, kinds, [named] if named else [])
         if described and described_kinds:
             action.keys.add(described.key)
-        elif head and head[0].isascii() and not is_function(head[0]):
+        elif head and grammar_of(head[0]).verb_leads and not is_function(head[0]):
             action.keys.add(head[0])
         for request, values in examples:
             action._learn(request, values)
@@ -117,13 +122,13 @@ class Action:
     def _disguised(self, request: Request) -> Iterator[Verb]:
         """The tool's verb with a typo, or glued to its neighbour by the segmenter."""
         for index, token in enumerate(request.tokens):
-            if len(token.word) < 4 or not token.word.isascii() or action_kinds(request.stems[index]):
+            if len(token.word) < 4 or not grammar_of(token.word).spaced or action_kinds(request.stems[index]):
                 continue
             if not is_light(token.word) and request.stems[index] not in self._profile.vocabulary:
                 alike = self._profile.spellings_by_initial.get(token.word[0], ())
                 if any(stem(word) in self.keys and is_typo_of(token.word, word) for word in alike):
                     yield _english_verb(request, index, token.word, self.kinds)._replace(own=True, past=False)
-        if not request.text.lower.isascii():
+        if not grammar_of(request.text.lower).spaced:
             for hit in chinese_verbs().find(request.text.lower):
                 token = request.tokens_in(hit.start, hit.end)[0]
                 vocabulary = self._profile.vocabulary
@@ -154,12 +159,12 @@ def _lexicon_verbs(request: Request, extra: AbstractSet[str]) -> list[Verb]:
         kinds = action_kinds(word)
         if not (kinds or word in phrasal or word in extra):
             continue
-        if word.isascii() and word.isalpha() and not request.value_at(token.start):
+        if grammar_of(word).spaced and word.isalpha() and not request.value_at(token.start):
             if word in phrasal and (verb := _with_particle(request, index, word)):
                 verbs.append(verb)
             elif kinds or word in extra:
                 verbs.append(_english_verb(request, index, word, kinds))
-    if not request.text.lower.isascii():
+    if not grammar_of(request.text.lower).spaced:
         hits = [
             hit
             for hit in chinese_verbs().find(request.text.lower)
@@ -199,8 +204,7 @@ def _with_particle(request: Request, index: int, word: str) -> Verb | None:
             tokens[at - 1].start
         )
         if kinds and (at == index + 1 or trails or loose or word in words("separable")):
-            verb = _english_verb(request, index, f"{word} {request.stems[at]}", kinds)
-            return verb._replace(particle=mask(tokens[at].start, tokens[at].end))
+            return _english_verb(request, index, f"{word} {request.stems[at]}", kinds)
     return None
 
 
@@ -216,7 +220,7 @@ def _english_verb(request: Request, index: int, key: str, kinds: frozenset[str])
     polite = any(
         cue.end == token.start - 1 and "courtesy" in cue.value for cue in request.cues_near(token.start)
     )
-    led = previous is None or previous in words("leading") or polite or not previous.isascii()
+    led = previous is None or previous in words("leading") or polite or not grammar_of(previous).verb_leads
     participle = irregular or (token.word.endswith("ed") and inflected)
     told = (
         previous in words("subject")

@@ -1,15 +1,17 @@
 """Numbers, converted to each slot's unit."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal, localcontext
 from typing import Any
 
 from reach_router.language.spans import Span, mask
 from reach_router.language.units import DURATIONS, PERCENT, Unit
 from reach_router.language.words import stem
-from reach_router.matching.arguments.offers.offer import Doubt, Features, Offer, flags
-from reach_router.matching.arguments.scene import Scene
+from reach_router.matching.arguments.offers.offer import Doubt, Offer
 from reach_router.matching.arguments.slots import Slot
+from reach_router.matching.arguments.tool_view import ToolView
 
 _NEVER_MEASURED = {
     "percent": ("money", "count", "people", "limit", "identifier", "year", "duration"),
@@ -17,30 +19,23 @@ _NEVER_MEASURED = {
     "time": ("money", "percent", "people", "identifier"),
     "months": ("money", "percent", "people", "identifier"),
 }
+_HEMISPHERE = re.compile(r" ?°? ?([NSEW])\b")
 _YEARS = range(1000, 2200)
 
 
-def number_offers(scene: Scene) -> Iterator[Offer]:
-    slots = [slot for slot in scene.profile.slots if slot.kind == "number"]
-    for span in scene.request.spans if slots else ():
+def number_offers(view: ToolView) -> Iterator[Offer]:
+    slots = [slot for slot in view.profile.fields if slot.kind == "number"]
+    for span in view.request.spans if slots else ():
         if span.kind != "number" or span.figure is None:
             continue
-        outer = scene.request.value_at(span.figure[0])
+        outer = view.request.value_at(span.figure[0])
         inside = outer.kind if outer is not None and outer is not span and outer.kind != "quoted" else None
         # Of a date, only a year or a length of time can serve as a number.
         if inside == "when" and not span.units and not _looks_like_year(span):
             continue
         for slot in slots:
             if inside != "when" or span.units or slot.sort == "year" or slot.pole:
-                yield _offer(scene, span, slot, inside)
-        for low, high in scene.profile.pairs:
-            if low.kind == "number" and low.pole == "min" and not inside:
-                offer = _offer(scene, span, low, inside)
-                offer.features["both_ends"] = 1.0
-                values = {low: offer.values[low], high: offer.values[low]}
-                yield Offer(
-                    values, offer.start, offer.end, "number", offer.features, offer.doubt, offer.occupies
-                )
+                yield _offer(view, span, slot)
 
 
 def number_for(span: Span, slot: Slot) -> tuple[Any, str]:
@@ -88,64 +83,48 @@ def _unit_fit(span: Span, slot: Slot, unit: Unit | None) -> str:
     return "same" if unit == slot.unit else "converted"
 
 
-def _offer(scene: Scene, span: Span, slot: Slot, inside: str | None) -> Offer:
+def _offer(view: ToolView, span: Span, slot: Slot) -> Offer:
     assert span.figure is not None
     value, fit = number_for(span, slot)
+    is_degrees = not {"lat", "latitud", "lon", "lng", "longitud"}.isdisjoint(slot.name_stems)
+    if is_degrees and span.value and (side := _HEMISPHERE.match(view.text.plain, span.figure[1])):
+        degrees = abs(float(span.value))
+        return Offer({slot: -degrees if side[1] in "SW" else degrees}, span.start, side.end(), "number")
     valid = value is not None and slot.parameter.accepts(value)
-    if fit.startswith("unstated") and fit not in ("unstated_money", "unstated_percent", "unstated_time"):
-        fit = "unstated_other"
-    features: Features = flags(
-        f"unit_{fit}",
-        f"unit_{fit}|{slot.sort}",
-        not valid and "invalid",
-        span.weak and "weak",
-        span.weak and f"weak|{slot.sort}",
-        span.ordinal and "ordinal",
-        not span.digits and not span.units and not span.weak and "not_plain_digits",
-        inside and f"inside_{inside}",
-        inside and f"inside_{inside}|{slot.sort}",
-        f"{_size(span)}|{slot.sort}",
-        bool(slot.parameter.enum) and "enumerated",
-    )
     doubt = None if valid else Doubt("unit_mismatch" if fit == "clash" else "invalid_value")
+    if span.readings:
+        options = (number_for(replace(span, value=reading), slot)[0] for reading in span.readings)
+        doubt = Doubt("uncertain_value", tuple(option for option in options if option is not None))
     if (
         valid
-        and scene.profile.tool.writes
+        and view.profile.tool.writes
         and fit.startswith("unstated")
-        and not _unit_is_usual(scene, span, slot)
+        and not _unit_is_usual(view, span, slot)
     ):
         doubt = Doubt("uncertain_value", (value,))
     unscaled = (
-        span.units == (PERCENT,) and slot.wants_fraction is None and slot not in scene.profile.lessons.values
+        span.units == (PERCENT,)
+        and slot.wants_fraction is None
+        and slot not in view.profile.example_stats.values
     )
     if valid and unscaled and value:
         doubt = Doubt("uncertain_value", (float(f"{value / 100:.15g}"), value))
         value = doubt.options[0]
     # A currency stays free for a slot of its own.
     occupies = mask(*span.figure)
-    return Offer({slot: value if valid else None}, span.start, span.end, "number", features, doubt, occupies)
+    return Offer({slot: value if valid else None}, span.start, span.end, "number", doubt, occupies)
 
 
-def _unit_is_usual(scene: Scene, span: Span, slot: Slot) -> bool:
+def _unit_is_usual(view: ToolView, span: Span, slot: Slot) -> bool:
     """Where a schema names no unit, the tool's examples or description may."""
     if span.units[0].currency and slot.sort in ("money", "other"):
         return True
     assert span.figure is not None
-    unit = scene.text.lower[span.figure[1] : span.end].strip(" -")
-    return stem(unit) in scene.profile.vocabulary or any(
-        value.lower().endswith(unit) for value in scene.profile.lessons.values.get(slot, ())
+    unit = view.text.lower[span.figure[1] : span.end].strip(" -")
+    return stem(unit) in view.profile.vocabulary or any(
+        value.lower().endswith(unit) for value in view.profile.example_stats.values.get(slot, ())
     )
 
 
 def _looks_like_year(span: Span) -> bool:
     return span.digits is not None and len(span.digits) == 4 and int(span.digits) in _YEARS
-
-
-def _size(span: Span) -> str:
-    if span.value is None or span.value != span.value.to_integral_value():
-        return "fractional"
-    if _looks_like_year(span):
-        return "yearlike"
-    return (
-        "long_digits" if span.digits and len(span.digits) > 4 else "small" if span.value <= 12 else "medium"
-    )

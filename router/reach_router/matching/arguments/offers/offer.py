@@ -1,16 +1,15 @@
-"""One way to read one stretch."""
+"""One way to read some words of a request."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from reach_router.language.request import Cue
 from reach_router.language.spans import mask
 from reach_router.matching.arguments.slots import Slot
 
-Features = dict[str, float]
-
 
 class Doubt(NamedTuple):
+    """Why a value cannot be used as it is: an issue's code, and the values to choose from."""
+
     code: str
     options: tuple[Any, ...] = ()
 
@@ -23,12 +22,9 @@ class Offer:
     start: int
     end: int
     source: str
-    features: Features = field(default_factory=dict)
     doubt: Doubt | None = None
-    occupies: int = 0  # a mask, where that is not the whole stretch
-    negation: Cue | None = None
-    correction: Cue | None = None
-    score: float = 0.0
+    occupies: int = 0  # a mask, where that is not all its words
+    score: float = 0.0  # its log odds against the slot not being stated
     slot_bits: int = 0
     slot: Slot = field(init=False)  # the first
 
@@ -36,8 +32,3 @@ class Offer:
         self.occupies = self.occupies or mask(self.start, self.end)
         self.slot_bits = sum(slot.bit for slot in self.values)
         self.slot = next(iter(self.values))
-
-
-def flags(*names: str | bool | None) -> Features:
-    """Features that hold, written as `condition and "name"`."""
-    return {name: 1.0 for name in names if name and isinstance(name, str)}

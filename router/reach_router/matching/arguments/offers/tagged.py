@@ -5,37 +5,43 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from reach_router.matching.arguments.offers.offer import Offer
-from reach_router.matching.arguments.scene import Scene
+from reach_router.matching.arguments.profile import Profile
 from reach_router.matching.arguments.slots import Slot
-from reach_router.matching.arguments.tagger import Proposal, Tagging
+from reach_router.matching.arguments.tagger import TaggedSpan, Tagging
+from reach_router.matching.arguments.tool_view import ToolView
 
 # With this many labelled examples, the tagger knows a tool's free text better than general features do.
 _ENOUGH_EXAMPLES = 16
 # Leaving a value out costs as much as a wrong one, so a little under even odds is enough.
 _BENEFIT_OF_DOUBT = 0.2
 _LEAST_CHANCE = 0.01
+_AGREEMENT = 3.0  # what a sure proposal adds to the log odds of an offer in the same words
+_FEWEST_TO_OFFER = 4  # labelled values, before a proposal that the network did not make is offered
 
 
 class Tagged:
-    def __init__(self, scene: Scene, tagging: Tagging | None) -> None:
-        self._scene = scene
+    """A tagger's proposals for one request."""
+
+    def __init__(self, view: ToolView, tagging: Tagging | None) -> None:
+        self._view = view
         self._support = tagging.support if tagging else {}
-        self._proposals: dict[str, list[Proposal]] = defaultdict(list)
+        self._proposals: dict[str, list[TaggedSpan]] = defaultdict(list)
         for proposal in tagging.proposals if tagging else ():
             self._proposals[proposal.parameter].append(proposal)
 
+    @staticmethod
+    def can_decide(profile: Profile, slot: Slot) -> bool:
+        is_free = slot.kind in ("text", "id") and not slot.parameter.pattern and slot not in profile.list_of
+        return is_free and profile.labelled >= _ENOUGH_EXAMPLES
+
     def knows(self, slot: Slot) -> bool:
         """Whether the tagger alone finds this slot's values."""
-        return (
-            slot.kind in ("text", "id")
-            and not slot.parameter.pattern
-            and self._scene.profile.labelled >= _ENOUGH_EXAMPLES
-            and (slot.name in self._support or not slot.parameter.required)
-        )
+        is_shown = slot.name in self._support or not slot.parameter.required
+        return is_shown and self.can_decide(self._view.profile, slot)
 
     def offers(self) -> Iterator[Offer]:
-        scene = self._scene
-        for slot in scene.profile.slots:
+        view = self._view
+        for slot in view.profile.slots:
             proposals = self._proposals[slot.name]
             alone = self.knows(slot)
             absent = max(_LEAST_CHANCE, 1 - sum(proposal.probability for proposal in proposals))
@@ -44,23 +50,27 @@ class Tagged:
                 if (
                     not alone
                     and slot.kind == "enum"
-                    and (proposal.value is None or scene.terms_in(start, end))
+                    and (proposal.value is None or view.terms_in(start, end))
                 ):
                     continue
-                quoted = scene.request.value_at(start)
+                if slot.kind == "enum" and view.misleads(slot, proposal.value, start, end):
+                    continue
+                quoted = view.request.value_at(start)
                 if quoted and quoted.kind == "quoted" and quoted.figure and not alone:
                     continue
-                value = scene.text.words(start, end) if proposal.value is None else proposal.value
+                value = view.text.words(start, end) if proposal.value is None else proposal.value
                 if not slot.parameter.accepts(value):
                     continue
                 offer = Offer({slot: value}, start, end, "tagger")
-                if alone:
-                    rest = max(_LEAST_CHANCE, 1 - proposal.probability) if slot.parameter.many else absent
-                    offer.score = math.log(proposal.probability / rest) + _BENEFIT_OF_DOUBT
-                yield offer
+                rest = max(_LEAST_CHANCE, 1 - proposal.probability) if slot.parameter.many else absent
+                offer.score = math.log(proposal.probability / rest) + (
+                    _BENEFIT_OF_DOUBT if alone else -_AGREEMENT / 2
+                )
+                if alone or self._support.get(slot.name, 0) >= _FEWEST_TO_OFFER:
+                    yield offer
 
     def weigh(self, offer: Offer) -> None:
-        """Add the tagger's opinion to an offer's features."""
+        """Add the tagger's opinion to an offer's score."""
         slot = offer.slot
         if slot.name not in self._support:
             return
@@ -74,6 +84,4 @@ class Tagged:
                 else offer.start < proposal.end and proposal.start < offer.end
             )
         )
-        trust = min(3.0, max(1.0, self._support[slot.name] / _ENOUGH_EXAMPLES * 2))
-        offer.features[f"{slot.kind}.tagged"] = trust * min(1.0, chance)
-        offer.features[f"{slot.kind}.untagged"] = trust * (chance == 0)
+        offer.score += _AGREEMENT * min(1.0, chance)

@@ -1,4 +1,4 @@
-"""From the scores of stretches to probabilities, given that values do not overlap and are stated once."""
+"""From the scores of spans to probabilities, given that values do not overlap and are stated once."""
 
 import math
 from collections import defaultdict
@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reach_router.matching.arguments.tagger.model import stretches
+from reach_router.matching.arguments.tagger.model import all_spans
 from reach_router.matching.retrieval.encoding import Vectors
 
 _NEGLIGIBLE = -5.5  # in log odds
-_RIVALS = 8  # stretches kept for a parameter
+_RIVALS = 8  # spans kept for a parameter
 _ITEMS = 200  # and for an array
 _BEAM = 32
 
 
 class Choice(NamedTuple):
+    """A span, by its first and last unit, taken as one parameter's value."""
+
     first: int
     last: int
     label: int
@@ -49,11 +51,11 @@ def probabilities(scores: Vectors, length: int, arrays: Sequence[bool]) -> dict[
 def _contenders(scores: Vectors, length: int) -> list[tuple[float, Choice]]:
     """The choices that have a chance when only overlap is ruled out, the likeliest first.
 
-    A score alone does not tell: a stretch that swallows two values scores high, and loses to them.
+    A score alone does not tell: a span that swallows two values scores high, and loses to them.
     """
     kept = (np.maximum.reduce(scores, axis=1) > _NEGLIGIBLE).nonzero()[0]
     scores = scores.take(kept, 0)
-    firsts, lasts = (units.take(kept).tolist() for units in stretches(length))
+    firsts, lasts = (units.take(kept).tolist() for units in all_spans(length))
     totals = np.logaddexp.reduce(scores, axis=1).tolist()
     edges = [(first, last + 1, total) for first, last, total in zip(firsts, lasts, totals, strict=True)]
     forward = _paths(edges, length)

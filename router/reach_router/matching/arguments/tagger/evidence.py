@@ -14,7 +14,7 @@ from reach_router.language.words import split_name, stems
 from reach_router.matching.arguments.tagger.samples import Sample
 from reach_router.matching.arguments.tagger.sentence import Phrase
 
-# Where a unit stands, seen from a stretch.
+# Where a unit stands, seen from a span.
 ROLES = ("second before", "before", "first", "inside", "last", "after", "second after")
 
 FEATURE_PRIOR: dict[str, dict[str, float]] = {
@@ -43,12 +43,12 @@ CUE_PRIOR: dict[str, dict[str, float]] = {
     "in the description": {"inside": -0.3},
 }
 PHRASE_PRIOR = {"known": 0.0, "declared": 6.0}
-STRETCH_PRIOR = -2.5
+SPAN_PRIOR = -2.5
 
 _SCHEMA = frozenset({-1})  # as a source: it is no example, so it is never left out
 
 
-class Evidence:
+class CueCounts:
     """Cues by feature or phrase. Each remembers the examples that it came from.
 
     A sample is fitted without the cues that only it gave. Otherwise every value would be a known one in

@@ -7,22 +7,21 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import optimize, sparse
 
 from reach_router.catalog.tables import Meaning
 from reach_router.catalog.tool import Tool
 from reach_router.core.progress import track
-from reach_router.matching.arguments.tagger.descent import minimize
 from reach_router.matching.arguments.tagger.evidence import (
     CUE_PRIOR,
     FEATURE_PRIOR,
     PHRASE_PRIOR,
     ROLES,
-    STRETCH_PRIOR,
-    Evidence,
+    SPAN_PRIOR,
+    CueCounts,
 )
 from reach_router.matching.arguments.tagger.lattice import Lattice
-from reach_router.matching.arguments.tagger.model import Model, stretches
+from reach_router.matching.arguments.tagger.model import Model, all_spans
 from reach_router.matching.arguments.tagger.samples import (
     WIDEST,
     Sample,
@@ -37,6 +36,7 @@ _PENALTY = 0.15  # of squared weights. A block with a larger scale pays less
 _VECTOR_SCALE = 4.0
 _SHARED_SCALE = 0.7
 _ROLE_SCALE = np.array([0.5, 1, 1, 1, 1, 1, 0.5], np.float32)[:, None]
+_SEARCH = {"maxiter": 40, "maxcor": 6, "ftol": 1e-3}  # a closer fit tags no better
 _TEMPERATURE = 1.2  # as fitted, the model is a little too sure of new requests
 _ENOUGH_EXAMPLES = 300  # with more, swapped values add nothing but time
 
@@ -65,7 +65,7 @@ def fit(tool: Tool, meanings: Sequence[Meaning], encoder: Encoder) -> Model:
     if not support:
         return Model([], {}, {}, [], [], *np.zeros((4, 0, 0), np.float32))
     parameters = [name for name in tool.leaves if name in support]
-    evidence = Evidence(samples, [tool.leaves[name] for name in parameters], declared)
+    evidence = CueCounts(samples, [tool.leaves[name] for name in parameters], declared)
     values = _values_by_wording(samples, declared)
     if len(samples) < _ENOUGH_EXAMPLES:
         samples += list(swap_values(samples))
@@ -74,7 +74,14 @@ def fit(tool: Tool, meanings: Sequence[Meaning], encoder: Encoder) -> Model:
         for sample in track(samples, f"Reading the examples of {tool.id}")
     ]
     problem = _Problem(samples, vectors, parameters, evidence)
-    fitted = problem.weights(minimize(problem.objective, problem.size))
+    found = optimize.minimize(
+        lambda point: problem.objective(point.astype(np.float32)),
+        np.zeros(problem.size),
+        jac=True,
+        method="L-BFGS-B",
+        options=_SEARCH,
+    )
+    fitted = problem.weights(found.x.astype(np.float32))
     weights = _Weights(*(block / _TEMPERATURE for block in fitted))
     support_by_name = {name: support[name] for name in parameters}
     return Model(parameters, support_by_name, values, *problem.compile(weights))
@@ -96,7 +103,7 @@ class _Problem:
     """Each weight is its prior, plus a part that all parameters share, plus the parameter's own part."""
 
     def __init__(
-        self, samples: Sequence[Sample], vectors: list[Vectors], parameters: list[str], evidence: Evidence
+        self, samples: Sequence[Sample], vectors: list[Vectors], parameters: list[str], evidence: CueCounts
     ) -> None:
         self._evidence = evidence
         self._labels = labels = len(parameters)
@@ -117,7 +124,7 @@ class _Problem:
             _by_role([{}] * len(self._centre)),
             _by_role(list(CUE_PRIOR.values())),
             np.array(list(PHRASE_PRIOR.values()), np.float32)[:, None],
-            np.eye(_WIDTH_FEATURES.shape[1], 1, dtype=np.float32) * np.float32(STRETCH_PRIOR),
+            np.eye(_WIDTH_FEATURES.shape[1], 1, dtype=np.float32) * np.float32(SPAN_PRIOR),
         )
         *self._cuts, self.size = accumulate(prior.size * (labels + 1) for prior in self._prior)
 
@@ -147,16 +154,16 @@ class _Problem:
         places += (self._cues @ weights.cues.transpose(2, 0, 1).copy()).transpose(1, 2, 0)
         scores: Vectors = self._lattice.roles @ places.reshape(-1, self._labels)
         scores += self._widths @ (_WIDTH_FEATURES @ weights.widths)
-        stretch, cue, label = self._phrase_cues
-        np.add.at(scores, (stretch, label), weights.phrase_cues[cue, label])
+        span, cue, label = self._phrase_cues
+        np.add.at(scores, (span, label), weights.phrase_cues[cue, label])
         return scores
 
     def _gradient(self, by_score: Vectors) -> _Weights:
         shape = (-1, len(ROLES), self._labels)
         by_place = (self._lattice.roles.T @ by_score).reshape(shape)
-        stretch, cue, label = self._phrase_cues
+        span, cue, label = self._phrase_cues
         by_phrase_cue = np.zeros((len(PHRASE_PRIOR), self._labels), np.float32)
-        np.add.at(by_phrase_cue, (cue, label), by_score[stretch, label])
+        np.add.at(by_phrase_cue, (cue, label), by_score[span, label])
         return _Weights(
             (self._features.T @ _flat(by_place)).reshape(shape),
             (self._vectors.T @ _flat(by_place)).reshape(shape),
@@ -199,15 +206,15 @@ class _Problem:
         return _ones(cells, (self._lattice.places, len(self._columns))), cues
 
     def _read_phrases(self, samples: Sequence[Sample]) -> np.typing.NDArray[np.intp]:
-        """Three rows: stretches, their cues, and the parameters that these are for."""
+        """Three rows: spans, their cues, and the parameters that these are for."""
         phrases = (
             (sample, sample.sentence.units[first : last + 1])
             for sample in samples
-            for first, last in np.transpose(stretches(len(sample.sentence))).tolist()
+            for first, last in np.transpose(all_spans(len(sample.sentence))).tolist()
         )
         found = [
-            (stretch, _PHRASE_CUES[cue], label)
-            for stretch, (sample, phrase) in enumerate(phrases)
+            (span, _PHRASE_CUES[cue], label)
+            for span, (sample, phrase) in enumerate(phrases)
             for cue, label in self._evidence.cues(phrase, without=sample.sources)
         ]
         return np.array(found, np.intp).reshape(-1, 3).T

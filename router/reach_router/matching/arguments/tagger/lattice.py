@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from reach_router.matching.arguments.tagger.evidence import ROLES
-from reach_router.matching.arguments.tagger.model import INSIDE_SCALE, stretches
+from reach_router.matching.arguments.tagger.model import INSIDE_SCALE, all_spans
 from reach_router.matching.arguments.tagger.samples import WIDEST, Sample
 from reach_router.matching.arguments.tagger.sentence import MARGIN
 from reach_router.matching.retrieval.encoding import Vectors
@@ -18,7 +18,7 @@ _FAINTEST = -30.0  # below this, single precision drifts into subnormal numbers,
 
 
 class Lattice:
-    """The framed samples lie end to end as one row of places. Stretches are numbered in the same order."""
+    """The framed samples lie end to end as one row of places. Spans are numbered in the same order."""
 
     def __init__(self, samples: Sequence[Sample], parameters: Sequence[str]) -> None:
         lengths = [len(sample.sentence) for sample in samples]
@@ -26,8 +26,8 @@ class Lattice:
         self.places = places - MARGIN
         self._openings = np.array(openings)
         self._closings = self._openings + lengths
-        self._owners = np.repeat(np.arange(len(samples)), [len(stretches(length)[0]) for length in lengths])
-        firsts, lasts = np.concatenate([stretches(length) for length in lengths], axis=1)
+        self._owners = np.repeat(np.arange(len(samples)), [len(all_spans(length)[0]) for length in lengths])
+        firsts, lasts = np.concatenate([all_spans(length) for length in lengths], axis=1)
         self.extra = lasts - firsts  # width less one
         self._firsts = firsts + self._openings[self._owners]
         self._lasts = self._firsts + self.extra
@@ -40,7 +40,7 @@ class Lattice:
         ]
         starts, extra, labels = np.array(labelled, np.intp).reshape(-1, 3).T
         self._labelled = self._firsts.searchsorted(starts) + extra, labels
-        # Where a value could not be placed, no stretch is evidence for or against its parameter.
+        # Where a value could not be placed, no span is evidence for or against its parameter.
         unplaced = np.array([[name in sample.unplaced for name in parameters] for sample in samples])
         self._unknown = np.where(unplaced[self._owners], _IMPOSSIBLE, 0).astype(np.float32)
         self._unknown[self._labelled] = 0
@@ -77,7 +77,7 @@ class Lattice:
         return weights
 
     def _role_matrix(self) -> sparse.csr_array:
-        """Stretches by (place, role): how much each counts in the stretch's score."""
+        """Spans by (place, role): how much each counts in the span's score."""
         firsts, lasts, widths = self._firsts, self._lasts, self.extra + 1
         each = np.arange(len(firsts))
         holders = np.repeat(each, widths)

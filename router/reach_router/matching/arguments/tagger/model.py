@@ -1,14 +1,13 @@
-"""A fitted tagger: a score for every stretch of a text as the value of every parameter."""
+"""A fitted tagger: a score for every span of a text as the value of every parameter."""
 
 import json
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate, chain
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from propcache.api import cached_property
 
 from reach_router.matching.arguments.tagger.evidence import ROLES
 from reach_router.matching.arguments.tagger.samples import WIDEST
@@ -18,13 +17,13 @@ from reach_router.matching.retrieval.store import Arrays
 
 Indices = NDArray[np.intp]
 
-# By width less one. Evidence inside a stretch counts for less as it grows, or long ones would be too sure.
+# By width less one. Evidence inside a span counts for less as it grows, or long ones would be too sure.
 INSIDE_SCALE = np.arange(1, WIDEST + 1, dtype=np.float32) ** -0.3
 
 
 @lru_cache(maxsize=64)
-def stretches(length: int) -> tuple[Indices, Indices]:
-    """The first and the last unit of every stretch, in order of the first, then of the last."""
+def all_spans(length: int) -> tuple[Indices, Indices]:
+    """The first and the last unit of every span, in order of the first, then of the last."""
     firsts, extra = np.nonzero(np.add.outer(np.arange(length), np.arange(WIDEST)) < length)
     return firsts, firsts + extra
 
@@ -44,7 +43,7 @@ class Model:
     width_weights: Vectors
 
     def scores(self, sentence: Sentence, encoding: Encoding) -> Vectors:
-        """A row for each of `stretches`: its log odds, as each parameter's value, against being no value."""
+        """A row for each of `all_spans`: its log odds, as each parameter's value, against being no value."""
         length, rows = len(sentence), self._feature_rows
         known = [[0, *filter(None, map(rows.get, place))] for place in sentence.framed_features()]
         cuts = [0, *accumulate(map(len, known[:-1]))]
@@ -56,17 +55,17 @@ class Model:
         heads = second_before[:-4] + before[1:-3] + first[2:-2]
         tails = last[2:-2] + after[3:-1] + second_after[4:]
         sums = inside[1:-2].cumsum(axis=0)
-        firsts, lasts = stretches(length)
+        firsts, lasts = all_spans(length)
         extra = lasts - firsts
         scores = (sums[1:].take(lasts, 0) - sums.take(firsts, 0)) * INSIDE_SCALE.take(extra)[:, None]
         scores += heads.take(firsts, 0) + tails.take(lasts, 0) + self.width_weights.take(extra, 0)
-        stretch = 0
+        span = 0
         for start, unit in enumerate(sentence.units):
             for width in self._phrase_widths.get(unit, ()):
                 row = self._phrase_rows.get(sentence.units[start : start + width])
                 if row is not None and start + width <= length:
-                    scores[stretch + width - 1] += self.phrase_weights[row]
-            stretch += min(WIDEST, length - start)
+                    scores[span + width - 1] += self.phrase_weights[row]
+            span += min(WIDEST, length - start)
         return np.asarray(scores, np.float32)
 
     @cached_property

@@ -28,6 +28,8 @@ class Mention(NamedTuple):
 
 @dataclass(frozen=True)
 class Sample:
+    """One example, with the places of its labelled values."""
+
     sentence: Sentence
     mentions: list[Mention]  # in the order of the text
     unplaced: frozenset[str]  # parameters with a value that is worded in some unknown way

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from reach_router.language.lexicon import words
-from reach_router.language.literals import find_quoted
+from reach_router.language.literals import find_literals
 from reach_router.language.spans import Span
 from reach_router.language.text import HAN, Text, is_han
 from reach_router.language.words import WORDS_KEPT, stem
@@ -31,7 +31,10 @@ _OPENING, _CLOSING = "<s>", "</s>"
 
 def phrase_of(wording: str) -> Phrase:
     text = Text(wording)
-    return tuple(text.lower[start:end] for start, end in _unit_spans(text, find_quoted(text)))
+    return tuple(
+        text.lower[start:end]
+        for start, end in _unit_spans(text, [span for span in find_literals(text) if span.kind == "quoted"])
+    )
 
 
 def _unit_spans(text: Text, quotes: list[Span]) -> list[tuple[int, int]]:
@@ -41,9 +44,11 @@ def _unit_spans(text: Text, quotes: list[Span]) -> list[tuple[int, int]]:
 
 
 class Sentence:
+    """The units of one text, and their features."""
+
     def __init__(self, text: Text) -> None:
         self.text = text
-        self._quotes = find_quoted(text)
+        self._quotes = [span for span in find_literals(text) if span.kind == "quoted"]
         spans = _unit_spans(text, self._quotes)
         self.starts = [start for start, _ in spans]
         self.ends = [end for _, end in spans]
@@ -63,11 +68,11 @@ class Sentence:
         return len(self.units)
 
     def within(self, start: int, end: int) -> range:
-        """The units that start in a stretch of the text."""
+        """The units that start in a span of the text."""
         return range(bisect_left(self.starts, start), bisect_left(self.starts, end))
 
     def extent(self, first: int, last: int) -> tuple[int, int]:
-        """The offsets of a stretch of units. Where it holds one quotation mark, it takes the other too."""
+        """The offsets of a span of units. Where it holds one quotation mark, it takes the other too."""
         start, end = self.starts[first], self.ends[last]
         for quoted in self._quotes:
             if start <= quoted.start and self.within(quoted.start, quoted.end).stop == last + 1:
@@ -84,7 +89,7 @@ class Sentence:
         return [f"unit:{unit}" for unit in (_OPENING, *self.units, _CLOSING)]
 
     def framed_features(self) -> list[list[str]]:
-        """With two more places on either side, so that every stretch has its neighbours."""
+        """With two more places on either side, so that every span has its neighbours."""
         return [[], [f"unit:{_OPENING}", "edge"], *self.features, [f"unit:{_CLOSING}", "edge"], []]
 
     def vectors(self, encoding: Encoding) -> Vectors:
@@ -136,7 +141,7 @@ class Sentence:
             start += len(word)
 
     def _join(self, start: int, end: int) -> range:
-        """Note that a stretch is one thing, which a value seldom cuts and whose marks part nothing."""
+        """Note that a span is one thing, which a value seldom cuts and whose marks part nothing."""
         joined = self.within(start, end)
         for index in joined:
             features = [feature for feature in self.features[index] if feature not in _MARK_FEATURES]

@@ -14,13 +14,13 @@ from reach_router.matching.arguments.tagger.decoding import probabilities
 from reach_router.matching.arguments.tagger.model import Model
 from reach_router.matching.arguments.tagger.sentence import Sentence
 from reach_router.matching.retrieval.encoding import Encoder, Encoding
-from reach_router.matching.retrieval.store import Store, digest
+from reach_router.matching.retrieval.store import ArrayCache, digest
 
-_METHOD = 2  # raise it when a change to this package would change a fitted model
+_METHOD = 3  # raise it when a change to this package would change a fitted model
 _LEAST_PROBABILITY = 0.05
 
 
-class Proposal(NamedTuple):
+class TaggedSpan(NamedTuple):
     """That `text.plain[start:end]`, exactly, is the value of a parameter or one of its items."""
 
     parameter: str
@@ -31,11 +31,15 @@ class Proposal(NamedTuple):
 
 
 class Tagging(NamedTuple):
-    proposals: list[Proposal]  # the likeliest first; they may overlap
+    """The spans that a tagger proposes for one request."""
+
+    proposals: list[TaggedSpan]  # the likeliest first; they may overlap
     support: Mapping[str, int]  # in how many examples each parameter was found, if in any
 
 
 class Taggers:
+    """Tags a request for any tool that has labelled examples."""
+
     def __init__(self, catalog: Catalog, encoder: Encoder, cache_dir: Path | None) -> None:
         self._catalog = catalog
         self._encoder = encoder
@@ -72,7 +76,7 @@ class Taggers:
             sorted(words("function")),
             sorted(words("light")),
         )
-        with closing(Store(self._path, {})) as store:
+        with closing(ArrayCache(self._path, {})) as store:
             if arrays := store.get(key):
                 return Model.from_arrays(arrays)
             from reach_router.matching.arguments.tagger.fitting import fit  # SciPy is slow to import
@@ -83,7 +87,7 @@ class Taggers:
         return model
 
 
-def _propose(model: Model, tool: Tool, text: Text, encoding: Encoding) -> list[Proposal]:
+def _propose(model: Model, tool: Tool, text: Text, encoding: Encoding) -> list[TaggedSpan]:
     if not model.parameters or not len(sentence := Sentence(text)):
         return []
     arrays = [tool.leaves[name].many for name in model.parameters]
@@ -93,5 +97,5 @@ def _propose(model: Model, tool: Tool, text: Text, encoding: Encoding) -> list[P
             parameter = model.parameters[choice.label]
             value = model.values.get((parameter, sentence.units[choice.first : choice.last + 1]))
             start, end = sentence.extent(choice.first, choice.last)
-            proposals.append(Proposal(parameter, start, end, min(share, 1.0), value))
+            proposals.append(TaggedSpan(parameter, start, end, min(share, 1.0), value))
     return sorted(proposals, key=lambda proposal: -proposal.probability)

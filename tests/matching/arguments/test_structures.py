@@ -1,0 +1,77 @@
+from datetime import datetime
+
+import pytest
+
+from reach_router import Router
+
+NOW = datetime.fromisoformat("2026-03-11T10:00:00+00:00")
+TEXT, COUNT = {"type": "string"}, {"type": "integer"}
+LINES = {"type": "array", "items": {"type": "object", "properties": {"name": TEXT, "quantity": COUNT}}}
+CHANGE = {
+    "owner": TEXT | {"description": "Repository owner"},
+    "repo": TEXT | {"description": "Repository name"},
+    "number": COUNT | {"description": "Pull request number"},
+}
+POINT = {"type": "object", "properties": {"x": COUNT, "y": COUNT}}
+MUGS = [{"name": "mugs", "quantity": 3}, {"name": "plates", "quantity": 2}]
+
+
+def described(description, schema=TEXT):
+    return schema | {"description": description}
+
+
+@pytest.mark.parametrize(
+    ("text", "properties", "arguments"),
+    [
+        ("order 3 mugs and 2 plates", {"items": LINES}, {"items": MUGS}),
+        ('order the items [{"name": "mugs", "quantity": 3}]', {"items": LINES}, {"items": MUGS[:1]}),
+        ('move to {"x": 4, "y": 9}', {"point": POINT}, {"point": {"x": 4, "y": 9}}),
+        (
+            "deploy with the labels env=prod and replicas=3",
+            {"labels": {"type": "object"}},
+            {"labels": {"env": "prod", "replicas": 3}},
+        ),
+        ("show acme/api#12", CHANGE, {"owner": "acme", "repo": "api", "number": 12}),
+        (
+            "show https://forge.example/acme/api/pull/12",
+            CHANGE,
+            {"owner": "acme", "repo": "api", "number": 12},
+        ),
+        (
+            "list events since 2026-03-10 14:00",
+            {"since": described("Unix seconds", COUNT)},
+            {"since": 1773151200},
+        ),
+        (
+            "list events since 2026-03-10 14:00",
+            {"since": described("ISO 8601 timestamp")},
+            {"since": "2026-03-10T14:00:00Z"},
+        ),
+        ("get the time in Sydney", {"timezone": described("IANA name")}, {"timezone": "Australia/Sydney"}),
+        ("translate it into French", {"language": described("ISO 639-1 code")}, {"language": "fr"}),
+        (
+            "post the message Running late, start without me",
+            {"message": TEXT},
+            {"message": "Running late, start without me"},
+        ),
+        ("create a tab called Budget", {"name": described("Name of the new tab")}, {"name": "Budget"}),
+        (
+            "copy the file to /b/two.txt from /a/one.txt",
+            {"destination": TEXT, "source": TEXT},
+            {"source": "/a/one.txt", "destination": "/b/two.txt"},
+        ),
+        ("list the boards for me", {"cursor": TEXT, "name": TEXT}, {}),
+    ],
+)
+def test_values_take_the_shape_that_the_schema_asks_for(text, properties, arguments):
+    parameters = {"properties": properties, "required": list(arguments)}
+    tool = {"tool": text.split()[0], "description": text.split()[0], "parameters": parameters}
+    assert Router([tool]).route(text, tool=tool["tool"], now=NOW).arguments == arguments
+
+
+def test_a_docstring_describes_parameters_that_the_schema_does_not():
+    description = "Wait a while.\n\nArgs:\n    span (int): How long, in seconds.\n\nReturns:\n    Nothing."
+    router = Router(
+        [{"tool": "wait", "description": description, "parameters": {"properties": {"span": COUNT}}}]
+    )
+    assert router.route("wait 3 minutes").arguments == {"span": 180}

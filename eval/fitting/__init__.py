@@ -1,0 +1,1 @@
+"""Fitting everything that ships. eval/fit.py runs it."""

@@ -9,6 +9,7 @@ import jsonschema_rs
 from rapidfuzz.distance import DamerauLevenshtein
 
 from reach_router.catalog.files import Key
+from reach_router.catalog.gateway import gateway_faults
 from reach_router.catalog.schema import Schema, compile_schema, resolve, subschemas, types_of
 from reach_router.catalog.tool import CONNECTORS, ENTRY_POINTS, Execution, Tool
 from reach_router.core.errors import suggestion
@@ -28,8 +29,9 @@ _RETRY_KEYS = ("attempts", "backoffMs")
 _EXECUTION_KEYS = frozenset(
     {"url", "query", "seed", "function", "method", "headers", *_HANDLING_KEYS}
     | {"send", "body", "contentType", "credentials", "command", "args", "env", "cwd", "tool"}
+    | {"tables", "maxRows"}
 )
-_CONNECTOR_KEYS = {"sql": {"url", "query", "seed"}, "python": {"function"}}
+_CONNECTOR_KEYS = {"sql": {"url", "query", "seed", "tables", "maxRows"}, "python": {"function"}}
 _STARTS_AS_QUERY = re.compile(r"[\s(]*(select|with|values)\b", re.IGNORECASE)
 _MAY_WRITE = re.compile(r";|\b(insert|update|delete|merge|replace|into|share)\b", re.IGNORECASE)
 
@@ -44,8 +46,10 @@ def tool_faults(tool: Tool, max_depth: int) -> list[Fault]:
         faults += [
             (("outputSchema", *path), cause) for path, cause in _schema_faults(tool.output_schema, max_depth)
         ]
-    if tool.execution is not None:
-        faults += [(("execution", *path), cause) for path, cause in _execution_faults(tool, tool.execution)]
+    if execution := tool.execution:
+        found = list(_execution_faults(tool, execution))
+        found += gateway_faults(execution.model_dump(exclude_none=True)) if execution.is_gateway else ()
+        faults += [(("execution", *path), cause) for path, cause in found]
     return faults
 
 

@@ -9,6 +9,7 @@ import jsonschema_rs
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, PositiveInt, field_validator, model_validator
 
 from reach_router.catalog.expressions import Expression
+from reach_router.catalog.gateway import with_gateway_defaults
 from reach_router.catalog.handling import Batch, Cache, RetryOptions
 from reach_router.catalog.provider_schema import plain_names
 from reach_router.catalog.schema import Parameter, compile_schema, flatten, resolve
@@ -71,6 +72,10 @@ class Execution(Entry):
     def options(self) -> dict[str, Any]:
         return self.model_extra or {}
 
+    @property
+    def is_gateway(self) -> bool:
+        return self.type == "sql" and "tables" in self.options
+
 
 class ResultShape(Entry):
     """Which fields of a reply come back, and how many rows."""
@@ -131,6 +136,8 @@ class Tool(Entry):
             data.setdefault("effect", "read")
         if isinstance(data.get("execution"), dict) and set(data["execution"]) == {"taskSupport"}:
             del data["execution"]  # MCP's key of the same name
+        if isinstance(data.get("execution"), dict) and data["execution"].get("type") == "sql":
+            data = with_gateway_defaults(data)
         return {key: value for key, value in data.items() if key not in _FOREIGN_KEYS and value is not None}
 
     @field_validator("id")

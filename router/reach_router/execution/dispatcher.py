@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -15,7 +15,7 @@ from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Caller
 from reach_router.core.settings import Settings
 from reach_router.execution import memory_budget
-from reach_router.execution.connectors.base import Call
+from reach_router.execution.connectors.base import Call, Viewer
 from reach_router.execution.credentials import Vault
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.replies import decode, encode, marked_as, unpacked
@@ -36,6 +36,8 @@ class Restriction:
     key: Hashable
     apply: Callable[[Any], Any]
     withholds: Callable[[str], bool] = lambda words: True  # whether to keep back what the downstream said
+    mask: tuple[str, ...] = ()
+    filters_rows: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,12 @@ class AdmittedCall:
     before_sending: Callable[[], None] | None = None  # of a write, once no local limit can refuse it
     rate: Rate | None = None
     deadline: float | None = None
+
+    @property
+    def viewer(self) -> Viewer:
+        if terms := self.restriction:
+            return Viewer(self.caller.tenant, self.caller.agent, terms.mask, terms.filters_rows)
+        return Viewer(self.caller.tenant, self.caller.agent)
 
 
 class Dispatcher:
@@ -80,6 +88,8 @@ class Dispatcher:
         call = Call(
             admitted.tool, admitted.arguments, self._folder, settings, self._vault, trace, admitted.hops
         )
+        if admitted.tool.execution and admitted.tool.execution.is_gateway:
+            call = replace(call, viewer=admitted.viewer)
         memory_budget.let_go()
         try:
             with self.under_way, memory_budget.scope():

@@ -239,4 +239,5 @@ def _restriction(permit: Permit) -> Restriction | None:
         return None
     # A row filter may read anything about the caller.
     key = permit.mask, permit.rows, permit.caller if permit.rows else None
-    return Restriction(key, partial(screen, permit=permit), partial(may_reveal, permit=permit))
+    screening, revealing = partial(screen, permit=permit), partial(may_reveal, permit=permit)
+    return Restriction(key, screening, revealing, permit.mask, bool(permit.rows))

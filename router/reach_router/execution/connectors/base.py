@@ -67,8 +67,18 @@ class Attempt:
 
 
 @dataclass(frozen=True)
+class Viewer:
+    """Who a data gateway reads for, and what policy keeps from them."""
+
+    tenant: str
+    agent: str
+    mask: tuple[str, ...] = ()
+    filters_rows: bool = False
+
+
+@dataclass(frozen=True)
 class Call:
-    """A validated call. It does not say who calls, so its reply may be shared."""
+    """A validated call. Only a gateway's says who calls, so the reply of any other may be shared."""
 
     tool: Tool
     arguments: dict[str, Any]
@@ -79,6 +89,7 @@ class Call:
     hops: int = 0
     attempt: Attempt = field(default_factory=Attempt)
     place: ReplySlot = field(default_factory=ReplySlot)
+    viewer: Viewer | None = None
 
     @property
     def execution(self) -> Execution:
@@ -86,9 +97,10 @@ class Call:
         return self.tool.execution
 
     @cached_property
-    def identity(self) -> tuple[int, bytes]:
-        """Equal for the same arguments to the same definition of a tool."""
-        return id(self.tool), sha256(json.dumps(self.arguments, sort_keys=True).encode()).digest()
+    def identity(self) -> tuple[int, bytes, Viewer | None]:
+        """Equal for the same arguments to the same definition of a tool, for the same viewer."""
+        arguments = sha256(json.dumps(self.arguments, sort_keys=True).encode()).digest()
+        return id(self.tool), arguments, self.viewer
 
     @property
     def timeout_ms(self) -> int:

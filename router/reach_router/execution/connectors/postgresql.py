@@ -27,6 +27,7 @@ _CODES: dict[str, ErrorCode] = {
     "53": "overloaded",
     "55P03": "overloaded",
 }
+_BEFORE_ANY_ROW = ("42", "0A")  # faults of syntax, names and types
 _OTHER_ADDRESSES = {"host", "hostaddr", "port", "service"}
 # Left unsaid, libpq takes each from PGPASSWORD, ~/.pgpass and the like, which are Reach's own.
 _NO_FILE = f"{os.devnull}/none"
@@ -81,6 +82,12 @@ class PostgreSqlDriver:
             return "network" if isinstance(error, OperationalError) else "protocol", str(error)
         code = next((code for start, code in _CODES.items() if error.sqlstate.startswith(start)), None)
         return code or "protocol", error.diag.message_primary or ""  # the rest quotes rows
+
+    def without_data(self, error: BaseException) -> str:
+        """What is wrong with a query, in words that quote no row. A row condition may fail on any row."""
+        if (getattr(error, "sqlstate", None) or "").startswith(_BEFORE_ANY_ROW):
+            return self.explain(error)[1]
+        return re.sub(r"\B(?=[A-Z])", " ", type(error).__name__).lower()  # the driver has a class for each
 
     def close(self) -> None:
         for engine in self._engines.values():

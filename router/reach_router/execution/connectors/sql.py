@@ -1,21 +1,27 @@
-"""One SQL statement, with the arguments as bound parameters."""
+"""One SQL statement: the tool's, with the arguments as bound parameters, or a gateway's caller's."""
 
 import json
 import re
+from dataclasses import replace
 from decimal import Decimal
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import URL, Connection, CursorResult, TextClause, bindparam, make_url, text
-from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 from sqlalchemy.types import UserDefinedType
 
-from reach_router.execution.connectors.base import Call, Connector, Options
+from reach_router.execution.connectors.base import Call, Connector, Options, Partial, bad_argument
 from reach_router.execution.connectors.placeholders import argument
 from reach_router.execution.connectors.postgresql import PostgreSqlDriver
 from reach_router.execution.connectors.sqlite import SqliteDriver
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.threads import in_thread
+
+if TYPE_CHECKING:
+    from reach_router.execution.gateway.query import GatewayQuery
+
+Driver = SqliteDriver | PostgreSqlDriver
 
 _NULL_TEST = re.compile(
     r"((?:\(|\b(?:WHERE|AND|OR|WHEN)\s)\s*):(\w+)(?=\s+IS\s+(?:NOT\s+)?NULL\b)", re.IGNORECASE
@@ -23,8 +29,11 @@ _NULL_TEST = re.compile(
 _GIVEN = "__given"
 
 
-class _Options(Options):
+class _Location(Options):
     url: str
+
+
+class _Options(_Location):
     query: str
 
 
@@ -48,9 +57,11 @@ class SqlConnector(Connector):
         return f"{url.host or 'localhost'}:{url.port or 5432}/{url.database or ''}"
 
     async def send(self, call: Call) -> Any:
-        options, url = call.options(_Options), _url(call)
+        url = _url(call)
         database = self._sqlite if url.drivername == "sqlite" else self._postgresql
-        statement = _bound(options.query, call, database)
+        if call.execution.is_gateway:
+            return await _send_callers_query(database, url, call)
+        statement = _bound(call.options(_Options).query, call, database)
         connection = await database.connect(call, url)
         return await in_thread(lambda: _run(database, connection, statement, call))
 
@@ -60,7 +71,7 @@ class SqlConnector(Connector):
 
 def _url(call: Call) -> URL:
     try:
-        url = make_url(call.options(_Options).url)
+        url = make_url(call.options(_Location).url)
     except (ArgumentError, ValueError):
         raise call.misconfigured("its url is not a database URL") from None
     if url.get_backend_name() in ("postgresql", "postgres"):
@@ -70,7 +81,7 @@ def _url(call: Call) -> URL:
     raise call.misconfigured("its url must be like sqlite:///shop.db or postgresql://host/shop")
 
 
-def _bound(query: str, call: Call, database: SqliteDriver | PostgreSqlDriver) -> TextClause:
+def _bound(query: str, call: Call, database: Driver) -> TextClause:
     """A nested parameter is bound as `:address_city`. One that was not given has its default, or NULL."""
     # In `:status IS NULL`, PostgreSQL cannot tell a parameter's type, and no database takes a list.
     query = _NULL_TEST.sub(rf"\1CAST(:\2{_GIVEN} AS boolean)", query)
@@ -101,9 +112,7 @@ def _scalar(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
 
 
-def _run(
-    database: SqliteDriver | PostgreSqlDriver, connection: Connection, statement: TextClause, call: Call
-) -> Any:
+def _run(database: Driver, connection: Connection, statement: TextClause, call: Call) -> Any:
     committing = False
     try:
         with connection:
@@ -124,12 +133,54 @@ def _run(
         raise CallFailed(code, message, detail=detail, refused=refused) from error
 
 
-def _rows(result: CursorResult[Any], call: Call) -> Any:
+async def _send_callers_query(database: Driver, url: URL, call: Call) -> Any:
+    def prepared() -> "GatewayQuery | list[dict[str, Any]]":
+        from reach_router.execution.gateway.query import prepare  # imports sqlglot, which is slow
+
+        return prepare(call)
+
+    with call.connecting(slow=True):
+        query = await in_thread(prepared)
+    if isinstance(query, list):
+        return query
+    reading = replace(call, tool=call.tool.model_copy(update={"effect": "read"}))  # whatever the tool says
+    connection = await database.connect(reading, url)
+    return await in_thread(lambda: _run_callers_query(database, connection, query, reading))
+
+
+def _run_callers_query(database: Driver, connection: Connection, query: "GatewayQuery", call: Call) -> Any:
+    probed = False
+    try:
+        with connection:
+            database.prepare(connection, call)
+            for probe in query.probes:
+                connection.exec_driver_sql(probe, execution_options={"no_parameters": True}).close()
+            probed = True
+            options = {"no_parameters": True, "stream_results": True}
+            return _rows(
+                connection.exec_driver_sql(query.sql, execution_options=options), call, query.max_rows
+            )
+    except DBAPIError as error:
+        cause = error.orig or error
+        code, detail = database.explain(cause)
+        if code in ("timeout", "network", "overloaded"):
+            raise CallFailed(
+                code, f"the query of {call.tool.id} failed", detail=detail, refused=True
+            ) from error
+        if not probed:
+            raise call.misconfigured(f"its `tables` do not fit the database: {detail}") from error
+        raise bad_argument("query", database.without_data(cause)) from error
+
+
+def _rows(result: CursorResult[Any], call: Call, most: int | None = None) -> Any:
     if not result.returns_rows:
         return {"rowcount": result.rowcount}
-    rows, size, columns = [], 0, _distinct(list(result.keys()))
+    rows: list[dict[str, Any]] = []
+    size, columns = 0, _distinct(list(result.keys()))
     with result:
         for row in result:
+            if len(rows) == most:
+                return Partial(rows)
             rows.append(dict(zip(columns, map(_plain, row), strict=True)))
             size += sum(map(len, columns)) + sum(len(str(value)) for value in row)
             if size > call.max_bytes:

@@ -17,6 +17,7 @@ from reach_router.execution.failure import CallFailed
 from reach_router.execution.threads import in_thread
 
 _STEPS_BETWEEN_CHECKS = 100_000
+_LONGEST_VALUE = 1_000_000_000  # bytes; SQLite's own limit
 
 
 class SqliteDriver:
@@ -51,12 +52,18 @@ class SqliteDriver:
             driver.execute("BEGIN")  # the driver opens no transaction for a statement that starts with WITH
         else:
             driver.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # ATTACH and VACUUM INTO write other files
+        if call.execution.is_gateway:  # a short query can build a value of a gigabyte
+            driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(call.max_bytes, _LONGEST_VALUE))
 
     def explain(self, error: BaseException) -> tuple[ErrorCode, str]:
         if isinstance(error, sqlite3.IntegrityError):
             return "business", str(error)
         locked = getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
         return "overloaded" if locked else "protocol", str(error)
+
+    def without_data(self, error: BaseException) -> str:
+        """What is wrong with a query, in words that quote no row."""
+        return re.split(r"(?<=JSON path)|(?<=decode to UTF-8)", str(error))[0]
 
 
 @lru_cache(maxsize=64)

@@ -31,7 +31,7 @@ def test_the_public_names():
     assert " ".join(Caller.model_fields) == "agent tenant roles conversation"
     assert (
         " ".join(Result.model_fields)
-        == "request_id ok data error total truncated decision note reference partial"
+        == "request_id ok data error total truncated decision note reference partial learned"
     )
     assert " ".join(Decision.model_fields) == (
         "status tool arguments plan confidence chance candidates missing issues question options stage "
@@ -53,7 +53,9 @@ def test_the_public_methods():
         **dict.fromkeys(
             ["ask", "aask"], "text *now *after *run_plans *caller *idempotency_key *traceparent *hops"
         ),
-        **dict.fromkeys(["call", "acall"], "tool arguments *now *caller *idempotency_key *traceparent *hops"),
+        **dict.fromkeys(
+            ["call", "acall"], "tool arguments *now *after *caller *idempotency_key *traceparent *hops"
+        ),
         **dict.fromkeys(
             ["run_plan", "arun_plan"], "plan inputs *now *caller *idempotency_key *traceparent *hops"
         ),
@@ -80,7 +82,8 @@ def test_the_public_commands():
         "route": "text --project --json --as --agent --tenant --now --top-n --tool --explain",
         "ask": "text --project --json --as --agent --tenant --now --idempotency-key --traceparent"
         " --run-plans",
-        "call": "tool arguments --project --json --as --agent --tenant --now --idempotency-key --traceparent",
+        "call": "tool arguments --project --json --as --agent --tenant --now --idempotency-key --traceparent"
+        " --after",
         "eval": "dataset --project --json --as --encoding --folds --report --baseline --min --max "
         "--fit-thresholds --precision",
         "tune": "dataset --project --json --encoding",

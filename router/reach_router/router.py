@@ -161,14 +161,18 @@ class Router:
         arguments: Mapping[str, Any] | None = None,
         *,
         now: datetime | None = None,
+        after: str | Decision | None = None,
         caller: Caller | None = None,
         idempotency_key: str | None = None,
         traceparent: str | None = None,
         hops: int = 0,
     ) -> Result:
-        """Run a tool, named by its id or by the name that `search` gave it."""
+        """Run a tool, named by its id or by the name that `search` gave it.
+
+        `after`, the id of an `ask` or any decision, says that this call is what that request meant.
+        """
         given, envelope = {} if arguments is None else arguments, Envelope(idempotency_key, traceparent, hops)
-        return self._service.call(tool, given, now, caller or _DEFAULT_CALLER, envelope)
+        return self._service.call(tool, given, now, caller or _DEFAULT_CALLER, envelope, after)
 
     def check_plan(
         self,
@@ -275,13 +279,16 @@ class Router:
         arguments: Mapping[str, Any] | None = None,
         *,
         now: datetime | None = None,
+        after: str | Decision | None = None,
         caller: Caller | None = None,
         idempotency_key: str | None = None,
         traceparent: str | None = None,
         hops: int = 0,
     ) -> Result:
         call = partial(self.call, idempotency_key=idempotency_key, traceparent=traceparent, hops=hops)
-        return await in_thread(partial(call, tool, arguments, now=now, caller=caller), daemon=False)
+        return await in_thread(
+            partial(call, tool, arguments, now=now, after=after, caller=caller), daemon=False
+        )
 
     async def arun_plan(
         self,

@@ -87,16 +87,32 @@ class Service:
             result = self.run_plan(decision.plan, decision.now, caller, envelope, entry=entry)
         else:
             result = entry.fail(CallFailed("not_routed", _PLAN_NOT_RUN))
-        if result.ok and not resumed and result.request_id == decision.request_id:  # not a key's repeat
+        if not result.ok or result.request_id != decision.request_id:  # or is a key's repeat
+            return result
+        if not resumed:
             self.teacher.note_success(snapshot, decision, caller)
+        elif after and after.question:
+            return result.model_copy(update={"learned": self.teacher.note_answer(after, decision, caller)})
         return result
 
     def call(
-        self, tool: str, arguments: object, now: datetime | None, caller: Caller, envelope: Envelope = PLAIN
+        self,
+        tool: str,
+        arguments: object,
+        now: datetime | None,
+        caller: Caller,
+        envelope: Envelope = PLAIN,
+        after: str | Decision | None = None,
     ) -> Result:
+        if not isinstance(after, str | Decision | None):
+            raise InputError(f"after must be a request's id or a decision, not {type(after).__name__}")
         snapshot, entry = self._live.snapshot, AuditEntry(self._live.database, "call", caller)
         tool_id, clock = snapshot.tool_id(tool) or str(tool), intake.clock_at(snapshot.settings, now)
-        return self._executor(snapshot).call(tool_id, arguments, clock, entry, envelope)
+        result = self._executor(snapshot).call(tool_id, arguments, clock, entry, envelope)
+        if not (after and result.ok and result.request_id == entry.request_id):
+            return result
+        meant = normalized(snapshot.binder.knowledge(tool_id).profile, arguments, clock)
+        return result.model_copy(update={"learned": self.teacher.note_call(after, tool_id, meant, caller)})
 
     def checked(
         self, plan: Any, inputs: Any, now: datetime | None, caller: Caller

@@ -133,6 +133,15 @@ class Failure(_Value):
     retry_after: float | None = None
 
 
+class Learned(_Value):
+    """What came of a lesson: the templates that it activated and retired, and if it taught none, why."""
+
+    activated: str | None = None
+    pending: str | None = None  # a template that waits for a curator
+    retired: list[str] = Field(default_factory=list)
+    note: str | None = None
+
+
 class Result(_Value):
     """The outcome of a call: its data, or its error."""
 
@@ -146,6 +155,7 @@ class Result(_Value):
     note: str | None = None
     reference: str | None = None
     partial: bool = False  # the downstream has more rows than `total`
+    learned: Learned | None = None  # of a call with `after`, or of an answer that led to one
 
 
 class PendingCall(_Value):
@@ -158,12 +168,3 @@ class PendingCall(_Value):
     approvers: tuple[str, ...]
     created_at: datetime
     expires_at: datetime
-
-
-class Learned(_Value):
-    """What came of feedback: the templates that it activated and retired, and if it taught none, why."""
-
-    activated: str | None = None
-    pending: str | None = None  # a template that waits for a curator
-    retired: list[str] = Field(default_factory=list)
-    note: str | None = None

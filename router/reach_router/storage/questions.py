@@ -1,6 +1,8 @@
-"""Decisions that wait for an MCP client's answer, which may arrive at another server."""
+"""An MCP client's open questions and last requests. Its next turn may arrive at another server."""
 
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+from typing import Any
 
 from sqlalchemy import ColumnElement, delete, insert, select
 
@@ -9,18 +11,45 @@ from reach_router.storage.database import Database
 from reach_router.storage.erasing import erase_questions
 from reach_router.storage.tables import questions
 
+_CONVERSATION = "-"  # starts the key of a conversation's row, and no request's id
+
 
 def keep(database: Database, decision: Decision, owner: Caller, seconds: float, most: int) -> None:
+    _put(database, decision.request_id, decision.model_dump(mode="json"), owner, seconds, most)
+
+
+def remember(
+    database: Database, conversation: dict[str, Any], owner: Caller, seconds: float, most: int
+) -> None:
+    _put(database, _key_of(owner), conversation, owner, seconds, most)
+
+
+def recall(database: Database, caller: Caller) -> dict[str, Any] | None:
+    own = select(questions.c.decision).where(questions.c.request_id == _key_of(caller))
+    with database.transaction() as connection:
+        return connection.execute(own.where(questions.c.expires_at > datetime.now(UTC))).scalar()
+
+
+def _key_of(caller: Caller) -> str:
+    return _CONVERSATION + sha256(caller.model_dump_json(exclude={"roles"}).encode()).hexdigest()[:31]
+
+
+def _put(
+    database: Database, key: str, value: dict[str, Any], owner: Caller, seconds: float, most: int
+) -> None:
+    """An agent has `most` questions, and as many conversations."""
     now = datetime.now(UTC)
     row = owner.model_dump(exclude={"roles"}) | {
-        "request_id": decision.request_id,
-        "decision": decision.model_dump(mode="json"),
+        "request_id": key,
+        "decision": value,
         "expires_at": now + timedelta(seconds=seconds),
     }
-    own = select(questions.c.request_id).where(_of_agent(owner))
+    alike = questions.c.request_id.startswith(_CONVERSATION) == key.startswith(_CONVERSATION)
+    own = select(questions.c.request_id).where(_of_agent(owner), alike)
     surplus = own.order_by(questions.c.expires_at.desc()).offset(most - 1)
     with database.transaction(exclusive=questions.name) as connection:
         erase_questions(connection)
+        connection.execute(delete(questions).where(questions.c.request_id == key))
         connection.execute(delete(questions).where(questions.c.request_id.in_(surplus)))
         connection.execute(insert(questions), row)
 

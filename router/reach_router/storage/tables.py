@@ -20,7 +20,7 @@ from sqlalchemy import (
 
 from reach_router.storage.sealing import Sealed
 
-REVISION = "0012"
+REVISION = "0013"
 LEASE = timedelta(seconds=5)  # a process that gives no sign of life for this long is taken to have died
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
@@ -177,6 +177,17 @@ examples = Table(
     Column("template", String(32)),
     Column("text", Text, nullable=False),
     Column("arguments", JSON(none_as_null=True)),
+)
+
+cases = Table(
+    "cases",
+    metadata,
+    Column("tenant", Text, primary_key=True),
+    Column("agent", Text, primary_key=True),
+    Column("request_id", String(32), primary_key=True),
+    Column("shape", String(32), nullable=False, index=True),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+    Column("definition", JSON, nullable=False),
 )
 
 dismissals = Table(

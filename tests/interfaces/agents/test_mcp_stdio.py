@@ -40,7 +40,7 @@ def test_the_official_client_works_under_the_role(shop_folder):
         async with Client(stdio_client(start, log)) as client:
             listed = (await client.list_tools()).tools
             hints = {tool.name: tool.annotations.read_only_hint for tool in listed}
-            assert hints == {"search": True, "ask": False, "call": False, "fetch": True}
+            assert hints == {"search": True, "ask": False, "call": False, "fetch": True, "feedback": False}
 
             found = await client.call_tool("search", {"text": "refund or cancel an order", "top_n": 20})
             names = {tool["name"] for tool in found.structured_content["tools"]}

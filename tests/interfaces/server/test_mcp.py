@@ -109,3 +109,20 @@ def test_the_cause_of_a_breakdown_goes_to_the_log_alone(served_shop, monkeypatch
     assert reply["error"]["code"] == "internal"
     assert "private.db" in caplog.text
     assert "private.db" not in str(reply)
+
+
+def test_a_call_follows_a_request_that_another_server_took(database, serve, shop_folder):
+    first, second = serve(shop_folder), serve(shop_folder)
+    key = first.key("viewer")
+    for order in ("880123", "880124", "880125"):
+        use(first, key, "search", text=f"xyzzy {order}")
+        assert use(second, key, "call", tool="order_get", arguments={"orderId": order})["ok"]
+    decision = second.router.route("xyzzy 45012", caller=Caller("viewer", roles=["viewer"]))
+    assert (decision.stage, decision.arguments) == ("template", {"orderId": "45012"})
+
+
+def test_over_plain_http_a_call_names_its_request(served_shop):
+    viewer, show = served_shop.client("viewer"), {"tool": "order.get", "arguments": {"orderId": "880123"}}
+    asked = viewer.post("/v1/ask", json={"text": "plugh 880123"}).json()
+    called = viewer.post("/v1/tools/execute", json=show | {"after": asked["request_id"]}).json()
+    assert called["learned"]["note"].startswith("1 of the 3")

@@ -2,13 +2,23 @@
 
 import json
 from contextlib import suppress
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 MOST_FOUND = 20
+
+
+def _from_text(arguments: Any) -> Any:
+    """Some models write an object that has no declared properties as a string."""
+    with suppress(TypeError, ValueError, RecursionError):
+        return json.loads(arguments)
+    return arguments
+
+
+Arguments = Annotated[dict[str, Any], BeforeValidator(_from_text)]
 
 
 class Form(BaseModel):
@@ -76,15 +86,7 @@ class CallForm(Form):
     description = "Run a tool that {prefix}search found."
 
     tool: str
-    arguments: dict[str, Any] = Field(default_factory=dict, description="As the tool's input schema says")
-
-    @field_validator("arguments", mode="before")
-    @classmethod
-    def _from_text(cls, arguments: Any) -> Any:
-        """Some models write an object that has no declared properties as a string."""
-        with suppress(TypeError, ValueError, RecursionError):
-            return json.loads(arguments)
-        return arguments
+    arguments: Arguments = Field(default_factory=dict, description="As the tool's input schema says")
 
 
 class FetchForm(Form):
@@ -101,7 +103,22 @@ class FetchForm(Form):
     fields: list[str] | None = Field(default=None, description="Only these fields of each row")
 
 
+class FeedbackForm(Form):
+    """The arguments of an agent's `feedback`."""
+
+    name = "feedback"
+    description = (
+        "Say whether {prefix}ask understood a request, or give the call that it meant. Runs nothing."
+    )
+
+    request_id: str
+    correct: bool | None = None
+    tool: str | None = None
+    arguments: Arguments | None = Field(default=None, description="All the right ones")
+
+
 FORMS: tuple[type[Form], ...] = (SearchForm, AskForm, CallForm, FetchForm)
+MCP_FORMS = (*FORMS, FeedbackForm)
 
 
 class _Terse(GenerateJsonSchema):

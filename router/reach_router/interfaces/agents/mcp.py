@@ -11,7 +11,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from reach_router.core.decision import Caller
-from reach_router.interfaces.agents.forms import FORMS
+from reach_router.interfaces.agents.forms import MCP_FORMS
 from reach_router.interfaces.agents.replies import AgentReply, refusal
 from reach_router.interfaces.agents.toolkit import Toolkit
 
@@ -36,7 +36,7 @@ def mcp_server(use: Callable[[str, Mapping[str, Any]], Awaitable[AgentReply]]) -
             input_schema=form.input_schema(),
             annotations=types.ToolAnnotations(read_only_hint=form.read_only),
         )
-        for form in FORMS
+        for form in MCP_FORMS
     ]
 
     async def list_tools(context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:

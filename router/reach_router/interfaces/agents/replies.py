@@ -44,7 +44,7 @@ def asks(result: Result) -> bool:
 
 
 def reply_to(result: Result, prefix: str) -> AgentReply:
-    shown = result.model_dump(mode="json", exclude={"decision", "steps"}, exclude_defaults=True)
+    shown = result.model_dump(mode="json", exclude={"decision", "steps", "learned"}, exclude_defaults=True)
     steps = result.steps if isinstance(result, PlanResult) else {}
     if steps:
         shown["steps"] = {name: _progress(step) for name, step in steps.items()}

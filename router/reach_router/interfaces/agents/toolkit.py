@@ -1,15 +1,25 @@
 """Carrying out what an agent passes to one of the few tools."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
 from reach_router.core.decision import Caller, Result
-from reach_router.core.errors import QUOTED_TEXT, InputError, suggestion
+from reach_router.core.errors import QUOTED_TEXT, InputError, StorageError, suggestion
 from reach_router.core.runs import PlanResult
-from reach_router.interfaces.agents.forms import FORMS, AskForm, CallForm, FetchForm, Form, SearchForm
+from reach_router.interfaces.agents.conversation import Conversation
+from reach_router.interfaces.agents.forms import (
+    MCP_FORMS,
+    AskForm,
+    CallForm,
+    FeedbackForm,
+    FetchForm,
+    Form,
+    SearchForm,
+)
 from reach_router.interfaces.agents.questions import Questions, QuestionsInMemory
 from reach_router.interfaces.agents.replies import AgentReply, asks, refusal, reply_to
 
@@ -18,14 +28,16 @@ if TYPE_CHECKING:
     from reach_router.router import Router
 
 _MOST_FAULTS = 10  # in one reply, which the agent pays for in tokens
-_BY_NAME = {form.name: form for form in FORMS}
+_BY_NAME = {form.name: form for form in MCP_FORMS}
 _NEVER_SENT = ("rate_limited", "overloaded", "circuit_open")
 _NOT_OPEN = "`after` names no open question: it was answered or has expired. Leave it out for a new request"
+
+logger = logging.getLogger("reach_router")
 
 
 @dataclass(frozen=True)
 class Toolkit:
-    """Carries out an agent's `search`, `ask`, `call` and `fetch` on a router."""
+    """Carries out an agent's `search`, `ask`, `call`, `fetch` and `feedback` on a router."""
 
     router: "Router | RemoteRouter"
     questions: Questions = field(default_factory=QuestionsInMemory)
@@ -55,20 +67,47 @@ class Toolkit:
             return refusal("invalid_arguments", str(error))
 
     def _carry_out(self, form: Form, caller: Caller | None) -> AgentReply:
+        owner = caller or Caller()
         match form:
             case SearchForm():
-                return AgentReply(
-                    {"tools": self.router.search(form.text, form.top_n, format="mcp", caller=caller)}
-                )
+                tools = self.router.search(form.text, form.top_n, format="mcp", caller=caller)
+                self._remember(lambda conversation: conversation.after_search(form.text), owner)
+                return AgentReply({"tools": tools})
+            case FeedbackForm():
+                learned = self.router.feedback(**dict(form), caller=caller)
+                return AgentReply({"ok": True} | learned.model_dump(exclude_defaults=True))
             case AskForm():
                 result = self._ask(form, caller)
+                self._remember(lambda conversation: conversation.after_ask(result), owner)
             case CallForm():
-                result = self.router.call(
-                    form.tool, form.arguments, caller=caller, traceparent=self.traceparent, hops=self.hops
-                )
+                result = self._call(form, caller)
             case FetchForm():
                 result = self.router.fetch(**dict(form), caller=caller)
         return reply_to(result, self.prefix)
+
+    def _remember(self, change: Callable[[Conversation], Conversation], owner: Caller) -> None:
+        """A write may have run by now, and an error would invite the agent to send it again."""
+        try:
+            earlier = self.questions.recall(owner)
+            if (changed := change(earlier)) != earlier:
+                self.questions.remember(changed, owner)
+        except StorageError as error:
+            logger.warning("the conversation's last request is not remembered: %s", error)
+
+    def _call(self, form: CallForm, caller: Caller | None) -> Result:
+        owner = caller or Caller()
+        after = self.questions.recall(owner).request_behind(form.tool, form.arguments)
+        result = self.router.call(
+            form.tool,
+            form.arguments,
+            after=after,
+            caller=caller,
+            traceparent=self.traceparent,
+            hops=self.hops,
+        )
+        if result.ok:
+            self._remember(Conversation.after_call, owner)
+        return result
 
     def _ask(self, form: AskForm, caller: Caller | None) -> Result:
         owner = caller or Caller()

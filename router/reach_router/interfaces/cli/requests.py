@@ -111,12 +111,16 @@ def call(
     now: NowOption = None,
     key: KeyOption = None,
     traceparent: TraceOption = None,
+    after: Annotated[
+        str | None,
+        typer.Option("--after", metavar="REQUEST_ID", help="Teach that this `ask` meant this call."),
+    ] = None,
 ) -> None:
     """Run a tool with the given arguments."""
     given, moment, caller = parse_arguments(arguments), parse_now(now), caller_for(roles, agent, tenant)
     with load_router(project) as router:
         result = router.call(
-            tool, given, now=moment, caller=caller, idempotency_key=key, traceparent=traceparent
+            tool, given, now=moment, after=after, caller=caller, idempotency_key=key, traceparent=traceparent
         )
     finish(result, as_json)
 

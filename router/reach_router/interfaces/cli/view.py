@@ -55,6 +55,8 @@ def show_result(result: Result) -> None:
         _console().print(_text(f"request {result.request_id}", "dim"))
     _show_outcome(result)
     notes = [result.note, result.reference and f"reference {result.reference}"]
+    if learned := result.learned:
+        notes.append(f"learned {learned.activated}" if learned.activated else f"not learned: {learned.note}")
     if any(notes):
         _console().print(_text("; ".join(filter(None, notes)), "dim"))
 

@@ -129,12 +129,13 @@ class RemoteRouter:
         arguments: Mapping[str, Any] | None = None,
         *,
         now: datetime | None = None,
+        after: str | Decision | None = None,
         caller: Caller | None = None,
         idempotency_key: str | None = None,
         traceparent: str | None = None,
         hops: int = 0,
     ) -> Result:
-        body = {"tool": tool, "arguments": arguments, "now": now}
+        body = {"tool": tool, "arguments": arguments, "now": now, "after": after}
         envelope = Envelope(idempotency_key, traceparent, hops)
         return self._server.result(Result, "POST", "/tools/execute", body, caller, envelope)
 

@@ -12,6 +12,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from reach_router.core.decision import Caller, Decision
+from reach_router.interfaces.agents.conversation import Conversation
 from reach_router.interfaces.agents.mcp import mcp_server
 from reach_router.interfaces.agents.questions import MOST_OPEN, OPEN_SECONDS
 from reach_router.interfaces.agents.replies import AgentReply
@@ -23,7 +24,7 @@ from reach_router.storage import questions
 
 @dataclass(frozen=True)
 class StoredQuestions:
-    """Open questions in the database, where every server finds them."""
+    """Open questions and conversations in the database, where every server finds them."""
 
     server: Server
 
@@ -33,6 +34,13 @@ class StoredQuestions:
     def take(self, request_id: str, caller: Caller) -> Decision | None:
         usable = request_id.isalnum()  # PostgreSQL raises on a NUL
         return questions.take(self.server.project.database, request_id, caller) if usable else None
+
+    def remember(self, conversation: Conversation, owner: Caller) -> None:
+        written = conversation.model_dump(mode="json", exclude_defaults=True)
+        questions.remember(self.server.project.database, written, owner, OPEN_SECONDS, MOST_OPEN)
+
+    def recall(self, caller: Caller) -> Conversation:
+        return Conversation.model_validate(questions.recall(self.server.project.database, caller) or {})
 
 
 class _Endpoint(StreamableHTTPASGIApp):

@@ -10,8 +10,9 @@ from reach_router.catalog.tool import Example, Tool
 from reach_router.language.lexicon import is_light
 from reach_router.language.phrases import Phrases
 from reach_router.language.text import fold
+from reach_router.language.words import split_name, stems
 from reach_router.matching.arguments.grounding import Grounding, ground, is_default, same_value
-from reach_router.matching.arguments.guards.hedges import hedge_findings
+from reach_router.matching.arguments.guards.hedges import hedge_findings, unknown_words
 from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.arguments.offers.offer import Offer
 from reach_router.matching.arguments.slots import CHOICES, Slot
@@ -20,7 +21,7 @@ from reach_router.matching.rules import extents
 from reach_router.routing.learning.matching import readings, words_digest
 from reach_router.routing.learning.template import GAP_MARK, LONGEST_REQUEST, Gap, Template, schema_digest
 
-Evidence = Literal["success", "confirmation", "correction"]
+Evidence = Literal["success", "use", "confirmation", "correction"]
 
 # An example makes its words ordinary for the tool, in any request. So it may raise no other doubts.
 _HARMLESS_IN_AN_EXAMPLE = frozenset({"no_action", "other_action", "question", "reported_action"})
@@ -53,6 +54,8 @@ def generalize(
     try:
         fixed = _fixed(tool, grounding, answered)
         call = StatedCall(tool_request, grounding.offers, grounding.assembled | fixed)
+        if evidence == "use":
+            _require_words_for(fixed, call)
         codes = {finding.code for finding in call.findings()}
         if codes & REFUSALS:
             raise Unteachable(f"the request raises {min(codes & REFUSALS)}, which no template overrules")
@@ -101,6 +104,16 @@ def _fixed(tool: Tool, grounding: Grounding, answered: Collection[str]) -> dict[
         elif not is_default(slot, value):
             raise Unteachable(f"the request does not state {slot.name}, and values are never reused")
     return fixed
+
+
+def _require_words_for(fixed: dict[Slot, Any], call: StatedCall) -> None:
+    """An agent adds options of its own. One that it could have left out must not become the wording's."""
+    view = call.binding.view
+    spare = unknown_words(call.binding.reading, 0, len(view.text.lower))
+    for slot, value in fixed.items():
+        is_named = not {*slot.name_stems, *stems(split_name(str(value)))}.isdisjoint(view.request.stems)
+        if not (is_named or slot.parameter.required or (spare and not view.profile.tool.writes)):
+            raise Unteachable(f"the request does not state {slot.name}")
 
 
 def _example(tool_request: ToolRequest, call: StatedCall) -> Example | None:

@@ -12,33 +12,45 @@ from reach_router.routing.learning.store import (
 )
 from reach_router.routing.learning.template import Template
 
+WAITS = "it leads to a write or overrules a guard, so it waits for `reach templates approve`"
 _MOST_AGENTS = 1_000  # of one template; the latest stay
 
 
 def note_success(
-    store: TemplateStore, template: Template, agent: str, binds: Binds, catalog: Catalog
-) -> None:
-    """Of a read, for that agent alone. Successes that disagree start anew, and never outweigh feedback."""
+    store: TemplateStore,
+    template: Template,
+    agent: str,
+    binds: Binds,
+    catalog: Catalog,
+    *,
+    proven: bool = False,
+) -> bool:
+    """Of a read, for that agent alone. Successes that disagree start anew, and never outweigh feedback.
+
+    One that is `proven` counts for all that are needed. Returns whether the template serves the agent.
+    """
+    gained = SUCCESSES_NEEDED if proven else 1
     rivals = _rivals(store, template, binds, catalog)
     if any(rival.taught for rival in rivals):
-        return
+        return False
     for rival in (one for one in rivals if agent in one.agents):
         others = {name: count for name, count in rival.agents.items() if name != agent}
         _put_unconfirmed(store, rival.template, others, rival.successes)
     known = store.record(template.id)
     if known is None or not known.template.suits(catalog):
-        _put_unconfirmed(store, template, {agent: 1}, 1)
-    elif (
+        _put_unconfirmed(store, template, {agent: gained}, 1)
+        return proven
+    if (
         known.taught
         or known.state in ("retired", "pending")
         or known.agents.get(agent, 0) >= SUCCESSES_NEEDED
     ):
         store.count_use(template.id)
-    else:
-        agents = known.agents | {agent: known.agents.get(agent, 0) + 1}
-        _put_unconfirmed(
-            store, known.template, dict(list(agents.items())[-_MOST_AGENTS:]), known.successes + 1
-        )
+        return known.state == "active"
+    agents = known.agents | {agent: known.agents.get(agent, 0) + gained}
+    latest = dict(list(agents.items())[-_MOST_AGENTS:])
+    _put_unconfirmed(store, template if proven else known.template, latest, known.successes + 1)
+    return agents[agent] >= SUCCESSES_NEEDED
 
 
 def displaced(store: TemplateStore, template: Template, binds: Binds | None, catalog: Catalog) -> list[str]:

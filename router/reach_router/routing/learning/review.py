@@ -25,7 +25,6 @@ from reach_router.storage.asked import Asked
 
 NO_TEACHING = "only admin, or a role with a `teach` grant for the tool, may give this feedback"
 _NO_TEXT = "the audit trail withholds this request's text, which may hold a secret; give it again as `text`"
-_WAITS = "it leads to a write or overrules a guard, so it waits for `reach templates approve`"
 _SHIELDS = "its template keeps such requests from becoming a write, so only an admin may retire it"
 # What the guards say of any wording that they do not know, which is what teaching is for.
 _ONLY_UNFAMILIAR = frozenset({"no_action", "unexplained_words"})
@@ -127,7 +126,7 @@ class Review:
         if shields or self._needs_a_curator():
             proposal = TemplateProposal(agent=self._asked.agent, example=example, displaces=displaced)
             if template and promotion.propose(store, template, proposal, catalog):
-                activated, pending, note = None, template.id, _WAITS
+                activated, pending, note = None, template.id, promotion.WAITS
             note = note or (_SHIELDS if shields else None)
         else:
             retired += promotion.activate(store, template, displaced) if template else []

@@ -9,14 +9,15 @@ from pydantic import BaseModel
 from sqlalchemy import ColumnElement, Connection, Row, Table, delete, func, insert, select, update
 
 from reach_router.catalog.tool import Example, Tool
-from reach_router.routing.learning.template import Template, schema_digest, stored_template
+from reach_router.routing.learning.template import Gap, Template, schema_digest, stored_template
 from reach_router.storage.database import Database, insert_if_absent
-from reach_router.storage.tables import as_utc, examples, feedback, templates, tenants
+from reach_router.storage.tables import as_utc, cases, examples, feedback, templates, tenants
 
 State = Literal["candidate", "pending", "active", "retired"]
 
 SUCCESSES_NEEDED = 2
 FEEDBACK_KEPT = 20_000
+CASES_KEPT = 5_000  # of one agent
 # A request waits for each refit, and one more example changes little once there are many.
 _GROWTH_BETWEEN_REFITS = 0.2
 _MOST_BETWEEN_REFITS = 50
@@ -28,6 +29,14 @@ class TemplateProposal(BaseModel):
     agent: str
     example: Example | None = None
     displaces: list[str] = []
+
+
+class TemplateCase(BaseModel):
+    """One request that was followed by a yes or a call. Its wording is kept only as a digest."""
+
+    meaning: str
+    gaps: list[Gap]
+    example: Example | None = None
 
 
 class TemplateRecord(NamedTuple):
@@ -158,6 +167,23 @@ class TemplateStore:
         conditions = (examples.c[name] == value for name, value in having.items())
         dropped = self._run(delete(examples).where(self._own(examples), *conditions)).rowcount
         self.examples_changed |= bool(dropped)
+
+    def add_case(
+        self, agent: str, request_id: str, shape: str, case: TemplateCase, most: int
+    ) -> list[TemplateCase]:
+        """In place of that request's earlier one. Returns the agent's `most` newest of this wording."""
+        own, now = self._own(cases) & (cases.c.agent == agent), datetime.now(UTC)
+        self._run(delete(cases).where(own, cases.c.request_id == request_id))
+        row = {"tenant": self._tenant, "agent": agent, "request_id": request_id, "shape": shape}
+        self._run(insert(cases).values(**row, created_at=now, definition=case.model_dump(mode="json")))
+        newest = select(cases.c.created_at).where(own).order_by(cases.c.created_at.desc())
+        oldest_kept = newest.offset(CASES_KEPT - 1).limit(1).scalar_subquery()
+        self._run(delete(cases).where(own, cases.c.created_at < oldest_kept))
+        alike = newest.with_only_columns(cases.c.definition).where(cases.c.shape == shape).limit(most)
+        return list(map(TemplateCase.model_validate, self._run(alike).scalars()))
+
+    def drop_cases(self, shape: str, agent: str) -> None:
+        self._run(delete(cases).where(self._own(cases), cases.c.agent == agent, cases.c.shape == shape))
 
     def log_feedback(self, **row: Any) -> None:
         row |= {"tenant": self._tenant, "created_at": datetime.now(UTC)}

@@ -1,16 +1,19 @@
-"""Learning from what `ask` ran, and from feedback on it."""
+"""Learning from what `ask` ran, from what followed it, and from feedback on it."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from threading import Lock
 from typing import Any
 
 from reach_router.core.decision import ADMIN, Caller, Decision, Learned, answered_parameters
 from reach_router.core.errors import InputError, StorageError
-from reach_router.routing.intake import clock_at, turn
+from reach_router.core.plan import Plan
+from reach_router.matching.retrieval.store import digest
+from reach_router.routing.intake import check_request, clock_at, turn
 from reach_router.routing.learning import promotion
-from reach_router.routing.learning.generalize import generalize
+from reach_router.routing.learning.cases import CASES_NEEDED, CaseCounter
+from reach_router.routing.learning.generalize import Generalization, generalize, secrets_of
 from reach_router.routing.learning.generalize_plan import generalize_plan
 from reach_router.routing.learning.review import NO_TEACHING, Review
 from reach_router.routing.learning.store import TemplateStore, editing
@@ -27,7 +30,7 @@ logger = logging.getLogger("reach_router")
 
 
 class Teacher:
-    """The entry for all learning: successes, feedback and a curator's edits."""
+    """The entry for all learning: successes, cases, feedback and a curator's edits."""
 
     def __init__(self, live: LiveCatalog, tenants: Tenants) -> None:
         self._live = live
@@ -63,6 +66,65 @@ class Teacher:
                 self._learn_read(snapshot, decision, caller)
         except StorageError:
             logger.exception("nothing could be learned from request %s", decision.request_id)
+
+    def note_answer(self, question: Decision, settled: Decision, caller: Caller) -> Learned | None:
+        """An answer has led to a call, and the call has run."""
+        meant = settled.plan or (settled.tool or "", settled.arguments)
+        return self._note_case(question, meant, caller, was_asked=True, answered=answered_parameters(settled))
+
+    def note_call(
+        self, after: str | Decision, tool: str, arguments: dict[str, Any], caller: Caller
+    ) -> Learned | None:
+        """A call has run, and is said to be what an earlier request meant."""
+        request_id = after if isinstance(after, str) else after.request_id
+        try:
+            asked = self._find(request_id, caller)
+        except (InputError, StorageError) as error:
+            if isinstance(after, str):
+                return Learned(note=str(error))
+            return self._note_case(after, (tool, arguments), caller, was_asked=False)
+        request = self._withheld.get(request_id) or (None if isinstance(after, str) else after)
+        if request is None and asked.redacted:
+            return Learned(note="the audit trail withholds this request's text; give its decision as `after`")
+        request = request or Decision(
+            status="no_match", text=asked.text or "", now=asked.now, request_id=request_id
+        )
+        return self._note_case(request, (tool, arguments), caller, was_asked=True)
+
+    def _note_case(
+        self,
+        request: Decision,
+        meant: Plan | tuple[str, dict[str, Any]],
+        caller: Caller,
+        *,
+        was_asked: bool,
+        answered: Collection[str] = (),
+    ) -> Learned | None:
+        """The call has run, so a failure to learn from it is only reported."""
+        try:
+            snapshot = self._tenants.snapshot(caller.tenant, caller.agent)
+            if not snapshot.settings.templates.enabled:
+                return None
+            check_request(snapshot.settings, request.text)
+            pipeline = _pipeline(snapshot, request)
+            with turn(request.text):
+                lesson = _lesson(pipeline, request, meant, answered)
+            if lesson.template is None:
+                return Learned(note=lesson.note)
+            counter = CaseCounter(pipeline, snapshot.policy.access(caller), was_asked=was_asked)
+            with self.editing(caller.tenant, durable=False) as store:
+                cases = counter.count(store, digest(request.request_id), lesson.template, lesson.example)
+            if len(cases) < CASES_NEEDED:
+                return Learned(note=f"{len(cases)} of the {CASES_NEEDED} agreeing cases that a wording needs")
+            with turn(request.text):
+                template, waits = counter.weigh(lesson.template, cases)
+            with self.editing(caller.tenant, durable=False) as store:
+                return counter.enter(store, template, [one.example for one in cases if one.example], waits)
+        except InputError as error:
+            return Learned(note=str(error))
+        except StorageError:
+            logger.exception("nothing could be learned from a request of %s", caller.agent)
+            return Learned(note="the lesson could not be stored")
 
     def feedback(
         self,
@@ -130,17 +192,42 @@ class Teacher:
                 store.trim(snapshot.settings.templates.max_templates, template.id)
 
     def _find(self, request_id: str, caller: Caller | None) -> Asked:
-        usable = isinstance(request_id, str) and request_id.isascii() and self._live.has_database
+        usable = (
+            isinstance(request_id, str)
+            and request_id.isascii()
+            and request_id.isalnum()
+            and self._live.has_database
+        )
         asked = find_asked(self._live.database, request_id) if usable else None
         if asked is None or (caller is not None and not _may_review(caller, asked)):
             raise InputError(
-                f"no `ask` has the id {str(request_id)[:64]!r}; `route` and `call` teach nothing"
+                f"no `ask` has the id {str(request_id)[:64]!r}; `route` and `call` store no request"
             )
         return asked
 
 
 def _may_review(caller: Caller, asked: Asked) -> bool:
     return caller.tenant == asked.tenant and (ADMIN in caller.roles or caller.agent == asked.agent)
+
+
+def _lesson(
+    pipeline: Pipeline, request: Decision, meant: Plan | tuple[str, dict[str, Any]], answered: Collection[str]
+) -> Generalization:
+    catalog = pipeline.snapshot.catalog
+    if isinstance(meant, Plan):
+        is_sound = not pipeline.faults(meant)
+        return generalize_plan(meant, pipeline) if is_sound else Generalization(note="its tools have changed")
+    tool, arguments = meant
+    if tool not in catalog:
+        return Generalization(note="its tool is gone")
+    if catalog[tool].sensitive and answered:  # the text may hold the secret that an answer replaced
+        return Generalization(note="which of this request's words are sensitive is not certain")
+    secrets = (
+        secrets_of(catalog[request.tool], request.arguments)
+        if request.tool and request.tool in catalog
+        else []
+    )
+    return generalize(pipeline.tool_request(tool), arguments, "use", answered, secrets)
 
 
 def _tools(decision: Decision) -> list[str]:

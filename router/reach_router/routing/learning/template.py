@@ -72,6 +72,12 @@ class Template(BaseModel):
         return digest(self.shape, call)[:_ID_LENGTH]
 
     @property
+    def meaning(self) -> str:
+        """The same for all that make one call of their wording, whatever kind of value fills a gap."""
+        filled = [gap.parameters for gap in self.gaps]
+        return digest(self.tool, self.schema_digest, filled, sorted(self.fixed.items()))
+
+    @property
     def tools(self) -> list[str]:
         return [self.tool]
 
@@ -117,6 +123,10 @@ class PlanTemplate(Template):
         steps = [step.model_dump(mode="json", exclude={"tool"}) for step in self.plan.steps]
         graph = _NAME.sub(lambda word: numbers.get(word[0], word[0]), json.dumps(steps, sort_keys=True))
         return digest(self.shape, self.tools, graph, repr(self.uses))[:_ID_LENGTH]
+
+    @property
+    def meaning(self) -> str:
+        return self.id
 
     @property
     def tools(self) -> list[str]:

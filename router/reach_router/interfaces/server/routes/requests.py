@@ -51,6 +51,7 @@ class CallBody(Body):
     tool: str
     arguments: Any = Field(default=None, json_schema_extra={"type": "object"})
     now: datetime | None = None
+    after: str | Decision | None = Field(default=None, description="The request that meant this call.")
 
 
 class FeedbackBody(Body):
@@ -98,7 +99,13 @@ async def execute(body: CallBody, server: Serving, who: Identity) -> Response:
     known = body.tool in snapshot.catalog  # or else the names of all tools may have to be worked out
     current.get().tool = body.tool if known else await server.run(snapshot.tool_id, body.tool)
     return await server.answer(
-        server.router.call, body.tool, body.arguments, now=body.now, caller=who, **envelope()
+        server.router.call,
+        body.tool,
+        body.arguments,
+        now=body.now,
+        after=body.after,
+        caller=who,
+        **envelope(),
     )
 
 

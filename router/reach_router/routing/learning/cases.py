@@ -1,0 +1,91 @@
+"""Learning from what an agent does next: a yes, or a call that follows a request."""
+
+from itertools import takewhile
+from typing import Any
+
+from reach_router.catalog.tool import Example
+from reach_router.core.decision import Learned
+from reach_router.policy.access import Access
+from reach_router.routing.cascade import decide_locally
+from reach_router.routing.learning import promotion
+from reach_router.routing.learning.store import TemplateCase, TemplateProposal, TemplateStore
+from reach_router.routing.learning.template import Gap, Template
+from reach_router.routing.pipeline import Pipeline
+
+CASES_NEEDED = 3
+# The guards raise these for a read that is only put in words that they do not know.
+_ABOUT_THE_WORDING = frozenset({"no_action", "other_action", "question", "unexplained_words"})
+
+
+class CaseCounter:
+    """Counts one request's case, and makes a lesson of a wording's third that agrees."""
+
+    def __init__(self, pipeline: Pipeline, access: Access, *, was_asked: bool) -> None:
+        """`pipeline` sees every tool. Unless `was_asked`, nobody saw what Reach makes of the request."""
+        self._pipeline = pipeline
+        self._snapshot = pipeline.snapshot
+        self._access = access
+        self._agent = access.caller.agent
+        self._was_asked = was_asked
+
+    def count(
+        self, store: TemplateStore, request_id: str, template: Template, example: Example | None
+    ) -> list[TemplateCase]:
+        """The wording's latest cases, as far back as they agree with this one."""
+        kept = None if self._snapshot.catalog.has_sensitive else example  # it may hold another tool's secret
+        own = TemplateCase(meaning=template.meaning, gaps=template.gaps, example=kept)
+        latest = store.add_case(self._agent, request_id, template.shape, own, CASES_NEEDED)
+        return list(takewhile(lambda case: case.meaning == own.meaning, latest))
+
+    def weigh(self, template: Template, cases: list[TemplateCase]) -> tuple[Template, bool]:
+        """The template that fits all the cases, and whether it must wait for a curator."""
+        template, catalog = _widened(template, cases), self._snapshot.catalog
+        local = decide_locally(self._pipeline, 1).decision
+        writes = any(catalog[tool].writes for tool in template.tools)
+        is_contrary = local.status == "ready" and local.tool != template.tool
+        turns = is_contrary and (writes or catalog[local.tool or ""].writes)
+        if local.status == "ready" or self._pipeline.favourite() not in (None, template.tool):
+            template = template.model_copy(update={"overrules": True})
+        if self._access.is_admin:
+            return template, is_contrary and writes and not self._was_asked
+        return template, writes or turns or any(
+            code not in _ABOUT_THE_WORDING for code, _ in template.excused
+        )
+
+    def enter(
+        self, store: TemplateStore, template: Template, examples: list[Example], waits: bool
+    ) -> Learned:
+        catalog, settings = self._snapshot.catalog, self._snapshot.settings.templates
+        store.drop_cases(template.shape, self._agent)
+        known = store.record(template.id)
+        if known and known.state == "retired":
+            return Learned(note="this wording's template was retired, and only feedback brings it back")
+        displaced = promotion.displaced(store, template, self._pipeline, catalog)
+        learned = Learned(activated=template.id)
+        if waits:
+            proposal = TemplateProposal(
+                agent=self._agent, example=next(iter(examples), None), displaces=displaced
+            )
+            if promotion.propose(store, template, proposal, catalog):
+                learned = Learned(pending=template.id, note=promotion.WAITS)
+        elif self._access.is_admin:
+            learned = Learned(activated=template.id, retired=promotion.activate(store, template, displaced))
+            for example in examples if settings.max_examples else ():
+                store.add_example(
+                    catalog[template.tool], example, self._agent, template.id, settings.max_examples
+                )
+        elif not promotion.note_success(store, template, self._agent, self._pipeline, catalog, proven=True):
+            learned = Learned(
+                note="feedback has decided this wording, or a lesson for it waits for a curator"
+            )
+        store.trim(settings.max_templates, template.id)
+        return learned
+
+
+def _widened(template: Template, cases: list[TemplateCase]) -> Template:
+    """A branch may be called main in one case and fix/12 in the next, and free words cover both."""
+    seen = zip(*(case.gaps for case in cases), strict=True)
+    widest = iter([max(gaps, key=lambda gap: (gap.form == "words", gap.width)) for gaps in seen])
+    wording = tuple(next(widest) if isinstance(part, Gap) else part for part in template.wording)
+    fields: dict[str, Any] = {name: getattr(template, name) for name in type(template).model_fields}
+    return type(template)(**fields | {"wording": wording})  # a copy would keep the cached id

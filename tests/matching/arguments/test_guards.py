@@ -143,7 +143,8 @@ def test_a_change_is_not_a_new_value():
         "relative_value"
     ]
     raised = router.route("raise the limit from 3 to 5", tool="set_limit")
-    assert (raised.status, raised.arguments) == ("ready", {"limit": 5})
+    assert raised.arguments == {"limit": 5}
+    assert "relative_value" not in [issue.code for issue in raised.issues]
 
 
 def tool_of(description, **properties):

@@ -1,4 +1,4 @@
-"""Synonyms and sentence rules, as written in `rules/`."""
+"""Synonyms, lookups and sentence rules, as written in `rules/`."""
 
 from datetime import datetime
 from typing import Any, NamedTuple, Self
@@ -38,6 +38,23 @@ class Meaning(NamedTuple):
     parameter: str
     value: Any
     phrase: str
+
+
+class Lookup(Entry):
+    """The read that lists the things whose names may stand for a parameter's id."""
+
+    tool: str = "*"  # an id or a glob
+    parameter: str
+    source: str = Field(alias="from")
+    match: tuple[str, ...] = Field(default=("name",), min_length=1)  # the fields of a row that name it
+    value: str = "id"
+    search: str | None = None  # the source's parameter that takes the name
+    arguments: dict[str, Any] = Field(default_factory=dict)  # the source's others
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_field(cls, data: Any) -> Any:
+        return _listed(data, "match", "match")
 
 
 class RuleTest(Example):

@@ -13,12 +13,13 @@ from reach_router.catalog.checks import Fault, no_such_parameter, parameter_name
 from reach_router.catalog.entries import Model, validate
 from reach_router.catalog.files import Key, Place
 from reach_router.catalog.grants import Grant, grant_faults
+from reach_router.catalog.lookups import by_tool, lookup_faults
 from reach_router.catalog.older_schemas import modernized
 from reach_router.catalog.plans import NamedPlan, named_plan
 from reach_router.catalog.schema import Parameter
 from reach_router.catalog.sentences import compile_regex, compile_sentence
 from reach_router.catalog.spelling import Tools, as_meant, entry_of, respelled
-from reach_router.catalog.tables import Meaning, Rule, RuleTest, Synonym
+from reach_router.catalog.tables import Lookup, Meaning, Rule, RuleTest, Synonym
 from reach_router.catalog.tool import Tool
 from reach_router.core.errors import Problem, ProjectError, no_such_tool, suggestion
 from reach_router.core.plan import Plan
@@ -33,6 +34,7 @@ class Draft:
     limits: Limits
     tools: dict[str, tuple[Tool, Place]] = field(default_factory=dict)
     synonyms: list[tuple[Synonym, Place]] = field(default_factory=list)
+    lookups: list[tuple[Lookup, Place]] = field(default_factory=list)
     rules: list[tuple[Rule, Place]] = field(default_factory=list)
     tests: list[tuple[RuleTest, Place]] = field(default_factory=list)  # those that stand under no rule
     policy: list[tuple[Grant, Place]] = field(default_factory=list)
@@ -100,6 +102,10 @@ class Draft:
             except ValueError as error:
                 self.problems.append(place.at("value").problem(str(error)))
 
+    def add_lookup(self, data: Any, place: Place) -> None:
+        if lookup := self._entry(Lookup, data, place):
+            self.lookups.append((lookup, place))
+
     def add_rule(self, data: Any, place: Place) -> None:
         if rule := self._entry(Rule, data, place):
             self.rules.append((rule, place))
@@ -136,7 +142,9 @@ class Draft:
         by_id = {tool_id: tool for tool_id, (tool, _) in self.tools.items()}
         plans = self._named_plans(meanings)
         meanings |= {name: list(named.meanings) for name, named in plans.items()}
-        return Catalog(by_id, dict(meanings), [rule for rule, _ in self.rules], tuple(self.policy), plans)
+        rules, lookups = [rule for rule, _ in self.rules], [lookup for lookup, _ in self.lookups]
+        served = by_tool(lookups, by_id.values())
+        return Catalog(by_id, dict(meanings), rules, tuple(self.policy), plans, served)
 
     def all_problems(self) -> list[Problem]:
         """What `finish` would raise."""
@@ -151,8 +159,11 @@ class Draft:
             problems.append(plans[name].place.problem(f"a plan cannot be named {name!r}, as a tool is"))
         for rule, place in self.rules:
             problems += self._rule_problems(rule, place, meanings, plans)
-        if self.policy and not (self.broken_tools or self.tools_incomplete):
-            tools = [tool for tool, _ in self.tools.values()]
+        if (self.policy or self.lookups) and not (self.broken_tools or self.tools_incomplete):
+            by_id = {tool_id: tool for tool_id, (tool, _) in self.tools.items()}
+            tools = list(by_id.values())
+            for lookup, place in self.lookups:
+                problems += [place.at(*path).problem(cause) for path, cause in lookup_faults(lookup, by_id)]
             for grant, place in self.policy:
                 problems += [place.at(*path).problem(cause) for path, cause in grant_faults(grant, tools)]
         return sorted(problems, key=lambda problem: (problem.file, problem.line or 0))

@@ -48,7 +48,12 @@ def kind_of(name: str, tool: Tool) -> Kind:
 
 def noun_of(tool: Tool) -> str:
     """What the tool is about: "deal" for `crm.list_customer_deals`, `deal.set_stage` and `getDealById`."""
-    return _noun(tool.id, tool.description)
+    nouns = _nouns(tool.id)
+    described = [leaf.description for name, leaf in tool.leaves.items() if name in reference_words("id")]
+    said = set(stems(glossed(" ".join(described))))
+    fields = {singular(name) for name in tool.leaves}
+    ranked = sorted(nouns, key=lambda noun: (stem(noun) not in said, noun in fields))
+    return next(iter(ranked), tool.id)
 
 
 def verbs_of(tool: Tool) -> frozenset[str]:
@@ -57,24 +62,18 @@ def verbs_of(tool: Tool) -> frozenset[str]:
 
 
 @lru_cache(maxsize=WORDS_KEPT)
-def _noun(tool_id: str, description: str) -> str:
-    described = set(stems(glossed(description)))
-    *groups, own = (split_name(part).split() for part in tool_id.replace("/", ".").split("."))
-    cut = next((at for at, word in enumerate(own) if at and word in ("by", "for", "of", "to")), len(own))
-    verb = next((word for word in own[:1] + own[cut - 1 : cut] if action_kinds(stem(word))), None)
-    idle = reference_words("id") | reference_words("generic") | {verb}
-    grouped = [word for group in groups for word in group if word not in idle]
-    named = [word for word in own[:cut] if word not in idle and not is_light(word)]
-    # In `deal.set_stage` the group is the thing, and in `crm.get_deal` it is not. The description tells.
-    is_list = "read" in action_kinds(stem(verb or "")) and any(word != singular(word) for word in named[-1:])
-    if is_list:
-        likeliest = named[::-1]
-    elif grouped and len(own) == 1:
-        likeliest = grouped[::-1]
-    else:
-        likeliest = [*(word for word in grouped[::-1] if stem(word) in described), *named, *grouped[::-1]]
-        likeliest.sort(key=lambda word: verb is None and word in own[:1] and len(named) > 1)
-    return singular(next(iter(likeliest), split_name(tool_id)))
+def _nouns(tool_id: str) -> tuple[str, ...]:
+    """The words of an id that may name a thing, the likeliest first."""
+    group, _, name = tool_id.replace("/", ".").rpartition(".")
+    own = split_name(name).split()
+    own = own[: next((at for at, word in enumerate(own) if at and word in ("by", "for", "of", "to")), None)]
+    # "Issue" and "contact" are verbs too, but not beside a plainer one.
+    verbs = [word for word in own if word in reference_words("verbs")]
+    verbs = verbs or [word for word in own[:1] + own[-1:] if action_kinds(stem(word))] or own[: bool(group)]
+    idle = {*reference_words("id"), *reference_words("generic"), *verbs[:1]}
+    said = [word for word in reversed([*split_name(group).split(), *own]) if word not in idle]
+    said = [word for word in said if not is_light(word) and not word.isdigit()] or said
+    return tuple(map(singular, said))
 
 
 def row_schema(tool: Tool) -> tuple[Schema, bool]:

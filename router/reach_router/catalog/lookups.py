@@ -55,7 +55,9 @@ def lookup_faults(lookup: Lookup, tools: Mapping[str, Tool]) -> Iterator[Fault]:
 def proposed_lookups(tools: Collection[Tool], known: Lookups) -> list[dict[str, Any]]:
     """Entries for the id parameters that have none, where one list plainly has their ids and names."""
     sources: dict[tuple[str, str], dict[str, Any]] = {}  # by service and noun
-    for tool in sorted(tools, key=lambda one: (any(leaf.required for leaf in one.leaves.values()), len(one.id))):
+    for tool in sorted(
+        tools, key=lambda one: (any(leaf.required for leaf in one.leaves.values()), len(one.id))
+    ):
         if entry := _as_source(tool):
             sources.setdefault((_service(tool), noun_of(tool)), entry)
     wanting: dict[tuple[str, str], list[str]] = defaultdict(list)  # tools, by parameter and source
@@ -70,7 +72,9 @@ def proposed_lookups(tools: Collection[Tool], known: Lookups) -> list[dict[str, 
     for (name, source), ids in wanting.items():
         is_everywhere = all(tool.id in ids for tool in tools if name in tool.leaves)
         # A bare `id` means another thing in the next tool that is added.
-        scopes = [{}] if is_everywhere and len(split_name(name).split()) > 1 else [{"tool": one} for one in ids]
+        scopes = (
+            [{}] if is_everywhere and len(split_name(name).split()) > 1 else [{"tool": one} for one in ids]
+        )
         proposals += [scope | {"parameter": name} | entries[source] for scope in scopes]
     return proposals
 

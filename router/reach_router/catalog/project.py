@@ -140,6 +140,7 @@ def project_in_memory(
     written: Mapping[str, Any] | None,
     policy: Iterable[Any] = (),
     plans: Iterable[Any] = (),
+    lookups: Iterable[Any] = (),
 ) -> Project:
     problems: list[Problem] = []
     settings = _settings(written, Place(Document("settings")), problems)
@@ -150,6 +151,7 @@ def project_in_memory(
         "rules": (rules, draft.add_rule),
         "policy": (policy, draft.add_grant),
         "plans": (plans, draft.add_plan),
+        "lookups": (lookups, draft.add_lookup),
     }
     for name, (entries, add) in adders.items():
         for index, entry in enumerate(entries):
@@ -230,6 +232,7 @@ def _add_tools(draft: Draft, data: Any, place: Place) -> None:
 def _add_tables(draft: Draft, data: Any, place: Place) -> None:
     adders = {
         "synonyms": draft.add_synonym,
+        "lookups": draft.add_lookup,
         "rules": draft.add_rule,
         "plans": draft.add_plan,
         "tests": draft.add_test,
@@ -237,7 +240,9 @@ def _add_tables(draft: Draft, data: Any, place: Place) -> None:
     }
     if not isinstance(data, dict | None):
         draft.problems.append(
-            place.problem("expected `synonyms:`, `rules:`, `plans:`, `tests:` or `policy:` at the top")
+            place.problem(
+                "expected `synonyms:`, `lookups:`, `rules:`, `plans:`, `tests:` or `policy:` at the top"
+            )
         )
         return
     for key, entries in (data or {}).items():

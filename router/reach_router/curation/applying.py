@@ -24,6 +24,8 @@ _HEADING = "# Added by `reach rules suggest --apply` or the console. Edit or mov
 
 
 def file_for(workspace: Workspace, suggestion: Suggestion) -> str | None:
+    if suggestion.lookup:
+        return _file_of_lookups(workspace)
     if suggestion.synonym:
         place = _neighbour(workspace, suggestion.tool or "", suggestion.synonym)
         return place.document.name if place else _NEW_TABLE
@@ -34,7 +36,9 @@ def apply(workspace: Workspace, suggestions: Iterable[Suggestion]) -> list[str]:
     """The files that were written: all of them, or none if the project would not load."""
     edits = Edits(workspace)
     for suggestion in suggestions:
-        if suggestion.synonym:
+        if suggestion.lookup:
+            edits.add_lookup(suggestion.lookup)
+        elif suggestion.synonym:
             edits.add_synonym(suggestion.tool or "", suggestion.synonym)
         else:
             edits.add_examples(suggestion.tool or "", suggestion.fix["examples"])
@@ -86,6 +90,11 @@ class Edits:
         key = "phrase" if "phrase" in same else "phrases"
         same[key] = [*(same[key] if isinstance(same[key], list) else [same[key]]), synonym.phrase]
 
+    def add_lookup(self, entry: dict[str, Any]) -> None:
+        document = self._document(_file_of_lookups(self._workspace))
+        document.data = document.data or {}
+        document.data["lookups"] = [*(document.data.get("lookups") or ()), entry]
+
     def remove_phrase(self, place: Place, index: int) -> None:
         """It shifts the places after it, so remove last, and from the bottom up."""
         name = place.document.name
@@ -111,6 +120,10 @@ class Edits:
         if name not in self._documents:
             self._documents[name] = EditedFile(self.folder, name, _HEADING)
         return self._documents[name]
+
+
+def _file_of_lookups(workspace: Workspace) -> str:
+    return next((place.document.name for _, place in reversed(workspace.draft.lookups)), _NEW_TABLE)
 
 
 def _neighbour(workspace: Workspace, tool_id: str, new: Meaning) -> Place | None:

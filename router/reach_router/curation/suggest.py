@@ -10,6 +10,7 @@ from reach_router.curation.applying import apply, file_for
 from reach_router.curation.evidence import gather
 from reach_router.curation.history import read_history
 from reach_router.curation.suggest_examples import corrected_parameters, unrouted_requests
+from reach_router.curation.suggest_lookups import missing_lookups
 from reach_router.curation.suggest_synonyms import missing_synonyms, unknown_words
 from reach_router.curation.suggestion import times
 from reach_router.curation.trials import Effect, Trial, Trials
@@ -21,7 +22,7 @@ from reach_router.evaluation.variants import database_of
 from reach_router.execution.audit.writing import REDACTED
 
 # Synonyms come first: they hold for every wording, and often leave no need for an example.
-_MINERS = (missing_synonyms, unknown_words, corrected_parameters, unrouted_requests)
+_MINERS = (missing_synonyms, unknown_words, missing_lookups, corrected_parameters, unrouted_requests)
 _MOST_QUOTED = 10
 
 

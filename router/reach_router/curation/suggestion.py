@@ -7,16 +7,17 @@ from hashlib import sha256
 from typing import Any, Literal
 
 from reach_router.catalog.catalog import Catalog
-from reach_router.catalog.tables import Meaning
+from reach_router.catalog.lookups import by_tool
+from reach_router.catalog.tables import Lookup, Meaning
 from reach_router.catalog.tool import Example
 from reach_router.curation.evidence import Observation
 
-Kind = Literal["synonym", "corrected_parameter", "unrouted"]
+Kind = Literal["synonym", "lookup", "corrected_parameter", "unrouted"]
 
 
 @dataclass(frozen=True)
 class Suggestion:
-    """The fix is a synonym or some examples for `tool`. With neither, `remedy` is for a person."""
+    """The fix is a synonym, a lookup or some examples for `tool`. With none, `remedy` is for a person."""
 
     kind: Kind
     tool: str | None
@@ -27,13 +28,16 @@ class Suggestion:
     synonym: Meaning | None = None
     examples: Sequence[Example] = ()
     doubts: list[str] = field(default_factory=list)  # why a person should look first
+    lookup: dict[str, Any] | None = None  # as it is written
 
     @property
     def has_fix(self) -> bool:
-        return bool(self.synonym or self.examples)
+        return bool(self.synonym or self.examples or self.lookup)
 
     @property
     def fix(self) -> dict[str, Any]:
+        if self.lookup:
+            return {"lookup": self.lookup}
         if self.synonym:
             parameter, value, phrase = self.synonym
             return {
@@ -52,6 +56,10 @@ class Suggestion:
         return sha256(json.dumps([self.tool, self.parameter, content]).encode()).hexdigest()[:6]
 
     def added_to(self, catalog: Catalog) -> Catalog:
+        if self.lookup:
+            added = by_tool([Lookup.model_validate(self.lookup)], list(catalog))
+            united = {name: {**own, **catalog.lookups.get(name, {})} for name, own in added.items()}
+            return replace(catalog, lookups={**catalog.lookups, **united})
         tool = catalog[self.tool or ""]
         if self.synonym:
             return with_synonym(catalog, tool.id, self.synonym)

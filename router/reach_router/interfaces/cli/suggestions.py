@@ -44,7 +44,7 @@ def _show(suggestion: Json) -> None:
     )
     _show_rows("seen", suggestion["requests"])
     fix = suggestion["fix"]
-    for entry in [fix["synonym"]] if "synonym" in fix else fix.get("examples", ()):
+    for entry in fix.get("examples", fix.values()):
         say(f"  + {suggestion['file']}: {json.dumps(entry, ensure_ascii=False)}")
     if not fix:
         say(f"  {suggestion['remedy']}")

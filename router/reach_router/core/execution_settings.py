@@ -1,5 +1,8 @@
 """The `execution` and `credentials` sections of `reach.yaml`."""
 
+import os
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -13,6 +16,8 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+
+from reach_router.core.errors import suggestion
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "postgresql": 5432, "redis": 6379, "rediss": 6379}
 _KEYS_OF_TYPE = {"header": ("name",), "basic": ("username",), "oauth2": ("token_url", "client_id")}
@@ -93,6 +98,35 @@ class Credential(_Section):
 
     def may_go_to(self, url: str) -> bool:
         return is_among(url, self.hosts)
+
+
+def read_credential(
+    name: str, url: str, credentials: Mapping[str, Credential], folder: Path
+) -> tuple[Credential, str]:
+    """With its secret, if that may go to `url`. Raises `ValueError` with the cause."""
+    credential, unusable = credentials.get(name), f"the credential {name!r}"
+    if credential is None:
+        hint = suggestion(name, credentials) or "; add it to `credentials` in reach.yaml"
+        raise ValueError(f"{unusable} is not configured{hint}")
+    if not credential.may_go_to(url):
+        _, host, port = address(url)
+        raise ValueError(f"{unusable} may not be sent to {host}:{port}, which is not among its `hosts`")
+    if credential.file:
+        source = f"the file {credential.file}"
+        try:
+            value = (folder / Path(credential.file).expanduser()).read_text(encoding="utf-8-sig")
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+            raise ValueError(f"{unusable} cannot be read from {source}: {cause}") from None
+    else:
+        # Not named: people paste the secret itself where the variable's name belongs.
+        source, value = "the variable that its `env` names", os.environ.get(credential.env or "", "")
+    value = value.strip()
+    if not value:
+        raise ValueError(f"{unusable} has no value in {source}")
+    if not value.isprintable():
+        raise ValueError(f"{unusable} is not one line of text in {source}")
+    return credential, value
 
 
 def is_among(url: str, hosts: tuple[str, ...]) -> bool:

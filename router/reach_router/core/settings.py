@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from reach_router.core.execution_settings import Credential, ExecutionSettings
+from reach_router.core.remote_settings import EtcdSettings, ShippingSettings
 from reach_router.core.server_settings import RegistrationSettings, ServerSettings
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -90,9 +91,10 @@ class ReferenceSettings(_Section):
 
 
 class AuditSettings(_Section):
-    """`audit`: what the trail keeps of a request."""
+    """`audit`: what the trail keeps of a request, and where it is shipped."""
 
     unrouted_text: bool = False
+    shipping: ShippingSettings = ShippingSettings()
 
 
 class JobSettings(_Section):
@@ -179,6 +181,7 @@ class Settings(BaseSettings):
     server: ServerSettings = ServerSettings()
     registration: RegistrationSettings = RegistrationSettings()
     storage: StorageSettings = StorageSettings()
+    etcd: EtcdSettings = EtcdSettings()
     limits: Limits = Limits()
 
     @field_validator("week_start", "date_order", mode="before")

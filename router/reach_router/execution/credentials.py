@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import re
 from base64 import b64encode
 from collections import defaultdict
@@ -12,8 +11,7 @@ from time import monotonic
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from reach_router.core.errors import suggestion
-from reach_router.core.execution_settings import Credential, address
+from reach_router.core.execution_settings import Credential, read_credential
 from reach_router.core.settings import Settings
 from reach_router.execution.failure import CallFailed
 
@@ -54,14 +52,10 @@ class Vault:
         self._pattern: re.Pattern[str] | None = None
 
     async def secret(self, name: str, url: str, settings: Settings) -> Secret:
-        credential = settings.credentials.get(name)
-        if credential is None:
-            hint = suggestion(name, settings.credentials) or "; add it to `credentials` in reach.yaml"
-            raise _unusable(name, f"is not configured{hint}")
-        if not credential.may_go_to(url):
-            _, host, port = address(url)
-            raise _unusable(name, f"may not be sent to {host}:{port}, which is not among its `hosts`")
-        value = self._read(name, credential)
+        try:
+            credential, value = read_credential(name, url, settings.credentials, self._folder)
+        except ValueError as error:
+            raise CallFailed("protocol", str(error), refused=True) from None
         self.hide(value)
         if credential.type == "basic":
             self.hide(basic(credential.username or "", value))
@@ -95,24 +89,6 @@ class Vault:
             return {self.scrub(key): self.scrub(inner) for key, inner in value.items()}
         return [self.scrub(item) for item in value] if isinstance(value, list) else value
 
-    def _read(self, name: str, credential: Credential) -> str:
-        if credential.file:
-            source = f"the file {credential.file}"
-            try:
-                value = (self._folder / Path(credential.file).expanduser()).read_text(encoding="utf-8-sig")
-            except (OSError, ValueError) as error:
-                cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
-                raise _unusable(name, f"cannot be read from {source}: {cause}") from None
-        else:
-            # Not named: people paste the secret itself where the variable's name belongs.
-            source, value = "the variable that its `env` names", os.environ.get(credential.env or "", "")
-        value = value.strip()
-        if not value:
-            raise _unusable(name, f"has no value in {source}")
-        if not value.isprintable():
-            raise _unusable(name, f"is not one line of text in {source}")
-        return value
-
     async def _token(self, name: str, credential: Credential, client_secret: str) -> str:
         from reach_router.execution.oauth import fetch_token  # imports the HTTP client
 
@@ -128,7 +104,3 @@ class Vault:
 def _as_pattern(spelling: str) -> str:
     escaped = re.escape(spelling)
     return escaped if len(spelling) >= _UNMISTAKABLE_LENGTH else rf"(?<![A-Za-z0-9]){escaped}(?![A-Za-z0-9])"
-
-
-def _unusable(name: str, cause: str) -> CallFailed:
-    return CallFailed("protocol", f"the credential {name!r} {cause}", refused=True)

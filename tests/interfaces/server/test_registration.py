@@ -4,8 +4,7 @@ import pytest
 
 from reach_router import Router
 from reach_router.core.server_settings import RegistrationSettings
-from reach_router.interfaces.server.registration import check_reach
-from reach_router.interfaces.server.replies import Refusal
+from reach_router.policy.registration import OutOfReach, check_reach
 
 SETTINGS = "registration: {databases: ['sqlite:///.reach/shop.db']}\n"
 COUNT = {
@@ -154,7 +153,7 @@ def test_what_a_registered_tool_may_reach(shop, tmp_path, execution, refusal):
     if refusal is None:
         check_reach(tool, ALLOWED, tmp_path)
     else:
-        with pytest.raises(Refusal, match=refusal):
+        with pytest.raises(OutOfReach, match=refusal):
             check_reach(tool, ALLOWED, tmp_path)
 
 

@@ -13,11 +13,11 @@ from reach_router.core.decision import Caller, Result
 from reach_router.core.errors import ProjectError, no_such_tool
 from reach_router.execution.audit.writing import AuditEntry
 from reach_router.interfaces.server.exchange import current
-from reach_router.interfaces.server.registration import check_reach
 from reach_router.interfaces.server.replies import Refusal, reply
 from reach_router.interfaces.server.routes.status import Status, status_of
 from reach_router.interfaces.server.routes.tools import described
 from reach_router.interfaces.server.state import Admin, Server, Serving
+from reach_router.policy.registration import OutOfReach, check_reach
 
 api = APIRouter(prefix="/v1", tags=["registration"])
 
@@ -47,7 +47,10 @@ def _register(server: Server, definition: Any, who: Caller) -> Tool:
     entry = AuditEntry(server.project.database, "register", who)
     tool = server.project.read_tool(definition)
     _check_not_in_a_file(server, tool.id)
-    check_reach(tool, server.settings.registration, server.project.folder or Path.cwd())
+    try:
+        check_reach(tool, server.settings.registration, server.project.folder or Path.cwd())
+    except OutOfReach as error:
+        raise Refusal("forbidden", str(error)) from None
     server.router.register(tool)
     current.get().request_id = _record(entry, tool).request_id
     return tool

@@ -1,4 +1,4 @@
-"""What a tool that is registered over HTTP may reach. A key must not open a shell or a network."""
+"""What a tool that comes over HTTP or from etcd may reach. A key must not open a shell or a network."""
 
 import re
 from pathlib import Path
@@ -8,10 +8,9 @@ from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
 from reach_router.catalog.tool import Tool
-from reach_router.core.errors import QUOTED_ID
+from reach_router.core.errors import QUOTED_ID, InputError
 from reach_router.core.execution_settings import is_among
 from reach_router.core.server_settings import RegistrationSettings
-from reach_router.interfaces.server.replies import Refusal
 
 _SCHEMES = {"http": "https?", "mcp": "https?", "agent": "https?", "redis": "rediss?"}
 # No user, escape or placeholder: parsers agree on a host as plain as this.
@@ -21,8 +20,12 @@ _LOCAL_KEYS = {"mcp": ("command", "args", "cwd", "env"), "sql": ("seed",)}
 _OTHER_FILE = re.compile(r"\b(attach|vacuum)\b", re.IGNORECASE)
 
 
+class OutOfReach(InputError):
+    """A tool that `registration` does not allow."""
+
+
 def check_reach(tool: Tool, allowed: RegistrationSettings, folder: Path) -> None:
-    """Raises a `Refusal` that names the setting which would allow the tool, if there is one."""
+    """Raises an `OutOfReach` that names the setting which would allow the tool, if there is one."""
     if tool.execution is None:
         return
     kind, options, batch = tool.execution.type, tool.execution.options, tool.execution.batch
@@ -57,7 +60,7 @@ def _check_host(kind: str, url: str, allowed: RegistrationSettings) -> None:
     if not written:
         example = "redis://cache.example/0" if kind == "redis" else "https://api.example/path"
         cause = f"execution.url must be like {example}, with no user or placeholder in its host"
-        raise Refusal("forbidden", cause)
+        raise OutOfReach(cause)
     try:
         listed = is_among(written[1], allowed.hosts)
     except ValueError:  # no such port or address
@@ -85,9 +88,9 @@ def _identity(written: str, folder: Path) -> object:
         return None
 
 
-def _only_in_files(what: str) -> Refusal:
-    return Refusal("forbidden", f"{what} cannot be registered over HTTP; write it in a file of index/")
+def _only_in_files(what: str) -> OutOfReach:
+    return OutOfReach(f"{what} cannot be registered over HTTP or in etcd; write it in a file of index/")
 
 
-def _not_listed(what: str, setting: str) -> Refusal:
-    return Refusal("forbidden", f"{what} is not among those that registration.{setting} allows in reach.yaml")
+def _not_listed(what: str, setting: str) -> OutOfReach:
+    return OutOfReach(f"{what} is not among those that registration.{setting} allows in reach.yaml")

@@ -33,7 +33,7 @@ def test_the_question_is_in_the_language_of_the_request_and_lists_the_options(sh
             {"orderId": "408817", "amount": 50, "currency": "EUR"},
         ),
         (
-            ["从上海调30件MUG-101", "深圳"],
+            ["从上海仓调拨30件MUG-101", "深圳"],
             {"sku": "MUG-101", "quantity": 30, "fromWarehouse": "shanghai", "toWarehouse": "shenzhen"},
         ),
         (["open a ticket", "Can't log in or pay"], {"subject": "Can't log in or pay"}),

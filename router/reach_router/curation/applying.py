@@ -1,4 +1,4 @@
-"""Editing the synonyms and examples in the project's files. What is added goes beside its like."""
+"""Editing the synonyms, schemas and examples in the project's files. What is added goes beside its like."""
 
 import csv
 import io
@@ -16,6 +16,7 @@ from reach_router.catalog.project import read_project
 from reach_router.catalog.synonym_table import phrases_in, phrases_of_row, read_table
 from reach_router.catalog.tables import Meaning
 from reach_router.core.errors import InputError
+from reach_router.curation.schema_change import SchemaChange
 from reach_router.curation.suggestion import Suggestion
 from reach_router.curation.workspace import Workspace, with_registered
 
@@ -29,7 +30,7 @@ def file_for(workspace: Workspace, suggestion: Suggestion) -> str | None:
     if suggestion.synonym:
         place = _neighbour(workspace, suggestion.tool or "", suggestion.synonym)
         return place.document.name if place else _NEW_TABLE
-    return workspace.tool_place(suggestion.tool or "").document.name if suggestion.examples else None
+    return workspace.tool_place(suggestion.tool or "").document.name if suggestion.has_fix else None
 
 
 def apply(workspace: Workspace, suggestions: Iterable[Suggestion]) -> list[str]:
@@ -38,6 +39,8 @@ def apply(workspace: Workspace, suggestions: Iterable[Suggestion]) -> list[str]:
     for suggestion in suggestions:
         if suggestion.lookup:
             edits.add_lookup(suggestion.lookup)
+        elif suggestion.schema:
+            edits.change_schema(suggestion.tool or "", suggestion.parameter or "", suggestion.schema)
         elif suggestion.synonym:
             edits.add_synonym(suggestion.tool or "", suggestion.synonym)
         else:
@@ -72,6 +75,13 @@ class Edits:
         tool = self._document(place.document.name).at(place.path)
         holder = tool["function"] if "examples" in tool.get("function", {}) else tool
         holder["examples"] = [*(holder.get("examples") or ()), *examples]
+
+    def change_schema(self, tool_id: str, parameter: str, change: SchemaChange) -> None:
+        place = self._workspace.tool_place(tool_id)
+        tool = self._document(place.document.name).at(place.path)
+        tool = tool | tool.get("function", {})
+        schema = tool.get("parameters") or tool.get("inputSchema") or tool.get("input_schema")
+        change.write(schema, self._workspace.catalog[tool_id].leaves[parameter].path)
 
     def add_synonym(self, tool_id: str, synonym: Meaning) -> None:
         place = _neighbour(self._workspace, tool_id, synonym)

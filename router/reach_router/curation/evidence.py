@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from reach_router.catalog.schema import value_at
-from reach_router.curation.history import Past
+from reach_router.curation.history import Past, PastCall
 from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.folds import wording
@@ -40,11 +40,15 @@ class Observations:
     corrections: Counter[tuple[str, str]] = field(default_factory=Counter)  # by tool and parameter
     read: Counter[str] = field(default_factory=Counter)  # requests, by source
     withheld: int = 0
+    calls: list[PastCall] = field(default_factory=list)
 
 
-def gather(workspace: Workspace, dataset: Sequence[Case], history: Iterable[Past]) -> Observations:
+def gather(
+    workspace: Workspace, dataset: Sequence[Case], history: Iterable[Past], calls: Iterable[PastCall] = ()
+) -> Observations:
     """Of one wording's labels the dataset's holds, then the newest feedback's."""
     evidence = Observations(read=Counter(dataset=len(dataset), feedback=0, audit=0))
+    evidence.calls = [call for call in calls if _may_be_mined(workspace, call)]
     seen = [Observation(case, "dataset", labelled=True) for case in dataset]
     secret = {wording(case.text) for case in dataset if _has_secrets(workspace, case.tool)}
     for past in history:
@@ -92,6 +96,14 @@ def _observation(workspace: Workspace, past: Past, text: str) -> Observation:
 def _has_secrets(workspace: Workspace, tool_id: str | None) -> bool:
     tool = workspace.catalog.by_id.get(tool_id or "")
     return tool is not None and bool(tool.sensitive)
+
+
+def _may_be_mined(workspace: Workspace, call: PastCall) -> bool:
+    """No schema would mend the SQL that a gateway's callers write."""
+    tool = workspace.catalog.by_id.get(call.tool)
+    if tool is None or tool.sensitive or (tool.execution and tool.execution.is_gateway):
+        return False
+    return REDACTED not in str(call.arguments)
 
 
 def _may_be_quoted(workspace: Workspace, observation: Observation) -> bool:

@@ -1,5 +1,7 @@
 """All that curation reads from the audit trail and from feedback."""
 
+import json
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -12,6 +14,7 @@ from reach_router.storage.tables import audit, feedback
 Trouble = Literal["unrouted", "llm", "corrected", "rejected"]
 
 _MOST_ROWS = 20_000  # the newest without feedback, since all are held in memory
+_MOST_CALLS = 5_000  # of those that failed, and as many that did not
 
 
 class Past(NamedTuple):
@@ -25,6 +28,51 @@ class Past(NamedTuple):
     arguments: dict[str, Any] | None = None
     corrected: tuple[str, ...] = ()  # the parameters that feedback changed, on the right tool
     trouble: Trouble | None = None
+
+
+class PastCall(NamedTuple):
+    """A call that succeeded, that its schema found invalid, or that its downstream refused."""
+
+    tool: str
+    arguments: dict[str, Any]
+    outcome: Literal["ok", "invalid", "refused"]
+    message: str
+    times: int
+
+
+def read_calls(database: Database, tenant: str) -> list[PastCall]:
+    """The newest, without those whose request was then judged wrong. Equal ones are counted as one."""
+    wrong = select(feedback.c.request_id).where(
+        feedback.c.tenant == tenant, feedback.c.verdict != "confirmed"
+    )
+    calls = (
+        select(*audit.c["tool", "arguments", "outcome", "message", "timings_ms"])
+        .where(
+            audit.c.tenant == tenant, audit.c.action.in_(("ask", "call")), audit.c.request_id.not_in(wrong)
+        )
+        .order_by(audit.c.id.desc())
+        .limit(_MOST_CALLS)
+    )
+    rejected = audit.c.error_code.in_(("invalid_arguments", "business"))
+    with database.transaction() as connection:
+        rows = [
+            row
+            for kind in (rejected, audit.c.outcome == "ok")
+            for row in connection.execute(calls.where(kind))
+        ]
+    counted = Counter(
+        (row.tool, json.dumps(row.arguments, sort_keys=True), _outcome(row), row.message or "")
+        for row in rows
+        if row.arguments is not None
+    )
+    return [
+        PastCall(tool, json.loads(arguments), outcome, message, times)
+        for (tool, arguments, outcome, message), times in counted.items()
+    ]
+
+
+def _outcome(call: Row[Any]) -> Literal["ok", "invalid", "refused"]:
+    return "ok" if call.outcome == "ok" else "refused" if "run" in (call.timings_ms or ()) else "invalid"
 
 
 def read_history(database: Database, tenant: str) -> Iterator[Past]:

@@ -8,9 +8,11 @@ from reach_router.core.errors import InputError
 from reach_router.core.progress import track
 from reach_router.curation.applying import apply, file_for
 from reach_router.curation.evidence import gather
-from reach_router.curation.history import read_history
+from reach_router.curation.history import read_calls, read_history
+from reach_router.curation.parameter_use import parameter_uses
 from reach_router.curation.suggest_examples import corrected_parameters, unrouted_requests
 from reach_router.curation.suggest_lookups import missing_lookups
+from reach_router.curation.suggest_schemas import schema_changes
 from reach_router.curation.suggest_synonyms import missing_synonyms, unknown_words
 from reach_router.curation.suggestion import times
 from reach_router.curation.trials import Effect, Trial, Trials
@@ -21,8 +23,15 @@ from reach_router.evaluation.metrics import measure
 from reach_router.evaluation.variants import database_of
 from reach_router.execution.audit.writing import REDACTED
 
-# Synonyms come first: they hold for every wording, and often leave no need for an example.
-_MINERS = (missing_synonyms, unknown_words, missing_lookups, corrected_parameters, unrouted_requests)
+# Synonyms and schemas come first: they hold for every wording, and often leave no need for an example.
+_MINERS = (
+    missing_synonyms,
+    unknown_words,
+    missing_lookups,
+    schema_changes,
+    corrected_parameters,
+    unrouted_requests,
+)
 _MOST_QUOTED = 10
 
 
@@ -32,7 +41,9 @@ class Suggestions:
     def __init__(self, workspace: Workspace, dataset: Sequence[Case], tenant: str, limit: int) -> None:
         self._workspace = workspace
         database = database_of(workspace.router)
-        self._evidence = gather(workspace, dataset, read_history(database, tenant) if database else ())
+        past = (read_history(database, tenant), read_calls(database, tenant)) if database else ((), ())
+        self._evidence = gather(workspace, dataset, *past)
+        self._worst = parameter_uses(workspace, self._evidence)[:limit]
         observations = self._evidence.observations
         judged = [one.case for one in observations if one.trusted and one.source == "feedback"]
         self._rows = {"dataset": dataset, "feedback": judged}
@@ -71,6 +82,16 @@ class Suggestions:
         return {
             "read": dict(self._evidence.read),
             "withheld": self._evidence.withheld,
+            "parameters": [
+                {
+                    "tool": use.tool.id,
+                    "parameter": use.leaf.name,
+                    "misread": times(use.misread),
+                    "corrected": self._evidence.corrections[use.tool.id, use.leaf.name],
+                    "rejected": use.rejections,
+                }
+                for use in self._worst
+            ],
             "suggestions": list(map(self._described, self._found)),
             "limited": self._limited,
             "accepted": [trial.suggestion.id for trial in self._accepted],
@@ -95,6 +116,7 @@ class Suggestions:
             "requests": [one.case.text for one in suggestion.observations[:_MOST_QUOTED]],
             "file": file_for(self._workspace, suggestion),
             "fix": suggestion.fix,
+            "calls": suggestion.calls,
             "effect": {source: self._effect(effect, own) for source, effect in trial.effects.items()},
         }
 

@@ -2,15 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
-from reach_router.catalog.schema import value_at
 from reach_router.catalog.tool import Example
 from reach_router.curation.evidence import Observation, Observations
+from reach_router.curation.parameter_use import parameter_uses
 from reach_router.curation.suggestion import Suggestion, requests, times
 from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.folds import unseen, wording
@@ -33,18 +34,8 @@ _LEAST_LIKENESS = 0.4  # on average, between the members of a cluster
 
 
 def corrected_parameters(workspace: Workspace, evidence: Observations) -> Iterator[Suggestion]:
-    routed = _routed(
-        workspace, [one for one in evidence.observations if one.trusted and one.case.arguments is not None]
-    )
-    misread: dict[tuple[str, str], list[Observation]] = defaultdict(list)
-    for observation, outcome in routed.items():
-        if (tool_id := outcome.decision.tool) and outcome.right_tool:
-            for leaf in workspace.catalog[tool_id].leaves.values():
-                if value_at(observation.case.arguments or {}, leaf) != value_at(
-                    outcome.decision.arguments, leaf
-                ):
-                    misread[tool_id, leaf.name].append(observation)
-    for (tool_id, name), observations in sorted(misread.items(), key=lambda pair: -times(pair[1])):
+    for use in parameter_uses(workspace, replace(evidence, calls=[])):
+        tool_id, name, observations = use.tool.id, use.leaf.name, use.misread
         if times(observations) >= _LEAST_TIMES:
             message = f"{name} is misread in {requests(observations)}"
             if corrections := evidence.corrections[tool_id, name]:

@@ -11,13 +11,14 @@ from reach_router.catalog.lookups import by_tool
 from reach_router.catalog.tables import Lookup, Meaning
 from reach_router.catalog.tool import Example
 from reach_router.curation.evidence import Observation
+from reach_router.curation.schema_change import SchemaChange
 
-Kind = Literal["synonym", "lookup", "corrected_parameter", "unrouted"]
+Kind = Literal["synonym", "lookup", "schema", "corrected_parameter", "unrouted"]
 
 
 @dataclass(frozen=True)
 class Suggestion:
-    """The fix is a synonym, a lookup or some examples for `tool`. With none, `remedy` is for a person."""
+    """The fix is a synonym, a lookup, a change of schema or some examples. With none, see `remedy`."""
 
     kind: Kind
     tool: str | None
@@ -29,15 +30,21 @@ class Suggestion:
     examples: Sequence[Example] = ()
     doubts: list[str] = field(default_factory=list)  # why a person should look first
     lookup: dict[str, Any] | None = None  # as it is written
+    schema: SchemaChange | None = None  # of `parameter`
+    calls: dict[str, int] = field(default_factory=dict)  # what that would have made of past calls
 
     @property
     def has_fix(self) -> bool:
-        return bool(self.synonym or self.examples or self.lookup)
+        return bool(self.synonym or self.examples or self.lookup or self.schema)
 
     @property
     def fix(self) -> dict[str, Any]:
         if self.lookup:
             return {"lookup": self.lookup}
+        if self.schema:
+            keyword, value = self.schema
+            change = {"enum": {"add": value}} if keyword == "enum" else {keyword: value}
+            return {"schema": {"parameter": self.parameter, **change}}
         if self.synonym:
             parameter, value, phrase = self.synonym
             return {
@@ -63,8 +70,11 @@ class Suggestion:
         tool = catalog[self.tool or ""]
         if self.synonym:
             return with_synonym(catalog, tool.id, self.synonym)
-        larger = tool.model_copy(update={"examples": (*tool.examples, *self.examples)})
-        return replace(catalog, by_id={**catalog.by_id, tool.id: larger})
+        if self.schema:
+            changed = self.schema.made_to(tool, self.parameter or "")
+        else:
+            changed = tool.model_copy(update={"examples": (*tool.examples, *self.examples)})
+        return replace(catalog, by_id={**catalog.by_id, tool.id: changed})
 
 
 def with_synonym(catalog: Catalog, tool_id: str, synonym: Meaning) -> Catalog:

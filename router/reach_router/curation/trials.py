@@ -69,6 +69,8 @@ class Trials:
             doubts.append("it makes labelled requests worse")
         elif suggestion.examples and not doubts and not _teaches(suggestion, effects):
             doubts.append("it fixes no labelled request, apart from any dataset rows that it copies")
+        elif suggestion.schema and not any(effect.fixed for effect in effects.values()):
+            doubts.append("it fixes no labelled request")
         trial = Trial(suggestion, effects, failed, doubts)
         if trial.advice == "apply" or (chosen and trial.advice == "review"):
             self.workspace, self.outcomes, self._failing = workspace, outcomes, failing

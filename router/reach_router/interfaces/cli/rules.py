@@ -75,7 +75,7 @@ def suggest(
     ] = None,
     apply: Annotated[bool, typer.Option("--apply", help="Write those that raise no doubt.")] = False,
 ) -> None:
-    """Propose synonyms and examples from the audit trail, feedback and a dataset. No tool is run."""
+    """Propose synonyms, schemas and examples from past requests, calls and a dataset. No tool is run."""
     from reach_router.curation.suggest import Suggestions
     from reach_router.curation.workspace import Workspace
     from reach_router.evaluation.dataset import read_dataset

@@ -10,6 +10,12 @@ from reach_router.interfaces.cli.reports import counted, say
 Json = Mapping[str, Any]
 
 _ROWS_SHOWN = 3
+_PARAMETERS_SHOWN = 5
+_CALLS = {
+    "admitted": "admits {:,} that the schema refused",
+    "caught": "rewords or stops {:,} that the downstream refused",
+    "broken": "refuses {:,} that succeeded",
+}
 _LONGEST_SHOWN = 120
 _METRICS = ("accuracy", "oos_recall", "exact", "resolved", "precision", "wrong_writes")
 
@@ -20,6 +26,11 @@ def show_suggestions(result: Json) -> None:
     say(f"Read {rows}, {judged} with feedback and {read['audit']:,} without.")
     if result["withheld"]:
         say(f"Not mined: {result['withheld']:,}, which may hold a secret or have no usable text.")
+    if result["parameters"]:
+        say("\nThe parameters that go wrong most often:")
+    for one in result["parameters"][:_PARAMETERS_SHOWN]:
+        counts = [f"{key} {one[key]:,}" for key in ("misread", "corrected", "rejected") if one[key]]
+        say(f"  {one['tool']} {one['parameter']}: {', '.join(counts)}")
     for suggestion in result["suggestions"]:
         _show(suggestion)
     say("")
@@ -53,6 +64,8 @@ def _show(suggestion: Json) -> None:
         say(f"  {source}: fixes {len(effect['fixed']):,}{others}, breaks {len(effect['broken']):,}")
         _show_rows("breaks", effect["broken"])
         _show_rows("would run wrongly", effect["wrongly_ready"])
+    if calls := [_CALLS[key].format(count) for key, count in suggestion["calls"].items() if count]:
+        say(f"  past calls: {', '.join(calls)}")
     for doubt in suggestion["doubts"]:
         say(f"  doubt: {doubt}")
 

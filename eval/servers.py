@@ -28,11 +28,11 @@ def new_key(project: Path, agent: str, role: str = "admin") -> str:
 
 
 @contextmanager
-def serving(project: Path) -> Iterator[tuple[subprocess.Popen[bytes], str]]:
+def serving(project: Path, *options: str) -> Iterator[tuple[subprocess.Popen[bytes], str]]:
     """The process, and its URL."""
     with tempfile.NamedTemporaryFile() as stderr:
         log = Path(stderr.name)
-        command = [*_REACH, "serve", "--port", "0", "--project", str(project)]
+        command = [*_REACH, "serve", "--port", "0", "--project", str(project), *options]
         # One key stands for hundreds of agents here.
         env = os.environ | {"REACH_SERVER__REQUESTS_PER_MINUTE": "1000000"}
         server = subprocess.Popen(command, stderr=stderr, env=env)

@@ -88,7 +88,7 @@ def test_the_public_commands():
         "--fit-thresholds --precision",
         "tune": "dataset --project --json --encoding",
         "init": "folder --project --json",
-        "serve": "--project --host --port",
+        "serve": "--project --host --port --grpc-port",
         "keys": "",
         "mcp": "--as --project --agent --tenant",
         "import": "",
@@ -112,6 +112,8 @@ def test_the_public_subcommands():
     } == {
         "import openapi": "source --project --json --name --prefix --base-url --encoding --dry-run",
         "import mcp": "source --project --json --name --prefix --auth --env --timeout --encoding --dry-run",
+        "import grpc": "source --project --json --name --prefix --base-url --read --auth --ca --cert --key"
+        " --timeout --dry-run",
         "import rasa": "source --project --json --name --prefix --encoding --dry-run",
         "import csv": "source --project --json --name --encoding --dry-run",
         "plan check": f"plan inputs {caller} --now --encoding",

@@ -72,7 +72,7 @@ class EditedFile:
             return False
 
 
-def save(folder: Path, texts: Mapping[str, str]) -> None:
+def save(folder: Path, texts: Mapping[str, str | bytes]) -> None:
     """Files by name. None is replaced until all are written, and each keeps its line ends and its BOM."""
     staged: dict[Path, Path] = {}
     try:
@@ -80,10 +80,12 @@ def save(folder: Path, texts: Mapping[str, str]) -> None:
             path = (folder / name).resolve()
             path.parent.mkdir(parents=True, exist_ok=True)
             before = path.read_bytes() if path.exists() else b""
-            if before.startswith(_BOM.encode()):
-                text = _BOM + text.removeprefix(_BOM)
             staged[path] = path.with_name(f".{path.name}.new")
-            staged[path].write_text(text, encoding="utf-8", newline="\r\n" if b"\r\n" in before else "\n")
+            if isinstance(text, bytes):
+                staged[path].write_bytes(text)
+            else:
+                text = _BOM + text.removeprefix(_BOM) if before.startswith(_BOM.encode()) else text
+                staged[path].write_text(text, encoding="utf-8", newline="\r\n" if b"\r\n" in before else "\n")
             if before:
                 shutil.copymode(path, staged[path])
         for path, new in staged.items():

@@ -19,7 +19,7 @@ _LONGEST_DERIVED_ID = 150  # the rest of an id is for a prefix
 Effect = Literal["read", "idempotent", "write"]
 Name = Annotated[str, Field(pattern=r"\S")]
 
-CONNECTORS = ("agent", "command", "file", "http", "mcp", "python", "redis", "sql")
+CONNECTORS = ("agent", "command", "file", "grpc", "http", "kafka", "mcp", "python", "redis", "sql")
 ENTRY_POINTS = "reach_router.connectors"
 
 _ID = re.compile(r"[\w.:/@-]{1,200}")

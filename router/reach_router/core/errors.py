@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 # How many characters of someone's input a message quotes, so that a huge input makes no huge error.
 QUOTED_TEXT = 200
@@ -63,6 +64,11 @@ class ProjectError(ReachError):
 def how_to_install(extra: str) -> str:
     """Reach is on no package index, where its name could be anyone's."""
     return f"in the folder of Reach's source, run pip install '.[{extra}]'"
+
+
+def require_extra(what: str, extra: str, module: str) -> None:
+    if not find_spec(module):
+        raise InputError(f"{what} needs the {extra} extra: {how_to_install(extra)}")
 
 
 def no_such_tool(name: object, known: Iterable[str]) -> str:

@@ -4,18 +4,26 @@ import re
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
 from reach_router.catalog.tool import Tool
+from reach_router.core.connection_settings import Endpoint, GrpcEndpoint, KafkaCluster
 from reach_router.core.errors import QUOTED_ID, InputError
 from reach_router.core.execution_settings import is_among
 from reach_router.core.server_settings import RegistrationSettings
 
 _SCHEMES = {"http": "https?", "mcp": "https?", "agent": "https?", "redis": "rediss?"}
+_ENDPOINTS: dict[str, type[Endpoint]] = {"grpc": GrpcEndpoint, "kafka": KafkaCluster}
 # No user, escape or placeholder: parsers agree on a host as plain as this.
 _HOST = r"(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(?::[0-9]{1,5})?"
-_LOCAL_KEYS = {"mcp": ("command", "args", "cwd", "env"), "sql": ("seed",)}
+_LOCAL_KEYS = {
+    "mcp": ("command", "args", "cwd", "env"),
+    "sql": ("seed",),
+    "grpc": ("descriptors", "tls"),
+    "kafka": ("tls",),
+}
 # Both name a file of their own, whatever the connection's is.
 _OTHER_FILE = re.compile(r"\b(attach|vacuum)\b", re.IGNORECASE)
 
@@ -29,7 +37,7 @@ def check_reach(tool: Tool, allowed: RegistrationSettings, folder: Path) -> None
     if tool.execution is None:
         return
     kind, options, batch = tool.execution.type, tool.execution.options, tool.execution.batch
-    if kind != "sql" and kind not in _SCHEMES:
+    if kind not in ("sql", *_SCHEMES, *_ENDPOINTS):
         raise _only_in_files(f"a {kind} tool")
     for form in [options, *([options | batch.execution] if batch else [])]:
         for key in _LOCAL_KEYS.get(kind, ()):
@@ -39,6 +47,8 @@ def check_reach(tool: Tool, allowed: RegistrationSettings, folder: Path) -> None
         url = str(form.get("url", ""))
         if kind == "sql":
             _check_database(url, str(form.get("query", "")), allowed, folder)
+        elif kind in _ENDPOINTS:
+            _check_servers(_ENDPOINTS[kind], url, allowed)
         else:
             _check_host(kind, url, allowed)
 
@@ -61,12 +71,25 @@ def _check_host(kind: str, url: str, allowed: RegistrationSettings) -> None:
         example = "redis://cache.example/0" if kind == "redis" else "https://api.example/path"
         cause = f"execution.url must be like {example}, with no user or placeholder in its host"
         raise OutOfReach(cause)
+    _check_listed(written[1], allowed)
+
+
+def _check_servers(kind: type[Endpoint], url: str, allowed: RegistrationSettings) -> None:
     try:
-        listed = is_among(written[1], allowed.hosts)
+        endpoint = kind(url=url)
+    except ValidationError as error:
+        raise OutOfReach(f"execution.url: {error.errors()[0]['ctx']['error']}") from None
+    for server in endpoint.servers:
+        _check_listed(f"{endpoint.scheme}://{server}", allowed)
+
+
+def _check_listed(origin: str, allowed: RegistrationSettings) -> None:
+    try:
+        listed = is_among(origin, allowed.hosts)
     except ValueError:  # no such port or address
         listed = False
     if not listed:
-        raise _not_listed(written[1], "hosts")
+        raise _not_listed(origin, "hosts")
 
 
 def _check_database(url: str, query: str, allowed: RegistrationSettings, folder: Path) -> None:

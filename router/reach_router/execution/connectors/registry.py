@@ -4,8 +4,10 @@ from importlib.metadata import entry_points
 from pkgutil import resolve_name
 
 from reach_router.catalog.tool import CONNECTORS, ENTRY_POINTS
-from reach_router.execution.connectors.base import Connector
+from reach_router.execution.connectors.base import Connector, missing_extra
 from reach_router.execution.failure import CallFailed
+
+_WITH_AN_EXTRA = {"grpc": "gRPC", "kafka": "Kafka"}  # which has the connector's name
 
 
 def new_connector(kind: str) -> Connector:
@@ -22,6 +24,8 @@ def new_connector(kind: str) -> Connector:
     try:
         connector = resolve_name(reference)()
     except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and kind in _WITH_AN_EXTRA:
+            raise missing_extra(_WITH_AN_EXTRA[kind], kind) from error
         cause = f"{type(error).__name__}: {error}"
         raise CallFailed(
             "protocol", f"the {kind!r} connector cannot be loaded: {cause}", refused=True

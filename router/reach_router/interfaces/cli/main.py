@@ -22,6 +22,7 @@ from reach_router.interfaces.cli import (
     tune,
 )
 from reach_router.interfaces.cli.evaluate import evaluate
+from reach_router.interfaces.cli.importing_grpc import grpc
 from reach_router.interfaces.cli.init import init
 from reach_router.interfaces.cli.mcp import mcp
 from reach_router.interfaces.cli.requests import ask, call, route
@@ -63,6 +64,7 @@ app.command()(call)
 app.command("eval")(evaluate)
 app.command()(init)
 app.command()(mcp)
+importing.app.command()(grpc)
 app.add_typer(importing.app, name="import")
 app.add_typer(rules.app, name="rules")
 app.add_typer(governing.app)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from reach_router.core.errors import InputError, ProjectError
+from reach_router.core.errors import InputError, ProjectError, require_extra
 from reach_router.interfaces.cli.options import (
     JsonOption,
     ProjectOption,
@@ -38,11 +38,17 @@ def serve(
     port: Annotated[
         int, typer.Option("--port", metavar="N", min=0, max=65_535, help="0 takes a free one.")
     ] = 8000,
+    grpc_port: Annotated[
+        int | None,
+        typer.Option("--grpc-port", metavar="N", min=0, max=65_535, help="Also serve gRPC, on this port."),
+    ] = None,
 ) -> None:
     """Serve the project over HTTP, until interrupted."""
+    if grpc_port is not None:
+        require_extra("--grpc-port", "grpc", "grpc_reflection")
     from reach_router.interfaces.server.process import run
 
-    run(project, host, port)
+    run(project, host, port, grpc_port)
 
 
 @keys_app.command()

@@ -18,6 +18,8 @@ from reach_router.interfaces.server.load import Load
 from reach_router.interfaces.server.replies import Refusal, refusal_for
 from reach_router.interfaces.server.state import Server
 
+TRANSPORT = "reach.transport"  # a key of the scope: what logs and metrics call the method, if not HTTP's
+
 _MOST_HOP_DIGITS = 6  # far past any `max_hops`, and cheap to parse
 _API = "/v1/"
 _CALLBACKS = "/v1/callbacks/"
@@ -44,6 +46,7 @@ class AdmissionMiddleware:
             await (self._app(scope, receive, send) if scope["type"] == "lifespan" else _close(send))
             return
         exchange = current.get()
+        exchange.method = scope.get(TRANSPORT, exchange.method)
         try:
             await self._serve(scope, receive, send, exchange)
         except ClientDisconnect:

@@ -1,0 +1,1 @@
+"""Route, ask, execute and search over gRPC. It needs the extra `grpc`."""

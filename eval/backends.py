@@ -1,19 +1,19 @@
-"""A real PostgreSQL and a real Redis on loopback, for benchmarks and tests."""
+"""A real PostgreSQL, Redis, etcd and OpenSearch on loopback, for benchmarks and tests."""
 
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from uuid import uuid4
 
 
 class _Server:
     def __init__(self) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            self.port = listener.getsockname()[1]
+        self.port = _free_port()
         self.address = f"127.0.0.1:{self.port}"
 
     def __enter__(self) -> Self:
@@ -97,3 +97,89 @@ class RedisServer(_Server):
             self._process.kill()
             self._process.communicate()
             self._process = None
+
+
+class _HttpServer(_Server):
+    """A process that keeps its data from one start to the next."""
+
+    _process: subprocess.Popen[bytes] | None = None
+
+    @property
+    def url(self) -> str:
+        return f"http://{self.address}"
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+            self._process = None
+
+    def _launch(self, command: list[str], ready: bytes, **options: Any) -> None:
+        if self._process:
+            return
+        log = self._folder / "log"
+        with log.open("wb") as output:
+            self._process = subprocess.Popen(
+                command, cwd=self._folder, stdout=output, stderr=output, **options
+            )
+        while ready not in log.read_bytes():
+            if self._process.poll() is not None:
+                raise SystemExit(f"{command[0]} did not start:\n{log.read_text()[-2000:]}")
+            time.sleep(0.02)
+
+
+class Etcd(_HttpServer):
+    """One member. Given a certificate and its key in one file, it speaks TLS, and asks clients for it."""
+
+    def __init__(self, certificate: Path | None = None) -> None:
+        super().__init__()
+        self._certificate, self._peer = certificate, f"http://127.0.0.1:{_free_port()}"
+
+    @property
+    def url(self) -> str:
+        return f"https://{self.address}" if self._certificate else super().url
+
+    def start(self) -> None:
+        command = ["etcd", "--data-dir", "data", "--heartbeat-interval", "10", "--election-timeout", "50"]
+        command += ["--listen-client-urls", self.url, "--advertise-client-urls", self.url]
+        command += ["--listen-peer-urls", self._peer, "--initial-advertise-peer-urls", self._peer]
+        command += ["--initial-cluster", f"default={self._peer}", "--bcrypt-cost", "4"]
+        if self._certificate:
+            for option in ("--cert-file", "--key-file", "--trusted-ca-file"):
+                command += [option, str(self._certificate)]
+        self._launch(command, b"ready to serve client requests")
+
+
+class OpenSearch(_HttpServer):
+    """One small node without plugins. `JAVA_HOME` must be set, unless it has a Java of its own."""
+
+    def start(self) -> None:
+        settings = {
+            "network.host": "127.0.0.1",
+            "http.port": self.port,
+            "transport.port": _free_port(),
+            "discovery.type": "single-node",
+            "cluster.routing.allocation.disk.threshold_enabled": "false",
+            "path.data": self._folder / "data",
+            "path.logs": self._folder / "logs",
+        }
+        home = Path(shutil.which("opensearch") or "").resolve().parent.parent
+        if not (config := self._folder / "config").exists():
+            shutil.copytree(home / "config", config)
+            # Those that write to its own folder.
+            options = (config / "jvm.options").read_text().splitlines()
+            (config / "jvm.options").write_text("\n".join(one for one in options if "logs/" not in one))
+        env = os.environ | {
+            "OPENSEARCH_PATH_CONF": str(config),
+            "OPENSEARCH_JAVA_OPTS": "-Xms256m -Xmx256m -XX:TieredStopAtLevel=1",
+        }
+        user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        for path in [self._folder, *self._folder.rglob("*")] if user else ():
+            shutil.chown(path, user)
+        command = ["opensearch", *(f"-E{name}={value}" for name, value in settings.items())]
+        self._launch(command, b"indices into cluster_state", env=env, user=user)
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])

@@ -61,7 +61,7 @@ class OpenProject:
         return self._live.stamp
 
     def file_of(self, tool_id: str) -> Place | None:
-        """Where a file defines the tool, if one does."""
+        """Where a file, here or in etcd, defines the tool, if one does."""
         return self._live.file_of(tool_id)
 
     @property
@@ -79,7 +79,7 @@ class OpenProject:
         self.database.require_key()
 
     def sync(self) -> None:
-        """Take in what other processes have registered or removed."""
+        """Take in what other processes have registered or removed, and from now on follow etcd."""
         self._live.sync()
 
     def read_tool(self, definition: Mapping[str, Any] | Tool) -> Tool:

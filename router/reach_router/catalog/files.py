@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +16,24 @@ _USUAL = "; the usual ones are cp1252 (Western European Windows), gb18030 (Chine
 
 
 def read_text(path: Path, name: str, encoding: str | None = None, option: str | None = None) -> str:
+    try:
+        return decoded(path.read_bytes(), name, encoding, option)
+    except OSError as error:
+        raise ProjectError([Problem(name, None, f"cannot be read: {error.strerror}")]) from None
+
+
+def decoded(content: bytes, name: str, encoding: str | None = None, option: str | None = None) -> str:
     """`option` says, for the message, how the user can name another encoding than UTF-8."""
     remedy = "save the file as UTF-8" + (f", or name its encoding {option}{_USUAL}" if option else "")
     line = None
     try:
-        return path.read_text(encoding=encoding or "utf-8").removeprefix("\ufeff")
+        return TextIOWrapper(BytesIO(content), encoding or "utf-8").read().removeprefix("\ufeff")
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line = error.object.count(b"\n", 0, error.start) + 1
         cause = f"the text is not {encoding or 'UTF-8'}; {remedy}"
     except LookupError:
         cause = f"{encoding!r} is not a text encoding{_USUAL}"
-    except OSError as error:
-        cause = f"cannot be read: {error.strerror}"
     raise ProjectError([Problem(name, line, cause)])
 
 

@@ -78,28 +78,38 @@ def read_project(path: str | os.PathLike[str], pending: Mapping[str, str] | None
     settings = _settings(written, place, problems)
     draft = Draft(settings.limits, problems=problems)
     is_trial, pending = pending is not None, pending or {}
-    for file, name in _files(folder, "index", _DOCUMENTS, pending):
-        try:
-            _add_tools(draft, *_parse(file, name, pending.get(name)))
-        except ProjectError as error:
-            if len(draft.tools) >= settings.limits.tools:
-                raise
-            problems += error.problems
-            draft.tools_incomplete = True
-    for file, name in _files(folder, "rules", _SUFFIXES["rules"], pending):
-        try:
-            if file.suffix.lower() in TABLES:
-                convert = f"once, to convert it: reach import csv {shlex.quote(name)} --encoding NAME"
-                text = pending[name] if name in pending else read_text(file, name, option=convert)
-                add_synonym_rows(draft, text, name)
-            else:
-                _add_tables(draft, *_parse(file, name, pending.get(name)))
-        except ProjectError as error:
-            problems += error.problems
+    for file, name in project_files(folder, pending):
+        add_file(draft, name, partial(_text, file, name, pending.get(name)))
     draft.passed_over += _unread_files(folder, draft)
     for notice in () if is_trial else draft.passed_over[:_MOST_WARNINGS]:
         _warn_once(folder, notice)
     return Project(folder, settings, draft, stamp)
+
+
+def project_files(folder: Path, pending: Iterable[str] = ()) -> Iterator[tuple[Path, str]]:
+    """Those of `index/` and then of `rules/` that are read, each with its name."""
+    for subfolder, suffixes in _SUFFIXES.items():
+        yield from _files(folder, subfolder, suffixes, pending)
+
+
+def is_project_file(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES.get(name.partition("/")[0], ()))
+
+
+def add_file(draft: Draft, name: str, read: Callable[[], str], origin: str = "") -> None:
+    """One file of `index/` or `rules/`. Messages put `origin` before its name."""
+    has_tools = not name.startswith("rules/")
+    try:
+        if not has_tools and name.lower().endswith(tuple(TABLES)):
+            add_synonym_rows(draft, read(), origin + name)
+        else:
+            document = Document(origin + name, read())
+            (_add_tools if has_tools else _add_tables)(draft, document.parse(), Place(document))
+    except ProjectError as error:
+        if has_tools and len(draft.tools) >= draft.limits.tools:
+            raise
+        draft.problems += error.problems
+        draft.tools_incomplete |= has_tools
 
 
 def rule_documents(folder: Path) -> Iterator[tuple[Path, str, Callable[[], tuple[Any, Place]]]]:
@@ -111,7 +121,7 @@ def rule_documents(folder: Path) -> Iterator[tuple[Path, str, Callable[[], tuple
 def stamp_of(folder: Path) -> Stamp:
     """Differs once a file that `read_project` reads has been added, changed or removed."""
     files = [(folder / name, name) for name in (SETTINGS_FILE, "reach.yml")]
-    files += [*_files(folder, "index", _DOCUMENTS, ()), *_files(folder, "rules", _SUFFIXES["rules"], ())]
+    files += project_files(folder)
     marks = []
     for file, name in files:
         with suppress(OSError):
@@ -121,16 +131,20 @@ def stamp_of(folder: Path) -> Stamp:
 
 
 def read_storage(folder: Path) -> StorageSettings:
-    """Only that section need be sound, so that the database can be reached while the rest is broken."""
+    return read_sections(folder, "storage").storage
+
+
+def read_sections(folder: Path, *names: str) -> Settings:
+    """Only these need be sound, so that the database can be reached while the rest is broken."""
     file, problems = folder / SETTINGS_FILE, list[Problem]()
     written, place = None, Place(Document(SETTINGS_FILE))
-    if file.exists() and b"storage" in file.read_bytes().replace(b"\0", b""):  # in UTF-16 too
+    if file.exists() and names[0].encode() in file.read_bytes().replace(b"\0", b""):  # in UTF-16 too
         written, place = _parse(file, SETTINGS_FILE)
-    section = {"storage": written.get("storage")} if isinstance(written, Mapping) else written
-    settings = _settings(section, place, problems)
+    sections = {name: written.get(name) for name in names} if isinstance(written, Mapping) else written
+    settings = _settings(sections, place, problems)
     if problems:
         raise ProjectError(problems)
-    return settings.storage
+    return settings
 
 
 def project_in_memory(
@@ -189,8 +203,15 @@ def _warn_once(_folder: Path, notice: Problem) -> None:
     logging.getLogger("reach_router").warning("%s", notice)
 
 
-def _parse(file: Path, name: str, text: str | None = None) -> tuple[Any, Place]:
-    document = Document(name, read_text(file, name) if text is None else text)
+def _text(file: Path, name: str, pending: str | None) -> str:
+    if pending is not None:
+        return pending
+    convert = f"once, to convert it: reach import csv {shlex.quote(name)} --encoding NAME"
+    return read_text(file, name, option=convert if file.suffix.lower() in TABLES else None)
+
+
+def _parse(file: Path, name: str) -> tuple[Any, Place]:
+    document = Document(name, read_text(file, name))
     return document.parse(), Place(document)
 
 

@@ -1,13 +1,15 @@
 """Everything that routing reads. A change builds the next snapshot, and never touches this one."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.export import export_names
+from reach_router.catalog.files import Place
+from reach_router.catalog.grants import Grant
 from reach_router.core.settings import Settings
 from reach_router.matching.arguments.binder import Binder
 from reach_router.matching.retrieval.encoding import Encoder
@@ -55,6 +57,10 @@ class Snapshot:
         same_rules = previous and list(previous.catalog.rules) == list(catalog.rules)
         rules = previous.rules if previous and same_rules else Rules(catalog.rules)
         return cls(catalog, settings, encoder, rules, retriever, binder, policy, llm)
+
+    def with_policy(self, policy: Sequence[tuple[Grant, Place]]) -> Self:
+        catalog = replace(self.catalog, policy=tuple(policy))
+        return replace(self, catalog=catalog, policy=Policy(catalog))
 
     @cached_property
     def pinned(self) -> list[str]:

@@ -1,0 +1,1 @@
+"""A project in etcd: the client, where each part is kept, and pushing."""

@@ -12,6 +12,7 @@ from reach_router.storage.tables import as_utc, facts, registry, tenants
 
 # Their ids only count, so a row is known by its request and its moment.
 _NUMBERED = (tables.audit, tables.feedback)
+_OF_ONE_DATABASE = ("id", "position")
 _ROWS_AT_A_TIME = 500
 
 
@@ -27,7 +28,7 @@ def copy(source: Database, target: Database) -> dict[str, int]:
         counts = {
             table.name: _copy_table(table, reading, writing)
             for table in tables.metadata.sorted_tables
-            if table is not facts and table is not registry
+            if not any(table is own for own in (facts, registry, tables.audit_cursors))
         }
         for counter in (registry, tenants):  # so that running servers read them again
             writing.execute(update(counter).values(revision=counter.c.revision + 1))
@@ -45,7 +46,8 @@ def _copy_table(table: Table, reading: Connection, writing: Connection) -> int:
         known = {(row.request_id, as_utc(row.created_at)) for row in there}
         new = [row for row in map(_portable, part) if (row["request_id"], row["created_at"]) not in known]
         if new:
-            writing.execute(insert(table), [{key: row[key] for key in row if key != "id"} for row in new])
+            kept = [key for key in new[0] if key not in _OF_ONE_DATABASE]
+            writing.execute(insert(table), [{key: row[key] for key in kept} for row in new])
         count += len(new)
     return count
 

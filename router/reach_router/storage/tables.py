@@ -16,11 +16,12 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    null,
 )
 
 from reach_router.storage.sealing import Sealed
 
-REVISION = "0013"
+REVISION = "0014"
 LEASE = timedelta(seconds=5)  # a process that gives no sign of life for this long is taken to have died
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
@@ -73,6 +74,17 @@ audit = Table(
     Column("resolved_by", Text),
     Column("plan", String(32), index=True),
     Column("step", Text),
+    # Its place in the order of shipping. Any change clears it, so that the row is shipped again.
+    Column("position", BigInteger, onupdate=null()),
+    Index("ix_audit_position", "position", "id"),
+)
+
+audit_cursors = Table(
+    "audit_cursors",
+    metadata,
+    Column("destination", Text, primary_key=True),
+    Column("position", BigInteger, nullable=False),
+    Column("held_until", DateTime(timezone=True)),
 )
 
 idempotency = Table(

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from reach_router.execution.audit.record import AuditRecord
 
 # These say nothing of the tool's health, and are so quick that they would flatter its latency.
-_REFUSALS = ("not_routed", "forbidden", "invalid_arguments", "approval_required", "rate_limited")
+REFUSALS = ("not_routed", "forbidden", "invalid_arguments", "approval_required", "rate_limited")
 
 
 class ToolStats(BaseModel):
@@ -31,7 +31,7 @@ def by_tool(records: Iterable[AuditRecord]) -> list[ToolStats]:
     for record in records:
         if record.tool is None or record.action not in ("ask", "call") or record.error_code == "unknown_tool":
             continue
-        kind = "ok" if record.outcome == "ok" else "refused" if record.error_code in _REFUSALS else "failed"
+        kind = "ok" if record.outcome == "ok" else "refused" if record.error_code in REFUSALS else "failed"
         counts[record.tool][kind] += 1
         if kind != "refused" and record.duration_ms is not None:
             durations[record.tool].append(record.duration_ms)

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, TypedDict, Unpack, get_args
 
-from sqlalchemy import ColumnElement, delete, or_, select
+from sqlalchemy import ColumnElement, delete, func, or_, select
 
 from reach_router.core.decision import ADMIN, Caller, ErrorCode
 from reach_router.core.errors import QUOTED_ID, InputError, suggestion
@@ -14,6 +14,7 @@ from reach_router.execution.audit.ecs import as_ecs
 from reach_router.execution.audit.record import IS_UNKNOWN, NOT_APPLIED, UNKNOWN, AuditRecord
 from reach_router.execution.audit.replay import Replay, Route, replay
 from reach_router.execution.audit.resolution import resolve
+from reach_router.execution.audit.shipping.cursor import NEEDS_NO_SHIPPING
 from reach_router.execution.audit.stats import ToolStats, by_tool
 from reach_router.storage.database import Database
 from reach_router.storage.tables import as_utc, audit
@@ -66,17 +67,27 @@ class Trail:
         """Record whether a write of unknown outcome took effect. If not, its idempotency key is freed."""
         return resolve(self._database, request_id, applied, note, caller or Caller(roles=[ADMIN]))
 
-    def prune(self, before: datetime, *, unknown: bool = False) -> int:
-        """Delete and count older records. Those of unknown outcome await a person, and go on request."""
+    def prune(self, before: datetime, *, unknown: bool = False, unshipped: bool = False) -> int:
+        """Delete and count older records. Those of unknown outcome, or not shipped yet, go on request."""
         doomed = [audit.c.created_at < _moment("before", before), *([] if unknown else [~IS_UNKNOWN])]
+        doomed += [] if unshipped else [NEEDS_NO_SHIPPING]
         batch = select(audit.c.id).where(*doomed).limit(_ROWS_AT_A_TIME)
         count = 0
         while True:  # in batches, so that calls can be recorded in between
             with self._database.transaction() as connection:
-                deleted = connection.execute(delete(audit).where(audit.c.id.in_(batch))).rowcount
+                deleted = connection.execute(delete(audit).where(audit.c.id.in_(batch), *doomed)).rowcount
             if not deleted:
                 return count
             count += deleted
+
+    def unshipped(self, before: datetime) -> int:
+        """How many older records `prune` keeps because they are yet to be shipped."""
+        older = audit.c.created_at < _moment("before", before)
+        with self._database.transaction() as connection:
+            return (
+                connection.scalar(select(func.count()).select_from(audit).where(older, ~NEEDS_NO_SHIPPING))
+                or 0
+            )
 
     def _records(
         self, conditions: builtins.list[ColumnElement[bool]], *, newest_first: bool = False

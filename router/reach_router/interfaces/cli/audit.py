@@ -2,13 +2,17 @@
 
 import json
 import re
+import sys
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reach_router.core.errors import InputError
+from reach_router.catalog.project import project_folder, read_sections
+from reach_router.core.errors import InputError, ProjectError
+from reach_router.interfaces.cli import shipping
 from reach_router.interfaces.cli.options import (
     AgentOption,
     JsonOption,
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
 _TEXT_COLUMN = 60  # characters of a request that fit in a table's row
 
 app = typer.Typer(help="Read the audit trail.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(shipping.app)
 
 _WHEN = "an age such as 30m, 12h or 7d, or an ISO date or time in UTC"
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -135,10 +140,20 @@ def prune(
     project: ProjectOption = Path(),
     as_json: JsonOption = False,
     unknown: Annotated[bool, typer.Option("--unknown", help="Also writes of unknown outcome.")] = False,
+    unshipped: Annotated[bool, typer.Option("--unshipped", help="Also those yet to be shipped.")] = False,
 ) -> None:
     """Delete old records."""
-    deleted = _trail(project).prune(_moment("--before", before), unknown=unknown)
+    from reach_router.execution.audit.shipping.cursor import ShippingCursor
+    from reach_router.storage.database import Database
+
+    moment, trail = _moment("--before", before), _trail(project)
+    with suppress(ProjectError):
+        if (destination := read_sections(project_folder(project), "audit").audit.shipping).url:
+            ShippingCursor(Database.of_project(project), destination)  # in case nothing has shipped yet
+    deleted = trail.prune(moment, unknown=unknown, unshipped=unshipped)
     (print_json if as_json else show_fields)({"deleted": deleted})
+    if kept := trail.unshipped(moment):
+        print(f"{kept} older records stay until they are shipped; --unshipped deletes them", file=sys.stderr)
 
 
 @app.command()

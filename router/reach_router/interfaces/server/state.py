@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
+from pathlib import Path
 from threading import Event
 from typing import Annotated, ParamSpec, TypeVar
 
@@ -14,6 +15,7 @@ from fastapi import Depends, Request, Response
 from reach_router.core.decision import ADMIN, Caller, Result
 from reach_router.core.settings import Settings
 from reach_router.execution import memory_budget
+from reach_router.execution.audit.shipping.shipper import ContinuousShipping
 from reach_router.execution.resilience.rates import Rates
 from reach_router.interfaces.server.exchange import current
 from reach_router.interfaces.server.keyring import Keyring
@@ -40,6 +42,9 @@ class Server:
         self.project = router.project
         self.keyring = Keyring(lambda: self.project.database)
         self.watcher = Watcher(router)
+        self._shipping = ContinuousShipping(
+            lambda: self.project.database, lambda: self.settings, self.project.folder or Path.cwd()
+        )
         self.url: str | None = None  # where it listens, if that is one address
         # Apart, so that neither what lasts long nor what needs no key can crowd out the requests.
         self.load, self.streams, self.callbacks = Load(), Load(), Load()
@@ -49,13 +54,14 @@ class Server:
         self.metrics.gauge("reach_requests_in_progress", "Requests being served.", lambda: self.load.total)
         self.metrics.gauge("reach_tools", "Tools in the catalogue.", lambda: len(router.tools))
         self.metrics.gauge("reach_problems", "Why a change is not served.", lambda: len(self.problems))
+        self.metrics.gauge("reach_audit_unshipped", "Records yet to be shipped.", self._shipping.waiting)
         self._waiting = ThreadPoolExecutor(_MOST_THREADS, "reach-call")
         # More threads than cores would only take the GIL from each other, and from the event loop.
         self._cores = cores.Cores(min(os.cpu_count() or 1, _MOST_CORES))
 
     @property
     def problems(self) -> list[str]:
-        return self.watcher.problems
+        return self.watcher.problems + self._shipping.problems
 
     @property
     def settings(self) -> Settings:
@@ -93,9 +99,11 @@ class Server:
         finally:
             started.set()
         self.watcher.start()
+        self._shipping.start()
 
     def close(self) -> None:
         self.watcher.stop()
+        self._shipping.stop()
         self.keyring.close()
         self._waiting.shutdown(wait=False, cancel_futures=True)
 

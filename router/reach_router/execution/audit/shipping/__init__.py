@@ -1,0 +1,1 @@
+"""Copying the audit trail to Elasticsearch or OpenSearch as it grows."""

@@ -11,6 +11,7 @@ import typer
 from reach_router.core.errors import ReachError
 from reach_router.interfaces.cli import (
     audit,
+    etcd,
     governing,
     importing,
     jobs,
@@ -74,6 +75,7 @@ app.add_typer(jobs.app, name="jobs")
 app.add_typer(learning.app)
 app.add_typer(serving.app)
 app.add_typer(storage.app, name="storage")
+app.add_typer(etcd.app, name="etcd")
 app.add_typer(tune.app)
 
 

@@ -5,15 +5,14 @@ from graphlib import CycleError, TopologicalSorter
 from importlib import import_module
 from typing import Any, Self
 
-from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
+from google.protobuf import descriptor_pool, json_format, message_factory
 from google.protobuf.descriptor import Descriptor, MethodDescriptor
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 from google.protobuf.message import DecodeError, Message
 
 from reach_router.core.errors import QUOTED_TEXT, suggestion
 
 HOW_TO_COMPILE = "protoc --include_imports --include_source_info --descriptor_set_out=api.protoset api.proto"
-
-ProtoFile = descriptor_pb2.FileDescriptorProto
 
 
 class DescriptorError(Exception):
@@ -23,7 +22,7 @@ class DescriptorError(Exception):
 class Descriptors:
     """Some files and all that they import, in a pool of their own, so that two servers' names never clash."""
 
-    def __init__(self, files: Iterable[ProtoFile]) -> None:
+    def __init__(self, files: Iterable[FileDescriptorProto]) -> None:
         self.files = {file.name: file for file in files}
         while lacking := unmet_imports(self.files):
             self.files[lacking[0]] = _well_known(lacking[0])
@@ -38,7 +37,7 @@ class Descriptors:
     @classmethod
     def parse(cls, content: bytes) -> Self:
         try:
-            files = descriptor_pb2.FileDescriptorSet.FromString(content).file
+            files = FileDescriptorSet.FromString(content).file
         except DecodeError:
             files = None
         if not files or not all(file.name for file in files):
@@ -47,7 +46,7 @@ class Descriptors:
 
     def serialized(self) -> bytes:
         """Without comments, and the same for the same types."""
-        whole = descriptor_pb2.FileDescriptorSet(file=[self.files[name] for name in sorted(self.files)])
+        whole = FileDescriptorSet(file=[self.files[name] for name in sorted(self.files)])
         for file in whole.file:
             file.ClearField("source_code_info")
         return bytes(whole.SerializeToString(deterministic=True))
@@ -84,16 +83,16 @@ class Descriptors:
         )
 
 
-def unmet_imports(files: dict[str, ProtoFile]) -> list[str]:
+def unmet_imports(files: dict[str, FileDescriptorProto]) -> list[str]:
     return sorted({name for file in files.values() for name in file.dependency} - files.keys())
 
 
-def _well_known(name: str) -> ProtoFile:
+def _well_known(name: str) -> FileDescriptorProto:
     """Google's own types, which a set that was made without `--include_imports` lacks."""
     module = name.removesuffix(".proto").replace("/", ".") + "_pb2"
     try:
         if name.startswith(("google/protobuf/", "google/api/", "google/rpc/", "google/type/")):
-            return ProtoFile.FromString(import_module(module).DESCRIPTOR.serialized_pb)
+            return FileDescriptorProto.FromString(import_module(module).DESCRIPTOR.serialized_pb)
     except ImportError:
         pass
     raise DescriptorError(f"it lacks the import {name[:QUOTED_TEXT]}; compile it with --include_imports")

@@ -3,11 +3,12 @@
 from typing import Any
 
 import grpc
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import DecodeError
 from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest, ServerReflectionResponse
 
 from reach_router.catalog.grpc.channel import Metadata
-from reach_router.catalog.grpc.descriptors import DescriptorError, Descriptors, ProtoFile, unmet_imports
+from reach_router.catalog.grpc.descriptors import DescriptorError, Descriptors, unmet_imports
 from reach_router.core.errors import QUOTED_TEXT
 
 # Their messages are the same. Servers offer either or both.
@@ -28,7 +29,7 @@ class Reflection:
         return sorted({service.name for service in reply.list_services_response.service})
 
     async def describe(self, services: list[str]) -> Descriptors:
-        files: dict[str, ProtoFile] = {}
+        files: dict[str, FileDescriptorProto] = {}
         for service in services:
             files |= await self._files(file_containing_symbol=service)
         asked: set[str] = set()
@@ -39,11 +40,13 @@ class Reflection:
             files |= await self._files(file_by_filename=lacking[0])
         return Descriptors(files.values())
 
-    async def _files(self, **question: str) -> dict[str, ProtoFile]:
+    async def _files(self, **question: str) -> dict[str, FileDescriptorProto]:
         """None where the server does not know the name."""
         reply = await self._ask(**question)
         try:
-            files = list(map(ProtoFile.FromString, reply.file_descriptor_response.file_descriptor_proto))
+            files = list(
+                map(FileDescriptorProto.FromString, reply.file_descriptor_response.file_descriptor_proto)
+            )
         except DecodeError as error:
             raise DescriptorError(f"the server's types cannot be read: {str(error)[:QUOTED_TEXT]}") from None
         return {file.name: file for file in files}

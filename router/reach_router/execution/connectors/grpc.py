@@ -83,7 +83,7 @@ class GrpcConnector(Connector):
             end = call.attempt.timer and call.attempt.timer.when()
             left = end - asyncio.get_running_loop().time() if end else None
             reply = await channel.unary_unary(f"/{options.method}")(request, metadata=metadata, timeout=left)
-        return Unread(len(reply or b""), partial(_data, call, descriptors, method, reply))
+        return Unread(len(reply), partial(_data, call, descriptors, method, reply))
 
     @asynccontextmanager
     async def _connected(self, call: Call, options: _Options) -> AsyncIterator[grpc.aio.Channel]:
@@ -169,7 +169,7 @@ def _request(call: Call, options: _Options, descriptors: Descriptors, method: Me
         raise CallFailed("invalid_arguments", cause, detail=str(error), refused=True) from None
 
 
-def _data(call: Call, descriptors: Descriptors, method: MethodDescriptor, reply: bytes | None) -> Any:
+def _data(call: Call, descriptors: Descriptors, method: MethodDescriptor, reply: bytes) -> Any:
     try:
         return descriptors.values(method.output_type, reply, zeros=True)
     except (DecodeError, json_format.Error, TypeError, ValueError) as error:

@@ -7,11 +7,12 @@ from typing import Any
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.rpc import error_details_pb2
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 from starlette.types import ASGIApp, Message, Scope
 
-from reach_router.catalog.grpc.descriptors import Descriptors, ProtoFile
+from reach_router.catalog.grpc.descriptors import Descriptors
 from reach_router.catalog.grpc.reflection import REFLECTION_SERVICES
 from reach_router.core.errors import InputError
 from reach_router.execution import memory_budget
@@ -66,7 +67,7 @@ class GrpcListener:
         await self._grpc.stop(seconds + _LAST_WORDS_SECONDS)
 
     async def _serve(self, method: MethodDescriptor, _: object, context: grpc.aio.ServicerContext) -> bytes:
-        response: Message = {"body": b""}
+        response: dict[str, Any] = {"body": b""}
 
         async def receive() -> Message:
             if context.done() or (content := await context.read()) is grpc.aio.EOF:
@@ -78,7 +79,7 @@ class GrpcListener:
             return {"type": "http.request", "body": body}
 
         async def send(message: Message) -> None:
-            response.update(message | {"body": response["body"] + message.get("body", b"")})
+            response.update(message, body=response["body"] + message.get("body", b""))
 
         # As over HTTP, a request whose client has left runs to its end, and counts as load until then.
         request = asyncio.ensure_future(self._app(_scope(method, context), receive, send))
@@ -124,7 +125,9 @@ def _scope(method: MethodDescriptor, context: grpc.aio.ServicerContext) -> Scope
 
 def _reflection() -> list[grpc.GenericRpcHandler]:
     """Without a key, since it tells only what reach.proto does."""
-    advice = ProtoFile.FromString(error_details_pb2.DESCRIPTOR.serialized_pb)  # for a status's details
+    advice = FileDescriptorProto.FromString(
+        error_details_pb2.DESCRIPTOR.serialized_pb
+    )  # for a status's details
     servicer = reflection.aio.ReflectionServicer(
         [SERVICE.full_name], Descriptors([*TYPES.files.values(), advice]).pool
     )

@@ -149,6 +149,15 @@ def test_a_question_is_answered_with_its_decision(both):
     assert (answered["ok"], answered["decision"]["arguments"]) == (True, {"orderId": "880123"})
 
 
+def test_a_failed_plan_keeps_its_steps(both):
+    request = {"text": "show order 880123 and then cancel order 99999999", "run_plans": True}
+    result = both.call("Ask", request)
+    assert not result["ok"] and sorted(step["state"] for step in result["steps"].values()) == [
+        "done",
+        "failed",
+    ]
+
+
 def test_no_digit_of_an_id_is_lost_and_a_key_repeats_no_call(both):
     call = {"tool": "echo", "arguments": {"id": str(2**62 + 1), "any": [7, 0.5, None]}}
     first, second = (both.call("Execute", call, idempotency_key="once") for _ in range(2))

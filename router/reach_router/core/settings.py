@@ -17,6 +17,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from reach_router.core.connection_settings import JobEventTopic
 from reach_router.core.execution_settings import Credential, ExecutionSettings
 from reach_router.core.remote_settings import EtcdSettings, ShippingSettings
 from reach_router.core.server_settings import RegistrationSettings, ServerSettings
@@ -104,6 +105,7 @@ class JobSettings(_Section):
     max_per_agent: PositiveInt = 1_000
     keep_days: float = Field(default=7, gt=0, le=3_650)
     callback_url: str | None = Field(default=None, pattern=r"^https?://")
+    kafka: JobEventTopic | None = None
 
 
 class StorageSettings(_Section):

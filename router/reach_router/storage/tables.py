@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from reach_router.storage.sealing import Sealed
 
-REVISION = "0014"
+REVISION = "0015"
 LEASE = timedelta(seconds=5)  # a process that gives no sign of life for this long is taken to have died
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
@@ -256,6 +256,8 @@ jobs = Table(
     Column("turn", Integer, nullable=False),
     Column("round", Integer, nullable=False),
     Column("events", Integer, nullable=False),
+    Column("published", Integer, nullable=False, server_default="0"),  # how many of them, to Kafka
+    Column("publishing_until", DateTime(timezone=True)),
     Column("due", Boolean, nullable=False, index=True),
     Column("holder", String(32)),
     Column("held_until", DateTime(timezone=True)),

@@ -4,6 +4,7 @@ import json
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from threading import Event, Thread
@@ -294,22 +295,27 @@ def test_a_write_is_in_doubt_only_once_it_has_left(bench, banks, protoset):
     assert bench.send(write) == {"source": 0, "target": 0}
 
 
-def test_grpc_itself_does_not_resend_a_refused_stream(bench, protoset):
+def test_grpc_itself_does_not_resend_a_call_that_the_server_disowns(bench, protoset):
     """By default it would, once: the "transparent retry"."""
     streams = []
 
-    def refuse_all(listener):
-        with listener.accept()[0] as connection, connection.makefile("rb") as incoming:
+    def disown(connection):
+        with suppress(OSError), connection, connection.makefile("rb") as incoming:
             incoming.read(24)  # HTTP/2's preface
             connection.sendall(bytes.fromhex("000000 04 00 00000000  000000 04 01 00000000"))  # SETTINGS, ACK
             while len(head := incoming.read(9)) == 9:
                 incoming.read(int.from_bytes(head[:3]))
-                if head[3] == 1:  # HEADERS get RST_STREAM with REFUSED_STREAM
+                if head[3] == 1:  # HEADERS get a GOAWAY, which says that no stream was seen
                     streams.append(head[5:])
-                    connection.sendall(bytes.fromhex("000004 03 00") + head[5:] + (7).to_bytes(4))
+                    connection.sendall(bytes.fromhex("000008 07 00 00000000  00000000 00000000"))
+
+    def serve(listener):
+        with suppress(OSError):
+            while True:
+                Thread(target=disown, args=(listener.accept()[0],), daemon=True).start()
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        Thread(target=refuse_all, args=(listener,), daemon=True).start()
+        Thread(target=serve, args=(listener,), daemon=True).start()
         url = f"grpc://127.0.0.1:{listener.getsockname()[1]}"
         execution = {
             "type": "grpc",

@@ -9,6 +9,8 @@ from threading import Thread
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
+from reach_router import Router
+
 PRODUCE, METADATA = 0, 3  # the protocol's API keys
 PARTITIONS = 4
 TRACE = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
@@ -148,3 +150,49 @@ def test_what_cannot_be_published_is_refused(bench, cluster, monkeypatch):
         assert (failure.code, failure.refused, cause in str(failure)) == (code, True, True), str(failure)
     assert "cannot publish" in str(bench.failure(bench.tool(cluster.execution())))
     assert not cluster.produced
+
+
+@pytest.fixture
+def project(tmp_path, cluster):
+    tool = {
+        "tool": "echo",
+        "description": "Echo",
+        "execution": {"type": "python", "function": "builtins:dict"},
+    }
+    (tmp_path / "index").mkdir()
+    (tmp_path / "index/echo.json").write_text(json.dumps(tool))
+    limits = {"connect_timeout_ms": 1_000, "attempts": 1, "call_timeout_ms": 2_000}
+    settings = {"jobs": {"kafka": {"url": cluster.url, "topic": "orders"}}, "execution": limits}
+    (tmp_path / "reach.yaml").write_text(json.dumps(settings))
+    return tmp_path
+
+
+def outcomes(router):
+    return [record.error_code or record.outcome for record in router.audit.list(tool="jobs.kafka")]
+
+
+def test_events_outlast_an_outage_and_two_workers_publish_each_once(project, cluster, until):
+    cluster.is_down = True
+    with Router.load(project) as router:
+        job = router.jobs.wait(router.jobs.submit({"tool": "echo"}).id)
+        until(lambda: "network" in outcomes(router))
+        events = [event.model_dump(mode="json") for event in router.jobs.events(job.id)]
+    assert job.state == events[-1]["state"] == "done"
+    cluster.is_down = False
+    with Router.load(project) as one, Router.load(project) as other:
+        one.jobs.start()
+        other.jobs.start()
+        until(lambda: outcomes(one).count("ok") == len(events))
+    whose = {"job": job.id, "agent": "local", "tenant": "default"}
+    published = [(one.key().decode(), json.loads(one.value())) for one in cluster.messages()]
+    assert published == [(job.id, whose | event) for event in events]
+
+
+def test_an_event_in_doubt_is_on_record_and_not_repeated(project, cluster, until):
+    cluster.script = ["silence"]
+    with Router.load(project) as router:
+        job = router.jobs.wait(router.jobs.submit({"tool": "echo"}).id)
+        until(lambda: "ok" in outcomes(router))
+        count = len(router.jobs.events(job.id))
+    assert sorted(outcomes(router)) == ["ok"] * (count - 1) + ["outcome_unknown"]
+    assert [json.loads(one.value())["number"] for one in cluster.messages()] == list(range(1, count + 1))

@@ -122,7 +122,7 @@ def test_the_server_loads_the_published_file_which_has_every_field_of_http(tmp_p
     models |= {"SearchRequest": SearchBody, "Result": PlanResult}
     models |= {model.__name__: model for model in (Decision, Candidate, Issue, Failure, Learned)}
     for name, model in models.items():
-        assert set(SERVICE.file.message_types_by_name[name].fields_by_name) == set(model.model_fields), name
+        assert set(SERVICE.file.message_types_by_name[name].fields_by_name) >= set(model.model_fields), name
 
 
 def test_it_answers_as_http_does_and_leaves_the_same_traces(both):

@@ -15,6 +15,7 @@ from reach_router.core.errors import StorageError
 from reach_router.execution.approved import Approved
 from reach_router.plans.jobs import store
 from reach_router.plans.jobs.engines import Engine, open_engine
+from reach_router.plans.jobs.publishing import EventPublisher
 from reach_router.plans.jobs.runner import JobRunner
 from reach_router.storage import approvals
 
@@ -34,6 +35,7 @@ class Worker:
         self._fault: str | None = None  # why the last sweep failed
         self._failing_since = 0.0
         self._runner = runner
+        self._publisher = EventPublisher(runner.executor)
         self._starting = Lock()
         self._thread: Thread | None = None
         self._engine: Engine | None = None
@@ -66,6 +68,7 @@ class Worker:
             self._thread.join()
             with self._working:
                 self._working.wait_for(lambda: not self._under_way)
+            self._publisher.close()
             if self._engine:
                 self._engine.close()
             self._thread = self._engine = None
@@ -114,6 +117,7 @@ class Worker:
         if not (self._recovery and self._recovery.is_alive()) and approvals.interrupted(database):
             self._recovery = Thread(target=self._work, args=(Approved(executor).recover,), daemon=True)
             self._recovery.start()
+        self._publisher.catch_up()
         store.wake_parked(database)
         if due := store.due(database):
             # Opened only now, since DBOS takes a second to import and launch.

@@ -5,21 +5,19 @@ LLM, and for the person who confirms its call. A request that Reach settles loca
 """
 
 import argparse
-import json
 import random
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
+from llm_labels import replying
 from suites.slots import SNIPS_INTENTS, snips, snips_rows
 from suites.suite import OpenCase
 from table import data_folder, print_header, print_row
 
 from reach_router import Router
 from reach_router.core.progress import track
-from reach_router.routing.llm.client import Client, Reply
 
 NOW = datetime(2017, 6, 1, 12, tzinfo=UTC)
 REQUESTS = 5_000
@@ -48,8 +46,7 @@ def stream(data: Path, split: str) -> list[OpenCase]:
 def run(tools: list[dict[str, Any]], cases: Sequence[OpenCase]) -> Iterator[Outcome]:
     router = Router(tools, settings={"llm": {"model": "labels"}})
     for case in track(cases, "Asking"):
-        label = Reply("", [(case.tool, json.dumps(case.arguments))], False, 0, 0, None)
-        with patch.object(Client, "complete", return_value=label), patch.object(Client, "deadline"):
+        with replying(case.tool, case.arguments):
             result = router.ask(case.text, now=NOW)
         decision = result.decision
         right = decision.tool == case.tool and case.tally(decision.arguments).exact

@@ -47,8 +47,8 @@ def outcome(router: Router, case: Case, decision: Decision) -> str:
     if decision.stage != "llm":
         return "no usable reply: the local decision stands"
     if decision.status != "ready":
-        dropped = any(issue.code == "ungrounded_value" for issue in decision.issues)
-        return "not ready: an invented value was dropped" if dropped else "not ready: another doubt stands"
+        unstated = any(issue.code == "ungrounded_value" for issue in decision.issues)
+        return "not ready: an unstated value is shown" if unstated else "not ready: another doubt stands"
     if ungrounded(router.tools[decision.tool], case, decision.arguments):
         return "ready with an ungrounded value"
     right = decision.tool == case.tool and case.tally(decision.arguments).exact

@@ -140,10 +140,8 @@ def test_wording_may_imply_a_choice_but_no_other_value(router, teach):
 
 
 def test_a_value_that_stands_twice_teaches_no_order(router, teach):
-    assert (
-        teach(router, "let t_1 be the twin of t_1", "table.copy", source="t_1", target="t_1").activated
-        is None
-    )
+    teach(router, "let t_1 be the twin of t_1", "table.copy", source="t_1", target="t_1")
+    assert router.route("let t_2 be the twin of t_3").stage != "template"
 
 
 def test_a_letter_is_no_article(router, teach):

@@ -38,7 +38,7 @@ def route(provider, router_with):
         {"warehouse": "berlin"},
     ],
 )
-def test_an_invented_value_is_dropped_and_asked_for(route, text, invented):
+def test_an_invented_value_is_left_out_and_asked_about(route, text, invented):
     decision = route(text, "order_query", {"userId": "7731"} | invented)
     assert (decision.status, decision.stage) == ("needs_input", "llm")
     assert "ungrounded_value" in [issue.code for issue in decision.issues]
@@ -67,10 +67,11 @@ def test_a_write_takes_only_what_was_said(route, text, wrong):
     assert route(text, "refund_create", REFUND | wrong).status == "needs_input"
 
 
-def test_the_question_about_a_dropped_value_can_be_answered(route):
+def test_an_invented_value_is_shown_and_may_be_taken_or_left(route):
     decision = route(REFUNDS[0], "refund_create", REFUND | {"payee": "Mallory"})
-    assert "Mallory" not in decision.model_dump_json()
-    assert route.router.resume(decision, "none").arguments == REFUND
+    assert decision.arguments == REFUND and 'payee be "Mallory"?' in decision.question
+    answered = [route.router.resume(decision, answer) for answer in ("none", "yes")]
+    assert [one.arguments for one in answered] == [REFUND, REFUND | {"payee": "Mallory"}]
 
 
 @pytest.mark.parametrize(

@@ -171,7 +171,7 @@ def test_a_write_is_confirmed_and_then_taught(provider, router_with):
     router = router_with(cut=1)
     text, arguments = "refund 50 on order 1234 sharpish", {"orderId": "1234", "amount": 50}
     provider.calls(("refund_create", arguments))
-    for _ in range(3):
+    for _ in range(2):
         shown = router.ask(text)
         assert (shown.error.code, codes(shown.decision)) == ("not_routed", ["unconfirmed_call"])
         assert json.dumps(arguments) in shown.decision.question

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from reach_router.language.lexicon import is_function, is_light, section, words
+from reach_router.matching.arguments.grounding import pairs_in, read_words, takes_a_name
 from reach_router.matching.arguments.guards.hedges import PROSE
 from reach_router.matching.arguments.offers.offer import Offer
 from reach_router.matching.arguments.rule_slots import says_more
-from reach_router.matching.arguments.slots import Slot
+from reach_router.matching.arguments.slots import TEMPORAL, Slot
 from reach_router.matching.arguments.stated_call import ToolRequest
 from reach_router.routing.learning.template import Template
 from reach_router.routing.learning.units import MARKS
@@ -38,6 +39,9 @@ class GapReader:
         self._wary = wary
         filled = {name for gap in template.gaps for name in gap.parameters}
         self._open = [slot for slot in tool_request.profile.slots if slot.name not in filled]
+        self._gives_a_zone = any(
+            slot.wants_zone and slot.name in filled for slot in tool_request.profile.slots
+        )
 
     def read(self, number: int, room: Room) -> list[Offer] | None:
         slots = [self._tool_request.profile.by_name[name] for name in self._template.gaps[number].parameters]
@@ -63,15 +67,32 @@ class GapReader:
 
     def _one(self, number: int, slots: list[Slot], room: Room) -> Offer | None:
         span_reader, form = self._tool_request.span_reader, self._template.gaps[number].form
+        if takes_a_name(slots[0]):  # only a known name is read, so it needs no further check
+            return read_words(span_reader, slots[0], room.start, room.end)
         for start, end in self._parsed_spans(slots[0], room):
             offer = span_reader.read(slots, start, end)
             if offer and (offer.doubt is None or form == "figure"):
                 return offer
+            if offer := self._composite(slots, start, end):
+                return offer
+        if slots[0].kind in TEMPORAL and len(slots) == 1 and self._gives_a_zone:
+            return read_words(span_reader, slots[0], room.start, room.end)
         if form != "words" or room.start == room.end or not self._has_clean_edges(number, room):
             return None
         start, end = self._free_span(number, room)
         offer = span_reader.written(slots[0], start, end)
         return offer if offer and self._is_one_value(number, offer) else None
+
+    def _composite(self, slots: list[Slot], start: int, end: int) -> Offer | None:
+        """JSON for a list or a string, or acme/api for two parameters that are not both required."""
+        span_reader = self._tool_request.span_reader
+        if len(slots) == 1:
+            span = span_reader.span_at(start, end)
+            return read_words(span_reader, slots[0], start, end) if span and span.kind == "json" else None
+        found = (halves for *place, halves in pairs_in(self._request) if place == [start, end])
+        values = dict(zip(slots, next(found, ()), strict=False))
+        is_valid = values and all(slot.parameter.accepts(half) for slot, half in values.items())
+        return Offer(dict(values), start, end, "joined") if is_valid else None
 
     def _parsed_spans(self, slot: Slot, room: Room) -> list[tuple[int, int]]:
         """A value may reach into what was passed over, as "the past week" does."""

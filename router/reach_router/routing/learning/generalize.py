@@ -10,18 +10,31 @@ from reach_router.catalog.tool import Example, Tool
 from reach_router.language.lexicon import is_light
 from reach_router.language.phrases import Phrases
 from reach_router.language.text import fold
-from reach_router.language.words import split_name, stems
-from reach_router.matching.arguments.grounding import Grounding, ground, is_default, same_value
-from reach_router.matching.arguments.guards.hedges import hedge_findings, unknown_words
+from reach_router.matching.arguments.grounding import (
+    Grounding,
+    ground,
+    is_default,
+    same_value,
+    takes_a_name,
+    words_behind,
+)
+from reach_router.matching.arguments.guards.hedges import hedge_findings
 from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.arguments.offers.offer import Offer
-from reach_router.matching.arguments.slots import CHOICES, Slot
+from reach_router.matching.arguments.slots import CHOICES, TEMPORAL, Slot
 from reach_router.matching.arguments.stated_call import FIRM, StatedCall, ToolRequest
 from reach_router.matching.rules import extents
 from reach_router.routing.learning.matching import readings, words_digest
-from reach_router.routing.learning.template import GAP_MARK, LONGEST_REQUEST, Gap, Template, schema_digest
+from reach_router.routing.learning.template import (
+    GAP_MARK,
+    LONGEST_REQUEST,
+    Gap,
+    Template,
+    request_digest,
+    schema_digest,
+)
 
-Evidence = Literal["success", "use", "confirmation", "correction"]
+Evidence = Literal["success", "confirmation", "correction"]
 
 # An example makes its words ordinary for the tool, in any request. So it may raise no other doubts.
 _HARMLESS_IN_AN_EXAMPLE = frozenset({"no_action", "other_action", "question", "reported_action"})
@@ -32,7 +45,7 @@ class Generalization(BaseModel):
 
     template: Template | None = None
     example: Example | None = None
-    note: str | None = None  # why there is no template
+    note: str | None = None  # why there is no template, or only a narrow one
 
 
 class Unteachable(Exception):
@@ -51,11 +64,22 @@ def generalize(
     if len(text.plain) > LONGEST_REQUEST or GAP_MARK in text.plain:
         return Generalization(note=f"only plain requests of up to {LONGEST_REQUEST} characters are learned")
     grounding = ground(tool_request.span_reader, arguments)
+    general = _generalize(tool_request, arguments, grounding, evidence, answered)
+    if general.template is None and evidence == "correction":
+        general = _for_this_request(tool_request, arguments, grounding, general)
+    return _without(general, [*secrets, *secrets_of(tool, arguments)])
+
+
+def _generalize(
+    tool_request: ToolRequest,
+    arguments: dict[str, Any],
+    grounding: Grounding,
+    evidence: Evidence,
+    answered: Collection[str],
+) -> Generalization:
     try:
-        fixed = _fixed(tool, grounding, answered)
+        fixed = _fixed(tool_request.profile.tool, grounding, answered)
         call = StatedCall(tool_request, grounding.offers, grounding.assembled | fixed)
-        if evidence == "use":
-            _require_words_for(fixed, call)
         codes = {finding.code for finding in call.findings()}
         if codes & REFUSALS:
             raise Unteachable(f"the request raises {min(codes & REFUSALS)}, which no template overrules")
@@ -71,7 +95,43 @@ def generalize(
         general.template = _template(tool_request, call, fixed, arguments)
     except Unteachable as reason:
         general.note = str(reason)
-    return _without(general, [*secrets, *secrets_of(tool, arguments)])
+    return general
+
+
+def _for_this_request(
+    tool_request: ToolRequest, arguments: dict[str, Any], grounding: Grounding, failed: Generalization
+) -> Generalization:
+    """Values that cannot be read from like requests may still be what these very words always mean."""
+    profile, request = tool_request.profile, tool_request.request
+    call = StatedCall(tool_request, grounding.offers, grounding.assembled)
+    findings = sorted({(finding.code, finding.trigger) for finding in call.findings()})
+    values = {slot: value_at(arguments, slot.parameter) for slot in profile.slots}
+    is_dated = any(span.kind == "when" for span in request.values) or any(
+        slot.kind in TEMPORAL for slot in grounding.unplaced
+    )
+    # Whose order "my order" is depends on who asks.
+    is_unfounded = any(
+        not is_default(slot, value)
+        and (
+            (slot.kind == "id" and not takes_a_name(slot))
+            or not words_behind(call.binding.reading, slot, value)
+        )
+        for slot, value in grounding.unplaced.items()
+    )
+    if profile.tool.sensitive or is_dated or is_unfounded or any(code in REFUSALS for code, _ in findings):
+        return failed
+    template = Template(
+        wording=(request.text.lower[slice(*extents(request.text)[0])],),
+        tool=profile.tool.id,
+        fixed={slot.name: value for slot, value in values.items() if value is not None},
+        schema_digest=schema_digest(profile.tool),
+        excused=tuple(findings),
+        request_digest=request_digest(request.text),
+    )
+    if not template.keys:
+        return failed
+    note = f"it holds for this very request and for no like one, since {failed.note}"
+    return Generalization(template=template, example=failed.example, note=note)
 
 
 def is_secret(tool: Tool, name: str) -> bool:
@@ -87,6 +147,8 @@ def secrets_of(tool: Tool, arguments: dict[str, Any]) -> list[str]:
 def _without(general: Generalization, secrets: list[str]) -> Generalization:
     """A secret may stand in the request a second time, where it is no argument."""
     words = [part for part in general.template.wording if isinstance(part, str)] if general.template else []
+    if general.template and general.template.request_digest:
+        words.append(fold(str(general.template.fixed)))
     if any(fold(secret) in part for secret in secrets for part in words):
         return Generalization(note="a sensitive value would be part of the template's wording")
     if general.example and any(fold(secret) in fold(general.example.text) for secret in secrets):
@@ -104,16 +166,6 @@ def _fixed(tool: Tool, grounding: Grounding, answered: Collection[str]) -> dict[
         elif not is_default(slot, value):
             raise Unteachable(f"the request does not state {slot.name}, and values are never reused")
     return fixed
-
-
-def _require_words_for(fixed: dict[Slot, Any], call: StatedCall) -> None:
-    """An agent adds options of its own. One that it could have left out must not become the wording's."""
-    view = call.binding.view
-    spare = unknown_words(call.binding.reading, 0, len(view.text.lower))
-    for slot, value in fixed.items():
-        is_named = not {*slot.name_stems, *stems(split_name(str(value)))}.isdisjoint(view.request.stems)
-        if not (is_named or slot.parameter.required or (spare and not view.profile.tool.writes)):
-            raise Unteachable(f"the request does not state {slot.name}")
 
 
 def _example(tool_request: ToolRequest, call: StatedCall) -> Example | None:
@@ -194,7 +246,8 @@ def places_of(tool_request: ToolRequest, offers: list[Offer]) -> list[tuple[int,
 
 def _gap(tool_request: ToolRequest, offer: Offer) -> Gap:
     parameters = tuple(slot.name for slot in offer.values)
-    if offer.slot.kind in ("text", "id") and tool_request.span_reader.span_at(offer.start, offer.end) is None:
+    is_free = offer.slot.kind in ("text", "id") and not takes_a_name(offer.slot)
+    if is_free and tool_request.span_reader.span_at(offer.start, offer.end) is None:
         width = len(tool_request.request.tokens_in(offer.start, offer.end))
         secret = is_secret(tool_request.profile.tool, offer.slot.name)
         return Gap(parameters=parameters, form="words", width=1 if secret else width)

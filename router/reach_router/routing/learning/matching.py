@@ -18,7 +18,7 @@ from reach_router.plans.check.rewriting import inlined
 from reach_router.routing.learning.gaps import GapReader
 from reach_router.routing.learning.plan_matching import input_readings
 from reach_router.routing.learning.splits import MOST_SPLITS, Binds, splits, words_in_order
-from reach_router.routing.learning.template import LONGEST_REQUEST, PlanTemplate, Template
+from reach_router.routing.learning.template import LONGEST_REQUEST, PlanTemplate, Template, request_digest
 from reach_router.routing.learning.units import units_of
 
 # Outside the gaps, every verb is the template's own. How the guards take them shifts with each new example.
@@ -105,6 +105,9 @@ class Templates:
 def readings(template: Template, tool_request: ToolRequest, *, wary: bool) -> list[StatedCall]:
     """The calls that a request could be under a template, whatever the guards say."""
     fixed = {tool_request.profile.by_name[name]: value for name, value in template.fixed.items()}
+    if template.request_digest:
+        is_its_own = template.request_digest == request_digest(tool_request.request.text)
+        return [StatedCall(tool_request, [], fixed)] if is_its_own else []
     ways = splits(template, tool_request.request, cache(GapReader(template, tool_request, wary=wary).read))
     return [StatedCall(tool_request, offers, fixed) for offers in islice(ways, MOST_SPLITS)]
 
@@ -132,6 +135,8 @@ def _read(template: Template, binds: Binds) -> StatedCall | None:
         return None
     tool_request = binds.tool_request(template.tool)
     calls = readings(template, tool_request, wary=False)
+    if template.request_digest:  # the guards saw these very words when it was taught
+        return next(iter(calls), None)
     if template.has_free_words:
         calls = _plausible(template, calls, binds)
     if len(calls) != 1 or check(tool_request.profile, calls[0].arguments).errors:

@@ -1,6 +1,6 @@
 """One piece of feedback on one audited request: first worked out, then entered in one transaction."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
@@ -13,6 +13,7 @@ from reach_router.core.plan import Plan
 from reach_router.matching.arguments.normalizer import normalize
 from reach_router.matching.arguments.validation import check
 from reach_router.policy.access import Access
+from reach_router.routing.cascade import decide_locally
 from reach_router.routing.intake import check_request, clock_at, known_tool
 from reach_router.routing.learning import promotion
 from reach_router.routing.learning.generalize import Evidence, Generalization, generalize, secrets_of
@@ -138,7 +139,19 @@ class Review:
         if self._asked.stage == "rule" and self._verdict != "confirmed":
             note = "a rule decided this request, and rules come before templates; change the rule"
         retired = [one for one in retired if one not in (activated, pending)]
+        if self._verdict == "rejected" and not retired:
+            note = note or "no template made this decision, so it stands until you give the right call"
         return Learned(activated=activated, pending=pending, retired=retired, note=note)
+
+    def obstacle(self, taught: Callable[[], Snapshot]) -> str | None:
+        """What keeps the corrected request from becoming the right call, now that its template is active."""
+        if self._verdict != "corrected" or self._pipeline is None or self._tool is None:
+            return None
+        again = Pipeline(taught(), self._pipeline.request.text.original, self._clock)
+        decision = decide_locally(again, 1).decision
+        if decision.tool != self._tool.id or decision.stage != "template":
+            return f"its template does not take the request, which the {decision.stage} stage still decides"
+        return f"the request is not ready even so: {decision.question}" if decision.question else None
 
     def _needs_a_curator(self) -> bool:
         """A lesson holds for the whole tenant, whose other callers may have rights that its teacher lacks."""

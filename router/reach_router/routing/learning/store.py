@@ -36,7 +36,6 @@ class TemplateCase(BaseModel):
 
     meaning: str
     gaps: list[Gap]
-    example: Example | None = None
 
 
 class TemplateRecord(NamedTuple):

@@ -8,12 +8,11 @@ from typing import Any
 
 from reach_router.core.decision import ADMIN, Caller, Decision, Learned, answered_parameters
 from reach_router.core.errors import InputError, StorageError
-from reach_router.core.plan import Plan
 from reach_router.matching.retrieval.store import digest
 from reach_router.routing.intake import check_request, clock_at, turn
 from reach_router.routing.learning import promotion
-from reach_router.routing.learning.cases import CASES_NEEDED, CaseCounter
-from reach_router.routing.learning.generalize import Generalization, generalize, secrets_of
+from reach_router.routing.learning.cases import CASES_NEEDED, CaseCounter, Meant, lesson_of
+from reach_router.routing.learning.generalize import generalize
 from reach_router.routing.learning.generalize_plan import generalize_plan
 from reach_router.routing.learning.review import NO_TEACHING, Review
 from reach_router.routing.learning.store import TemplateStore, editing
@@ -94,7 +93,7 @@ class Teacher:
     def _note_case(
         self,
         request: Decision,
-        meant: Plan | tuple[str, dict[str, Any]],
+        meant: Meant,
         caller: Caller,
         *,
         was_asked: bool,
@@ -108,18 +107,18 @@ class Teacher:
             check_request(snapshot.settings, request.text)
             pipeline = _pipeline(snapshot, request)
             with turn(request.text):
-                lesson = _lesson(pipeline, request, meant, answered)
+                lesson = lesson_of(pipeline, request, meant, answered)
             if lesson.template is None:
                 return Learned(note=lesson.note)
             counter = CaseCounter(pipeline, snapshot.policy.access(caller), was_asked=was_asked)
             with self.editing(caller.tenant, durable=False) as store:
-                cases = counter.count(store, digest(request.request_id), lesson.template, lesson.example)
+                cases = counter.count(store, digest(request.request_id), lesson.template)
             if len(cases) < CASES_NEEDED:
                 return Learned(note=f"{len(cases)} of the {CASES_NEEDED} agreeing cases that a wording needs")
             with turn(request.text):
                 template, waits = counter.weigh(lesson.template, cases)
             with self.editing(caller.tenant, durable=False) as store:
-                return counter.enter(store, template, [one.example for one in cases if one.example], waits)
+                return counter.enter(store, template, waits)
         except InputError as error:
             return Learned(note=str(error))
         except StorageError:
@@ -167,7 +166,12 @@ class Teacher:
             else:
                 review.reject()
         with self.editing(asked.tenant, durable=True) as store:
-            return review.enter(store, self._live.snapshot)
+            learned = review.enter(store, self._live.snapshot)
+        if not learned.activated or asked.stage == "rule":
+            return learned
+        with turn(text or asked.text):
+            obstacle = review.obstacle(lambda: self._tenants.snapshot(asked.tenant, asked.agent))
+        return learned.model_copy(update={"note": obstacle or learned.note})
 
     @contextmanager
     def editing(self, tenant: str, *, durable: bool) -> Iterator[TemplateStore]:
@@ -208,26 +212,6 @@ class Teacher:
 
 def _may_review(caller: Caller, asked: Asked) -> bool:
     return caller.tenant == asked.tenant and (ADMIN in caller.roles or caller.agent == asked.agent)
-
-
-def _lesson(
-    pipeline: Pipeline, request: Decision, meant: Plan | tuple[str, dict[str, Any]], answered: Collection[str]
-) -> Generalization:
-    catalog = pipeline.snapshot.catalog
-    if isinstance(meant, Plan):
-        is_sound = not pipeline.faults(meant)
-        return generalize_plan(meant, pipeline) if is_sound else Generalization(note="its tools have changed")
-    tool, arguments = meant
-    if tool not in catalog:
-        return Generalization(note="its tool is gone")
-    if catalog[tool].sensitive and answered:  # the text may hold the secret that an answer replaced
-        return Generalization(note="which of this request's words are sensitive is not certain")
-    secrets = (
-        secrets_of(catalog[request.tool], request.arguments)
-        if request.tool and request.tool in catalog
-        else []
-    )
-    return generalize(pipeline.tool_request(tool), arguments, "use", answered, secrets)
 
 
 def _tools(decision: Decision) -> list[str]:

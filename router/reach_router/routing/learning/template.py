@@ -12,6 +12,7 @@ from reach_router.catalog.tool import Tool
 from reach_router.core.plan import Plan
 from reach_router.language.text import Text
 from reach_router.matching.retrieval.store import digest
+from reach_router.matching.rules import extents
 from reach_router.plans.check.constants import Reading
 from reach_router.routing.learning.units import units_of
 
@@ -42,6 +43,7 @@ class Template(BaseModel):
     schema_digest: str
     excused: tuple[tuple[str, str], ...] = ()  # what the guards say of the wording itself
     words_digest: str = ""  # of the free words that it was taught with, unless the tool has secrets
+    request_digest: str = ""  # of the one request that it serves, where `fixed` holds that request's values
     overrules: bool = False  # it corrected a reading that the binder was sure of
     # Those whom it serves, where nobody has confirmed it. It is no part of the stored definition.
     agents: frozenset[str] | None = Field(default=None, exclude=True)
@@ -69,7 +71,7 @@ class Template(BaseModel):
     @cached_property
     def id(self) -> str:
         call = self.tool, [(gap.parameters, gap.form) for gap in self.gaps], sorted(self.fixed.items())
-        return digest(self.shape, call)[:_ID_LENGTH]
+        return digest(self.request_digest or self.shape, call)[:_ID_LENGTH]
 
     @property
     def meaning(self) -> str:
@@ -139,6 +141,11 @@ class PlanTemplate(Template):
 
 def stored_template(definition: dict[str, Any]) -> Template:
     return (PlanTemplate if "plan" in definition else Template).model_validate(definition)
+
+
+def request_digest(text: Text) -> str:
+    start, end = extents(text)[0]
+    return digest(text.plain[start:end].split())
 
 
 def tools_digest(tools: list[Tool]) -> str:

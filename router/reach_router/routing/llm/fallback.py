@@ -5,6 +5,9 @@ from time import perf_counter
 from reach_router.core import stages
 from reach_router.core.decision import Decision, Issue, Trace
 from reach_router.core.plan import Plan
+from reach_router.language.tables import Language, table
+from reach_router.matching.arguments.grounding import named_offers
+from reach_router.matching.arguments.guards.hedges import unknown_words
 from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.arguments.issues import make_issue
 from reach_router.matching.arguments.stated_call import FIRM
@@ -12,17 +15,16 @@ from reach_router.matching.judge.judge import Judge
 from reach_router.routing.llm import plans
 from reach_router.routing.llm.client import Client, LlmFault
 from reach_router.routing.llm.consultation import Claim, Consultation
-from reach_router.routing.llm.scrutiny import Scrutiny
+from reach_router.routing.llm.scrutiny import NO_ORDER, Scrutiny
 from reach_router.routing.local import Local
 from reach_router.routing.pipeline import Pipeline
 
-_UNBOUND_OR_UNCHOSEN = frozenset(
-    {"ambiguous_tool", "uncertain_tool", "unexplained_words", "unbound_value", "uncertain_value"}
-    | {"several_calls"}
+# Only the user can settle these, so they are no reason to ask about a call that is otherwise whole.
+_FOR_THE_USER = frozenset(
+    {"condition", "alternative", "second_action", "question", "reported_action"}
+    | {"ambiguous_date", "approximate_value", "relative_value"}
 )
-# These may mean that another tool was meant, but are no reason to ask about a call that lacks a value.
-_ODD_VERB = frozenset({"no_action", "other_action"})
-_BEYOND_HELP = FIRM | {"question", "reported_action", "ambiguous_date", "approximate_value", "relative_value"}
+_SURE = 0.9  # of the tool. Below it, a call may lack a value only because another tool was meant
 
 
 def consult(llm: Client, pipeline: Pipeline, found: Local, tool_id: str | None) -> Decision:
@@ -35,7 +37,7 @@ def consult(llm: Client, pipeline: Pipeline, found: Local, tool_id: str | None) 
     may_plan = tool_id is None and plans.may_be_a_plan(found, pipeline)
     # With fewer candidates, the tool that was meant may have been kept from the LLM.
     confirm_writes = settings.confirm_writes or found.lacks_candidates
-    is_open = _is_open(local, settings.min_confidence)
+    is_open = _is_open(local, pipeline, settings.min_confidence)
     further = plans.tools_of_the_pieces(pipeline, found.parts) if may_plan else []
     if further is None or not (is_open or may_plan):
         return local
@@ -49,8 +51,10 @@ def consult(llm: Client, pipeline: Pipeline, found: Local, tool_id: str | None) 
         claim = consultation.claim()
         if isinstance(claim, Plan):
             decision = plans.concluded(claim, local, pipeline, confirm_writes)
-        else:  # one call cannot settle what only a plan could
-            decision = _concluded(claim, local, pipeline, confirm_writes) if is_open else local
+        elif is_open or (claim and claim.tool == local.tool):
+            decision = _concluded(claim, local, pipeline, confirm_writes)
+        else:  # another tool cannot settle what only a plan could
+            decision = local
     except LlmFault as fault:
         why = make_issue(fault.code, pipeline.request.text.language, detail=fault.detail)
         decision = local.model_copy(update={"issues": [*local.issues, why]})
@@ -59,13 +63,30 @@ def consult(llm: Client, pipeline: Pipeline, found: Local, tool_id: str | None) 
     return decision.model_copy(update={"llm_calls": consultation.calls, "trace": trace})
 
 
-def _is_open(local: Decision, least_confidence: float) -> bool:
-    codes = {issue.code for issue in local.issues}
-    if local.stage != "retrieval" or codes & _BEYOND_HELP:
+def _is_open(local: Decision, pipeline: Pipeline, least_confidence: float) -> bool:
+    codes, request = {issue.code for issue in local.issues}, pipeline.request
+    if local.stage != "retrieval" or local.status in ("ready", "plan") or codes & REFUSALS:
         return False
     if local.status == "no_match":
-        return codes <= {"several_calls"} and local.confidence >= least_confidence
-    return bool(codes & _UNBOUND_OR_UNCHOSEN or (codes & _ODD_VERB and not local.missing))
+        # Small talk holds no path, key or link, however little the rest resembles a tool.
+        is_technical = any(span.kind != "quoted" and span.form != "compound" for span in request.literals)
+        return codes <= {"several_calls"} and (is_technical or local.confidence >= least_confidence)
+    if codes - _FOR_THE_USER or not local.tool:
+        return True
+    return bool(local.missing) and (
+        local.confidence < _SURE or _may_state(pipeline, local.tool, local.missing)
+    )
+
+
+def _may_state(pipeline: Pipeline, tool_id: str, missing: list[str]) -> bool:
+    """What is missing may stand in words that the binder made nothing of."""
+    request, reading = pipeline.request, pipeline.binding(tool_id).reading
+    if any(not reading.is_bound(span.start, span.end) for span in request.values):
+        return True
+    tool_request = pipeline.tool_request(tool_id)
+    lacking = (slot for slot in tool_request.profile.slots if slot.name in missing)
+    is_named = any(any(named_offers(tool_request.span_reader, slot)) for slot in lacking)
+    return is_named or bool(unknown_words(reading, 0, len(request.text.lower)))
 
 
 def _concluded(claim: Claim | None, local: Decision, pipeline: Pipeline, confirm_writes: bool) -> Decision:
@@ -84,9 +105,12 @@ def _concluded(claim: Claim | None, local: Decision, pipeline: Pipeline, confirm
     scrutiny = Scrutiny(
         tool_request, claim.arguments, pipeline.binding(claim.tool), _broken_rules(pipeline, claim.tool)
     )
-    issues = scrutiny.issues() or _firm_doubts(pipeline, local.candidates[0].tool)
+    issues = scrutiny.issues()
+    if FIRM.isdisjoint(issue.code for issue in issues):
+        issues += _firm_doubts(pipeline, local.candidates[0].tool, tool_request.profile.tool.writes)
     if refusals := [issue for issue in issues if issue.code in REFUSALS]:
         return blank.model_copy(update={"issues": refusals[:1]})
+    issues = _for_one_yes(issues, language)
     if tool_request.profile.tool.writes and (confirm_writes or scrutiny.infers):
         issues.append(make_issue("unconfirmed_call", language))
     update = {
@@ -98,9 +122,26 @@ def _concluded(claim: Claim | None, local: Decision, pipeline: Pipeline, confirm
     return pipeline.conclude(blank.model_copy(update=update))
 
 
-def _firm_doubts(pipeline: Pipeline, leader: str) -> list[Issue]:
+def _for_one_yes(issues: list[Issue], language: Language) -> list[Issue]:
+    """Each doubt about the whole call would take a yes of its own, so the gravest speaks for them all."""
+    whole = sorted((one for one in issues if not one.parameter), key=lambda one: one.code not in FIRM)
+    if not whole:
+        return issues
+    message = table("messages", language)["questions"]["space"].join(
+        dict.fromkeys(one.message for one in whole)
+    )
+    return [whole[0].model_copy(update={"message": message}), *(one for one in issues if one.parameter)]
+
+
+def _firm_doubts(pipeline: Pipeline, leader: str, writes: bool) -> list[Issue]:
     """The guards know a tool's own verbs, so choosing another tool must not shed what they found."""
-    firm = ("negated_action", "hypothetical_action", "condition", "second_action")
+    firm = {
+        "negated_action",
+        "hypothetical_action",
+        "condition",
+        "second_action",
+        *(NO_ORDER if writes else ()),
+    }
     return [issue for issue in _broken_rules(pipeline, leader) if issue.code in firm]
 
 

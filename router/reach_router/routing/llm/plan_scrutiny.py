@@ -10,10 +10,10 @@ from reach_router.matching.arguments.guards.intent import REFUSALS, intent_findi
 from reach_router.matching.arguments.issues import make_issue
 from reach_router.matching.arguments.slots import CHOICES
 from reach_router.plans.check.lifting import Lifted
+from reach_router.routing.llm.scrutiny import NO_ORDER
 
 # Only a condition in the plan can stand for one of these.
 _BRANCHING = frozenset({"condition", "alternative", "negation", "prohibition"})
-_NO_ORDER = frozenset({"question", "reported_action", "doubtful_order"})
 
 
 class PlanScrutiny:
@@ -49,7 +49,7 @@ class PlanScrutiny:
 
     def doubts(self) -> list[Issue]:
         """What a person who sees the plan can settle."""
-        issues = [binding.issue(found) for binding, found in self._findings if found.code in _NO_ORDER]
+        issues = [binding.issue(found) for binding, found in self._findings if found.code in NO_ORDER]
         issues += (self._incomplete(span.start, span.end) for span in self._lifted.left_out)
         issues += (self._incomplete(*span) for span in self._lost_filters())
         for step in self._lifted.steps:

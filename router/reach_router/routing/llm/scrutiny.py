@@ -1,17 +1,27 @@
-"""An LLM's call, cut down to what the request supports, with every doubt that the LLM may not clear."""
+"""An LLM's call, held against the request, with every doubt that the LLM may not clear."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import Any
 
+from reach_router.catalog.schema import value_at
 from reach_router.core.decision import Issue
 from reach_router.language.lexicon import is_light
 from reach_router.language.text import fold
 from reach_router.language.words import stem
 from reach_router.matching.arguments.binding import Binding
-from reach_router.matching.arguments.grounding import ground, is_default, lists_names
+from reach_router.matching.arguments.grounding import (
+    ground,
+    has_other_figures,
+    is_default,
+    lists_names,
+    same_value,
+    takes_a_name,
+    words_behind,
+)
 from reach_router.matching.arguments.guards.hedges import hedge_findings, swallows_a_demand, unknown_words
 from reach_router.matching.arguments.guards.reading import GuardHit
+from reach_router.matching.arguments.issues import make_issue
 from reach_router.matching.arguments.offers.offer import Offer
 from reach_router.matching.arguments.rule_slots import says_more
 from reach_router.matching.arguments.slots import CHOICES, Slot
@@ -21,6 +31,8 @@ from reach_router.matching.rules import extents
 
 # The LLM is there to judge unusual wording. A write that it judged is confirmed by a person.
 _CLEARED = frozenset({"unexplained_words", "no_action"})
+NO_ORDER = frozenset({"question", "reported_action", "doubtful_order"})
+_LEFT_OVER = frozenset({"unbound_value", "unexplained_words", "unsupported_filter"})
 _SURE = 0.8  # the probability from which an LLM may not pass over a value that the binder found
 
 
@@ -38,20 +50,53 @@ class Scrutiny:
         spurious = [offer for offer in grounding.offers if self._is_no_value(offer)]
         offers = [offer for offer in grounding.offers if offer not in spurious]
         unplaced = {slot: value for slot, value in grounding.unplaced.items() if not is_default(slot, value)}
-        inferred = self._inferred(unplaced, StatedCall(tool_request, offers, {}))
-        self._dropped = [slot for slot in unplaced if slot not in inferred] + [one.slot for one in spurious]
+        stated = StatedCall(tool_request, offers, {})
+        inferred = self._inferred(unplaced, stated)
+        unplaced |= {offer.slot: offer.values[offer.slot] for offer in spurious}
+        self._behind = {
+            slot: words_behind(stated.binding.reading, slot, value)
+            for slot, value in unplaced.items()
+            if slot not in inferred
+        }
+        self._unstated = {slot: value_at(arguments, slot.parameter) for slot in self._behind}
+        # What has words behind it is shown as part of the call. The rest is left out, and asked about.
+        self._reworded = {
+            slot: value
+            for slot, value in self._unstated.items()
+            if self._behind[slot] or same_value(local.values.get(slot), value)
+            # One figure among a structure's many is easily overlooked.
+            if slot.kind != "structure" or not has_other_figures(tool_request.request, value)
+        }
         self.infers = bool(inferred)
-        self.call = StatedCall(tool_request, offers, grounding.assembled | inferred)
+        self.call = StatedCall(tool_request, offers, grounding.assembled | inferred | self._reworded)
 
     def issues(self) -> list[Issue]:
         binding = self.call.binding
-        found = map(binding.issue, [*Judge(binding, None).all_findings(), *self._names_left_out()])
-        issues = [issue for issue in self._local_issues if issue.code in FIRM]
+        findings = [*Judge(binding, None).all_findings(), *self._names_left_out()]
+        found = map(binding.issue, filterfalse(self._is_behind_a_value, findings))
+        issues = [issue for issue in self._local_issues if issue.code in FIRM | NO_ORDER]
         issues += filter(self._stands, found)
-        own = [GuardHit("ungrounded_value", 0, 0, "", slot.name) for slot in self._dropped]
-        own += (found for found in self._passed_over() if found.code in FIRM or not issues)
-        issues += map(self.call.binding.issue, own)
-        return list({(issue.code, issue.words, issue.parameter): issue for issue in issues}.values())
+        passed_over = filterfalse(self._is_behind_a_value, self._passed_over())
+        issues += [binding.issue(found) for found in passed_over if found.code in FIRM or not issues]
+        unique = {(issue.code, issue.words, issue.parameter): issue for issue in issues}
+        return [*self._about_the_unstated(), *unique.values()]
+
+    def _about_the_unstated(self) -> Iterator[Issue]:
+        language = self._tool_request.request.text.language
+        for slot, value in self._unstated.items():
+            issue = make_issue("ungrounded_value", language, parameter=slot.name, options=[value])
+            yield (
+                issue.model_copy(update={"parameter": None, "options": []})
+                if slot in self._reworded
+                else issue
+            )
+
+    def _is_behind_a_value(self, finding: GuardHit) -> bool:
+        """Words that the LLM made a value of are in doubt already, and do not also "fit no parameter"."""
+        places = (place for found in self._behind.values() for place in found)
+        return finding.code in _LEFT_OVER and any(
+            finding.start < end and start < finding.end for start, end in places
+        )
 
     def _vouched(self) -> Iterator[Offer]:
         """The binder's own readings. Two that agree on a choice leave no doubt about it."""
@@ -65,6 +110,8 @@ class Scrutiny:
         """Any words validate as a string: "12 and delete it" does, and so does "the user"."""
         request, profile, slot = self._tool_request.request, self._tool_request.profile, offer.slot
         if slot.kind not in ("text", "id") or self._tool_request.span_reader.span_at(offer.start, offer.end):
+            return False
+        if takes_a_name(slot):
             return False
         if offer in self._local.best.offers:
             return swallows_a_demand(request, offer)
@@ -127,7 +174,8 @@ class Scrutiny:
         """What the call leaves out although it changes the request: a hedge, or a value that was found."""
         yield from hedge_findings(self.call.binding.reading)
         for offer in self._local.best.offers:
-            if offer.slot not in self.call.values and self._is_sure(offer.slot) and not self._moved(offer):
+            is_kept = offer.slot in self.call.values or offer.slot in self._unstated
+            if not is_kept and self._is_sure(offer.slot) and not self._moved(offer):
                 yield GuardHit("unbound_value", offer.start, offer.end)
 
     def _moved(self, found: Offer) -> bool:

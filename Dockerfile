@@ -2,7 +2,7 @@ FROM python:3.11-slim AS build
 COPY pyproject.toml requirements.lock README.md LICENSE /source/
 COPY router /source/router
 RUN python -m venv /opt/reach \
-    && /opt/reach/bin/pip install --no-cache-dir --constraint /source/requirements.lock "/source[postgres,redis]"
+    && /opt/reach/bin/pip install --no-cache-dir --constraint /source/requirements.lock "/source[grpc,kafka,postgres,redis]"
 # One request fetches the default encoder, so that a container starts without a network.
 ENV HF_HOME=/opt/models
 RUN /opt/reach/bin/reach init /tmp/project && /opt/reach/bin/reach route "show my tasks" --project /tmp/project

@@ -85,7 +85,7 @@ def _add(
     imported.synonyms += [
         {"tool": tool_id, "parameter": parameter, "value": member, "phrases": [words]}
         for parameter, enum in request.enums.items()
-        for member, words in spoken_members(enum)
+        for member, words in spoken_members(enum).items()
     ]
 
 

@@ -1,7 +1,6 @@
 """Protobuf messages as JSON Schemas, of the JSON form that protobuf itself defines."""
 
 import re
-from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
@@ -14,6 +13,7 @@ from reach_router.catalog.importers.imported import Json, filled
 
 _DEEPEST_REQUEST, _DEEPEST_REPLY = 8, 4  # past these, and in a recursion, any object is let through
 _MOST_FIELDS = 500  # of one schema
+_LONGEST_CODE = 3
 _NO_CHOICE = re.compile(r"(^|_)(UNSPECIFIED|UNKNOWN|UNDEFINED|INVALID)$")
 _SCALARS: dict[int, Json] = {
     FieldDescriptor.CPPTYPE_BOOL: {"type": "boolean"},
@@ -148,13 +148,17 @@ class MessageSchema:
         return bool(field.is_required or said or "REQUIRED" in _behaviors(field))
 
 
-def spoken_members(enum: EnumDescriptor) -> Iterator[tuple[str, str]]:
+def spoken_members(enum: EnumDescriptor) -> dict[str, str]:
     """Protobuf's style puts the enum's name before each member: people say "paid" for ORDER_STATUS_PAID."""
     columns = zip(*(member.name.split("_") for member in enum.values), strict=False)
     shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
-    for name in _choices(enum) if shared else ():
-        if (words := " ".join(name.lower().split("_")[shared:]).strip()) and not words.isdigit():
-            yield name, words
+    spoken = {name: " ".join(name.lower().split("_")[shared:]).strip() for name in _choices(enum)}
+    # Codes are no words: as synonyms, COUNTRY_IN and CURRENCY_ALL would bind every "in" and "all".
+    if not shared or all(len(words) <= _LONGEST_CODE for words in spoken.values()):
+        return {}
+    return {
+        name: words for name, words in spoken.items() if len(words) >= _LONGEST_CODE and not words.isdigit()
+    }
 
 
 def _choices(enum: EnumDescriptor) -> list[str]:

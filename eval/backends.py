@@ -129,7 +129,7 @@ class _HttpServer(_Server):
 
 
 class Etcd(_HttpServer):
-    """One member. Given a certificate and its key in one file, it speaks TLS, and asks clients for it."""
+    """One member. Given a certificate, with NAME.key beside it, it speaks TLS, and asks clients for it."""
 
     def __init__(self, certificate: Path | None = None) -> None:
         super().__init__()
@@ -145,8 +145,8 @@ class Etcd(_HttpServer):
         command += ["--listen-peer-urls", self._peer, "--initial-advertise-peer-urls", self._peer]
         command += ["--initial-cluster", f"default={self._peer}", "--bcrypt-cost", "4"]
         if self._certificate:
-            for option in ("--cert-file", "--key-file", "--trusted-ca-file"):
-                command += [option, str(self._certificate)]
+            command += ["--cert-file", str(self._certificate), "--trusted-ca-file", str(self._certificate)]
+            command += ["--key-file", str(self._certificate.with_suffix(".key"))]
         self._launch(command, b"ready to serve client requests")
 
 

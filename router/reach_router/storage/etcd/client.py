@@ -21,9 +21,15 @@ from reach_router.storage.remote import open_client
 Operation = dict[str, Any]
 
 _ANSWER_SECONDS = 10  # etcd gives up on a request after 7
+_KEYS_A_PAGE = 2_048
+_SMALL_PAGE_BYTES = 500_000
 _QUIET_SECONDS = 3  # after which a watch is made anew, since a dead connection is quiet too
 # A member that is cut off from the others then refuses, where it would wait or serve an old watch.
 _WITH_LEADER = {"Grpc-Metadata-Hasleader": "true"}
+
+
+class _TooLarge(StorageError):
+    """The gateway of etcd 3.4 passes no answer of more than 4 MB."""
 
 
 class Pair(NamedTuple):
@@ -44,14 +50,26 @@ class EtcdClient:
         self._http: httpx2.Client | None = None
 
     def read(self, revision: int = 0) -> tuple[int, dict[str, Pair]]:
-        """The revision of the cluster, and every key as it was then, or at an earlier `revision`."""
-        reply = self._post("kv/range", self._under("") | {"revision": revision})
-        return int(reply["header"]["revision"]), {
-            b64decode(one["key"]).removeprefix(self._prefix).decode(errors="surrogateescape"): Pair(
-                b64decode(one.get("value", "")), int(one["mod_revision"])
-            )
-            for one in reply.get("kvs", ())
-        }
+        """A revision, by default the newest, and every key as it was then."""
+        pairs: dict[str, Pair] = {}
+        query, limit = self._under(""), _KEYS_A_PAGE
+        while True:
+            try:
+                reply = self._post("kv/range", query | {"revision": revision, "limit": limit})
+            except _TooLarge:
+                if limit == 1:
+                    raise
+                limit = max(1, limit // 8)
+                continue
+            revision, size = revision or int(reply["header"]["revision"]), 0
+            for one in reply.get("kvs", ()):
+                key, value = b64decode(one["key"]), b64decode(one.get("value", ""))
+                name = key.removeprefix(self._prefix).decode(errors="surrogateescape")
+                pairs[name], size = Pair(value, int(one["mod_revision"])), size + len(value)
+            if not reply.get("more"):
+                return revision, pairs
+            query["key"] = self._key(name + "\0")
+            limit *= 4 if size < _SMALL_PAGE_BYTES else 1
 
     def put(self, key: str, value: bytes) -> Operation:
         return {"request_put": {"key": self._key(key), "value": b64encode(value).decode()}}
@@ -154,5 +172,7 @@ def _answer(response: httpx2.Response) -> dict[str, Any]:
         reply = {}
     if response.status_code == HTTPStatus.OK and "header" in reply:
         return reply
+    if "received message larger than max" in response.text:
+        raise _TooLarge(f"etcd cannot be used: {reply.get('message')}")
     said = " ".join(response.text.split())[:QUOTED_TEXT]
     raise ValueError(reply.get("message") or f"the answer is not etcd's: {response.status_code} {said}")

@@ -102,6 +102,13 @@ def test_what_no_number_of_cases_teaches(router, wording, meant, why):
     assert not is_learned(router, wording, meant)
 
 
+def test_only_an_admins_cases_waive_a_condition_on_a_read(router):
+    wording = "list the orders of user {0} if there are any"
+    assert follow(router, wording, listing, caller=ANN).pending
+    assert not is_learned(router, wording, listing, ANN)
+    assert follow(router, wording, listing).activated
+
+
 def test_cases_do_not_bring_back_what_feedback_retired(router):
     follow(router, HAUL, listing)
     router.feedback(router.ask(HAUL.format(14)).request_id, correct=False)

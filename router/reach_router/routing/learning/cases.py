@@ -43,7 +43,7 @@ def lesson_of(
         if request.tool and request.tool in catalog
         else []
     )
-    lesson = generalize(pipeline.tool_request(tool), arguments, "confirmation", answered, secrets)
+    lesson = generalize(pipeline.tool_request(tool), arguments, "case", answered, secrets)
     for name, value in lesson.template.fixed.items() if lesson.template else ():
         if not _is_implied(pipeline.binding(tool), name, value):
             return Generalization(note=f"the request does not state {name}")

@@ -34,7 +34,7 @@ from reach_router.routing.learning.template import (
     schema_digest,
 )
 
-Evidence = Literal["success", "confirmation", "correction"]
+Evidence = Literal["success", "case", "confirmation", "correction"]
 
 # An example makes its words ordinary for the tool, in any request. So it may raise no other doubts.
 _HARMLESS_IN_AN_EXAMPLE = frozenset({"no_action", "other_action", "question", "reported_action"})
@@ -83,7 +83,9 @@ def _generalize(
         codes = {finding.code for finding in call.findings()}
         if codes & REFUSALS:
             raise Unteachable(f"the request raises {min(codes & REFUSALS)}, which no template overrules")
-        if evidence != "correction" and codes & FIRM:
+        # "If it is 3pm in Oslo, what is it in Lima?" has no real condition, and a read can do no harm by it.
+        overrules = evidence == "correction" or (evidence == "case" and not tool_request.profile.tool.writes)
+        if codes & FIRM and not overrules:
             raise Unteachable(f"the request raises {min(codes & FIRM)}, which only a correction overrules")
     except Unteachable as reason:
         return Generalization(note=str(reason))

@@ -61,8 +61,8 @@ class LlmSettings(_Section):
     model: str | None = Field(default=None, min_length=1)
     api_base: str | None = Field(default=None, pattern=r"^https?://")
     api_key_env: str | None = Field(default=None, min_length=1)
-    top_n: PositiveInt = 5
-    min_confidence: float = Field(default=0.25, ge=0, le=1)
+    top_n: PositiveInt = 8
+    min_confidence: float = Field(default=0.15, ge=0, le=1)
     timeout_ms: PositiveInt = 10_000
     max_concurrent: PositiveInt = 8
     max_tokens: PositiveInt = 1_024

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from fnmatch import translate
 from fractions import Fraction
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, PositiveInt, StrictBool, model_validator
 
@@ -62,6 +62,7 @@ class Grant(Entry):
     roles: Names = Field(validation_alias=AliasChoices("role", "roles"), min_length=1)
     tenants: Names | None = Field(default=None, validation_alias=AliasChoices("tenant", "tenants"))
     tools: Names = Field(default=(), validation_alias=AliasChoices("tools", "tool"))  # ids or globs
+    effect: Literal["read", "write"] | None = None  # of `tools`, only those
     deny: StrictBool = False
     when: Expression | None = None
     pin: dict[str, Expression] = Field(default_factory=dict)
@@ -85,11 +86,11 @@ class Grant(Entry):
     def _has_an_effect(self) -> Self:
         terms = [name for name in _TERMS if getattr(self, name)]
         rights = [name for name in _RIGHTS if getattr(self, name)]
-        if not self.tools and (terms or self.deny or self.when or not rights):
+        if not self.tools and (terms or self.deny or self.when or self.effect or not rights):
             raise ValueError("a policy entry needs `tools`")
         if self.deny and (terms or rights):
             raise ValueError(f"an entry with `deny` takes no `{[*terms, *rights][0]}`")
-        if ADMIN in self.roles and (terms or self.deny or self.when):
+        if ADMIN in self.roles and (terms or self.deny or self.when or self.effect):
             raise ValueError(f"{ADMIN} holds every grant, and cannot be restricted")
         if any("*" in name for name in (*self.roles, *(self.tenants or ()))):
             raise ValueError("roles and tenants are names, not globs; with no `tenant`, all are meant")
@@ -103,16 +104,20 @@ class Grant(Entry):
     def reads_arguments(self) -> bool:
         return self.when is not None and "args" in names_in(self.when)["variables"]
 
-    def covers(self, tool_id: str) -> bool:
+    def names(self, tool_id: str) -> bool:
         return bool(self.tools and self._pattern.match(tool_id))
+
+    def covers(self, tool: Tool) -> bool:
+        return self.names(tool.id) and self.effect in (None, "write" if tool.writes else "read")
 
 
 def grant_faults(grant: Grant, tools: Collection[Tool]) -> Iterator[Fault]:
     """A tool may be registered later, so only a near miss of a known name counts as a mistake."""
-    covered = [tool for tool in tools if grant.covers(tool.id)]
+    named = [tool for tool in tools if grant.names(tool.id)]
+    covered = list(filter(grant.covers, named))
     for index, name in enumerate(grant.tools):
         pattern = re.compile(translate(name))
-        if not any(pattern.match(tool.id) for tool in covered):
+        if not any(pattern.match(tool.id) for tool in named):
             known = {f"{tool.id.rpartition('.')[0]}.*" if "*" in name else tool.id for tool in tools}
             # `report1` is no misspelling of `report2`.
             if is_typo(_unnumbered(name), set(map(_unnumbered, known))):

@@ -57,9 +57,9 @@ class Policy:
     def _visible(self, granting: tuple[PolicyEntry, ...], barring: tuple[PolicyEntry, ...]) -> frozenset[str]:
         return frozenset(
             tool_id
-            for tool_id in self.catalog.by_id
-            if any(clause.grant.covers(tool_id) for clause in granting)
-            and not any(clause.grant.covers(tool_id) for clause in barring)
+            for tool_id, tool in self.catalog.by_id.items()
+            if any(clause.grant.covers(tool) for clause in granting)
+            and not any(clause.grant.covers(tool) for clause in barring)
         )
 
 
@@ -110,8 +110,10 @@ class Access:
         if self.withholds(tool_id):
             return False
         grants = [clause.grant for clause in self._clauses if clause.grant.teach]
+        tool = self._policy.catalog.by_id.get(tool_id or "")
         return self.is_admin or any(
-            not (tool_id and one.tools) or one.covers(tool_id or "") for one in grants
+            not (tool_id and one.tools) or (one.covers(tool) if tool else one.names(tool_id))
+            for one in grants
         )
 
     @property
@@ -132,17 +134,17 @@ class Access:
         return conditional or any(clause.reads_arguments or clause.grant.pin for clause in clauses)
 
     def clauses(self, tool: Tool) -> list[PolicyEntry]:
-        return [clause for clause in self._clauses if clause.grant.covers(tool.id)]
+        return [clause for clause in self._clauses if clause.grant.covers(tool)]
 
     def require(self, tool: Tool) -> None:
         """The first layer: which tools. Raises `Denied`."""
         if tool.id in self.tools:
             return
         for clause, reason in self._bars.items():
-            if clause.grant.covers(tool.id):
+            if clause.grant.covers(tool):
                 raise Denied(NOT_GRANTED, clause.place, reason)
         for clause in self._unmet:
-            if clause.grant.covers(tool.id) and not clause.grant.deny:
+            if clause.grant.covers(tool) and not clause.grant.deny:
                 raise Denied(NOT_GRANTED, clause.place, f"`{clause.grant.when}` is false")
         raise Denied(NOT_GRANTED, None, "no entry grants this tool to the caller's roles and tenant")
 

@@ -16,6 +16,7 @@ from reach_router.core.plan import Plan
 from reach_router.core.runs import Job, JobError, PlanResult
 
 if TYPE_CHECKING:
+    from reach_router.catalog.functions import tool
     from reach_router.execution.connectors.base import Call, Connector
     from reach_router.execution.failure import CallFailed
     from reach_router.interfaces.remote.router import RemoteRouter
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Call", "CallFailed", "Caller", "Connector", "Decision", "InputError", "Job", "JobError", "ModelError",
     "Plan", "PlanResult", "ProjectError", "ReachError", "RemoteRouter", "Result", "Router", "ServerError",
-    "StorageError",
+    "StorageError", "tool",
 ]  # fmt: skip
 
 # Imported on first use, so that `reach --help` imports no model runtime.
@@ -34,6 +35,7 @@ _MODULES = {
     "Connector": "execution.connectors.base",
     "RemoteRouter": "interfaces.remote.router",
     "Router": "router",
+    "tool": "catalog.functions",
 }
 
 

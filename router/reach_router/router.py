@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from datetime import datetime
 from functools import partial
@@ -46,7 +46,7 @@ class Router:
 
     def __init__(
         self,
-        tools: Iterable[Mapping[str, Any] | Tool] = (),
+        tools: Iterable[Mapping[str, Any] | Tool | Callable[..., Any]] = (),
         *,
         synonyms: Iterable[Mapping[str, Any]] = (),
         rules: Iterable[Mapping[str, Any]] = (),
@@ -304,8 +304,8 @@ class Router:
         run = partial(self.run_plan, idempotency_key=idempotency_key, traceparent=traceparent, hops=hops)
         return await in_thread(partial(run, plan, inputs, now=now, caller=caller), daemon=False)
 
-    def register(self, tool: Mapping[str, Any] | Tool) -> Tool:
-        """Add a tool, or replace a registered one. A project stores it in its database."""
+    def register(self, tool: Mapping[str, Any] | Tool | Callable[..., Any]) -> Tool:
+        """Add a tool or typed function, or replace a registered one. A project stores it in its database."""
         return self._live.register(tool)
 
     def unregister(self, tool: str) -> None:

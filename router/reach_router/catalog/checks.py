@@ -31,7 +31,7 @@ _EXECUTION_KEYS = frozenset(
     | {"send", "body", "contentType", "credentials", "command", "args", "env", "cwd", "tool"}
     | {"tables", "maxRows"}
 )
-_CONNECTOR_KEYS = {"sql": {"url", "query", "seed", "tables", "maxRows"}, "python": {"function"}}
+_CONNECTOR_KEYS = {"sql": {"url", "query", "seed", "tables", "maxRows"}, "python": {"function", "convert"}}
 _STARTS_AS_QUERY = re.compile(r"[\s(]*(select|with|values)\b", re.IGNORECASE)
 _MAY_WRITE = re.compile(r";|\b(insert|update|delete|merge|replace|into|share)\b", re.IGNORECASE)
 

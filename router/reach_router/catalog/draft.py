@@ -12,12 +12,14 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.checks import Fault, no_such_parameter, parameter_names, tool_faults
 from reach_router.catalog.entries import Model, validate
 from reach_router.catalog.files import Key, Place
+from reach_router.catalog.functions import definition_of
 from reach_router.catalog.grants import Grant, grant_faults
 from reach_router.catalog.lookups import by_tool, lookup_faults
 from reach_router.catalog.older_schemas import modernized
 from reach_router.catalog.plans import NamedPlan, named_plan
 from reach_router.catalog.schema import Parameter
 from reach_router.catalog.sentences import compile_regex, compile_sentence
+from reach_router.catalog.servers import McpServer
 from reach_router.catalog.spelling import Tools, as_meant, entry_of, respelled
 from reach_router.catalog.tables import Lookup, Meaning, Rule, RuleTest, Synonym
 from reach_router.catalog.tool import Tool
@@ -33,6 +35,7 @@ class Draft:
 
     limits: Limits
     tools: dict[str, tuple[Tool, Place]] = field(default_factory=dict)
+    servers: dict[str, tuple[McpServer | None, Place]] = field(default_factory=dict)
     synonyms: list[tuple[Synonym, Place]] = field(default_factory=list)
     lookups: list[tuple[Lookup, Place]] = field(default_factory=list)
     rules: list[tuple[Rule, Place]] = field(default_factory=list)
@@ -52,6 +55,11 @@ class Draft:
         if len(self.tools) >= self.limits.tools:
             cause = f"more than the limit of {self.limits.tools:,} tools (limits.tools)"
             raise ProjectError([*self.problems, Problem(place.document.name, None, cause)])
+        try:
+            data = definition_of(data) if callable(data) else data
+        except ValueError as error:
+            self.problems.append(place.problem(str(error)))
+            return None
         tool = validate(Tool, data, place, self.problems)
         if tool is None:
             written = data.get("function", data) if isinstance(data, dict) else None

@@ -1,7 +1,7 @@
 """A catalogue that changes while it serves: each change builds the next snapshot, and then swaps."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from reach_router.catalog.draft import Draft
 from reach_router.catalog.entries import detached
 from reach_router.catalog.files import Document, Place
+from reach_router.catalog.functions import can_be_stored
 from reach_router.catalog.grants import Grant
 from reach_router.catalog.project import DATABASE_FILE, Project, Stamp, read_project
 from reach_router.catalog.salvage import salvaged_policy
@@ -28,6 +29,10 @@ if TYPE_CHECKING:
     from reach_router.storage.redis import Redis
 
 _REGISTERED = Place(Document("registered tool"))
+_NOT_STORED = (
+    "%s is not stored, and lasts as long as this router: no other process could import its function. "
+    "To store it, define it at the top of a module in the project's folder"
+)
 
 logger = logging.getLogger("reach_router")
 
@@ -62,6 +67,7 @@ class LiveCatalog:
         self._redis: Redis | None = None
         self._opening = Lock()
         self._changing = Lock()
+        self._unstored: dict[str, Tool] = {}  # functions that only this process has
         self._refused: tuple[int, ProjectError] | None = None  # a revision that does not load here
         self._etcd: EtcdMirror | None = None
         self._joiner: Joiner | None = None
@@ -109,7 +115,7 @@ class LiveCatalog:
         if self._etcd:
             self._etcd.close()
 
-    def register(self, definition: Mapping[str, Any] | Tool) -> Tool:
+    def register(self, definition: Mapping[str, Any] | Tool | Callable[..., Any]) -> Tool:
         tool = self.parse(definition)
         with self._changing:
             draft = self._without(tool.id)
@@ -149,7 +155,7 @@ class LiveCatalog:
             if problems := self._etcd_problems:
                 raise ProjectError(problems)
 
-    def parse(self, definition: Mapping[str, Any] | Tool) -> Tool:
+    def parse(self, definition: Mapping[str, Any] | Tool | Callable[..., Any]) -> Tool:
         trial = Draft(self._read.settings.limits)
         tool = trial.add_tool(detached(definition), _REGISTERED)
         if tool is None or trial.problems:
@@ -221,7 +227,12 @@ class LiveCatalog:
     def _store(self, tool_id: str, tool: Tool | None) -> None:
         from reach_router.storage import registrations
 
-        revision, known = registrations.store(self.database, tool_id, tool), self._registered
+        stored = tool if tool and can_be_stored(tool) else None
+        revision, known = registrations.store(self.database, tool_id, stored), self._registered
+        self._unstored.pop(tool_id, None)
+        if tool and not stored:
+            self._unstored[tool_id] = tool
+            logger.warning(_NOT_STORED, tool_id)
         if self.redis:
             self.redis.announce("registration")
         others = {name: one for name, one in known.definitions.items() if name != tool_id}
@@ -282,7 +293,7 @@ class LiveCatalog:
         from reach_router.storage import registrations
 
         revision = registrations.revision(self.database)  # first, so that it is never the newer
-        return _Registered(revision, registrations.registered(self.database))
+        return _Registered(revision, {**registrations.registered(self.database), **self._unstored})
 
     def _without(self, tool_id: str) -> Draft:
         if place := self.file_of(tool_id):

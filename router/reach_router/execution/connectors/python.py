@@ -3,8 +3,9 @@
 import asyncio
 import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from copy import deepcopy
+from functools import partial
 from hashlib import sha256
 from importlib import import_module, invalidate_caches
 from importlib.machinery import PathFinder
@@ -15,6 +16,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from pydantic import ValidationError
+
+from reach_router.catalog.functions import FunctionExecution
+from reach_router.catalog.signature import Signature
 from reach_router.execution.connectors.base import Call, Connector, Options
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.replies import encode
@@ -23,6 +28,47 @@ from reach_router.execution.threads import in_thread
 
 class _Options(Options):
     function: str
+    convert: bool = False
+
+
+class _Function:
+    """With `convert`, it is given the dates, enums and models that its annotations name."""
+
+    def __init__(self, function: Callable[..., Any], convert: bool, call: Call) -> None:
+        self._function = function
+        try:
+            self._signature = Signature(function) if convert else None
+        except ValueError as error:
+            raise call.misconfigured(str(error)) from None
+
+    def run(self, call: Call) -> Any:
+        try:
+            positional, keywords = self._arguments(call)
+            value = self._function(*positional, **keywords)
+            if inspect.iscoroutine(value) or isinstance(value, AsyncIterator):
+                value = asyncio.run(
+                    _awaited(value, call)
+                )  # on a loop of its own, where blocking holds up nobody
+            if isinstance(value, Iterator):
+                return list(takewhile(_Rows(call).admit, value))
+            return value
+        except CallFailed:
+            raise
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            raise CallFailed("business", type(error).__name__, detail=str(error)) from error
+
+    def _arguments(self, call: Call) -> tuple[list[Any], dict[str, Any]]:
+        arguments = _needed_defaults(self._function, call) | call.arguments
+        if self._signature is None:
+            return [], deepcopy(arguments)
+        try:
+            return self._signature.bind(arguments)
+        except ValidationError as error:  # of a validator, which no schema can state
+            fault = error.errors()[0]
+            name = ".".join(map(str, fault["loc"]))
+            raise CallFailed(
+                "invalid_arguments", f"{name} is refused", detail=fault["msg"], refused=True
+            ) from None
 
 
 class PythonConnector(Connector):
@@ -31,26 +77,42 @@ class PythonConnector(Connector):
     takes_credentials = False
 
     def __init__(self) -> None:
-        self._functions: dict[str, Callable[..., Any]] = {}
+        self._functions: dict[_Options, tuple[object, _Function]] = {}
 
     async def send(self, call: Call) -> Any:
-        reference = call.options(_Options).function
-        if reference not in self._functions:
+        options = call.options(_Options)
+        given = call.execution.target if isinstance(call.execution, FunctionExecution) else None
+        key = options.model_copy(update={"function": call.tool.id}) if given else options
+        known = self._functions.get(key)
+        if known is None or known[0] is not given:  # a tool may be registered again, with another function
             with call.connecting(slow=True):
-                self._functions[reference] = await in_thread(lambda: _load(reference, call))
-        return await in_thread(lambda: _run(self._functions[reference], call))
+                function = given or await in_thread(lambda: _load(options.function, call))
+                known = self._functions[key] = given, _Function(function, options.convert, call)
+        return await in_thread(partial(known[1].run, call))
 
 
-def _run(function: Callable[..., Any], call: Call) -> Any:
-    try:
-        value = function(**deepcopy(_needed_defaults(function, call) | call.arguments))
-        if inspect.iscoroutine(value):
-            value = asyncio.run(value)  # on a loop of its own, where blocking holds up nobody else
-        return _listed(value, call) if isinstance(value, Iterator) else value
-    except CallFailed:
-        raise
-    except (Exception, SystemExit, asyncio.CancelledError) as error:
-        raise CallFailed("business", type(error).__name__, detail=str(error)) from error
+class _Rows:
+    """Ends a generator's rows when nobody waits for them, or they are too many."""
+
+    def __init__(self, call: Call) -> None:
+        self._call, self._size = call, 0
+
+    def admit(self, row: Any) -> bool:
+        self._size += len(encode(row, self._call)) + 1
+        if self._size > self._call.max_bytes:
+            raise self._call.too_large()
+        return not self._call.attempt.abandoned.is_set()
+
+
+async def _awaited(value: Any, call: Call) -> Any:
+    if not isinstance(value, AsyncIterator):
+        return await value
+    rows, kept = _Rows(call), []
+    async for row in value:
+        if not rows.admit(row):
+            break
+        kept.append(row)
+    return kept
 
 
 def _needed_defaults(function: Callable[..., Any], call: Call) -> dict[str, Any]:
@@ -68,16 +130,6 @@ def _needed_defaults(function: Callable[..., Any], call: Call) -> dict[str, Any]
         and one.default is one.empty
         and one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY)
     }
-
-
-def _listed(items: Iterator[Any], call: Call) -> list[Any]:
-    kept, size = [], 0
-    for item in takewhile(lambda _: not call.attempt.abandoned.is_set(), items):
-        kept.append(item)
-        size += len(encode(item, call)) + 1
-        if size > call.max_bytes:
-            raise call.too_large()
-    return kept
 
 
 def _load(reference: str, call: Call) -> Callable[..., Any]:

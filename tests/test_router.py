@@ -25,7 +25,7 @@ def test_the_public_names():
     assert reach_router.__all__ == [
         "Call", "CallFailed", "Caller", "Connector", "Decision", "InputError", "Job", "JobError",
         "ModelError", "Plan", "PlanResult", "ProjectError", "ReachError", "RemoteRouter", "Result", "Router",
-        "ServerError", "StorageError",
+        "ServerError", "StorageError", "tool",
     ]  # fmt: skip
     assert set(reach_router.__all__) <= set(dir(reach_router))
     assert " ".join(Caller.model_fields) == "agent tenant roles conversation"
@@ -94,6 +94,8 @@ def test_the_public_commands():
         "import": "",
         "rules": "",
         "templates": "",
+        "tools": "",
+        "examples": "",
         **dict.fromkeys(["policy", "approvals", "audit", "plan", "jobs", "storage", "etcd"], ""),
         "fetch": "reference --project --json --as --agent --tenant --offset --limit --where --fields",
         "feedback": "request_id --project --json --as --agent --tenant --correct --tool --arguments --text"
@@ -111,7 +113,12 @@ def test_the_public_subcommands():
         for name, command in getattr(groups[group], "commands", {}).items()
     } == {
         "import openapi": "source --project --json --name --prefix --base-url --encoding --dry-run",
-        "import mcp": "source --project --json --name --prefix --auth --env --timeout --encoding --dry-run",
+        "import mcp": "source --project --json --name --prefix --auth --env --server --timeout --encoding"
+        " --dry-run",
+        "tools mark-read": "tools --project --json",
+        "tools grant": "role tools --project --json",
+        "examples draft": "tools --project --json --count",
+        **dict.fromkeys(["examples list", "examples accept", "examples drop"], "which --project --json"),
         "import grpc": "source --project --json --name --prefix --base-url --read --auth --ca --cert --key"
         " --timeout --dry-run",
         "import rasa": "source --project --json --name --prefix --encoding --dry-run",

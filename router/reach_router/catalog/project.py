@@ -16,6 +16,7 @@ from pydantic_settings import SettingsError
 from reach_router.catalog.draft import Draft
 from reach_router.catalog.entries import detached, explain, unknown_key
 from reach_router.catalog.files import Document, Place, read_text
+from reach_router.catalog.server_table import add_servers, join_servers
 from reach_router.catalog.synonym_table import TABLES, add_synonym_rows
 from reach_router.core.errors import Problem, ProjectError
 from reach_router.core.settings import Settings, StorageSettings
@@ -80,6 +81,7 @@ def read_project(path: str | os.PathLike[str], pending: Mapping[str, str] | None
     is_trial, pending = pending is not None, pending or {}
     for file, name in project_files(folder, pending):
         add_file(draft, name, partial(_text, file, name, pending.get(name)))
+    join_servers(draft)
     draft.passed_over += _unread_files(folder, draft)
     for notice in () if is_trial else draft.passed_over[:_MOST_WARNINGS]:
         _warn_once(folder, notice)
@@ -242,9 +244,10 @@ def _add_tools(draft: Draft, data: Any, place: Place) -> None:
         draft.add_tool(data, place)
         return
     if isinstance(data, dict):
-        for key in data.keys() - {"tools", *_PAGING_KEYS}:
-            draft.problems.append(place.at(key).problem(unknown_key(key, ["tools"])))
+        for key in data.keys() - {"tools", "servers", *_PAGING_KEYS}:
+            draft.problems.append(place.at(key).problem(unknown_key(key, ["tools", "servers"])))
             draft.tools_incomplete |= "tools" not in data
+        add_servers(draft, data.get("servers"), place.at("servers"))
         data, place = data.get("tools"), place.at("tools")
     for entry, where in _entries(draft, data, place, "tools"):
         draft.add_tool(entry, where)

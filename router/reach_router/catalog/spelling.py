@@ -10,6 +10,7 @@ from reach_router.catalog.entries import Model, validate
 from reach_router.catalog.files import Key, Place
 from reach_router.catalog.grants import Grant
 from reach_router.catalog.schema import Parameter
+from reach_router.catalog.servers import McpServer
 from reach_router.catalog.tables import Rule, RuleTest, Synonym
 from reach_router.catalog.tool import Tool
 from reach_router.core.errors import Problem
@@ -62,6 +63,8 @@ def _is_text(entry: Any, path: Path, tools: Tools) -> bool:
             return key in _WORDS_OF_EXECUTION
         case Tool(), (key, *_):
             return key in ("tool", "name", "id", "title", "version", "owner", "tags", "negativeExamples")
+        case McpServer(), (key, *_):
+            return key in _WORDS_OF_EXECUTION
         case Synonym(), ("value",):
             return any(
                 leaf.types == {"string"} for leaf in _leaves(_named(entry.tool, tools), entry.parameter)

@@ -156,6 +156,11 @@ class Tool(Entry):
     def writes(self) -> bool:
         return self.effect != "read"
 
+    @property
+    def states_effect(self) -> bool:
+        """If not, it counts as a write only because nobody has said."""
+        return "effect" in self.model_fields_set
+
     @cached_property
     def validator(self) -> jsonschema_rs.Validator:
         return compile_schema(self.parameters)

@@ -19,7 +19,7 @@ _ENDPOINTS: dict[str, type[Endpoint]] = {"grpc": GrpcEndpoint, "kafka": KafkaClu
 # No user, escape or placeholder: parsers agree on a host as plain as this.
 _HOST = r"(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(?::[0-9]{1,5})?"
 _LOCAL_KEYS = {
-    "mcp": ("command", "args", "cwd", "env"),
+    "mcp": ("command", "args", "cwd", "env", "server"),
     "sql": ("seed",),
     "grpc": ("descriptors", "tls"),
     "kafka": ("tls",),
@@ -42,7 +42,9 @@ def check_reach(tool: Tool, allowed: RegistrationSettings, folder: Path) -> None
     for form in [options, *([options | batch.execution] if batch else [])]:
         for key in _LOCAL_KEYS.get(kind, ()):
             if key in form:
-                raise _only_in_files("a stdio mcp tool" if kind == "mcp" else f"a tool with `{key}`")
+                raise _only_in_files(
+                    "a stdio mcp tool" if kind == "mcp" and key != "server" else f"a tool with `{key}`"
+                )
         _check_credentials([tool.execution.auth, *_names(form.get("credentials"))], allowed)
         url = str(form.get("url", ""))
         if kind == "sql":

@@ -28,6 +28,8 @@ class Imported:
     source: Path | str  # a file or folder, or else a server
     name: str  # proposed for the files that are written
     title: str = ""  # what the source calls itself
+    server: Json = field(default_factory=dict)  # a live MCP server, as it is written under `servers`
+    prefix: str = ""  # of the ids, for a source whose name is its own: one of a client's servers
     tools: dict[str, Json] = field(default_factory=dict)  # by id, as they are written to `index/`
     synonyms: list[Json] = field(default_factory=list)
     paths: dict[str, str] = field(default_factory=dict)  # of HTTP tools, below their server's URL

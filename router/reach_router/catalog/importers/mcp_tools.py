@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from reach_router.catalog.files import Place
 from reach_router.catalog.importers.imported import (
     Imported,
     Json,
@@ -11,7 +12,6 @@ from reach_router.catalog.importers.imported import (
     as_words,
     filled,
     mapping,
-    read_document,
 )
 from reach_router.catalog.importers.references import References
 from reach_router.catalog.importers.schemas import SchemaReader, truth
@@ -20,9 +20,8 @@ from reach_router.core.errors import InputError
 from reach_router.core.settings import Limits
 
 
-def read_saved_tools(path: Path, limits: Limits, encoding: str | None = None) -> Imported:
+def read_saved_tools(path: Path, written: Any, place: Place, limits: Limits) -> Imported:
     """A bare list, the result of `tools/list`, or the JSON-RPC reply around it."""
-    written, place = read_document(path, encoding)
     imported = Imported("mcp", path, path.stem)
     for key in ("result", "tools"):
         if isinstance(written, dict) and key in written:
@@ -30,17 +29,16 @@ def read_saved_tools(path: Path, limits: Limits, encoding: str | None = None) ->
                 imported.notes.append("this is one page of a longer list; import the live server for all")
             written, place = written[key], place.at(key)
     if not isinstance(written, list):
-        raise InputError(f"{path}: not a list of MCP tools, nor a reply to tools/list")
+        raise InputError(f"{path}: not a client's `mcpServers` or `servers`, and not a list of MCP tools")
     for index, entry in enumerate(written):
         try:
-            add_tool(imported, entry, None, limits)
+            add_tool(imported, entry, limits)
         except UnusableError as error:
             imported.skipped.append(str(place.at(index).problem(str(error))))
     return imported
 
 
-def add_tool(imported: Imported, written: Any, server: Json | None, limits: Limits) -> None:
-    """`server` is the part of `execution` that all the tools of a live server share."""
+def add_tool(imported: Imported, written: Any, limits: Limits) -> None:
     entry = mapping(written)
     name = str(entry.get("name") or "").strip()
     if not name:
@@ -57,7 +55,7 @@ def add_tool(imported: Imported, written: Any, server: Json | None, limits: Limi
         "effect": _effect(hints),
         "parameters": schema,
         "outputSchema": entry.get("outputSchema"),
-        "execution": server and server | {"tool": name},
+        "execution": imported.server and {"type": "mcp", "tool": name},
     }
     with suppress(UnusableError):
         imported.add(filled(tool), limits)
@@ -75,7 +73,7 @@ def _effect(hints: Json) -> str | None:
         return "read"
     if truth(hints.get("idempotentHint")):
         return "idempotent"
-    return None if read_only is None else "write"
+    return None if read_only is None and not truth(hints.get("destructiveHint")) else "write"
 
 
 def _repaired(schema: Any) -> Json:

@@ -1,7 +1,9 @@
 """Merging an import into the files that hold its tools and synonyms."""
 
+import json
 from dataclasses import dataclass, field
 from fnmatch import filter as glob_filter
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +25,17 @@ class Update:
     """What an import changes. Nothing is written until `texts` are saved."""
 
     name: str
+    tools: list[str] = field(default_factory=list)  # all of the source's
     added: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
     changed: dict[str, list[MergeChange]] = field(default_factory=dict)  # by tool id
     synonyms: list[MergeChange] = field(default_factory=list)
+    server: list[MergeChange] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)  # by file name
+    private_files: list[str] = field(default_factory=list)  # of `.reach/`, which are written apart
 
 
 class Merger:
@@ -44,7 +49,9 @@ class Merger:
         self._own = f"index/{update.name}.yaml"
         self._files: dict[str, EditedFile] = {}
 
-    def run(self) -> None:
+    def run(self, server: Json) -> None:
+        if server:
+            self._merge_server(server)
         for tool_id in list(self._record.tools):
             if tool_id in self._draft.tools:
                 self._update_tool(tool_id)
@@ -60,6 +67,22 @@ class Merger:
             self._list(self._own, "tools").remove(entry)
         self._merge_synonyms()
         self._update.texts = {name: file.text() for name, file in self._files.items() if file.changed}
+
+    def _merge_server(self, new: Json) -> None:
+        name = self._update.name
+        self._record.server = {key: _digest(value) for key, value in new.items()}
+        if name not in self._draft.servers:
+            file = self._file(self._own)
+            # As a list, the file has no place for a server.
+            written = {"tools": file.data} if isinstance(file.data, list) else file.data or {}
+            file.data = {"servers": None} | written
+            file.data["servers"] = mapping(written.get("servers")) | {name: new}
+            return
+        place = self._draft.servers[name][1]
+        servers = self._file(place.document.name).at(place.path[:-1])
+        values = {_digest(value): value for side in (servers[name], new) for value in side.values()}
+        base = {key: values.get(digest, digest) for key, digest in self._earlier.server.items()}
+        servers[name] = merge_keys(base, servers[name], new, self._update.server, ())
 
     def _add_tool(self, tool_id: str) -> None:
         # Deleting one tool is an edit, while deleting the whole file asks for a fresh start.
@@ -165,6 +188,10 @@ class Merger:
         entries: list[Any] = file.data.get(key) or []
         file.data[key] = entries
         return entries
+
+
+def _digest(value: Any) -> str:
+    return sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
 def _synonym_label(entry: Json) -> str:

@@ -15,6 +15,8 @@ from reach_router.core.errors import InputError
 _LONGEST_FILE_STEM = 80  # well within any file system's limit
 _SUFFIX = ".imported"
 
+CONFIGURED = "mcpServers: "  # before a server's name, as its source, whichever client's file lists it
+
 
 class ImportRecord(BaseModel):
     """What an import last wrote. In `index/`, so that it is committed with the files that it describes."""
@@ -25,6 +27,8 @@ class ImportRecord(BaseModel):
     prefix: str = ""
     base_url: str = ""
     ids: dict[str, str] = {}  # the id that each generated one was given
+    server: dict[str, str] = {}  # a digest for each key, so that the command stands in one place
+    granted: list[str] = []  # to the client's role
     tools: dict[str, dict[str, Any]] = {}
     synonyms: list[dict[str, Any]] = []
 
@@ -71,6 +75,10 @@ def choose_name(imported: Imported, records: dict[str, ImportRecord], project: P
         if record.source == source_of(imported.source, folder):
             return name
     for name, record in alike.items():
+        if imported.prefix not in ("", record.prefix):  # a client may start one program under two names
+            continue
+        if imported.prefix and record.source.startswith(CONFIGURED):
+            continue
         earlier = _contents(record.tools, record.synonyms, record.prefix)
         contents = _contents(
             {record.ids.get(key, key): tool for key, tool in imported.tools.items()}, imported.synonyms, ""
@@ -79,11 +87,13 @@ def choose_name(imported: Imported, records: dict[str, ImportRecord], project: P
         if record.title == imported.title and 2 * len(earlier & contents) > len(earlier):
             return name
     name = re.sub(r"[^\w-]+", "-", imported.name).strip("-")[:_LONGEST_FILE_STEM] or imported.kind
-    ids = {*imported.tools, *imported.readable.values()}
+    ids = {imported.prefix + key for key in (*imported.tools, *imported.readable.values())}
     homes = {place.document.name for key, (_, place) in project.draft.tools.items() if key in ids}
     if name not in records and imported.kind != "csv" and f"index/{name}.yaml" in homes:  # the record is lost
         return name
-    return unused(name, {*records, *(path.stem for path in folder.glob("index/*.yaml"))})
+    return unused(
+        name, {*records, *project.draft.servers, *(path.stem for path in folder.glob("index/*.yaml"))}
+    )
 
 
 def _contents(tools: dict[str, Json], synonyms: list[Json], prefix: str) -> set[tuple[str, str]]:

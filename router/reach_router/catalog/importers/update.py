@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from reach_router.catalog.importers.client_role import grant_reads
 from reach_router.catalog.importers.credential import wanted
 from reach_router.catalog.importers.imported import Imported, Json, check_server_url, mapping
 from reach_router.catalog.importers.merger import Merger, Update
@@ -16,6 +17,7 @@ from reach_router.catalog.importers.record import (
     source_of,
 )
 from reach_router.catalog.project import Project, read_project
+from reach_router.catalog.servers import SERVER_NAME
 from reach_router.core.errors import InputError, ProjectError
 
 
@@ -44,7 +46,7 @@ def plan_update(
         raise InputError(
             f"{imported.source}: an escape such as \\ud800 stands for half a character; remove it"
         )
-    if name is not None and not re.fullmatch(r"\w[\w.-]{0,99}", name):
+    if name is not None and not SERVER_NAME.fullmatch(name):
         raise InputError(f"--name takes letters, digits and . _ -, not {name!r}")
     if prefix and not re.fullmatch(r"[\w.:/@-]{1,40}", prefix):
         raise InputError(f"--prefix takes up to 40 letters, digits and . _ - : / @, not {prefix!r}")
@@ -54,6 +56,7 @@ def plan_update(
     records = read_records(folder)
     name = name or choose_name(imported, records, project, folder)
     blank = ImportRecord(kind=imported.kind, source=source_of(imported.source, folder), title=imported.title)
+    blank.prefix = imported.prefix
     earlier = records.get(name, blank)
     if earlier.kind != imported.kind:
         raise InputError(f"{name} was imported from {earlier.kind}; give this import another --name")
@@ -63,15 +66,17 @@ def plan_update(
     update = Update(name, skipped=list(imported.skipped), notes=list(imported.notes))
     record.ids = _chosen_ids(imported, records.get(name), record.prefix, project, f"index/{name}.yaml")
     _fill(record, imported, update)
-    Merger(project, folder, earlier, record, update).run()
+    Merger(project, folder, earlier, record, update).run(imported.server)
+    update.tools = list(record.tools)
+    if imported.server:
+        update.texts |= grant_reads(project, name, earlier, record)
     if imported.paths:
         update.notes += wanted((mapping(tool.get("execution")) for tool in record.tools.values()), project)
     update.notes += _shared_credentials(record, earlier, project)
     if record != records.get(name):
-        update.texts[record_file(name)] = (
-            record.model_dump_json(indent=1, exclude=None if record.ids else {"ids"}) + "\n"
-        )
-    _check(update, project, folder)
+        empty = {key for key in ("ids", "server", "granted") if not getattr(record, key)}
+        update.texts[record_file(name)] = record.model_dump_json(indent=1, exclude=empty) + "\n"
+    check_change(update.texts, project, "the import")
     return update
 
 
@@ -99,6 +104,8 @@ def _fill(record: ImportRecord, imported: Imported, update: Update) -> None:
     for tool_id, written in imported.tools.items():
         own_id = record.prefix + record.ids.get(tool_id, tool_id)
         tool = record.tools[own_id] = written | {"tool": own_id}
+        if imported.server:
+            tool["execution"] = {"type": "mcp", "server": update.name} | tool["execution"]
         if path := imported.paths.get(tool_id):
             tool["execution"] = _http_execution(tool["execution"], path, record)
             homeless += not re.match(r"https?://[^{}]+$", tool["execution"]["url"].removesuffix(path))
@@ -135,17 +142,15 @@ def _shared_credentials(record: ImportRecord, earlier: ImportRecord, project: Pr
     ]
 
 
-def _check(update: Update, before: Project, folder: Path) -> None:
-    """Problems that were there before are not the import's: a rule may name a registered tool."""
-    if not update.texts:
+def check_change(texts: dict[str, str], before: Project, what: str) -> None:
+    """Problems that were there before are not the change's: a rule may name a registered tool."""
+    if not texts:
         return
     known = {(problem.file, problem.cause.partition(";")[0]) for problem in before.draft.all_problems()}
     problems = [
         str(problem)
-        for problem in read_project(folder, pending=update.texts).draft.all_problems()
+        for problem in read_project(before.folder or Path(), pending=texts).draft.all_problems()
         if (problem.file, problem.cause.partition(";")[0]) not in known
     ]
     if problems:
-        raise InputError(
-            "\n".join(["the import would break the project, so nothing was written:", *problems])
-        )
+        raise InputError("\n".join([f"{what} would break the project, so nothing was written:", *problems]))

@@ -2,33 +2,46 @@
 
 import asyncio
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx2
 from mcp import Client, types
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from pydantic import ConfigDict, Field
 
+from reach_router.catalog.server_secrets import SECRET_NAME, Launch, MissingValue, ServerSecrets, secret_parts
+from reach_router.catalog.servers import SERVER_NAME, McpServer
 from reach_router.execution.connectors.base import Call, Connector, Options
 from reach_router.execution.connectors.mcp_transports import (
     Interrupted,
     Link,
     TooLarge,
     over_http,
+    over_sse,
     over_stdio,
 )
 from reach_router.execution.connectors.processes import ProcessOptions, without_variables
 from reach_router.execution.connectors.streams import structured
+from reach_router.execution.credentials import Secret
 from reach_router.execution.failure import CallFailed
 
 
-class _Server(ProcessOptions):
-    url: str | None = None
-    command: str | tuple[str, ...] = ()
-    args: tuple[str, ...] = ()
+class _Options(McpServer):
+    """Of a tool. With `server`, the keys of that server have been put beside its own."""
 
-    @property
-    def words(self) -> list[str]:
-        return [*([self.command] if isinstance(self.command, str) else self.command), *self.args]
+    model_config = ConfigDict(extra="ignore")
+
+    server: str | None = Field(default=None, pattern=f"^{SERVER_NAME.pattern}$")
+
+    def launch(self, call: Call) -> Launch:
+        if self.server is None:
+            return Launch(self.words, self.cwd, {}, self.url, {}, frozenset())
+        try:
+            return ServerSecrets.read(call.folder, self.server).launch(self)
+        except MissingValue as error:
+            raise call.misconfigured(str(error)) from None
 
 
 class _Shape(Options):
@@ -38,18 +51,44 @@ class _Shape(Options):
 class _Session:
     """The SDK's client must be entered and left by one task, so each has a task of its own."""
 
-    def __init__(self, call: Call, server: _Server) -> None:
+    def __init__(self, call: Call, options: _Options, launch: Launch) -> None:
+        self.options, self.launch = options, launch
         self.link = Link()
         self.client: Client | None = None
         self.error: Exception | None = None
         self.settled = asyncio.Event()
-        self.task = asyncio.create_task(self._hold(call, server))
+        self._calls = 0
+        self._retired = False
+        self.task = asyncio.create_task(self._hold(call))
 
-    async def _hold(self, call: Call, server: _Server) -> None:
-        if server.url:
-            transport = over_http(call, server.url, self.link)
+    @property
+    def process(self) -> ProcessOptions:
+        """With the variables that come from Reach's own environment."""
+        inherited = tuple(name for name in self.options.env if name not in self.launch.env)
+        return ProcessOptions(cwd=self.launch.cwd, env=inherited)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        self._calls += 1
+        try:
+            yield
+        finally:
+            self._calls -= 1
+            if self._retired:
+                self.retire()
+
+    def retire(self) -> None:
+        """It ends with the last of its calls."""
+        self._retired = True
+        if not self._calls:
+            self.link.ended.set()
+
+    async def _hold(self, call: Call) -> None:
+        if not self.launch.url:
+            transport = over_stdio(call, self.launch, self.process, self.link)
         else:
-            transport = over_stdio(call, server.words, server, self.link)
+            over = over_sse if self.options.transport == "sse" else over_http
+            transport = over(call, self.launch.url, self.link)
         try:
             async with (
                 asyncio.timeout(call.settings.execution.call_timeout_ms / 1000) as opening,
@@ -69,23 +108,36 @@ class McpConnector(Connector):
     """`type: mcp`: calls a tool of an MCP server."""
 
     def __init__(self) -> None:
-        self._current: dict[tuple[_Server, str | None], _Session] = {}
+        self._current: dict[tuple[_Options, str | None], _Session] = {}
         self._open: set[_Session] = set()
 
     def downstream(self, call: Call) -> str:
-        server = call.options(_Server)
-        if bool(server.url) == bool(server.command):
-            raise call.misconfigured("it needs either `url` or `command`")
-        if call.execution.auth and not server.url:
+        options = call.options(_Options)
+        if call.execution.auth and not options.url:
             raise call.misconfigured("`auth` goes with a `url`; a command is passed variables by `env`")
-        return super().downstream(call) if server.url else shlex.join(server.words)
+        if not options.url:
+            return shlex.join(options.words)
+        return options.server if options.server and "${" in options.url else super().downstream(call)
 
     async def send(self, call: Call) -> Any:
-        server = call.options(_Server)
+        options = call.options(_Options)
+        launch = options.launch(call)
+        for name, value in launch.headers.items():
+            for part in secret_parts(value) if SECRET_NAME.search(name) else ():
+                call.vault.hide(part)
+        try:
+            with call.connecting(slow=True):
+                secret = await call.secret(launch.url) if launch.url else None
+            session = self._session(call, options, launch)
+            with session.in_use():
+                return await self._send(call, session, secret)
+        except CallFailed as failure:
+            failure.args, failure.detail = (launch.scrub(str(failure)),), launch.scrub(failure.detail)
+            raise
+
+    async def _send(self, call: Call, session: _Session, secret: Secret | None) -> Any:
         with call.connecting(slow=True):
-            secret = await call.secret(server.url) if server.url else None
-            session = self._session(call, server)
-            session.link.headers = dict([secret.header]) if secret else {}
+            session.link.headers = session.launch.headers | dict([secret.header] if secret else [])
             await session.settled.wait()
         many = call.options(_Shape).many or (call.tool.output_schema or {}).get("type") == "array"
         name = str(call.execution.options.get("tool") or call.tool.id)
@@ -102,7 +154,9 @@ class McpConnector(Connector):
             raise failure from None
         if result.is_error:
             said = "\n".join(part.text for part in result.content if isinstance(part, types.TextContent))
-            raise CallFailed("business", f"{call.tool.id} failed", detail=without_variables(said, server))
+            raise CallFailed(
+                "business", f"{call.tool.id} failed", detail=without_variables(said, session.process)
+            )
         return _rows(result) if many else _data(result)
 
     async def close(self) -> None:
@@ -112,13 +166,18 @@ class McpConnector(Connector):
                 session.task.cancel()
         await asyncio.gather(*(session.task for session in self._open), return_exceptions=True)
 
-    def _session(self, call: Call, server: _Server) -> _Session:
-        key = server, call.execution.auth
-        if key not in self._current or self._current[key].link.ended.is_set():
-            session = self._current[key] = _Session(call, server)
-            self._open.add(session)
-            session.task.add_done_callback(lambda _: self._open.discard(session))
-        return self._current[key]
+    def _session(self, call: Call, options: _Options, launch: Launch) -> _Session:
+        """A server whose command or secrets have changed is started afresh."""
+        key = options, call.execution.auth
+        session = self._current.get(key)
+        if session and session.launch == launch and not session.link.ended.is_set():
+            return session
+        for other in [one for one in self._current if options.server and one[0].server == options.server]:
+            self._current.pop(other).retire()
+        session = self._current[key] = _Session(call, options, launch)
+        self._open.add(session)
+        session.task.add_done_callback(lambda _: self._open.discard(session))
+        return session
 
 
 def _failure(error: BaseException, call: Call, link: Link) -> CallFailed:

@@ -1,9 +1,9 @@
-"""MCP's two transports, with the limit on a reply that the SDK's own lack."""
+"""MCP's transports, with the limit on a reply that the SDK's own lack."""
 
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -12,10 +12,12 @@ from typing import Any
 import anyio
 import httpx2
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
+from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import INVALID_PARAMS, JSONRPCError, jsonrpc_message_adapter
 
+from reach_router.catalog.server_secrets import Launch
 from reach_router.execution.connectors.base import Call
 from reach_router.execution.connectors.http_status import status_failure
 from reach_router.execution.connectors.processes import ProcessOptions, kill, running, without_variables
@@ -46,10 +48,16 @@ class Interrupted(httpx2.RequestError):
 
 
 @asynccontextmanager
-async def over_stdio(call: Call, words: list[str], options: ProcessOptions, link: Link) -> AsyncIterator[Any]:
+async def over_stdio(call: Call, launch: Launch, options: ProcessOptions, link: Link) -> AsyncIterator[Any]:
     deliver, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
     outgoing, collect = anyio.create_memory_object_stream[SessionMessage]()
-    async with deliver, incoming, outgoing, collect, running(call, words, options) as process:
+    async with (
+        deliver,
+        incoming,
+        outgoing,
+        collect,
+        running(call, launch.words, options, launch.env) as process,
+    ):
         assert process.stdin and process.stdout and process.stderr
         complaint = asyncio.create_task(last_words(process.stderr))
         pumps = [
@@ -93,9 +101,6 @@ async def _write_lines(
 
 @asynccontextmanager
 async def over_http(call: Call, url: str, link: Link) -> AsyncIterator[Any]:
-    async def authorize(request: httpx2.Request) -> None:
-        request.headers.update(link.headers)
-
     async def inspect(response: httpx2.Response) -> None:
         status = response.status_code
         if response.request.method != "POST":
@@ -113,17 +118,49 @@ async def over_http(call: Call, url: str, link: Link) -> AsyncIterator[Any]:
         if status == HTTPStatus.BAD_REQUEST and in_session and _disowns_session(await response.aread()):
             response.status_code = 404  # as the specification has it, and the SDK expects
 
-    client = httpx2.AsyncClient(
-        headers={"Accept-Encoding": "identity"},
-        timeout=httpx2.Timeout(None, connect=call.settings.execution.connect_timeout_ms / 1000),
-        event_hooks={"request": [authorize], "response": [inspect]},
-        trust_env=False,
-    )
+    client = _client(call, link, inspect)
     transport = streamable_http_client(
         url, http_client=client, max_sse_event_size=2 * call.max_bytes, keep_open_on_network_error=True
     )
     async with client, transport as streams:
         yield streams
+
+
+@asynccontextmanager
+async def over_sse(call: Call, url: str, link: Link) -> AsyncIterator[Any]:
+    """The older transport, whose replies all come in one stream. The session ends with that."""
+
+    async def inspect(response: httpx2.Response) -> None:
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        if response.is_error:
+            link.ended.set()
+            raise Interrupted(status_failure("the MCP server", response.status_code, None))
+        if response.request.method == "GET" and response.is_success:
+            response.stream = _Lifeline(response.stream, link)
+        else:
+            response.stream = _Limited(response.stream, call.max_bytes)
+
+    def new_client(*_: Any, **__: Any) -> httpx2.AsyncClient:
+        return _client(call, link, inspect)
+
+    async with sse_client(
+        url, httpx_client_factory=new_client, max_sse_event_size=2 * call.max_bytes
+    ) as streams:
+        yield streams
+
+
+def _client(
+    call: Call, link: Link, inspect: Callable[[httpx2.Response], Awaitable[None]]
+) -> httpx2.AsyncClient:
+    async def authorize(request: httpx2.Request) -> None:
+        request.headers.update(link.headers)
+
+    return httpx2.AsyncClient(
+        headers={"Accept-Encoding": "identity"},
+        timeout=httpx2.Timeout(None, connect=call.settings.execution.connect_timeout_ms / 1000),
+        event_hooks={"request": [authorize], "response": [inspect]},
+        trust_env=False,
+    )
 
 
 def _disowns_session(body: bytes) -> bool:
@@ -153,6 +190,22 @@ class _Limited(httpx2.AsyncByteStream):
             if received > self._limit:
                 raise TooLarge("the reply is too large")
             yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+class _Lifeline(httpx2.AsyncByteStream):
+    def __init__(self, stream: httpx2.AsyncByteStream, link: Link) -> None:
+        self._stream = stream
+        self._link = link
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        try:
+            async for chunk in self._stream:
+                yield chunk
+        finally:
+            self._link.ended.set()
 
     async def aclose(self) -> None:
         await self._stream.aclose()

@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 from asyncio.subprocess import PIPE, Process
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from reach_router.execution.connectors.base import Call, Options
@@ -26,13 +26,17 @@ class ProcessOptions(Options):
 
 
 @asynccontextmanager
-async def running(call: Call, words: Sequence[str], options: ProcessOptions) -> AsyncIterator[Process]:
+async def running(
+    call: Call, words: Sequence[str], options: ProcessOptions, values: Mapping[str, str] | None = None
+) -> AsyncIterator[Process]:
+    """`values` are further variables, which Reach's own environment need not hold."""
     for name in options.env:
         if name not in os.environ:
             raise call.misconfigured(f"the environment variable {name.partition('=')[0]} is not set")
     for credential in call.settings.credentials.values():
         if credential.env in options.env and (secret := os.environ[credential.env].strip()):
             call.vault.hide(secret)
+    inherited = {name: os.environ[name] for name in (*_INHERITED, *options.env) if name in os.environ}
     try:
         process = await asyncio.create_subprocess_exec(
             *words,
@@ -40,7 +44,7 @@ async def running(call: Call, words: Sequence[str], options: ProcessOptions) -> 
             stdout=PIPE,
             stderr=PIPE,
             cwd=call.folder / options.cwd,
-            env={name: os.environ[name] for name in (*_INHERITED, *options.env) if name in os.environ},
+            env={**inherited, **(values or {})},
             start_new_session=True,
             limit=call.max_bytes,
         )

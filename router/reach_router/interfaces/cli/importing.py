@@ -1,6 +1,6 @@
 """`reach import`."""
 
-import shlex
+import os
 import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -77,7 +77,15 @@ def mcp(
     ] = None,
     env: Annotated[
         list[str] | None,
-        typer.Option("--env", metavar="VARIABLE", help="Pass a command this variable. Repeatable."),
+        typer.Option(
+            "--env",
+            metavar="NAME[=VALUE]",
+            help="A variable for a command, or a configuration's. Repeatable.",
+        ),
+    ] = None,
+    server: Annotated[
+        list[str] | None,
+        typer.Option("--server", metavar="NAME", help="Of a configuration, only this server. Repeatable."),
     ] = None,
     timeout: Annotated[
         float, typer.Option("--timeout", metavar="SECONDS", min=0, help="How long a server may take.")
@@ -85,31 +93,41 @@ def mcp(
     encoding: EncodingOption = None,
     dry_run: DryRunOption = False,
 ) -> None:
-    """The tools of an MCP server: a saved list, its URL, or the command that starts it."""
-    from reach_router.catalog.importers.credential import declared
+    """Every server of a client's configuration; or one, by its URL, its command or a saved list."""
+    from reach_router.catalog.importers.mcp_config import ClientConfig, read_source
     from reach_router.catalog.importers.mcp_tools import read_saved_tools
     from reach_router.catalog.importers.update import open_project, plan_update
+    from reach_router.interfaces.cli.client_setup import show_summary, summary
+    from reach_router.interfaces.cli.import_mcp import McpImport, variables
 
-    current = open_project(project)
-    limits = current.settings.limits
+    run, key, path = McpImport(project, timeout, dry_run), "mcpServers", Path(source[0]).expanduser()
     is_url = len(source) == 1 and "://" in source[0].partition(" ")[0]
-    is_file = len(source) == 1 and not is_url and _is_saved_list(source[0])
-    if (auth and not is_url) or (env and (is_url or is_file)):
-        raise InputError("--auth goes with a server's URL, and --env with its command")
+    is_file = len(source) == 1 and not is_url and _is_file(source[0])
     if is_file:
-        confirm_encoding(Path(source[0]), encoding)
-        imported = read_saved_tools(Path(source[0]), limits, encoding)
+        confirm_encoding(path, encoding)
+        written, place = read_source(path, encoding)
+    is_config = is_file and ClientConfig.is_one(written)
+    if (auth and not is_url) or (env and (is_url or is_file) and not is_config):
+        raise InputError("--auth goes with a server's URL, and --env with its command or a configuration")
+    if name if is_config else server:
+        raise InputError("a configuration names its servers: it takes --server, and all else --name")
+    if is_config:
+        key = run.of_config(path, written, variables(env or []), server or [], prefix or "")
+    elif is_file:
+        current = open_project(project)
+        imported = read_saved_tools(path, written, place, current.settings.limits)
+        _finish(plan_update(imported, current, name=name, prefix=prefix), project, as_json, dry_run)
+        return
+    elif is_url:
+        run.of_url(source[0], auth, name, prefix)
     else:
-        from reach_router.catalog.importers.mcp_server import read_command, read_url
-
-        if is_url:
-            imported = read_url(source[0], auth, limits, timeout)
-        else:
-            imported = read_command(_command(source), env or [], project, limits, timeout)
-    update = plan_update(imported, current, name=name, prefix=prefix)
-    if auth:
-        update.texts |= declared(current, auth, source[0])
-    _finish(update, project, as_json, dry_run)
+        run.of_command(source, variables(env or []), name, prefix)
+    found = summary(project, run.updates, key)
+    if as_json:
+        print_json(update_as_json(run.total) | found | {"dry_run": dry_run})
+    else:
+        show_update(run.total, dry_run)
+        show_summary(project, found)
 
 
 @app.command()
@@ -186,19 +204,9 @@ def _finish(update: "Update", project: Path, as_json: bool, dry_run: bool) -> No
         show_update(update, dry_run)
 
 
-def _is_saved_list(source: str) -> bool:
+def _is_file(source: str) -> bool:
     """A mistyped file name must not be run as a command, and a server's program must not be read."""
     path = Path(source)
-    if path.suffix.lower() in (".json", ".yaml", ".yml"):
-        return " " not in source or path.exists()
-    return path.exists() and not shutil.which(source)
-
-
-def _command(source: list[str]) -> list[str]:
-    try:
-        words = source if len(source) > 1 or shutil.which(source[0]) else shlex.split(source[0])
-    except ValueError as error:
-        raise InputError(f"the command cannot be read: {error}") from None
-    if not words or not shutil.which(words[0]):
-        raise InputError(f"{' '.join(source)!r} is no file, no URL and no command that can be found")
-    return words
+    if path.suffix.lower() in (".json", ".jsonc", ".yaml", ".yml"):
+        return " " not in source or os.path.exists(source) or not shutil.which(source.split()[0])  # noqa: PTH110
+    return os.path.exists(source) and not shutil.which(source)  # noqa: PTH110 (`Path` raises for a long word)

@@ -12,6 +12,7 @@ from reach_router.core.errors import ReachError
 from reach_router.interfaces.cli import (
     audit,
     etcd,
+    examples,
     governing,
     importing,
     jobs,
@@ -20,6 +21,7 @@ from reach_router.interfaces.cli import (
     rules,
     serving,
     storage,
+    tools,
     tune,
 )
 from reach_router.interfaces.cli.evaluate import evaluate
@@ -68,6 +70,8 @@ app.command()(mcp)
 importing.app.command()(grpc)
 app.add_typer(importing.app, name="import")
 app.add_typer(rules.app, name="rules")
+app.add_typer(tools.app, name="tools")
+app.add_typer(examples.app, name="examples")
 app.add_typer(governing.app)
 app.add_typer(audit.app, name="audit")
 app.add_typer(plans.app, name="plan")

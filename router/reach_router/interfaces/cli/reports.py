@@ -63,7 +63,11 @@ def show_update(update: "Update", dry_run: bool) -> None:
         say(f"+ {tool_id}")
     for tool_id in update.removed:
         say(f"- {tool_id}")
-    for title, changes in (*update.changed.items(), ("synonyms", update.synonyms)):
+    for title, changes in (
+        *update.changed.items(),
+        ("servers", update.server),
+        ("synonyms", update.synonyms),
+    ):
         if changes:
             say(f"~ {title}")
         conflicts = [_describe(change) for change in changes if change.kind == "kept"]
@@ -81,19 +85,20 @@ def show_update(update: "Update", dry_run: bool) -> None:
         say("Tools: " + ", ".join(f"{len(tools):,} {what}" for what, tools in tally.items() if tools) + ".")
     if kinds := Counter(change.kind for change in update.synonyms):
         say("Synonyms: " + ", ".join(f"{number:,} {kind}" for kind, number in kinds.items()) + ".")
-    written = f"{'Would write' if dry_run else 'Wrote'} {', '.join(update.texts)}."
-    say(written if update.texts else "Nothing changed.")
+    files = ", ".join([*update.texts, *update.private_files])
+    say(f"{'Would write' if dry_run else 'Wrote'} {files}." if files else "Nothing changed.")
 
 
 def update_as_json(update: "Update") -> dict[str, Any]:
     return {
         "name": update.name,
-        "files": list(update.texts),
+        "files": [*update.texts, *update.private_files],
         "added": update.added,
         "changed": {tool_id: list(map(_as_json, changes)) for tool_id, changes in update.changed.items()},
         "removed": update.removed,
         "unchanged": update.unchanged,
         "synonyms": list(map(_as_json, update.synonyms)),
+        "server_changes": list(map(_as_json, update.server)),
         "skipped": update.skipped,
         "notes": update.notes,
     }

@@ -37,6 +37,7 @@ def test_a_command_is_read_to_its_last_page(bench, monkeypatch):
     execution = bench.tools["n.two"].execution
     assert execution.type == "mcp"
     assert execution.options == {
+        "server": "Counter",
         "command": PEER[0],
         "args": PEER[1:],
         "env": ["LAST_TOOL"],
@@ -55,7 +56,10 @@ def test_a_url_is_read_with_a_token_that_is_not_written(bench, monkeypatch):
         finally:
             server.terminate()
     execution = bench.tools["five"].execution
-    assert (execution.auth, execution.options) == ("COUNTER_TOKEN", {"url": url, "tool": "five"})
+    assert (execution.auth, execution.options) == (
+        "COUNTER_TOKEN",
+        {"server": "Counter", "url": url, "tool": "five"},
+    )
     assert not any(b"sesame" in content for content in bench.files().values())
 
 
@@ -92,7 +96,7 @@ def test_one_odd_tool_of_a_live_server_is_named_and_the_others_are_read(bench):
         (["--", *PEER, "circle"], "in a circle"),
         (["--", sys.executable, "-c", "exit('no ' + 'licence')"], "'no licence'"),
         (["--timeout", "0.2", "--", sys.executable, "-c", "import sys; sys.stdin.read()"], "--timeout"),
-        (["--env", "KEY=value", "--", *PEER], "not its value"),
+        (["--env", "UNSET_KEY", "--", *PEER], "UNSET_KEY is not set"),
         (["no-such-program --stdio"], "no command that can be found"),
         (["absent.json"], "cannot be read"),
     ],

@@ -118,7 +118,7 @@ class FeedbackForm(Form):
 
 
 FORMS: tuple[type[Form], ...] = (SearchForm, AskForm, CallForm, FetchForm)
-MCP_FORMS = (*FORMS, FeedbackForm)
+MCP_FORMS: tuple[type[Form], ...] = (*FORMS, FeedbackForm)
 
 
 class _Terse(GenerateJsonSchema):

@@ -7,6 +7,7 @@ from pathlib import Path
 from fitting import deciders, trials
 from fitting.asides import fit_asides
 from fitting.export import export
+from fitting.fused import write_fused_graph
 from fitting.network import fit_network
 
 from reach_router.routing import blas
@@ -24,6 +25,7 @@ def main() -> None:
     options.work.mkdir(parents=True, exist_ok=True)
     if not options.keep_network:
         export(fit_network(options.data, options.work))
+    write_fused_graph()
     fit_asides()
     with blas.one_thread:  # as when routing; on such small matrices, more threads only wait
         routed = deciders.retrieve(

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import NamedTuple, Self
 
+from reach_router.language.abridging import Extent, abridge
 from reach_router.language.clock import Clock
 from reach_router.language.dates import find_dates
 from reach_router.language.lexicon import cue_phrases, is_light, words
@@ -45,11 +46,22 @@ class Request:
     def __init__(self, text: Text, clock: Clock) -> None:
         self.text = text
         self.clock = clock
+        self.unread: Extent | None = None  # of an abridged request: the middle that was left out
 
     @classmethod
     def undated(cls, written: str) -> Self:
         """For a catalogue's own texts, where it matters where dates stand but not which they are."""
         return cls(Text(written), Clock(datetime(2000, 1, 1, tzinfo=UTC)))
+
+    def abridged(self) -> "Request":
+        """Itself, unless it is too long to be read whole."""
+        if (abridgement := abridge(self.text, self.literals)) is None:
+            return self
+        shorter = Request(abridgement.text, self.clock)
+        start, end = abridgement.unread or (0, 0)
+        shorter.unread = abridgement.unread
+        shorter.literals = [span for span in self.literals if not span.overlaps(start, end)]
+        return shorter
 
     @cached_property
     def tokens(self) -> list[Token]:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
@@ -22,6 +23,7 @@ _FULL_WIDTH = "？！：；（）"
 _ORDINARY = re.compile(f"[ -~\n\u4e00-\u9fff，。、“”《》{_FULL_WIDTH}]*")
 _NARROWED = str.maketrans(_FULL_WIDTH, unicodedata.normalize("NFKC", _FULL_WIDTH))
 _MOST_GROWTH = 4  # one ligature is 18 letters, which would take a request far past the limit on its length
+_LEFT_OUT = " text"
 
 # Keys by which to sort and bisect anything that has a place in a text.
 START, END = attrgetter("start"), attrgetter("end")
@@ -70,6 +72,17 @@ class Text:
         """A span as it was typed."""
         first, last = self.source(start, end)
         return self.original[first:last]
+
+    def without(self, extents: list[tuple[int, int]]) -> "Text":
+        """With one word and spaces in place of each extent, so that offsets and `words` still hold."""
+        plain, lower = list(self.plain), list(self.lower)
+        for start, end in extents:
+            plain[start:end] = lower[start:end] = _LEFT_OUT.ljust(end - start)[: end - start]
+        shorter = copy(self)
+        shorter.plain, shorter.lower = "".join(plain), "".join(lower)
+        vars(shorter).pop("tokens", None)
+        shorter.language = self.language
+        return shorter
 
     @cached_property
     def language(self) -> Language:

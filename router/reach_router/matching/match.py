@@ -13,6 +13,7 @@ from reach_router.matching.network.network import ToolScore
 from reach_router.matching.network.roles import Role
 from reach_router.matching.passes import Passes
 from reach_router.matching.retrieval.encoding import Encoding, Vectors
+from reach_router.matching.retrieval.query import Query
 from reach_router.matching.retrieval.retriever import Ranking, Retriever
 
 # Binding is the dearest step, so only the likeliest few are bound: those within so many log odds of the best.
@@ -29,6 +30,7 @@ class Match:
         self._retriever = retriever
         self._binder = binder
         self._passes = passes
+        self._query: Query | None = None
         self._bindings: dict[str, Binding] = {}
         self._scores: dict[str, ToolScore] = {}
 
@@ -37,11 +39,15 @@ class Match:
         return self._passes.request
 
     def encode(self) -> Encoding:
-        return self._passes.encode(self._retriever.query(self.request.text, self.request.literals).encoded)
+        return self._passes.encode(self._ranked_text().encoded)
 
     def rank(self, top_n: int) -> Ranking:
-        query = self._retriever.query(self.request.text, self.request.literals)
-        return self._retriever.rank(query, self._passes.encode(query.encoded), top_n, self.examine)
+        return self._retriever.rank(self._ranked_text(), self.encode(), top_n, self.examine)
+
+    def _ranked_text(self) -> Query:
+        whole = self._passes.whole
+        self._query = self._query or self._retriever.query(whole.text, whole.literals)
+        return self._query
 
     def binding(self, tool_id: str) -> Binding:
         if tool_id not in self._bindings:
@@ -55,7 +61,8 @@ class Match:
     def _score(self, tool_ids: list[str]) -> list[ToolScore]:
         if new := [tool_id for tool_id in tool_ids if tool_id not in self._scores]:
             texts = [self._binder.knowledge(tool_id).text for tool_id in new]
-            self._scores.update(zip(new, network.score_tools(self._passes.parse, texts), strict=True))
+            scores = network.score_tools(self._passes.parse, texts, self._binder.schemas)
+            self._scores.update(zip(new, scores, strict=True))
         return [self._scores[tool_id] for tool_id in tool_ids]
 
     def examine(self, tool_ids: list[str], logits: Vectors) -> Vectors | None:

@@ -10,10 +10,18 @@ class Passes:
     """A request, with whatever has been encoded of it."""
 
     def __init__(self, request: Request, encoder: Encoder, made: dict[str, Encoding] | None = None) -> None:
-        self.request = request
+        self.whole = request
         self._encoder = encoder
         self._made = made or {}
+        self._request: Request | None = None
         self._parse: Parse | None = None
+
+    # Not `cached_property`, which in Python 3.11 would make all threads wait for one.
+    @property
+    def request(self) -> Request:
+        """As binding reads it."""
+        self._request = self._request or self.whole.abridged()
+        return self._request
 
     def encode(self, text: str) -> Encoding:
         """Ranking reads a request without its literals, and a tagger as it is. Often those are the same."""

@@ -1,6 +1,5 @@
 """Many requests at once. The encoder runs on the other cores, while this thread does the rest."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,13 +7,12 @@ from datetime import datetime
 from functools import partial
 
 from reach_router.core.decision import Caller, Decision
+from reach_router.core.parallel import AHEAD_A_CORE, core_count
 from reach_router.language.literals import find_literals
 from reach_router.language.text import Text
 from reach_router.matching.retrieval.encoding import Encoding
 from reach_router.routing import blas, intake
 from reach_router.routing.snapshot import Snapshot
-
-_AHEAD_A_CORE = 16  # encodings, which bounds the memory of a long batch
 
 
 class _Pass:
@@ -35,9 +33,9 @@ def route_many(
     for text in texts:
         intake.check_request(snapshot.settings, text, top_n)
     moment = intake.clock_at(snapshot.settings, now).now
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = core_count()
     with ThreadPoolExecutor(max(1, cores - 1), "reach-encoder") as pool, blas.one_thread:
-        encodings = _encodings(snapshot, texts, pool, cores * _AHEAD_A_CORE)
+        encodings = _encodings(snapshot, texts, pool, cores * AHEAD_A_CORE)
         return [
             intake.route(snapshot, text, moment, top_n, None, caller, encoding)
             for text, encoding in zip(texts, encodings, strict=True)

@@ -16,6 +16,7 @@ from reach_router.matching.retrieval.encoding import Encoder
 from reach_router.matching.retrieval.retriever import Retriever
 from reach_router.matching.rules import Rules
 from reach_router.policy.access import Policy
+from reach_router.routing import blas
 from reach_router.routing.learning.matching import Templates
 from reach_router.routing.llm.client import Client
 from reach_router.routing.plans import check_named_plans
@@ -47,7 +48,8 @@ class Snapshot:
         previous: Self | None,
     ) -> Self:
         reusable = previous if previous and previous.encoder is encoder else None
-        retriever = Retriever.build(catalog, encoder, cache_dir, reusable.retriever if reusable else None)
+        with blas.one_thread:  # the encoder has the cores
+            retriever = Retriever.build(catalog, encoder, cache_dir, reusable.retriever if reusable else None)
         binder = Binder(catalog, encoder, cache_dir, reusable.binder if reusable else None)
         # The client outlives a snapshot, or each change would reset its limit on concurrent calls.
         llm = previous.llm if previous and previous.settings.llm == settings.llm else None

@@ -4,7 +4,7 @@ from reach_router import Router
 from reach_router.matching.arguments.example_stats import ExampleStats
 from reach_router.matching.arguments.knowledge import Knowledge
 from reach_router.matching.arguments.tagger import fitting
-from reach_router.matching.network import network
+from reach_router.matching.network import network, schema_cache
 
 
 def everything(knowledge):
@@ -53,8 +53,18 @@ def test_no_request_waits_for_a_tagger_even_after_a_registration(shop_folder, mo
 
 
 def test_the_tools_of_a_named_plan_are_prepared_too(shop_folder, monkeypatch):
-    prepared, prepare = [], network.prepare
-    monkeypatch.setattr(network, "prepare", lambda *texts: prepared.append(texts) or prepare(*texts))
+    prepared, texts_of = [], network.texts_of
+    monkeypatch.setattr(network, "texts_of", lambda *texts: prepared.append(texts) or texts_of(*texts))
     router = Router.load(shop_folder)
     router.register({"tool": "kettle.boil", "description": "Boil water"})
-    assert len(prepared) == len(router.tools) - 1
+    assert len(prepared) == len(router.tools)
+
+
+def test_a_second_start_encodes_no_schema(shop_folder, monkeypatch):
+    request = "refund 50 on order 408817"
+    schema_cache._kept.clear()
+    first = Router.load(shop_folder).route(request)
+    schema_cache._kept.clear()
+    monkeypatch.setattr(schema_cache, "_encode", lambda text: pytest.fail(f"{text} was encoded again"))
+    again = Router.load(shop_folder).route(request)
+    assert (again.status, again.arguments, again.chance) == ("ready", first.arguments, first.chance)

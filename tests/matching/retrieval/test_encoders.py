@@ -189,3 +189,10 @@ def test_a_multilingual_model_routes_across_languages_beside_faiss(build, rank):
     index = faiss.IndexFlatIP(384)
     index.add(long.token_vectors)
     assert index.search(long.vector[None], 1)[1][0, 0] >= 0
+
+
+def test_the_fused_graph_gives_the_vectors_of_the_published_one(model_folder):
+    fused, published = load_encoder(EncoderSettings()), load_encoder(EncoderSettings(model=str(model_folder)))
+    for text in ("hi", "refund 50 euros on order 408817", "查询用户 7 的订单", "a longer request, " * 40):
+        # A last digit may tip a quantized value.
+        assert fused.encode(text).vector @ published.encode(text).vector > 0.998

@@ -20,6 +20,7 @@ from reach_router.matching.arguments.slots import Slot
 from reach_router.matching.arguments.tagger import Taggers
 from reach_router.matching.arguments.tool_view import ToolView
 from reach_router.matching.network import network
+from reach_router.matching.network.schema_cache import SchemaCache
 from reach_router.matching.passes import Passes
 from reach_router.matching.retrieval.encoding import Encoder
 
@@ -27,6 +28,7 @@ from reach_router.matching.retrieval.encoding import Encoder
 _WELL_SHOWN = 8
 # A small router should cost milliseconds to make, and a large one should not take minutes to load.
 _FEWEST_EXAMPLES_PREPARED = 50
+_FEWEST_TOOLS_PREPARED = 20
 _MOST_PREPARED = 200
 
 
@@ -39,7 +41,9 @@ class Binder:
         """Keeps what `previous`, which has the same encoder, worked out for tools that have not changed."""
         self._catalog = catalog
         self._encoder = encoder
+        self._has_cache = cache_dir is not None
         self._taggers = Taggers(catalog, encoder, cache_dir)
+        self.schemas = SchemaCache(cache_dir)
         self._known: dict[str, Knowledge] = {}
         self._prepared: set[str] = set()
         self._notes = study(catalog, cache_dir, self._inherit(previous) if previous else {})
@@ -54,14 +58,17 @@ class Binder:
 
     def prepare(self) -> None:
         """Do now what the first request for each tool would wait for."""
-        tools = [tool for tool in self._catalog if tool.examples][:_MOST_PREPARED]
-        if sum(len(tool.examples) for tool in tools) < _FEWEST_EXAMPLES_PREPARED:
+        tools = sorted(self._catalog, key=lambda tool: not tool.examples)[:_MOST_PREPARED]
+        examples = sum(len(tool.examples) for tool in tools)
+        if examples < _FEWEST_EXAMPLES_PREPARED and not (
+            self._has_cache and len(tools) >= _FEWEST_TOOLS_PREPARED
+        ):
             return
-        for tool in track([tool for tool in tools if tool.id not in self._prepared], "Preparing tools"):
-            self._prepared.add(tool.id)
-            knowledge = self.knowledge(tool.id)
-            if tool.leaves or not self.is_well_shown(tool.id):
-                network.prepare(knowledge.text, knowledge.slot_texts)
+        tools = [tool for tool in tools if tool.id not in self._prepared]
+        self._prepared.update(tool.id for tool in tools)
+        read = (self.knowledge(tool.id) for tool in tools if tool.leaves or not self.is_well_shown(tool.id))
+        self.schemas.prepare(text for one in read for text in network.texts_of(one.text, one.slot_texts))
+        for tool in track([tool for tool in tools if tool.examples], "Preparing tools"):
             by_language = {Text(example.text).language: example.text for example in tool.examples}
             if "zh" in by_language:
                 import_module("cn2an")  # slow, and the examples may have no number in characters
@@ -78,10 +85,7 @@ class Binder:
     def is_well_shown(self, tool_id: str) -> bool:
         """Whether its examples say all there is to know of a tool, so that the network need not run."""
         tool = self._catalog[tool_id]
-        if tool.writes or len(tool.examples) < _WELL_SHOWN:
-            return False
-        profile = self.knowledge(tool_id).profile
-        return all(Tagged.can_decide(profile, slot) and not slot.parameter.required for slot in profile.slots)
+        return not tool.writes and len(tool.examples) >= _WELL_SHOWN and self.knowledge(tool_id).is_all_tagged
 
     def bind(self, tool_id: str, passes: Passes) -> Binding:
         knowledge, request = self.knowledge(tool_id), passes.request
@@ -96,7 +100,7 @@ class Binder:
         offers = list(tagged.offers())
         if parse and (slots := [slot for slot in profile.fields if not tagged.knows(slot)]):
             typed = typed_offers(view)
-            scores = network.score_slots(parse, knowledge.text, knowledge.slot_texts, typed)
+            scores = network.score_slots(parse, knowledge.text, knowledge.slot_texts, typed, self.schemas)
             for offer in Scored(view, parse, knowledge.slot_texts, scores, typed).offers(slots):
                 tagged.weigh(offer)
                 offer.score += coverage.reward(offer, view, parse)

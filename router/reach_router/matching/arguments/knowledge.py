@@ -15,6 +15,7 @@ from reach_router.core.progress import track
 from reach_router.matching.arguments.guards.intent import intent_findings
 from reach_router.matching.arguments.guards.reading import Reading
 from reach_router.matching.arguments.guards.verbs import Action
+from reach_router.matching.arguments.offers.tagged import Tagged
 from reach_router.matching.arguments.profile import Profile
 from reach_router.matching.arguments.tool_view import ToolView
 from reach_router.matching.network.schemas import SlotTexts, ToolText
@@ -24,6 +25,7 @@ Habits = frozenset[tuple[str, str]]
 
 # No example excuses a write from the other guards.
 _HABITS_OF_WRITES = ("question", "no_action", "other_action")
+_MOST_STUDIED_AHEAD = 2_000  # tools. Of more, few are ever asked for, and each is studied when it is.
 
 
 class Knowledge:
@@ -57,6 +59,12 @@ class Knowledge:
     def slot_texts(self) -> SlotTexts:
         return SlotTexts(self.text)
 
+    @cached_property
+    def is_all_tagged(self) -> bool:
+        """Whether all its slots are optional, and of the kind that its tagger decides."""
+        profile = self.profile
+        return all(Tagged.can_decide(profile, slot) and not slot.parameter.required for slot in profile.slots)
+
     def notes(self) -> bytes:
         learned = map(list, (self.action.kinds, self.action.keys, self.habits))
         return json.dumps([self.profile.example_stats.to_json(), *learned]).encode()
@@ -66,7 +74,7 @@ def study(catalog: Catalog, cache_dir: Path | None, known: Mapping[str, bytes]) 
     """By id, the notes on each tool that has examples. Those that are not `known` come from the cache."""
     notes = dict(known)
     tools = [tool for tool in catalog if tool.examples and tool.id not in known]
-    if not tools:
+    if not tools or len(tools) > _MOST_STUDIED_AHEAD:
         return notes
     method = recipe("matching/arguments", "language")
     with closing(ArrayCache(cache_dir / "examples.sqlite" if cache_dir else None, {})) as store:

@@ -57,7 +57,7 @@ class Judge:
         binding, leftovers, score = self._binding, self._leftovers, self._score
         found = [finding for finding in self._guarded if rules.is_rule(finding, binding, leftovers, score)]
         learned = list(rules.learned_findings(binding, leftovers, score)) if score else []
-        learned += rules.lacking_its_start(binding)
+        learned += (*rules.lacking_its_start(binding), *rules.unread_words(binding))
         if refusals := [finding for finding in (*found, *learned) if finding.code in REFUSALS]:
             return refusals[:1]
         is_about_a_value = [finding.code in ("unbound_value", "unsupported_filter") for finding in found]
@@ -74,10 +74,8 @@ class Judge:
     def all_findings(self) -> list[GuardHit]:
         """For a call whose words someone else chose, and which has no chance to be weighed against them."""
         refusals = [finding for finding in self._guarded if finding.code in REFUSALS]
-        return (
-            refusals[:1]
-            or list(_once_each([*rules.doubts_of_values(self._binding), *self._guarded]))[:_MOST_FINDINGS]
-        )
+        found = [*rules.doubts_of_values(self._binding), *self._guarded, *rules.unread_words(self._binding)]
+        return refusals[:1] or list(_once_each(found))[:_MOST_FINDINGS]
 
     def features(self) -> Vectors:
         return features_of(

@@ -251,6 +251,16 @@ def lacking_its_start(binding: Binding) -> Iterator[GuardHit]:
         yield GuardHit("no_action", 0, length)
 
 
+def unread_words(binding: Binding) -> Iterator[GuardHit]:
+    """The middle of a long request may say anything, unless it is inside a text or can change no call."""
+    unread, profile = binding.view.request.unread, binding.view.profile
+    if unread and (profile.tool.writes or profile.slots):
+        start, end = unread
+        texts = (offer for offer in binding.best.offers if offer.source not in ("number", "date"))
+        if not any(offer.start <= start and end <= offer.end for offer in texts):
+            yield GuardHit("unexplained_words", start, end)
+
+
 def _only_names_slots(binding: Binding, start: int = 0) -> bool:
     said = binding.reading.weighty_words(start, len(binding.view.text.lower))
     return all(stem(word) in binding.view.profile.links for word in said)

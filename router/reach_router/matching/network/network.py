@@ -2,21 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from reach_router.language.request import Request
 from reach_router.matching.arguments.offers.offer import Offer
-from reach_router.matching.network import pieces
+from reach_router.matching.network import graphs, pieces
+from reach_router.matching.network.schema_cache import SchemaCache, SchemaText
 from reach_router.matching.network.schemas import SlotTexts, ToolText
 from reach_router.matching.network.words import Word, edges_of, features_of, words_of
 from reach_router.matching.retrieval.encoding import Vectors
 
-_TEXTS_KEPT = 4_000  # encoded texts of schemas, at up to 50 KB each
 _NEVER = -1e4
 
 
@@ -49,60 +47,23 @@ class SlotScores(NamedTuple):
     no_member: Vectors  # by slot and word
 
 
-@cache
-def _graph(name: str) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(
-        str(pieces.WEIGHTS / f"{name}.onnx"), options, ["CPUExecutionProvider"]
-    )
-
-
-def _run(name: str, *inputs: NDArray[Any]) -> list[Vectors]:
-    outputs: list[Vectors] = _graph(name).run(None, {f"input{at}": array for at, array in enumerate(inputs)})
-    return outputs
-
-
-def load() -> None:
-    """Now, so that no request waits for it."""
-    for name in ("encoder", "request", "schema", "tool", "slot", "member"):
-        _graph(name)
-
-
 def parse(request: Request) -> Parse:
     words = words_of(request)
     ids, owners = pieces.request_pieces(words)
     pooling = (np.arange(len(words))[:, None] == owners).astype(np.float32)
     pooling /= pooling.sum(axis=1, keepdims=True)
-    (encoded,) = _run("encoder", np.array([ids]))
-    meanings, states, logits = _run("request", encoded, pooling[None], features_of(request, words)[None])
+    (encoded,) = graphs.run("encoder", np.array([ids]))
+    meanings, states, logits = graphs.run(
+        "request", encoded, pooling[None], features_of(request, words)[None]
+    )
     odds = np.exp(logits[0] - logits[0].max(axis=1, keepdims=True))
     return Parse(request, words, meanings, states, odds / odds.sum(axis=1, keepdims=True))
 
 
-@lru_cache(maxsize=_TEXTS_KEPT)
-def _encoded(text: str, most: int) -> tuple[NDArray[np.float16], list[int]]:
-    """One text a pass, since the vectors of a quantized model depend on the rest of a batch."""
-    ids, parts = pieces.schema_pieces(text, most)
-    return _run("schema", *_run("encoder", np.array([ids])))[0][0].astype(np.float16), parts
-
-
-def _schemas(texts: Sequence[str], most: int) -> tuple[Vectors, NDArray[np.int64]]:
-    encoded = [_encoded(text, most) for text in texts]
-    longest = max(len(parts) for _, parts in encoded)
-    vectors = np.zeros((len(texts), longest, encoded[0][0].shape[1]), dtype=np.float32)
-    for row, (own, _) in enumerate(encoded):
-        vectors[row, : len(own)] = own
-    return vectors, np.array([parts + [0] * (longest - len(parts)) for _, parts in encoded])
-
-
-def prepare(tool: ToolText, slots: SlotTexts) -> None:
-    """Encode a tool's texts before a request needs them."""
+def texts_of(tool: ToolText, slots: SlotTexts) -> list[SchemaText]:
     sizes = (pieces.TOOL_PIECES, pieces.SLOT_PIECES, pieces.MEMBER_PIECES)
-    for texts, most in zip(([tool.text], slots.texts, slots.member_texts), sizes, strict=True):
-        for text in texts:
-            _encoded(text, most)
+    groups = zip(([tool.text], slots.texts, slots.member_texts), sizes, strict=True)
+    return [(text, most) for texts, most in groups for text in texts]
 
 
 def _for_each(parsed: Parse, count: int) -> tuple[Vectors, Vectors, Vectors]:
@@ -110,28 +71,30 @@ def _for_each(parsed: Parse, count: int) -> tuple[Vectors, Vectors, Vectors]:
     return parsed.meanings.repeat(count, 0), parsed.states.repeat(count, 0), mask
 
 
-def score_tools(parsed: Parse, tools: Sequence[ToolText]) -> list[ToolScore]:
+def score_tools(parsed: Parse, tools: Sequence[ToolText], cache: SchemaCache) -> list[ToolScore]:
     matches = np.array([tool.matches(parsed.words) for tool in tools])
     shares = np.array([tool.named_share(parsed.words) for tool in tools])
-    texts = _schemas([tool.text for tool in tools], pieces.TOOL_PIECES)
-    fits, cosines, unserved = _run("tool", *_for_each(parsed, len(tools)), *texts, matches, shares)
+    texts = cache.encoded([tool.text for tool in tools], pieces.TOOL_PIECES)
+    fits, cosines, unserved = graphs.run("tool", *_for_each(parsed, len(tools)), *texts, matches, shares)
     chances = 1 / (1 + np.exp(-unserved.clip(-30, 30)))
     rows = zip(fits.tolist(), cosines.tolist(), shares, chances[..., 0], chances[..., 1], strict=True)
     return [ToolScore(*row) for row in rows]
 
 
-def score_slots(parsed: Parse, tool: ToolText, slots: SlotTexts, typed: Sequence[Offer]) -> SlotScores:
+def score_slots(
+    parsed: Parse, tool: ToolText, slots: SlotTexts, typed: Sequence[Offer], cache: SchemaCache
+) -> SlotScores:
     words, count = parsed.words, len(slots.slots)
     own = slots.matches(parsed.request.text.plain, words, typed)
     matches = np.concatenate([tool.matches(words)[None].repeat(count, 0), own], axis=2)
-    texts = _schemas(slots.texts, pieces.SLOT_PIECES)
+    texts = cache.encoded(slots.texts, pieces.SLOT_PIECES)
     others = 1 - np.eye(count, dtype=np.float32)
-    states, logits = _run("slot", *_for_each(parsed, count), *texts, slots.features, matches, others)
+    states, logits = graphs.run("slot", *_for_each(parsed, count), *texts, slots.features, matches, others)
     members = np.zeros((0, len(words)), dtype=np.float32)
     if rows := [row for row, _ in slots.members]:
-        texts = _schemas(slots.member_texts, pieces.MEMBER_PIECES)
+        texts = cache.encoded(slots.member_texts, pieces.MEMBER_PIECES)
         meanings = parsed.meanings.repeat(len(rows), 0)
-        (members,) = _run("member", meanings, states[rows], *texts, slots.member_matches(words, typed))
+        (members,) = graphs.run("member", meanings, states[rows], *texts, slots.member_matches(words, typed))
     return SlotScores(_places(logits, edges_of(words)), members, logits[..., 3])
 
 

@@ -8,11 +8,11 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from reach_router.language.glossary import glossed
+from reach_router.language.glossary import glossed, segment
 from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import is_function
 from reach_router.language.spans import mask
-from reach_router.language.text import END, START
+from reach_router.language.text import END, HAN, START
 from reach_router.language.words import split_name, stems
 from reach_router.matching.arguments.example_stats import shape_of
 from reach_router.matching.arguments.offers.offer import Offer
@@ -38,6 +38,12 @@ TOOL_MATCHES, SLOT_MATCHES, MEMBER_MATCHES = 7, 12, 3
 def _content(text: str) -> frozenset[str]:
     found = {*stems(text), *stems(glossed(text))} if grammar_of(text).needs_gloss else stems(text)
     return frozenset(word for word in found if not is_function(word))
+
+
+def _term_content(phrase: str) -> frozenset[str]:
+    """Cut by the glossary: the segmenter is slow to load, and English tools have Chinese terms too."""
+    chinese = (word for run in re.findall(f"[{HAN}]+", phrase) for word in segment(run))
+    return _content(glossed(phrase)).union(word for word in chinese if not is_function(word))
 
 
 class ToolText:
@@ -67,7 +73,7 @@ class ToolText:
             _content(about),
             _content(" ".join(names)),
             _content(" ".join(choices))
-            | {word for phrase in profile.terms.by_phrase for word in _content(phrase)},
+            | {word for phrase in profile.terms.by_phrase for word in _term_content(phrase)},
             _content(" ".join(slot.description for slot in self.slots)),
             frozenset(word for word in profile.example_stems if not is_function(word)),
         )

@@ -10,7 +10,7 @@ from reach_router.catalog.catalog import Catalog
 from reach_router.core.progress import track
 from reach_router.matching.retrieval.encoding import Encoder
 from reach_router.matching.retrieval.index import Index
-from reach_router.matching.retrieval.profile import IndexedTool, build_profile, read
+from reach_router.matching.retrieval.profile import IndexedTool, build_profile, parse
 from reach_router.matching.retrieval.reader import Reader
 from reach_router.matching.retrieval.sources import Sources, gather
 from reach_router.matching.retrieval.store import ArrayCache, digest, recipe
@@ -70,8 +70,9 @@ def _profiles(
         elif stored := store.get(key):
             profiles[key] = IndexedTool.unpack(stored)
     texts = [(key, text) for key, source in sources.items() if key not in profiles for text in source.texts]
-    for key, group in groupby(track(texts, "Indexing texts"), key=lambda pair: pair[0]):
-        profiles[key] = build_profile(sources[key], [read(text, reader) for _, text in group])
+    read = zip(track(texts, "Indexing texts"), reader.read(text for _, text in texts), strict=True)
+    for key, group in groupby(read, key=lambda pair: pair[0][0]):
+        profiles[key] = build_profile(sources[key], [parse(text, *encoded) for (_, text), encoded in group])
         if store.persists:
             store.put(key, profiles[key].pack())
     return profiles

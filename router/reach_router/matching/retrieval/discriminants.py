@@ -13,8 +13,14 @@ _DIRECTIONS = 128
 _PRIOR_TEXTS = 200
 
 _START_SCALE = 8.0
+# A fit about doubles the scores, on the development rows of three suites. The ranker expects that scale.
+_GROWTH = 2.0
 _STEPS, _STEP_SIZE, _MOMENTUM = 15, 3.0, 0.8
 _MOST_TEXTS_TIMES_TOOLS = 16_000_000
+
+# In a catalogue of more, nothing is fitted on all texts, so that a change stays quick.
+MOST_TOOLS_FITTED = 800
+_SAMPLED_TOOLS = 300
 
 
 @dataclass(frozen=True)
@@ -27,15 +33,21 @@ class Discriminants:
 
     @classmethod
     def fit(cls, vectors: Vectors, sizes: Indices) -> Self:
-        means = np.array([group.mean(axis=0) for group in np.split(vectors, sizes.cumsum()[:-1])])
-        directions = _common_variation(vectors, sizes, means)
+        groups = np.split(vectors, sizes.cumsum()[:-1])
+        means = np.array([group.sum(axis=0, dtype=np.float32) for group in groups]) / sizes[:, None].astype(
+            np.float32
+        )
+        some = slice(None, None, 1 if len(sizes) <= MOST_TOOLS_FITTED else len(sizes) // _SAMPLED_TOOLS)
+        directions = _common_variation(
+            np.concatenate(groups[some], dtype=np.float32), sizes[some], means[some]
+        )
         discounted = means - means @ directions.T @ directions
         weights = np.stack([_softmax_weights(vectors, sizes, means) / _START_SCALE, discounted], axis=1)
         return cls(directions, weights, np.vecdot(discounted, means))
 
     def compare(self, vector: Vectors, tools: Indices) -> tuple[Vectors, Vectors, Vectors]:
         """For each tool: the softmax head's score, and the discounted cosine and distance to its mean."""
-        projected = np.vecdot(self.directions, vector)
+        projected = self.directions @ vector
         square = 1 - float(projected @ projected)
         scores, products = np.vecdot(self.weights[tools], vector).T
         squares = self.squares[tools]
@@ -61,8 +73,8 @@ def _common_variation(vectors: Vectors, sizes: Indices, means: Vectors) -> Vecto
 def _softmax_weights(vectors: Vectors, sizes: Indices, means: Vectors) -> Vectors:
     """Logistic regression in which every tool counts equally, regularized by stopping early."""
     weights = _START_SCALE * unit(means)
-    if len(vectors) * len(sizes) > _MOST_TEXTS_TIMES_TOOLS:
-        return weights
+    if len(sizes) > MOST_TOOLS_FITTED or len(vectors) * len(sizes) > _MOST_TEXTS_TIMES_TOOLS:
+        return _GROWTH * weights
     owners = np.arange(len(sizes)).repeat(sizes)
     shares = (1 / sizes[owners, None]).astype(np.float32)
     velocity = np.zeros_like(weights)

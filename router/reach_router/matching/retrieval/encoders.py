@@ -55,7 +55,7 @@ def _locate(model: str, project: Path) -> str | Path:
 
 
 def _load(source: str | Path, settings: EncoderSettings) -> Encoder:
-    if source == DEFAULT_MODEL:
+    if is_default := source == DEFAULT_MODEL:
         source = _fetch_default()
     has_extra = find_spec("sentence_transformers") is not None
     if isinstance(source, str):
@@ -76,7 +76,8 @@ def _load(source: str | Path, settings: EncoderSettings) -> Encoder:
     if not graphs or not (source / "tokenizer.json").is_file():
         raise FileNotFoundError(f"{source} must hold tokenizer.json and an .onnx file")
     own_prompts = read_config(source, "config_sentence_transformers.json").get("prompts") or {}
-    return OnnxEncoder(f"onnx {_digest(source)}", source, graphs[0], _prompts(settings, own_prompts))
+    prompts = _prompts(settings, own_prompts)
+    return OnnxEncoder(f"onnx {_digest(source)}", source, graphs[0], prompts, is_default=is_default)
 
 
 def _fetch_default() -> Path:

@@ -17,6 +17,10 @@ _SHARPNESS = 2.5
 _WORDING_SHARE = 0.25
 _RIDGES = (0.05, 0.2)
 
+# Past this many, reading them all from memory would take longer than the rest of ranking.
+_MOST_COEFFICIENTS_READ = 150_000
+_TOOLS_BY_NEARNESS = 20
+
 _NEIGHBOURS = 64
 _CELLS = 32  # with 20, the top ten of 10,000 tools miss over 2% of an exact search's
 _TEXTS_BY_WORDING = 48
@@ -57,15 +61,19 @@ def fit_exactly(vectors: Vectors, sizes: Indices, terms: Postings) -> Vectors:
 class ExactHead:
     """Fitted on all texts at load."""
 
-    def __init__(self, vectors: Vectors, coefficients: Vectors) -> None:
+    def __init__(self, vectors: Vectors, sizes: Indices, coefficients: Vectors) -> None:
         self._vectors = vectors
+        self._starts = sizes.cumsum() - sizes
         self._joint, self._wording = coefficients
         self._tools = np.arange(len(self._joint))
 
     def vote(self, features: QueryFeatures) -> Votes:
-        # Unlike `@`, vecdot starts no threads, which cost more than they save here.
-        kernel = _joint_kernel(np.vecdot(self._vectors, features.vector), features.overlaps)
-        return Votes(self._tools, np.vecdot(self._joint, kernel), np.vecdot(self._wording, features.overlaps))
+        kernel = _joint_kernel(self._vectors @ features.vector, features.overlaps)
+        if self._joint.size <= _MOST_COEFFICIENTS_READ:
+            return Votes(self._tools, self._joint @ kernel, self._wording @ features.overlaps)
+        nearest = _largest(np.maximum.reduceat(kernel, self._starts), _TOOLS_BY_NEARNESS)
+        tools = _union(nearest, _largest(features.suggested, _TOOLS_BY_WORDING))
+        return Votes(tools, self._joint[tools] @ kernel, self._wording[tools] @ features.overlaps)
 
 
 class LocalHead:
@@ -88,7 +96,7 @@ class LocalHead:
         self._index = faiss.IndexScalarQuantizer(
             vectors.shape[1], faiss.ScalarQuantizer.QT_8bit_uniform, faiss.METRIC_INNER_PRODUCT
         )
-        centres = unit(np.array([vectors[group].sum(axis=0) for group in groups]))
+        centres = unit(np.array([vectors[group].sum(axis=0, dtype=np.float32) for group in groups]))
         self._index.train(centres)  # only finds the range of the components
         self._index.add(centres)
 
@@ -97,7 +105,7 @@ class LocalHead:
         members = self._members[ranges(self._starts[cells], self._sizes[cells])]
         sharing = np.flatnonzero(features.overlaps > 0.25 * features.overlaps.max())
         rows = _union(members, sharing[_largest(features.overlaps[sharing], _TEXTS_BY_WORDING)])
-        vectors = self._vectors[rows]
+        vectors = self._vectors[rows].astype(np.float32, copy=False)
         near = closeness(np.vecdot(vectors, features.vector), features.overlaps[rows], features.fluency)
         nearest = _largest(near, _NEIGHBOURS)
         points = np.concatenate([vectors[nearest], features.vector[None]])

@@ -8,7 +8,7 @@ import numpy as np
 
 from reach_router.language.tables import LANGUAGES, Language
 from reach_router.matching.retrieval.actions import ToolActions, compare
-from reach_router.matching.retrieval.discriminants import Discriminants
+from reach_router.matching.retrieval.discriminants import MOST_TOOLS_FITTED, Discriminants
 from reach_router.matching.retrieval.encoding import Encoding, Vectors
 from reach_router.matching.retrieval.heads import (
     MOST_EXACT_TEXTS,
@@ -31,6 +31,7 @@ _CONTENDING_MARGIN = 0.45
 # A name and a description rank roughly, so the network is shown more tools to choose from.
 _MOST_TEXTS_OF_A_BARE_TOOL = 4
 _CONTENDERS_IF_BARE = 14
+_MOST_WIDE_VECTORS = 40_000  # more stay in half precision, which is slower to read and half the size
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class Index:
         self.baselines = baselines
         self._sizes = np.array([len(profile.vectors) for profile in profiles])
         self._starts = self._sizes.cumsum() - self._sizes
-        self._vectors = np.concatenate([profile.vectors for profile in profiles], dtype=np.float32)
+        width = np.float32 if self._sizes.sum() <= _MOST_WIDE_VECTORS else np.float16
+        self._vectors: Vectors = np.concatenate([profile.vectors for profile in profiles], dtype=width)
         self._centres = np.array([profile.centre for profile in profiles])
         self._schemas = np.array([profile.schema for profile in profiles])
         self._spreads = dict(
@@ -75,7 +77,7 @@ class Index:
         self._negative_terms = Postings([profile.negative_terms for profile in profiles])
         self._negative_ends = np.cumsum([len(profile.negative_vectors) for profile in profiles])
 
-        exact = len(self._vectors) <= MOST_EXACT_TEXTS
+        exact = len(self._vectors) <= MOST_EXACT_TEXTS and len(profiles) <= MOST_TOOLS_FITTED
         fitted = store.get(key)
         if fitted is None:
             fitted = dict(vars(Discriminants.fit(self._vectors, self._sizes)))
@@ -84,7 +86,7 @@ class Index:
             store.put(key, fitted)
         self._discriminants = Discriminants(fitted["directions"], fitted["weights"], fitted["squares"])
         self._head = (
-            ExactHead(self._vectors, fitted["coefficients"])
+            ExactHead(self._vectors, self._sizes, fitted["coefficients"])
             if exact
             else LocalHead(self._vectors, self._sizes, self._terms, profiles)
         )
@@ -161,8 +163,10 @@ def _align(encoding: Encoding, wording: Wording, profiles: list[IndexedTool]) ->
     squares = np.vecdot(tokens, tokens) + 1e-12
     weights = squares * wording.emphasis[[start for start, _ in encoding.offsets]]
     pieces = np.concatenate([profile.pieces for profile in profiles], dtype=np.float32)
-    cosines = (tokens / (np.sqrt(squares) * PIECE_SCALE)[:, None]) @ pieces.T
+    # This way round, and with both in rows, BLAS copies neither.
+    cosines = pieces @ np.divide(tokens.T, np.sqrt(squares) * PIECE_SCALE, order="C")
     starts = [0, *accumulate(len(profile.pieces) for profile in profiles[:-1])]
+    cosines = np.ascontiguousarray(cosines.T)
     best = np.maximum.reduceat(cosines, starts, axis=1)
     shares = np.concatenate([profile.piece_shares for profile in profiles])
     return weights @ best / weights.sum(), np.add.reduceat(shares * np.maximum.reduce(cosines), starts)

@@ -16,8 +16,7 @@ from reach_router.language.text import Text
 from reach_router.matching.retrieval.actions import READ
 from reach_router.matching.retrieval.encoding import Encoding, Vectors
 from reach_router.matching.retrieval.postings import Indices, Rows
-from reach_router.matching.retrieval.query import query_of
-from reach_router.matching.retrieval.reader import Reader
+from reach_router.matching.retrieval.query import Query, query_of
 from reach_router.matching.retrieval.sources import Source, Sources
 from reach_router.matching.retrieval.spelling import WORD
 from reach_router.matching.retrieval.store import Arrays
@@ -77,8 +76,7 @@ class IndexedTool:
         return cls(**values)
 
 
-def read(source: Source, reader: Reader) -> ParsedText:
-    query, encoding = reader.read(source)
+def parse(source: Source, query: Query, encoding: Encoding) -> ParsedText:
     spans = [
         match.span()
         for value in source.values

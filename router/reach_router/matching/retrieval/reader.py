@@ -1,12 +1,13 @@
 """An encoder's vectors on one scale, whichever model it is, and encoded only once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from reach_router.core.parallel import in_parallel
 from reach_router.language.glossary import glossed
 from reach_router.language.literals import find_literals
 from reach_router.language.tables import LANGUAGES, Language, table
@@ -50,6 +51,12 @@ class Baseline:
         )
 
 
+class _Lookup(NamedTuple):
+    query: Query
+    role: Role
+    stored: Arrays | None
+
+
 _baselines: WeakKeyDictionary[Encoder, dict[Language, Baseline]] = WeakKeyDictionary()
 
 
@@ -63,13 +70,23 @@ class Reader:
             _baselines[encoder] = {language: self._baseline(language) for language in LANGUAGES}
         self.baselines = _baselines[encoder]
 
-    def read(self, source: Source) -> tuple[Query, Encoding]:
-        query = self._query(source)
-        return query, self.baselines[query.language].centre(self._encode(query.encoded, source.role))
+    def read(self, sources: Iterable[Source]) -> Iterator[tuple[Query, Encoding]]:
+        """In order. What the cache lacks is encoded on all cores."""
+        for (query, role, stored), arrays in in_parallel(self._encoded, map(self._look_up, sources)):
+            if stored is None:
+                self._store.put(_key(query.encoded, role), arrays)
+            yield query, self.baselines[query.language].centre(_restored(arrays))
 
     def keys_of(self, sources: Iterable[Source]) -> list[str]:
         """Under which their vectors are stored."""
         return [_key(self._query(source).encoded, source.role) for source in sources]
+
+    def _look_up(self, source: Source) -> _Lookup:
+        query = self._query(source)
+        return _Lookup(query, source.role, self._store.get(_key(query.encoded, source.role)))
+
+    def _encoded(self, found: _Lookup) -> tuple[_Lookup, Arrays]:
+        return found, found.stored or _shrink(self._encoder.encode(found.query.encoded, found.role))
 
     def _query(self, source: Source) -> Query:
         text = Text(source.text)
@@ -90,13 +107,17 @@ class Reader:
         if stored is None:
             stored = _shrink(self._encoder.encode(text, role))
             self._store.put(key, stored)
-        # Fresh vectors are rounded too, so that a cache never changes a decision.
-        tokens = stored["tokens"] * stored["scales"]
-        return Encoding(stored["vector"].astype(np.float32), tokens, stored["offsets"].tolist())
+        return _restored(stored)
 
 
 def _key(text: str, role: Role) -> str:
     return f"text {digest(_FORMAT, text, role)}"
+
+
+def _restored(stored: Arrays) -> Encoding:
+    """Fresh vectors go through this too, so that a cache never changes a decision."""
+    tokens = stored["tokens"] * stored["scales"]
+    return Encoding(stored["vector"].astype(np.float32), tokens, stored["offsets"].tolist())
 
 
 def _shrink(encoding: Encoding) -> Arrays:

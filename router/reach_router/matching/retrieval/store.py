@@ -58,6 +58,13 @@ class ArrayCache:
         data = self.unsaved.get(key) or self._pending.get(key) or self._read(key)
         return _unpack(data) if data else None
 
+    def has(self, key: str) -> bool:
+        """Whether the file has an entry, sound or not."""
+        with suppress(sqlite3.Error):
+            found = self._database and self._database.execute("SELECT 1 FROM entries WHERE key = ?", (key,))
+            return bool(found and found.fetchone())
+        return False
+
     def put(self, key: str, arrays: Arrays) -> None:
         self._pending[key] = _pack(arrays)
         self._pending_bytes += len(self._pending[key])

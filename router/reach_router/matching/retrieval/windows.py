@@ -12,6 +12,9 @@ from reach_router.matching.retrieval.encoding import Encoding, Role, Vectors
 
 # Attention is quadratic, so a model that could read more is still given no more than this.
 LONGEST_WINDOW = 256
+# A longer request says what it wants at its start or its end. Its middle still counts by its words.
+_MOST_PIECES_OF_A_REQUEST = LONGEST_WINDOW - 2
+_PIECES_AT_AN_END = 96
 
 
 def unit(vectors: Vectors) -> Vectors:
@@ -38,9 +41,9 @@ class WindowedEncoder(ABC):
         """The vector of `prompt + text`, and one for each of its `pieces`."""
 
     def encode(self, text: str, role: Role = "query") -> Encoding:
-        return self._encode(self._prompts[role], text, 0)
+        return self._encode(self._prompts[role], text, 0, ends_only=role == "query")
 
-    def _encode(self, prompt: str, text: str, base: int) -> Encoding:
+    def _encode(self, prompt: str, text: str, base: int, ends_only: bool = False) -> Encoding:
         base += len(text) - len(text.lstrip())
         text = text.strip()
         pieces = self._tokenizer.encode(prompt + text)
@@ -52,13 +55,17 @@ class WindowedEncoder(ABC):
         }
         if len(pieces) > self._window and len(text) > 1:
             room = self._window - (len(pieces) - len(spans))
-            cuts = _cuts(text, [start for start, _ in spans.values()], room)
-            return _join(
-                [self._encode(prompt, text[start:end], base + start) for start, end in pairwise(cuts)]
-            )
+            starts = [start for start, _ in spans.values()]
+            is_long = ends_only and len(starts) > _MOST_PIECES_OF_A_REQUEST
+            parts = _ends(text, starts) if is_long else pairwise(_cuts(text, starts, room))
+            return _join([self._encode(prompt, text[start:end], base + start) for start, end in parts])
         vector, states = self._run(prompt, text, pieces)
         offsets = [(base + start, base + end) for start, end in spans.values()]
         return Encoding(unit(vector), states.take(list(spans), axis=0), offsets)
+
+
+def _ends(text: str, starts: list[int]) -> list[tuple[int, int]]:
+    return [(0, starts[_PIECES_AT_AN_END]), (starts[-_PIECES_AT_AN_END], len(text))]
 
 
 def _cuts(text: str, starts: list[int], room: int) -> list[int]:

@@ -31,6 +31,7 @@ Route = Callable[[Pipeline, int], Local]
 RIVALS = 5  # the candidates that are looked at, however many the caller asks for
 _NO_SECOND_ACTION = 0.1  # a probability; below it, the "and" of a ready call is not worth routing the parts
 _MOST_PARTS = 20  # each costs as much as a request
+_MOST_WORDS_REPEATED = 1_200  # of a demand, times the values that it is routed for
 _COMMAS = frozenset(",，、")
 _RESERVED_IDS = ("inputs", "steps", "callback")
 
@@ -42,6 +43,7 @@ def split(pipeline: Pipeline, whole: Local, route: Route) -> Local:
         return whole
     if (
         not decision.candidates
+        or pipeline.match.request.unread
         or _is_surely_one_call(pipeline, decision)
         or len(pieces := pieces_of(pipeline.request)) < 2
     ):
@@ -171,6 +173,8 @@ class _Splitter:
         if len(runs) != 1 or len(runs[0]) > _MOST_PARTS:
             return []
         [run] = runs
+        if len(run) * len(self._request.tokens_in(part.piece.start, part.piece.end)) > _MOST_WORDS_REPEATED:
+            return []
         first, last = run[0].start, run[-1].end
         parts = [self._route(part.piece, (first, one.start), (one.end, last)) for one in run]
         calls = [one.decision for one in parts]

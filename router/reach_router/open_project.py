@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from reach_router.catalog.files import Place
 from reach_router.catalog.project import Project, Stamp
 from reach_router.catalog.tool import Tool
-from reach_router.core.decision import Caller
+from reach_router.core.decision import Caller, Result
 from reach_router.core.plan import Fault, Plan
 from reach_router.core.settings import Settings
 from reach_router.routing.live import LiveCatalog
@@ -85,6 +85,10 @@ class OpenProject:
     def read_tool(self, definition: Mapping[str, Any] | Tool) -> Tool:
         """As `register` would, without registering it."""
         return self._live.parse(definition)
+
+    def test_call(self, snapshot: Snapshot, tool_id: str, arguments: object, caller: Caller) -> Result:
+        """Run a tool that only this snapshot holds, as any call is run."""
+        return self._service().test_call(snapshot, tool_id, arguments, caller)
 
     def read_plan(
         self, plan: Any, inputs: Any, now: datetime | None, caller: Caller

@@ -30,6 +30,7 @@ from reach_router.routing.live import LiveCatalog
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.tenants import Tenants
 
+_TEST_CALL = "test call of an unsaved tool"
 _PLAN_NOT_RUN = "the request is a plan of several calls, which runs only with `run_plans`"
 
 
@@ -113,6 +114,11 @@ class Service:
             return result
         meant = normalized(snapshot.binder.knowledge(tool_id).profile, arguments, clock)
         return result.model_copy(update={"learned": self.teacher.note_call(after, tool_id, meant, caller)})
+
+    def test_call(self, snapshot: Snapshot, tool_id: str, arguments: object, caller: Caller) -> Result:
+        entry = AuditEntry(self._live.database, "call", caller)
+        entry.note(conversation=_TEST_CALL)
+        return self._executor(snapshot).call(tool_id, arguments, self._clock_at(None), entry)
 
     def checked(
         self, plan: Any, inputs: Any, now: datetime | None, caller: Caller

@@ -15,7 +15,7 @@ from reach_router.storage import approvals, tables
 BOSS = Caller("omar", roles=["boss"])
 # The method on entering which the process is killed; how often the write then takes effect; what is fetched.
 POINTS = {
-    "reach_router.execution.audit.writing:AuditEntry.finish": (1, "ok"),
+    "reach_router.execution.audit.writing:AuditEntry.begin": (1, "ok"),
     "reach_router.execution.executor:Executor.resume": (1, "ok"),
     "reach_router.execution.audit.writing:AuditEntry.begin_write": (1, "ok"),
     "reach_router.execution.resilience.delivery:Delivery._send": (0, "outcome_unknown"),
@@ -67,6 +67,10 @@ def test_an_approved_write_is_sent_or_listed_wherever_its_process_is_killed(work
     assert found == POINTS
     listed = {record.arguments["name"] for record in router.audit.list(outcome="outcome_unknown")}
     assert listed == {point for point, (_, fate) in POINTS.items() if fate != "ok"}
+    approved = {record.reference: record.outcome for record in router.audit.list(agent="omar")}
+    assert [approved[references[point]] for point in list(POINTS)[1:]] == [
+        fate for _, fate in POINTS.values()
+    ][1:]
     assert {record.approved_by for record in router.audit.list(outcome="ok") if record.action == "call"} == {
         "omar"
     }

@@ -8,6 +8,7 @@ from pydantic import AliasChoices, BaseModel, ValidationError
 
 from reach_router.catalog.files import Key, Place
 from reach_router.core.errors import Problem, suggestion
+from reach_router.core.validation import plain_cause
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -44,7 +45,7 @@ def explain(model: type[BaseModel], error: ValidationError) -> Iterator[tuple[tu
         elif detail["type"] == "tuple_type":
             yield path, f"{dotted} must be a list"
         else:
-            cause = detail["msg"].removeprefix("Value error, ")
+            cause = plain_cause(detail)
             if detail["type"] == "literal_error":
                 cause += f", not {detail['input']!r}"
             yield path, f"{dotted}: {cause}" if dotted else cause

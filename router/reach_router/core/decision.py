@@ -168,3 +168,4 @@ class PendingCall(_Value):
     approvers: tuple[str, ...]
     created_at: datetime
     expires_at: datetime
+    text: str | None = None  # the request that asked for it, if the audit trail holds one

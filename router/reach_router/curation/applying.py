@@ -19,6 +19,7 @@ from reach_router.core.errors import InputError
 from reach_router.curation.schema_change import SchemaChange
 from reach_router.curation.suggestion import Suggestion
 from reach_router.curation.workspace import Workspace, with_registered
+from reach_router.evaluation.folds import wording
 
 _NEW_TABLE = "rules/suggested.yaml"
 _HEADING = "# Added by `reach rules suggest --apply` or the console. Edit or move these freely.\n"
@@ -37,14 +38,7 @@ def apply(workspace: Workspace, suggestions: Iterable[Suggestion]) -> list[str]:
     """The files that were written: all of them, or none if the project would not load."""
     edits = Edits(workspace)
     for suggestion in suggestions:
-        if suggestion.lookup:
-            edits.add_lookup(suggestion.lookup)
-        elif suggestion.schema:
-            edits.change_schema(suggestion.tool or "", suggestion.parameter or "", suggestion.schema)
-        elif suggestion.synonym:
-            edits.add_synonym(suggestion.tool or "", suggestion.synonym)
-        else:
-            edits.add_examples(suggestion.tool or "", suggestion.fix["examples"])
+        edits.follow(suggestion)
     texts = edits.texts()
     if problems := draft_after(workspace, texts).all_problems():
         lines = ["the suggestions would break the project, so nothing was written:", *map(str, problems)]
@@ -70,6 +64,16 @@ class Edits:
         self._rows: dict[str, list[tuple[int, dict[str, str]]]] = {}  # each with the line that it follows
         self._dropped_phrases: dict[str, set[tuple[int, int]]] = defaultdict(set)  # line and index
 
+    def follow(self, suggestion: Suggestion) -> None:
+        if suggestion.lookup:
+            self.add_lookup(suggestion.lookup)
+        elif suggestion.schema:
+            self.change_schema(suggestion.tool or "", suggestion.parameter or "", suggestion.schema)
+        elif suggestion.synonym:
+            self.add_synonym(suggestion.tool or "", suggestion.synonym)
+        else:
+            self.add_examples(suggestion.tool or "", suggestion.fix["examples"])
+
     def add_examples(self, tool_id: str, examples: list[Any]) -> None:
         place = self._workspace.tool_place(tool_id)
         tool = self._document(place.document.name).at(place.path)
@@ -82,6 +86,17 @@ class Edits:
         tool = tool | tool.get("function", {})
         schema = tool.get("parameters") or tool.get("inputSchema") or tool.get("input_schema")
         change.write(schema, self._workspace.catalog[tool_id].leaves[parameter].path)
+
+    def remove_examples(self, tool_id: str, key: str, text: str) -> None:
+        """From a tool's `examples` or `negativeExamples`, all of this wording."""
+        place = self._workspace.tool_place(tool_id)
+        tool = self._document(place.document.name).at(place.path)
+        holder = tool["function"] if key in tool.get("function", {}) else tool
+        holder[key] = [
+            one
+            for one in holder[key]
+            if wording(str(one["text"] if isinstance(one, dict) else one)) != wording(text)
+        ]
 
     def add_synonym(self, tool_id: str, synonym: Meaning) -> None:
         place = _neighbour(self._workspace, tool_id, synonym)

@@ -69,12 +69,23 @@ def settle_drafts(router: Router, *, accept: Collection[str] = (), drop: Collect
     Returns the files that changed, which the router has yet to `reload`. If it raises, none has.
     """
     workspace = Workspace.for_editing(router)
-    edits = Edits(workspace)
+    texts, registrations = after_settling(workspace, accept, drop)
+    for tool in registrations:
+        router.register(tool)
+    save(Edits(workspace).folder, texts)
+    return sorted(texts)
+
+
+def after_settling(
+    workspace: Workspace, accept: Collection[str], drop: Collection[str]
+) -> tuple[dict[str, str], list[Tool]]:
+    """The files to write and the tools to register. Nothing is changed yet."""
+    edits, project = Edits(workspace), workspace.router.project
     drafts, settled = pending_drafts(edits.folder), {*accept, *drop}
     if gone := sorted(settled - {draft.id for draft in drafts}):
         raise InputError(f"there is no draft {gone[0][:QUOTED_ID]!r}: it was edited, accepted or dropped")
     if not settled:
-        return []
+        return {}, []
     registrations: list[Tool] = []
     for tool_id, new in _new_examples(workspace, [one for one in drafts if one.id in accept]).items():
         if tool_id in workspace.draft.tools:
@@ -82,7 +93,7 @@ def settle_drafts(router: Router, *, accept: Collection[str] = (), drop: Collect
         else:
             tool = workspace.catalog[tool_id]
             examples = (*tool.examples, *map(Example.model_validate, new))
-            registrations.append(router.project.read_tool(tool.model_copy(update={"examples": examples})))
+            registrations.append(project.read_tool(tool.model_copy(update={"examples": examples})))
     texts = edits.texts()
     if texts and (problems := draft_after(workspace, texts).all_problems()):
         causes = dict.fromkeys(problem.cause for problem in problems)
@@ -91,10 +102,7 @@ def settle_drafts(router: Router, *, accept: Collection[str] = (), drop: Collect
     entries = zip(file.data["examples"], drafts, strict=True)
     file.data["examples"] = [entry for entry, draft in entries if draft.id not in settled]
     texts[file.name] = file.text()
-    for tool in registrations:
-        router.register(tool)
-    save(edits.folder, texts)
-    return sorted(texts)
+    return texts, registrations
 
 
 def _new_examples(workspace: Workspace, drafts: list[DraftedExample]) -> dict[str, list[dict[str, Any]]]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -78,7 +78,9 @@ def _outcome(call: Row[Any]) -> Literal["ok", "invalid", "refused"]:
 def read_history(database: Database, tenant: str) -> Iterator[Past]:
     """Feedback first, and of each the newest first."""
     asks = (
-        select(*audit.c["request_id", "text", "decision", "tool", "arguments", "outcome", "error_code"])
+        select(
+            *audit.c["request_id", "agent", "text", "decision", "tool", "arguments", "outcome", "error_code"]
+        )
         .where(audit.c.tenant == tenant, audit.c.decision.is_not(None))
         .order_by(audit.c.id.desc())
     )
@@ -99,7 +101,19 @@ def read_history(database: Database, tenant: str) -> Iterator[Past]:
     for request_id, verdict in latest.items():
         if verdict.verdict != "planned" and (verdict.tool or not _is_a_plan(by_id.get(request_id))):
             yield _judged(verdict, by_id.get(request_id))
-    yield from (_unjudged(ask) for ask in others if not _is_a_plan(ask))
+    yield from (_unjudged(ask) for ask in _last_turns(others) if not _is_a_plan(ask))
+
+
+def _last_turns(asks: Iterable[Row[Any]]) -> Iterator[Row[Any]]:
+    """Takes the newest first. A request and the answers to its questions were asked once."""
+    answered = set()
+    for ask in asks:
+        request = ask.agent, ask.text
+        if request not in answered:
+            yield ask
+        answered.discard(request)
+        if ask.decision.get("resumed"):
+            answered.add(request)
 
 
 def _is_a_plan(ask: Row[Any] | None) -> bool:

@@ -6,16 +6,17 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from reach_router.core.decision import Decision
+from reach_router.core.decision import Caller, Decision
 from reach_router.curation.evidence import Observation, gather
 from reach_router.curation.history import Past, Trouble, read_history
+from reach_router.curation.lessons import lessons_of, with_lessons
 from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.folds import wording
 from reach_router.evaluation.metrics import Outcome
 from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.retrieval.store import digest
+from reach_router.router import Router
 from reach_router.storage import dismissals
-from reach_router.storage.database import Database
 
 _PAGE = 25
 _MOST_TRIED = 200  # for one page, since each is routed again
@@ -24,7 +25,8 @@ _MOST_TRIED = 200  # for one page, since each is routed again
 class Item(BaseModel):
     """A wording that the tables get wrong.
 
-    `tool` and `arguments` are what was meant, where that is known. `decision` is today's.
+    `tool` and `arguments` are what was meant, where that is known. `decision` is today's, by a
+    template too.
     """
 
     id: str
@@ -33,6 +35,7 @@ class Item(BaseModel):
     asked_at: datetime | None
     tool: str | None
     arguments: dict[str, Any] | None
+    rejected: str | None  # the tool that feedback said was wrong
     decision: Decision
 
 
@@ -51,10 +54,10 @@ class _Waiting:
     id: str
 
 
-def read_inbox(
-    workspace: Workspace, database: Database, tenant: str, offset: int, *, dismissed: bool
-) -> Page:
+def read_inbox(router: Router, caller: Caller, offset: int, *, dismissed: bool) -> Page:
     """Those with feedback first, and of each the commonest and then the newest."""
+    workspace, database, tenant = Workspace.beside(router), router.project.database, caller.tenant
+    serving = with_lessons(router, workspace, lessons_of(router, tenant), caller)
     history = list(read_history(database, tenant))
     # As in the evidence, a wording's newest feedback speaks for it, or else its newest request.
     latest = {wording(past.text): past for past in reversed(history) if past.text}
@@ -71,14 +74,14 @@ def read_inbox(
     items: list[Item] = []
     for one in waiting[offset : offset + _MOST_TRIED]:
         offset += 1
-        if item := _still_open(workspace, one):
+        if item := _still_open(workspace, serving, one):
             items.append(item)
         if len(items) == _PAGE:
             break
     return Page(items=items, next=offset if offset < len(waiting) else None, withheld=evidence.withheld)
 
 
-def _still_open(workspace: Workspace, waiting: _Waiting) -> Item | None:
+def _still_open(workspace: Workspace, serving: Router, waiting: _Waiting) -> Item | None:
     case, past = waiting.observation.case, waiting.past
     decision = workspace.router.route(case.text, now=case.now)
     if past.trouble == "rejected":
@@ -99,5 +102,6 @@ def _still_open(workspace: Workspace, waiting: _Waiting) -> Item | None:
         asked_at=case.now,
         tool=case.tool,
         arguments=case.arguments,
-        decision=decision,
+        rejected=past.routed_tool if past.trouble == "rejected" else None,
+        decision=serving.route(case.text, now=case.now),
     )

@@ -1,12 +1,17 @@
 """Templates, as a curator reviews them."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from reach_router.catalog.catalog import Catalog
+from reach_router.core.decision import Caller, Result
+from reach_router.execution.audit.writing import AuditEntry
 from reach_router.routing.learning.export import as_named_plan, as_rule
 from reach_router.routing.learning.store import TemplateRecord
-from reach_router.routing.learning.template import PlanTemplate
+from reach_router.routing.learning.template import PlanTemplate, Template
+from reach_router.storage.database import Database
+
+TemplateAction = Literal["approve", "retire", "forget"]
 
 
 def described(record: TemplateRecord, catalog: Catalog) -> dict[str, Any]:
@@ -23,6 +28,14 @@ def described(record: TemplateRecord, catalog: Catalog) -> dict[str, Any]:
         "successes": record.successes,
         "used_at": record.used_at.isoformat(timespec="seconds"),
     } | ({"plan": template.plan.written()} if isinstance(template, PlanTemplate) else {})
+
+
+def record_review(database: Database, who: Caller, action: TemplateAction, template: Template) -> None:
+    """In the audit trail, since it changes what later requests become."""
+    entry = AuditEntry(database, f"{action}_template", who)
+    entry.note_call(template.tool)
+    entry.note(message=f"template {template.id}: {template.sentence}")
+    entry.finish(Result(request_id=entry.request_id, ok=True))
 
 
 def _agents(record: TemplateRecord) -> list[str]:

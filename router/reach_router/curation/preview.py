@@ -1,15 +1,18 @@
 """What else a change would do: known requests are routed before and after it."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from reach_router.core.decision import Decision
-from reach_router.curation.changes import Edit, TableChange
+from reach_router.core.decision import Caller, Decision
+from reach_router.curation.changes import Edit
 from reach_router.curation.evidence import Observation, gather
 from reach_router.curation.history import Past, read_history
+from reach_router.curation.learned import described
+from reach_router.curation.lessons import lessons_of, with_lessons
 from reach_router.curation.lint_phrases import ambiguous_phrases
 from reach_router.curation.testing import run_tests
 from reach_router.curation.workspace import Workspace
@@ -17,8 +20,8 @@ from reach_router.evaluation.comparison import Decided
 from reach_router.evaluation.dataset import Case
 from reach_router.evaluation.folds import example_case, wording
 from reach_router.evaluation.metrics import Outcome
+from reach_router.router import Router
 from reach_router.routing.intake import clock_at
-from reach_router.storage.database import Database
 
 Verdict = Literal["broken", "changed", "fixed", "same"]
 
@@ -52,34 +55,45 @@ class Preview(BaseModel):
     subject: BeforeAndAfter | None  # the request that prompted the change
     others: list[Shift]
     checked: int
+    labelled: int  # of those that were checked
     known: int
+    retires: list[dict[str, Any]]  # the templates that it contradicts
     warnings: list[str]
 
 
 def preview(
-    edit: Edit, change: TableChange, database: Database, tenant: str, text: str | None, now: datetime | None
+    edit: Edit, router: Router, caller: Caller, text: str | None = None, now: datetime | None = None
 ) -> Preview:
-    before, after = edit.before, edit.before.with_catalog(edit.draft.finish(), edit.draft)
-    moment = clock_at(before.project.settings, None).now
+    """`router` is the one that serves. Requests are routed as it would for `caller`, but with no LLM."""
+    learned, left = lessons_of(router, caller.tenant), lessons_of(router, caller.tenant, edit.lessons)
+    before, after = (
+        with_lessons(router, edit.before, learned, caller),
+        with_lessons(router, edit.after, left, caller),
+    )
+    moment = clock_at(edit.before.project.settings, None).now
     subject = None
     if text:
-        old, new = (workspace.router.route(text, now=now or moment) for workspace in (before, after))
+        old, new = (one.route(text, now=now or moment) for one in (before, after))
         subject = BeforeAndAfter(before=old, after=new)
-    checked, unchecked = _nearest(before, list(read_history(database, tenant)), change, text or "")
+    history = list(read_history(router.project.database, caller.tenant))
+    checked, unchecked = _nearest(edit.before, history, edit.about, text or "")
     shifts = [_shift(before, after, one, one.case.now or moment) for one in checked]
+    staying = {record.template.id for record in left.records}
     return Preview(
         stamp=edit.stamp,
         diffs=edit.diffs,
         subject=subject,
         others=[shift for verdict in _WORST_FIRST for shift in shifts if shift.verdict == verdict],
         checked=len(checked),
+        labelled=sum(one.trusted for one in checked),
         known=len(checked) + unchecked,
-        warnings=_new_faults(before, after, change),
+        retires=[described(one, router.tools) for one in learned.records if one.template.id not in staying],
+        warnings=[*edit.notes, *_new_faults(edit)],
     )
 
 
 def _nearest(
-    workspace: Workspace, history: list[Past], change: TableChange, subject: str
+    workspace: Workspace, history: list[Past], about: Sequence[str], subject: str
 ) -> tuple[list[Observation], int]:
     """The known requests that share most of the change's letters, and how many others there are."""
     longest = workspace.project.settings.limits.request_chars
@@ -93,8 +107,7 @@ def _nearest(
         if past.text:
             pasts[wording(past.text)].append(past)
 
-    phrases = [one.phrase for one in (change.add, change.remove) if one]
-    changed = [_pairs(wording(text)) for text in ([change.example.text] if change.example else phrases)]
+    changed = [_pairs(wording(text)) for text in about]
 
     def nearness(key: str) -> tuple[float, int]:
         shared = max(sum(pair in key for pair in pairs) / len(pairs) for pairs in changed)
@@ -115,9 +128,9 @@ def _pairs(letters: str) -> set[str]:
     return {letters[at : at + 2] for at in range(len(letters) - 1)} or {letters}
 
 
-def _shift(before: Workspace, after: Workspace, observation: Observation, now: datetime) -> Shift:
+def _shift(before: Router, after: Router, observation: Observation, now: datetime) -> Shift:
     case = observation.case
-    old, new = (Outcome(case, workspace.router.route(case.text, now=now)) for workspace in (before, after))
+    old, new = (Outcome(case, router.route(case.text, now=now)) for router in (before, after))
     was, becomes = (Decided.model_validate(one.decision, from_attributes=True) for one in (old, new))
     verdict: Verdict = "same" if was == becomes else "changed"
     if observation.trusted and old.as_labelled != new.as_labelled:
@@ -134,8 +147,9 @@ def _shift(before: Workspace, after: Workspace, observation: Observation, now: d
     )
 
 
-def _new_faults(before: Workspace, after: Workspace, change: TableChange) -> list[str]:
+def _new_faults(edit: Edit) -> list[str]:
     """Lines move, so faults are told apart by what they say."""
+    before, after = edit.before, edit.after
     failing = {test.text for test in run_tests(before) if test.failures}
     faults = [
         f"the test of {test.text!r} in {test.file} would fail: {test.failures[0]}"
@@ -144,12 +158,6 @@ def _new_faults(before: Workspace, after: Workspace, change: TableChange) -> lis
     ]
     clashes = {found.message.split(" at ")[0] for found in ambiguous_phrases(before)}
     faults += [one.message for one in ambiguous_phrases(after) if one.message.split(" at ")[0] not in clashes]
-    if new := change.example:
-        faults += [
-            f"this is an example of {tool.id} too"
-            for tool in before.catalog
-            if wording(new.text) in (wording(example.text) for example in tool.examples)
-        ]
-        if rule := after.deciding_rule(new.text):
-            faults.append(f"the rule at {after.rule_place(rule)} decides this request before any example")
+    if edit.lessons.relabel and (rule := after.deciding_rule(edit.lessons.relabel)):
+        faults.append(f"the rule at {after.rule_place(rule)} decides this request before any example")
     return faults

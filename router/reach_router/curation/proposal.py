@@ -4,13 +4,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from reach_router.catalog.schema import value_at
 from reach_router.curation.evidence import Observation, Observations
 from reach_router.curation.suggest_synonyms import missing_synonyms
 from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.dataset import Case
 
 _WORD_DOUBTS = ("unexplained_words", "uncertain_value")
+_TOOL_DOUBTS = ("uncertain_tool", "other_action", "opposite_action")
+_SURE = 0.9  # what is filled in tends to be saved, so a weaker guess is left to the person
 
 
 class ProposedFix(BaseModel):
@@ -28,9 +29,7 @@ def propose(workspace: Workspace, case: Case) -> ProposedFix:
     if case.tool in workspace.catalog and decision.tool != case.tool:
         return ProposedFix(tool=case.tool)
     if decision.tool is None or decision.tool not in workspace.catalog:  # a named plan takes no synonyms
-        return ProposedFix(
-            tool=next((one.tool for one in decision.candidates if one.tool in workspace.catalog), None)
-        )
+        return ProposedFix(tool=None)
     if case.tool == decision.tool:
         for found in missing_synonyms(
             workspace, Observations([Observation(case, "feedback", labelled=True)])
@@ -38,12 +37,12 @@ def propose(workspace: Workspace, case: Case) -> ProposedFix:
             if found.synonym:
                 return ProposedFix(tool=found.tool, **found.synonym._asdict())
         return ProposedFix(tool=case.tool)
+    if decision.confidence < _SURE or any(issue.code in _TOOL_DOUBTS for issue in decision.issues):
+        return ProposedFix(tool=None)
     leaves = workspace.catalog[decision.tool].leaves
     unfilled = [name for name, leaf in leaves.items() if leaf.enum and name not in decision.trace.arguments]
     for issue in decision.issues:
         parameter = issue.parameter or next(iter(unfilled), None)
         if issue.code in _WORD_DOUBTS and issue.words and parameter in leaves and leaves[parameter].enum:
-            guessed = value_at(decision.arguments, leaves[parameter])
-            value = issue.options[0] if len(issue.options) == 1 else guessed
-            return ProposedFix(tool=decision.tool, phrase=issue.words, parameter=parameter, value=value)
+            return ProposedFix(tool=decision.tool, phrase=issue.words, parameter=parameter)
     return ProposedFix(tool=decision.tool)

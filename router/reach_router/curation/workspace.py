@@ -22,7 +22,7 @@ from reach_router.matching.rules import Rules
 from reach_router.router import Router
 from reach_router.routing.intake import clock_at
 
-_REGISTERED = Place(Document("registered tool"))
+REGISTERED = Place(Document("registered tool"))
 
 
 class RuleAttempt(NamedTuple):
@@ -39,7 +39,7 @@ def with_registered(draft: Draft, catalog: Catalog) -> Draft:
     larger = replace(draft.copy(), problems=list(draft.problems), broken_tools=set(draft.broken_tools))
     for tool in catalog:
         if tool.id not in draft.tools:
-            larger.add_tool(tool, _REGISTERED)
+            larger.add_tool(tool, REGISTERED)
     return larger
 
 
@@ -84,7 +84,7 @@ class Workspace:
         return other
 
     def tool_place(self, tool_id: str) -> Place:
-        return self.draft.tools[tool_id][1] if tool_id in self.draft.tools else _REGISTERED
+        return self.draft.tools[tool_id][1] if tool_id in self.draft.tools else REGISTERED
 
     def rule_place(self, rule: Rule) -> Place:
         return self._rule_places[id(rule)]

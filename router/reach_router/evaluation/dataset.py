@@ -91,17 +91,33 @@ class Case(BaseModel):
         right = sum(name in wanted and _same(wanted[name], value) for name, value in arguments.items())
         return Tally(right, len(arguments), len(wanted))
 
+    def differing(self, arguments: dict[str, Any]) -> list[str]:
+        """The parameters that only the label or only these arguments have, or that they give otherwise."""
+        wanted = arguments if self.arguments is None else self.arguments
+        both = wanted.keys() & arguments.keys()
+        return [
+            name
+            for name in wanted | arguments
+            if name not in both or not _same(wanted[name], arguments[name])
+        ]
+
 
 def read_dataset(
     path: Path, tools: Collection[str], encoding: str | None = None, longest: int | None = None
 ) -> list[Case]:
     """The cases of a file whose labels name `tools`. The error lists the bad rows by line."""
-    labelled, names, cases = parse_labelled(read_sheet(path, encoding), path), ToolNames(tools), []
+    return list(cases_by_line(path, tools, encoding, longest).values())
+
+
+def cases_by_line(
+    path: Path, tools: Collection[str], encoding: str | None, longest: int | None
+) -> dict[int, Case]:
+    labelled, names, cases = parse_labelled(read_sheet(path, encoding), path), ToolNames(tools), {}
     order = order_of(str(row.get("now")) for row in labelled.rows.values())
     for line, row in labelled.rows.items():
         try:
             case = Case.model_validate(row, context=order)
-            cases.append(_checked(case.model_copy(update={"tool": names.of(case.tool)}), tools, longest))
+            cases[line] = _checked(case.model_copy(update={"tool": names.of(case.tool)}), tools, longest)
         except ValueError as error:
             labelled.problems.append(Problem(str(path), line, _cause(error)))
     refuse(labelled.problems)

@@ -18,6 +18,9 @@ from reach_router.evaluation.runner import route_cases
 from reach_router.evaluation.variants import in_memory, open_router
 from reach_router.language.text import fold
 
+# Letters and digits, and the marks that change what a number says.
+_TELLING = re.compile(r"\w|(?<=\d)\W+(?=\d)|(?<![a-z0-9])[-.](?=\d)|[$€£¥%<>=+]")
+
 
 @dataclass(frozen=True)
 class Fold:
@@ -58,7 +61,8 @@ def unseen(cases: Sequence[Case], catalog: Catalog) -> list[Case]:
 
 
 def wording(text: str) -> str:
-    return re.sub(r"\W+", "", fold(text)) or text
+    """Equal for requests that differ only in letter case, spaces or punctuation. "1.5" is not "15"."""
+    return "".join(_TELLING.findall(fold(text))) or text
 
 
 def _without(catalog: Catalog, held: Collection[str]) -> Fold:

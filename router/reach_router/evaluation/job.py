@@ -9,7 +9,7 @@ from reach_router.catalog.project import Project, read_project
 from reach_router.core.decision import Caller
 from reach_router.core.errors import InputError
 from reach_router.evaluation.curves import CUTS, fit_cuts
-from reach_router.evaluation.dataset import Case, read_dataset
+from reach_router.evaluation.dataset import Case, cases_by_line
 from reach_router.evaluation.folds import cross_validate, unseen
 from reach_router.evaluation.metrics import Outcome
 from reach_router.evaluation.runner import route_cases
@@ -27,9 +27,11 @@ class EvaluationJob:
         self._caller = caller
         self._folds = rows if isinstance(rows, int) else 0
         self._cases: list[Case] = []
+        self.lines: list[int] = []  # of the dataset, for each of the outcomes that `run` gives
         if isinstance(rows, Path):
             longest = self._project.settings.limits.request_chars
-            self._cases = read_dataset(rows, self._router.tools.by_id, encoding, longest)
+            numbered = cases_by_line(rows, self._router.tools.by_id, encoding, longest)
+            self.lines, self._cases = list(numbered), list(numbered.values())
         self._held_out = unseen(self._cases, self._router.tools)
         self.also_examples = len(self._cases) - len(
             unseen(self._cases, learned_catalog(self._router, caller))

@@ -6,6 +6,7 @@ import json
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
@@ -56,6 +57,7 @@ def _page(title: str, result: Mapping[str, Any]) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"figure": wording.figure, "span": wording.span, "call": wording.call}
+    environment.filters |= {"target": wording.target, "json": partial(json.dumps, ensure_ascii=False)}
     script = (files(__package__) / "page/report.js").read_text(encoding="utf-8")
     return environment.get_template("report.html").render(
         title=title,
@@ -84,11 +86,11 @@ def _sheet(rows: Sequence[Mapping[str, Any]]) -> str:
     writer = csv.writer(sheet, quoting=csv.QUOTE_ALL)
     labels = ("text", "tool", "arguments", "missing", "now", "kind", "fault")
     decided = ("status", "tool", "arguments", "confidence", "stage")
-    writer.writerow([*labels, *(f"decided {name}" for name in decided), "issues"])
+    writer.writerow([*labels, *(f"decided {name}" for name in decided), "issues", "line"])
     for row in rows:
         decision = row["decision"]
         issues = " ".join(issue["message"] for issue in decision["issues"])
-        writer.writerow(map(_cell, [*map(row.get, labels), *map(decision.get, decided), issues]))
+        writer.writerow(map(_cell, [*map(row.get, labels), *map(decision.get, decided), issues, row["line"]]))
     return sheet.getvalue()
 
 

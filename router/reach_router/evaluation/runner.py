@@ -4,6 +4,7 @@ import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from reach_router.core.decision import Caller
@@ -39,8 +40,8 @@ def route_cases(
     return outcomes
 
 
-def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    """The figures of a run and its rows, as JSON values."""
+def report(outcomes: Sequence[Outcome], lines: Sequence[int] = ()) -> dict[str, Any]:
+    """The figures of a run and its rows, as JSON values. `lines` are where a dataset has each."""
     times = sorted(outcome.milliseconds for outcome in outcomes)
     curve = precision_curve(outcomes)[::-1]
     return _figures(outcomes) | {
@@ -53,7 +54,7 @@ def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         "confusions": _confusions(outcomes),
         "curve": [point._asdict() for point in curve[:: len(curve) // _MOST_POINTS + 1]],
         "calibration": [part._asdict() for part in calibration(outcomes)],
-        "wrong": [_wrong_row(outcome) for outcome in outcomes if not outcome.as_labelled],
+        "wrong": [_wrong_row(one, line) for one, line in zip_longest(outcomes, lines) if not one.as_labelled],
         "rows": [verdict(outcome).model_dump(mode="json", exclude_defaults=True) for outcome in outcomes],
     }
 
@@ -98,11 +99,12 @@ def _confusions(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
     ]
 
 
-def _wrong_row(outcome: Outcome) -> dict[str, Any]:
+def _wrong_row(outcome: Outcome, line: int | None) -> dict[str, Any]:
     decision = outcome.decision.model_dump(mode="json", exclude={"text", "now", "request_id"})
     del decision["trace"]["timings_ms"]
     labels = outcome.case.model_dump(mode="json", exclude_defaults=True)
-    return labels | {"fault": _fault(outcome), "decision": decision}
+    differing = outcome.case.differing(outcome.decision.arguments) if outcome.right_tool else []
+    return labels | {"line": line, "fault": _fault(outcome), "differing": differing, "decision": decision}
 
 
 def _fault(outcome: Outcome) -> str:

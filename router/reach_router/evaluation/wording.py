@@ -38,9 +38,17 @@ def span(interval: Sequence[float] | None) -> str:
     return f"{interval[0]:.1f}–{interval[1]:.1f}" if interval else ""
 
 
+def target(row: Mapping[str, Any]) -> str | None:
+    """The tool of a label or a decision, or else its plan: by name, and by the tools of its steps."""
+    if not (plan := row.get("plan")):
+        return row["tool"] and str(row["tool"])
+    name = f"plan {plan['name']}" if plan.get("name") else "a plan"
+    return f"{name} ({', then '.join(step['tool'] for step in plan['steps'])})"
+
+
 def call(row: Mapping[str, Any]) -> str:
     """A label or a decision."""
-    parts = [row["tool"] or "no tool"]
+    parts = [target(row) or "no tool"]
     if row.get("arguments"):
         parts.append(json.dumps(row["arguments"], ensure_ascii=False))
     if row.get("missing"):

@@ -8,7 +8,9 @@ from typing import Any
 from reach_router.core.decision import ADMIN, Caller, Failure, PendingCall, Result, new_request_id
 from reach_router.core.errors import InputError
 from reach_router.execution import references
-from reach_router.execution.approved import NEVER_SENT, Approved
+from reach_router.execution.approved import NEVER_SENT, Approved, told_to_approver
+from reach_router.execution.audit.held import request_texts
+from reach_router.execution.audit.record import UNKNOWN
 from reach_router.execution.audit.writing import AuditEntry, redacted
 from reach_router.execution.executor import Executor, tool_digest
 from reach_router.execution.failure import CallFailed, key_ended
@@ -30,11 +32,11 @@ class ApprovalQueue:
     def pending(self, caller: Caller) -> list[PendingCall]:
         Approved(self.executor).recover(tenant=caller.tenant)
         waiting = approvals.pending(self.executor.database, caller.tenant)
-        return [
-            self._described(held)
-            for held in waiting
-            if held.caller.agent == caller.agent or self._may_decide(caller, held)
+        visible = [
+            one for one in waiting if one.caller.agent == caller.agent or self._may_decide(caller, one)
         ]
+        texts = request_texts(self.executor.database, [held.reference for held in visible])
+        return [self._described(held, texts.get(held.reference)) for held in visible]
 
     def approve(self, reference: str, approver: Caller) -> Result:
         entry, runner = self._entry("approve", approver, reference), new_request_id()
@@ -42,18 +44,17 @@ class ApprovalQueue:
             held = self._decide(entry, partial(approvals.approve, approver=approver.agent, runner=runner))
         except CallFailed as failure:
             return entry.fail(failure)
-        entry.finish(Result(request_id=entry.request_id, ok=True))
+        entry.begin()
         result = Approved(self.executor).run(held, approver.agent, runner)
         if result.error is None:
+            entry.finish(Result(request_id=entry.request_id, ok=True))
             # The reply was screened for its author, and may hold what the approver must not see.
             return Result(request_id=result.request_id, ok=True, note=f"approved; {held.tool} has run")
-        if result.error.code in NEVER_SENT:
-            said = "the call had no effect, and still waits; approve it again later"
-        else:
-            said = "the approved call did not succeed; its author can fetch why"
-        if result.error.code == "forbidden" or ADMIN in approver.roles:
-            return result
-        # Any other message may quote the tool's data.
+        said = told_to_approver(result.error)
+        entry.fail(CallFailed(result.error.code, said))
+        if ADMIN in approver.roles:
+            is_open = result.error.code in (UNKNOWN, *NEVER_SENT)
+            said = f"{said} ({result.error.message})" if is_open else result.error.message
         return result.model_copy(update={"error": result.error.model_copy(update={"message": said})})
 
     def reject(self, reference: str, reason: str, approver: Caller) -> Result:
@@ -135,16 +136,16 @@ class ApprovalQueue:
         except Denied:
             return held.approvers
 
-    def _described(self, held: HeldCall) -> PendingCall:
+    def _described(self, held: HeldCall, text: str | None) -> PendingCall:
         tool = self.executor.catalog.by_id.get(held.tool)
+        if tool and tool_digest(tool) != held.tool_digest:
+            tool = None  # it will not run, and no longer says which values were secret
         return PendingCall(
             reference=held.reference,
             agent=held.caller.agent,
             tool=held.tool,
-            # A tool that has changed will not run, and no longer says which values were secret.
-            arguments=redacted(tool, held.arguments)
-            if tool and tool_digest(tool) == held.tool_digest
-            else {},
+            text=text if tool else None,
+            arguments=redacted(tool, held.arguments) if tool else {},
             approvers=self._approvers(held),
             created_at=held.created_at,
             expires_at=held.expires_at,

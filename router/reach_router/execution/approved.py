@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Row
+from sqlalchemy import Row, update
 
 from reach_router.core.decision import Failure, Result, new_request_id
 from reach_router.core.errors import StorageError
@@ -15,6 +15,7 @@ from reach_router.execution.executor import Executor
 from reach_router.execution.threads import heartbeat
 from reach_router.storage import approvals
 from reach_router.storage.approvals import HeldCall
+from reach_router.storage.tables import audit
 
 # A write that may have been sent fails with none of these, but with `outcome_unknown`.
 NEVER_SENT = ("rate_limited", "overloaded", "circuit_open", "network", "timeout")
@@ -58,9 +59,21 @@ class Approved:
             runner = new_request_id()
             match approvals.take_over(self.executor.database, reference, runner):
                 case (held, None):
-                    self.run(held, held.approved_by, runner)
+                    self._tell_approver(reference, self.run(held, held.approved_by, runner).error)
                 case (_, record) if record is not None:
                     self._conclude(reference, record.request_id, _failure(record))
+                    self._tell_approver(reference, _failure(record))
+
+    def _tell_approver(self, reference: str, failure: Failure | None) -> None:
+        """The process that died has left the approver's row open."""
+        ending = {
+            "outcome": "failed" if failure else "ok",
+            "error_code": failure and failure.code,
+            "message": failure and told_to_approver(failure),
+        }
+        left_open = update(audit).filter_by(reference=reference, action="approve", outcome="started")
+        with self.executor.database.transaction() as connection:
+            connection.execute(left_open.values(ending))
 
     def _conclude(self, reference: str, runner: str, failure: Failure | None) -> None:
         if failure and failure.code in NEVER_SENT:
@@ -69,6 +82,17 @@ class Approved:
         if failure:
             self.executor.keys.conclude(reference, Result(request_id=runner, ok=False, error=failure))
         approvals.conclude(self.executor.database, reference, runner, failure)
+
+
+def told_to_approver(failure: Failure) -> str:
+    """The failure's own message may quote the tool's data, which is for the call's author."""
+    if failure.code == UNKNOWN:
+        return "the approved call may have taken effect; check in the system behind it before repeating it"
+    if failure.code in NEVER_SENT:
+        return "the call had no effect, and still waits; approve it again later"
+    if failure.code == "forbidden":
+        return failure.message
+    return "the approved call did not succeed; its author can fetch why"
 
 
 def _failure(record: Row[Any]) -> Failure | None:

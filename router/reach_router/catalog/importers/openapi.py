@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from reach_router.catalog.files import Place
+from reach_router.catalog.files import Document, Place
 from reach_router.catalog.importers.imported import (
     Imported,
     Json,
@@ -32,13 +32,23 @@ _BEARER = {"scheme": "bearer"}
 
 def read_openapi(path: Path, limits: Limits, encoding: str | None = None) -> Imported:
     written, place = read_document(path, encoding)
-    document = mapping(written)
+    return _imported(mapping(written), place, path, References(path, mapping(written), encoding), limits)
+
+
+def read_uploaded(name: str, text: str, limits: Limits) -> Imported:
+    """A document that came over the network may refer only to itself, and to no file of this machine."""
+    place = Place(Document(name, text.removeprefix("\ufeff")))
+    document = mapping(place.document.parse())
+    return _imported(document, place, Path(name), References(None, document), limits)
+
+
+def _imported(document: Json, place: Place, path: Path, references: References, limits: Limits) -> Imported:
     if "swagger" in document:
         raise InputError(f"{path}: this is Swagger {document['swagger']}; convert it to OpenAPI 3 first")
     if not str(document.get("openapi")).startswith("3"):
         raise InputError(f"{path}: not an OpenAPI 3 document, which starts with `openapi: 3.x`")
     imported = Imported("openapi", path, path.stem, str(mapping(document.get("info")).get("title", "")))
-    api = _Api(document, References(path, document, encoding), imported, limits)
+    api = _Api(document, references, imported, limits)
     for route, item in mapping(document.get("paths")).items():
         if not route.startswith("x-"):
             api.add_path(route, item, place.at("paths", route))

@@ -10,11 +10,15 @@ from reach_router.storage.tables import as_utc, audit
 
 UNKNOWN = "outcome_unknown"
 NOT_APPLIED = "not_applied"
-# Other actions only pass on the word that a call's outcome is unknown.
+HELD = "approval_required"
+# Other actions, and a plan's own row, only pass on the word that a call's outcome is unknown.
 _SENDING = ("ask", "call")
-IS_UNKNOWN = audit.c.action.in_(_SENDING) & (
-    (audit.c.outcome == "started") | (func.coalesce(audit.c.error_code, "") == UNKNOWN)
-)
+_UNSETTLED = (audit.c.outcome == "started") | (func.coalesce(audit.c.error_code, "") == UNKNOWN)
+IS_UNKNOWN = audit.c.action.in_(_SENDING) & audit.c.plan.is_distinct_from(audit.c.request_id) & _UNSETTLED
+# An approver's row ends as the call did.
+APPROVED_UNKNOWN = (audit.c.action == "approve") & _UNSETTLED
+
+ApprovalState = Literal["waiting", "approved", "rejected", "expired", "withdrawn"]
 
 
 class AuditRecord(BaseModel):
@@ -46,10 +50,12 @@ class AuditRecord(BaseModel):
     duration_ms: float | None  # none for a write that began and has not finished
     timings_ms: dict[str, float] | None
     summary: dict[str, Any] | None
+    approval: ApprovalState | None = None  # what has become of a call that was held
 
     @classmethod
-    def from_row(cls, row: Row[Any]) -> Self:
-        values = row._asdict() | {"created_at": as_utc(row.created_at)}
-        if row.action in _SENDING and (row.outcome == "started" or row.error_code == UNKNOWN):
+    def from_row(cls, row: Row[Any], approval: ApprovalState | None = None) -> Self:
+        values = row._asdict() | {"created_at": as_utc(row.created_at), "approval": approval}
+        sends = row.action in (*_SENDING, "approve") and row.plan != row.request_id
+        if sends and (row.outcome == "started" or row.error_code == UNKNOWN):
             values |= {"outcome": UNKNOWN, "error_code": UNKNOWN}
         return cls.model_validate(values)

@@ -6,7 +6,7 @@ from sqlalchemy import func, insert, select, update
 
 from reach_router.core.decision import Caller, Result, new_request_id
 from reach_router.core.errors import QUOTED_ID, InputError
-from reach_router.execution.audit.record import IS_UNKNOWN, NOT_APPLIED, AuditRecord
+from reach_router.execution.audit.record import APPROVED_UNKNOWN, IS_UNKNOWN, NOT_APPLIED, AuditRecord
 from reach_router.storage import idempotency
 from reach_router.storage.database import Database
 from reach_router.storage.tables import approvals, as_utc, audit
@@ -34,6 +34,8 @@ def resolve(database: Database, request_id: str, applied: bool, note: str, by: C
             cause = "is no write of unknown outcome" if known else "is not in the audit trail"
             raise InputError(f"request {request_id!r} {cause}")
         first_id = row.reference or row.request_id
+        approving = update(audit).where(audit.c.reference == first_id, APPROVED_UNKNOWN)
+        connection.execute(approving.values(outcome | {"resolved_by": by.agent, "message": finding}))
         if use := idempotency.find(connection, first_id):
             if use.is_alive:
                 raise InputError(f"request {request_id!r} is still running")

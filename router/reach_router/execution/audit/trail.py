@@ -1,17 +1,25 @@
 """The operator's view of the trail, across all tenants."""
 
 import builtins
+import json
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 from typing import Any, TypedDict, Unpack, get_args
 
-from sqlalchemy import ColumnElement, delete, func, or_, select
+from sqlalchemy import ColumnElement, Text, and_, cast, delete, func, or_, select, true
 
 from reach_router.core.decision import ADMIN, Caller, ErrorCode
 from reach_router.core.errors import QUOTED_ID, InputError, suggestion
 from reach_router.execution.audit.ecs import as_ecs
-from reach_router.execution.audit.record import IS_UNKNOWN, NOT_APPLIED, UNKNOWN, AuditRecord
+from reach_router.execution.audit.held import approval_states, is_in_state, is_running
+from reach_router.execution.audit.record import (
+    APPROVED_UNKNOWN,
+    IS_UNKNOWN,
+    NOT_APPLIED,
+    UNKNOWN,
+    AuditRecord,
+)
 from reach_router.execution.audit.replay import Replay, Route, replay
 from reach_router.execution.audit.resolution import resolve
 from reach_router.execution.audit.shipping.cursor import NEEDS_NO_SHIPPING
@@ -19,7 +27,12 @@ from reach_router.execution.audit.stats import ToolStats, by_tool
 from reach_router.storage.database import Database
 from reach_router.storage.tables import as_utc, audit
 
-_OUTCOMES = ("ok", "failed", NOT_APPLIED, *get_args(ErrorCode))
+_OUTCOMES = ("ok", "failed", "waiting", NOT_APPLIED, *get_args(ErrorCode))
+_SEARCHED = (
+    "text", "tool", "arguments", "message", "agent", "approved_by", "conversation", "action", "request_id",
+    "reference", "plan",
+)  # fmt: skip
+_MOST_WORDS = 20
 _ROWS_AT_A_TIME = 1_000
 
 
@@ -31,7 +44,8 @@ class Filters(TypedDict, total=False):
     tool: str | None
     agent: str | None
     tenant: str | None
-    outcome: str | None  # `ok`, `failed` or an error code
+    outcome: str | None  # `ok`, `failed`, `waiting` or an error code
+    words: str | None  # each must occur somewhere in the record
 
 
 class Trail:
@@ -53,6 +67,11 @@ class Trail:
         if not records:
             raise InputError(f"the audit trail has no request {str(request_id)[:QUOTED_ID]!r}")
         return records
+
+    def approved_unknown(self, tenant: str, approver: str | None = None) -> builtins.list[AuditRecord]:
+        """The approved writes that may have taken effect, the oldest first."""
+        whose = audit.c.approved_by.is_not(None) if approver is None else audit.c.approved_by == approver
+        return list(self._records([audit.c.tenant == tenant, whose, IS_UNKNOWN, ~is_running()]))
 
     def stats(self, **filters: Unpack[Filters]) -> builtins.list[ToolStats]:
         return by_tool(self._records(_conditions(filters)))
@@ -98,7 +117,8 @@ class Trail:
         while True:
             with self._database.transaction() as connection:
                 rows = connection.execute(query).all()
-            yield from map(AuditRecord.from_row, rows)
+                states = approval_states(connection, rows)
+            yield from (AuditRecord.from_row(row, states.get(row.request_id)) for row in rows)
             if len(rows) < _ROWS_AT_A_TIME:
                 return
             query = first.where(audit.c.id < rows[-1].id if newest_first else audit.c.id > rows[-1].id)
@@ -121,7 +141,9 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
     for name, value in filters.items():
         if name not in Filters.__optional_keys__:
             raise InputError(f"there is no filter {name!r}{suggestion(name, Filters.__optional_keys__)}")
-        if value is not None:
+        if name == "outcome" and value is not None:
+            conditions.append(_ended_as(value, of_one_agent=filters.get("agent") is not None))
+        elif value is not None:
             conditions.append(_condition(name, value))
     return conditions
 
@@ -131,15 +153,33 @@ def _condition(name: str, value: object) -> ColumnElement[bool]:
         return audit.c.created_at >= _moment(name, value)
     if name == "until":
         return audit.c.created_at < _moment(name, value)
-    if name != "outcome":
-        return audit.c[name].in_([str(value).encode(errors="replace").decode()])
+    text = str(value).encode(errors="replace").decode()
+    if name != "words":
+        return audit.c[name].in_([text])
+    words = text.replace("\0", " ").split()
+    if len(words) > _MOST_WORDS:
+        raise InputError(f"a search takes up to {_MOST_WORDS} words")
+    return and_(true(), *map(_holds, words))
+
+
+def _holds(word: str) -> ColumnElement[bool]:
+    """SQLite ignores the case of ASCII letters only, and stored JSON escapes all others."""
+    spellings = {word} if word.isascii() else {word, word.lower(), word.capitalize(), word.upper()}
+    places = [(name, one) for name in _SEARCHED for one in spellings]
+    places += [("arguments", json.dumps(one)[1:-1]) for one in spellings]
+    return or_(*(cast(audit.c[name], Text).icontains(one, autoescape=True) for name, one in set(places)))
+
+
+def _ended_as(value: object, *, of_one_agent: bool) -> ColumnElement[bool]:
     if value not in _OUTCOMES:
         raise InputError(f"outcome must be one of {', '.join(_OUTCOMES)}, not {value!r}")
     if value == UNKNOWN:
-        return IS_UNKNOWN
+        # Each write once: by its own row or, among its approver's, by that of the approval.
+        return IS_UNKNOWN | APPROVED_UNKNOWN if of_one_agent else IS_UNKNOWN
     if value in ("ok", "failed"):
-        return (audit.c.outcome == value) & ~IS_UNKNOWN
-    return audit.c.error_code == str(value)
+        return (audit.c.outcome == value) & ~IS_UNKNOWN & ~APPROVED_UNKNOWN
+    coded = audit.c.error_code == str(value)
+    return coded | is_in_state(str(value)) if value in ("waiting", "rejected", "expired") else coded
 
 
 def _moment(name: str, value: object) -> datetime:

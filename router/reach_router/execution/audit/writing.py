@@ -28,6 +28,7 @@ REDACTED = "[redacted]"
 _LONGEST_MESSAGE = 500
 _ARGUMENT_BYTES = 32_768  # enough for all that a request of 8,000 characters can state
 _REFUSED_BYTES = 1_024
+_DEFINITION_BYTES = 4_000_000  # two tools, each as large as a request's body may be
 _REFUSALS = ("forbidden", "invalid_arguments", "not_routed", "rate_limited", "overloaded", "circuit_open")
 _MOST_LISTED = 50
 _LONGEST_NAME = 200
@@ -48,6 +49,7 @@ class AuditEntry:
         self._row_id: int | None = None
         self._decision: Decision | None = None
         self._timings: dict[str, float] = {}
+        self._argument_bytes = _ARGUMENT_BYTES
         self._row: dict[str, Any] = {"action": action, "created_at": datetime.now(UTC), **caller.model_dump()}
 
     @property
@@ -80,6 +82,14 @@ class AuditEntry:
         if tool is not None and arguments is not None:
             self._row["arguments"] = redacted(tool, arguments)
 
+    def note_definitions(self, old: Tool | None, new: Tool | None) -> None:
+        """Of a registration, whole, so that a tool which was overwritten can be brought back."""
+        self._argument_bytes = _DEFINITION_BYTES
+        self._row["arguments"] = {
+            name: tool and tool.model_dump(mode="json", exclude_none=True)
+            for name, tool in (("old", old), ("new", new))
+        }
+
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:
         started = perf_counter()
@@ -87,6 +97,16 @@ class AuditEntry:
             yield
         finally:
             self._timings[stage] = stages.ended(stage, started)
+
+    def begin(self) -> None:
+        """For an action that has taken effect, and whose outcome is that of a call still to be made."""
+        row = self._row | {
+            "request_id": self.request_id,
+            "outcome": "started",
+            "error_code": "outcome_unknown",
+        }
+        with self._database.transaction() as connection:
+            self._row_id = connection.execute(_BEGIN, row).scalar_one()
 
     def begin_write(self, *, keyed: bool = False) -> None:
         """A write is on record before it is sent. A row that stays `started` has an unknown outcome."""
@@ -153,9 +173,10 @@ class AuditEntry:
 
     def _finished(self, result: Result) -> dict[str, Any]:
         refused = result.error is not None and result.error.code in _REFUSALS and self._row_id is None
+        most = _REFUSED_BYTES if refused else self._argument_bytes
         return self._row | {
             "request_id": self.request_id,
-            "arguments": clipped(self._row.get("arguments"), _REFUSED_BYTES if refused else _ARGUMENT_BYTES),
+            "arguments": clipped(self._row.get("arguments"), most),
             "outcome": "ok" if result.ok else "failed",
             "error_code": result.error.code if result.error else None,
             "duration_ms": _ms_since(self._started),

@@ -74,7 +74,7 @@ def evaluate(
     for warning in job.warnings:
         typer.echo(f"warning: {warning}", err=True)
     outcomes = job.run()
-    result = report(outcomes) | {"also_examples": job.also_examples, "warnings": job.warnings}
+    result = report(outcomes, job.lines) | {"also_examples": job.also_examples, "warnings": job.warnings}
     if fitted:
         result["threshold"] = fitted
     if saved:

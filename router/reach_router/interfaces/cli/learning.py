@@ -25,6 +25,7 @@ from reach_router.interfaces.cli.plans import written_plan
 from reach_router.interfaces.cli.view import show_fields, show_rows
 
 if TYPE_CHECKING:
+    from reach_router.curation.learned import TemplateAction
     from reach_router.routing.learning.store import TemplateRecord, TemplateStore
     from reach_router.routing.snapshot import Snapshot
 
@@ -119,9 +120,9 @@ def approve(
     """Let a pending or unconfirmed template serve the whole tenant."""
     from reach_router.routing.learning import promotion
 
-    with _opened(project, tenant, edit=True) as (snapshot, store):
+    with _reviewed(project, tenant, template_id, "approve") as (snapshot, store, record):
         most = snapshot.settings.templates.max_examples
-        retired = promotion.approve(store, _found(store, template_id), snapshot.catalog, most)
+        retired = promotion.approve(store, record, snapshot.catalog, most)
     (print_json if as_json else show_fields)({"activated": template_id, "retired": retired})
 
 
@@ -133,8 +134,8 @@ def remove(
     tenant: OwnerOption = "default",
 ) -> None:
     """Forget a template and the examples that came with it."""
-    with _opened(project, tenant, edit=True) as (_, store):
-        store.remove(_found(store, template_id).template.id)
+    with _reviewed(project, tenant, template_id, "forget") as (_, store, record):
+        store.remove(record.template.id)
     (print_json if as_json else show_fields)({"removed": template_id})
 
 
@@ -158,16 +159,29 @@ def export(
 
 
 @contextmanager
-def _opened(
-    project: Path, tenant: str, *, edit: bool = False
-) -> Iterator[tuple["Snapshot", "TemplateStore"]]:
+def _opened(project: Path, tenant: str) -> Iterator[tuple["Snapshot", "TemplateStore"]]:
     from reach_router.router import Router
-    from reach_router.routing.learning.store import editing, reading
+    from reach_router.routing.learning.store import reading
 
     opened = Router.load(project, prepare=False).project
-    database = opened.database
-    with editing(database, tenant, durable=True) if edit else reading(database, tenant) as store:
+    with reading(opened.database, tenant) as store:
         yield opened.snapshot, store
+
+
+@contextmanager
+def _reviewed(
+    project: Path, tenant: str, template_id: str, action: "TemplateAction"
+) -> Iterator[tuple["Snapshot", "TemplateStore", "TemplateRecord"]]:
+    """A change of one template, which the audit trail records."""
+    from reach_router.curation.learned import record_review
+    from reach_router.router import Router
+    from reach_router.routing.learning.store import editing
+
+    opened = Router.load(project, prepare=False).project
+    with editing(opened.database, tenant, durable=True) as store:
+        record = _found(store, template_id)
+        yield opened.snapshot, store, record
+    record_review(opened.database, caller_for(None, "cli", tenant), action, record.template)
 
 
 def _found(store: "TemplateStore", template_id: str) -> "TemplateRecord":

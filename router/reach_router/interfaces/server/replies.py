@@ -16,6 +16,7 @@ from reach_router.core.decision import Decision, ErrorCode, Result
 from reach_router.core.errors import QUOTED_TEXT, InputError, ModelError, ProjectError, StorageError
 from reach_router.core.plan import Fault
 from reach_router.core.runs import JobError
+from reach_router.core.validation import plain_cause
 from reach_router.interfaces.server.exchange import current
 
 ServerCode = Literal[
@@ -114,8 +115,7 @@ def refusal_for(error: Exception) -> Refusal:
 
 def _mistake(error: dict[str, Any]) -> str:
     place = ".".join(map(str, error["loc"][1:] or error["loc"]))[:QUOTED_TEXT]
-    cause = "there is no such field" if error["type"] == "extra_forbidden" else error["msg"]
-    return f"{place}: {cause}"
+    return f"{place}: {plain_cause(error)}"
 
 
 def _json(body: bytes, status: int, retry_after: float | None) -> Response:

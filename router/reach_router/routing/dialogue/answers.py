@@ -21,6 +21,7 @@ from reach_router.matching.judge.judge import Judge
 from reach_router.policy.access import Access
 from reach_router.routing import cascade
 from reach_router.routing.dialogue.questions import Topic, next_topic, options_for
+from reach_router.routing.dialogue.repeating import as_first_asked, asked_again
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.snapshot import Snapshot
 
@@ -48,7 +49,7 @@ class Dialogue:
         self, snapshot: Snapshot, earlier: Decision, answer: str, clock: Clock, top_n: int, access: Access
     ) -> None:
         self._snapshot = snapshot
-        self._earlier = earlier
+        self._earlier = as_first_asked(earlier)
         self._clock = clock
         self._top_n = top_n
         self._pipeline = Pipeline(snapshot, answer, clock, access)
@@ -86,7 +87,7 @@ class Dialogue:
         update = {"request_id": new_request_id(), "llm_calls": 0, "trace": Trace()}
         return self._pipeline.planned(self._earlier.model_copy(update=update), plan)
 
-    def _again(self) -> Decision:
+    def _again(self, slot: Slot | None = None) -> Decision:
         """The answer settled nothing: the question stands, unless this is plainly a new request."""
         fresh = cascade.decide_locally(self._pipeline, self._top_n).decision
         if (
@@ -96,7 +97,7 @@ class Dialogue:
             and fresh.tool != self._earlier.tool
         ):
             return fresh
-        return self._earlier.model_copy(update={"request_id": new_request_id(), "llm_calls": 0}, deep=True)
+        return asked_again(self._earlier, self._language, slot, hedged=self._hedged())
 
     def _declined(self) -> Decision:
         issue = make_issue("declined", self._language, words=self._request.text.original)
@@ -166,7 +167,7 @@ class Dialogue:
         if values is None:
             if topic.issue and not slot.parameter.required and self._said in words("leave_out"):
                 return self._updated({slot: None}, [topic.issue])
-            return self._declined() if self._says("no") else self._again()
+            return self._declined() if self._says("no") else self._again(slot)
         settled = [issue for issue in self._earlier.issues if issue.parameter == slot.name]
         return self._updated(values, settled)
 

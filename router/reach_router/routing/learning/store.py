@@ -109,7 +109,8 @@ class TemplateStore:
 
     def count_use(self, template_id: str) -> None:
         used = {"successes": templates.c.successes + 1, "used_at": datetime.now(UTC)}
-        self._run(update(templates).where(self._template(template_id)).values(used))
+        live = self._template(template_id) & (templates.c.state != "retired")
+        self._run(update(templates).where(live).values(used))
 
     def retire(self, template_id: str) -> bool:
         """The row stays, so that further successes do not bring the template back."""

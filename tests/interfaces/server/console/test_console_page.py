@@ -40,7 +40,7 @@ def tab_to(page, target, key="Tab"):
 def test_a_key_opens_what_its_roles_allow_until_it_is_revoked(page, served):
     page.get_by_label("Key").fill("wrong")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("the key is not known")
+    expect(page.get_by_role("alert")).to_contain_text("The key is not known")
     key = served.key("viewer")
     sign_in(page, key)
     page.reload()
@@ -206,16 +206,17 @@ def test_markup_stays_text_in_every_field(page, served, folder):
     shows("mark")
 
     visit(page, "Tools")
-    click(page, "Register a tool…")
+    click(page, "Add a tool…")
+    click(page, "JSON")
     page.get_by_label("Definition").fill(json.dumps({"tool": MARKUP, "description": "x"}))
-    click(page, "Register")
+    click(page, "Save")
     shows("[role=alert]")
     schema = {"properties": {MARKUP: {"enum": [MARKUP], "description": MARKUP}}, "type": "object"}
     tool = {"tool": "a/b", "parameters": schema, "tags": [MARKUP], "examples": [MARKUP]}
     page.get_by_label("Definition").fill(
         json.dumps(tool | dict.fromkeys(("description", "owner", "version"), MARKUP))
     )
-    click(page, "Register")
+    click(page, "Save")
     shows("tbody")
     click(page, "a/b")
     shows("dialog", 16)

@@ -4,9 +4,17 @@ from functools import cache
 from importlib.resources import files
 from pathlib import PurePath
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Response
 
-from reach_router.interfaces.server.console import catalogue, curating, templates
+from reach_router.interfaces.server.console import (
+    approving,
+    catalogue,
+    curating,
+    proposals,
+    registering,
+    templates,
+)
+from reach_router.interfaces.server.console.mistakes import in_plain_words
 from reach_router.interfaces.server.replies import Refusal
 
 PUBLIC = ("/", "/console/*")
@@ -26,8 +34,8 @@ _HEADERS = {
 
 # Left out of the OpenAPI document, since they change together with the page.
 api = APIRouter(include_in_schema=False)
-for _part in (catalogue, curating, templates):
-    api.include_router(_part.api, prefix="/v1/console")
+for _part in (approving, catalogue, curating, proposals, registering, templates):
+    api.include_router(_part.api, prefix="/v1/console", dependencies=[Depends(in_plain_words)])
 
 
 @api.api_route("/", methods=["GET", "HEAD"])

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path
 from ruamel.yaml import YAML
 
-from reach_router.curation.learned import as_rules, described
+from reach_router.core.decision import Caller
+from reach_router.curation.learned import TemplateAction, as_rules, described, record_review
+from reach_router.curation.lessons import LessonChange
 from reach_router.interfaces.server.console.catalogue import Offset, Words, page_of
 from reach_router.interfaces.server.replies import Refusal
 from reach_router.interfaces.server.state import Admin, Server, Serving
-from reach_router.routing.learning import promotion
-from reach_router.routing.learning.store import TemplateRecord, TemplateStore, reading
+from reach_router.routing.learning.store import TemplateRecord, reading
 
 api = APIRouter(prefix="/templates")
 
@@ -41,22 +42,17 @@ async def export_templates(server: Serving, who: Admin) -> dict[str, Any]:
 
 @api.post("/{template_id}/approve")
 async def approve_template(template_id: TemplateId, server: Serving, who: Admin) -> None:
-    def approve() -> None:
-        with server.project.editing_templates(who.tenant) as store:
-            most = server.settings.templates.max_examples
-            promotion.approve(store, _found(store, template_id), server.router.tools, most)
-
-    await server.run(approve)
+    await server.run(review_template, server, who, template_id, "approve")
 
 
 @api.post("/{template_id}/retire")
 async def retire_template(template_id: TemplateId, server: Serving, who: Admin) -> None:
-    await server.run(_end, server, who.tenant, template_id, forget=False)
+    await server.run(review_template, server, who, template_id, "retire")
 
 
 @api.delete("/{template_id}")
 async def forget_template(template_id: TemplateId, server: Serving, who: Admin) -> None:
-    await server.run(_end, server, who.tenant, template_id, forget=True)
+    await server.run(review_template, server, who, template_id, "forget")
 
 
 def _records(server: Server, tenant: str) -> list[TemplateRecord]:
@@ -64,17 +60,13 @@ def _records(server: Server, tenant: str) -> list[TemplateRecord]:
         return store.records()
 
 
-def _found(store: TemplateStore, template_id: str) -> TemplateRecord:
-    if (record := store.record(template_id)) is None:
-        raise Refusal("not_found", f"there is no template {template_id!r}")
-    return record
-
-
-def _end(server: Server, tenant: str, template_id: str, *, forget: bool) -> None:
-    with server.project.editing_templates(tenant) as store:
-        _found(store, template_id)
-        if forget:
+def review_template(server: Server, who: Caller, template_id: str, action: TemplateAction) -> None:
+    with server.project.editing_templates(who.tenant) as store:
+        if (record := store.record(template_id)) is None:
+            raise Refusal("not_found", f"there is no template {template_id!r}")
+        if action == "forget":
             store.remove(template_id)
         else:
-            store.retire(template_id)
-            store.drop_examples(template=template_id)
+            change = LessonChange(retire=[record]) if action == "retire" else LessonChange(approve=record)
+            change.enter(store, server.project.snapshot)
+    record_review(server.project.database, who, action, record.template)

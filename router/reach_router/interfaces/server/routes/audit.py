@@ -13,7 +13,7 @@ from reach_router.execution.audit.stats import ToolStats
 from reach_router.execution.audit.trail import Filters
 from reach_router.interfaces.server.replies import Refusal
 from reach_router.interfaces.server.routes.bodies import Body
-from reach_router.interfaces.server.state import Admin, Identity, Serving
+from reach_router.interfaces.server.state import Identity, Serving
 
 api = APIRouter(prefix="/v1/audit", tags=["audit"])
 
@@ -43,13 +43,16 @@ async def _filters(
     until: datetime | None = None,
     tool: str | None = None,
     agent: str | None = None,
-    outcome: Annotated[str | None, Query(description="`ok`, `failed` or an error code.")] = None,
+    outcome: Annotated[str | None, Query(description="`ok`, `failed`, `waiting` or an error code.")] = None,
+    words: Annotated[str | None, Query(max_length=500, description="Each must occur in a record.")] = None,
 ) -> Filters:
     if ADMIN not in who.roles:
         if agent not in (None, who.agent):
             raise Refusal("forbidden", f"only {ADMIN} reads the records of other agents")
         agent = who.agent
-    return Filters(since=since, until=until, tool=tool, agent=agent, tenant=who.tenant, outcome=outcome)
+    return Filters(
+        since=since, until=until, tool=tool, agent=agent, tenant=who.tenant, outcome=outcome, words=words
+    )
 
 
 Filtered = Annotated[Filters, Depends(_filters)]
@@ -82,13 +85,25 @@ async def show_request(request_id: str, server: Serving, who: Identity) -> Recor
 
 
 @api.post("/{request_id}/resolve")
-async def resolve(request_id: str, body: ResolveBody, server: Serving, who: Admin) -> AuditRecord:
-    """Record whether a write of unknown outcome took effect. `?outcome=outcome_unknown` lists them."""
-    found = await show_request(request_id, server, who)
-    if all(record.outcome != UNKNOWN for record in found.records):
-        raise Refusal("conflict", f"request {request_id!r} is no write of unknown outcome")
+async def resolve(request_id: str, body: ResolveBody, server: Serving, who: Identity) -> AuditRecord:
+    """Record whether a write of unknown outcome took effect. For `admin`, and for whoever approved it."""
     trail = server.router.audit
-    return await server.run(trail.resolve, request_id, applied=body.applied, note=body.note, caller=who)
+    if ADMIN in who.roles:
+        found = await show_request(request_id, server, who)
+        if all(record.outcome != UNKNOWN for record in found.records):
+            raise Refusal("conflict", f"request {request_id!r} is no write of unknown outcome")
+    else:
+        approved = await server.run(trail.approved_unknown, who.tenant, who.agent)
+        if all(request_id not in (record.request_id, record.reference) for record in approved):
+            cause = f"only {ADMIN}, or the agent that approved it, resolves a write of unknown outcome"
+            raise Refusal("forbidden", cause)
+    record = await server.run(trail.resolve, request_id, applied=body.applied, note=body.note, caller=who)
+    return record if ADMIN in who.roles else for_approver(record)
+
+
+def for_approver(record: AuditRecord) -> AuditRecord:
+    """The run of a call, without what only its author and `admin` may read."""
+    return record.model_copy(update=dict.fromkeys(("policy", "message", "summary", "conversation")))
 
 
 def _for(who: Caller, records: list[AuditRecord]) -> Records:

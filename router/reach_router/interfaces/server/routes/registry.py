@@ -8,6 +8,7 @@ from fastapi import APIRouter, Body, Response
 from fastapi.responses import JSONResponse
 from pydantic import SkipValidation
 
+from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Caller, Result
 from reach_router.core.errors import ProjectError, no_such_tool
@@ -27,13 +28,15 @@ async def register(
     definition: Annotated[SkipValidation[Tool], Body()], server: Serving, who: Admin
 ) -> Response:
     """Add a tool, or replace a registered one. Takes it in any form that a file of `index/` may have."""
-    return JSONResponse(described(await server.run(_register, server, definition, who), whole=True))
+    tool = await server.run(admitted, server, definition)
+    await server.run(register_tool, server, tool, who)
+    return JSONResponse(described(tool, whole=True))
 
 
 @api.delete("/tools/{tool:path}", response_model=Result)
 async def unregister(tool: str, server: Serving, who: Admin) -> Response:
     """Remove a registered tool."""
-    return reply(await server.run(_unregister, server, tool, who))
+    return reply(await server.run(unregister_tool, server, tool, who))
 
 
 @api.post("/reload")
@@ -43,32 +46,42 @@ async def reload(server: Serving, who: Admin) -> Status:
     return status_of(server)
 
 
-def _register(server: Server, definition: Any, who: Caller) -> Tool:
-    entry = AuditEntry(server.project.database, "register", who)
+def admitted(server: Server, definition: Any) -> Tool:
+    """The tool, if one like it may come in over HTTP."""
     tool = server.project.read_tool(definition)
-    _check_not_in_a_file(server, tool.id)
+    check_not_in_a_file(server, tool.id)
     try:
         check_reach(tool, server.settings.registration, server.project.folder or Path.cwd())
     except OutOfReach as error:
         raise Refusal("forbidden", str(error)) from None
-    server.router.register(tool)
-    current.get().request_id = _record(entry, tool).request_id
     return tool
 
 
-def _unregister(server: Server, tool_id: str, who: Caller) -> Result:
-    entry = AuditEntry(server.project.database, "unregister", who)
+def latest_tools(server: Server) -> Catalog:
     with suppress(ProjectError):
-        server.project.sync()  # another server may just have registered it
-    catalog = server.router.tools
+        server.project.sync()  # another server may just have registered one
+    return server.router.tools
+
+
+def register_tool(server: Server, tool: Tool, who: Caller) -> None:
+    entry = AuditEntry(server.project.database, "register", who)
+    entry.note_definitions(latest_tools(server).by_id.get(tool.id), tool)
+    server.router.register(tool)
+    current.get().request_id = _record(entry, tool).request_id
+
+
+def unregister_tool(server: Server, tool_id: str, who: Caller) -> Result:
+    entry = AuditEntry(server.project.database, "unregister", who)
+    catalog = latest_tools(server)
     if tool_id not in catalog:
         raise Refusal("unknown_tool", no_such_tool(tool_id, catalog.by_id))
-    _check_not_in_a_file(server, tool_id)
+    check_not_in_a_file(server, tool_id)
     server.router.unregister(tool_id)
+    entry.note_definitions(catalog[tool_id], None)
     return _record(entry, catalog[tool_id])
 
 
-def _check_not_in_a_file(server: Server, tool_id: str) -> None:
+def check_not_in_a_file(server: Server, tool_id: str) -> None:
     if place := server.project.file_of(tool_id):
         raise Refusal("conflict", f"{tool_id} is defined at {place}; edit that file instead")
 

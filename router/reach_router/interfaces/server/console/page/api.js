@@ -1,6 +1,6 @@
 // The server. URLs are relative, so that the console works under a proxy's prefix.
 
-import { button, fill, h, notify } from "./dom.js";
+import { afterPause, button, clearNotices, fill, h, notice } from "./dom.js";
 
 const STORED = "reach-key";
 
@@ -31,7 +31,7 @@ export async function api(method, path, body) {
   const headers = { Authorization: `Bearer ${session.key}`, "Content-Type": "application/json" };
   const request = { method, headers, body: JSON.stringify(body), cache: "no-store" };
   const response = await fetch(`v1/${path}`, request).catch(() => {
-    throw new Error("The server cannot be reached.");
+    throw new Error("The server cannot be reached. What you typed is still here, so try again.");
   });
   const reply = await response
     .text()
@@ -40,7 +40,7 @@ export async function api(method, path, body) {
   if (response.ok && !reply?.error) return reply;
   const message = reply?.error?.message ?? `The server answered ${response.status}.`;
   if (response.status === 401) session.end(message);
-  throw new Error(message);
+  throw Object.assign(new Error(message), { code: reply?.error?.code });
 }
 
 export function get(path, query = {}) {
@@ -52,8 +52,8 @@ export function get(path, query = {}) {
  * A list that grows by pages. `read(next)` gives `{items, next}`, and `draw(items, page)` their elements.
  * Only the latest reading is shown. Where it removes the focused element, the focus stays at that place.
  */
-export function listing(read, draw) {
-  const element = h("section.listing", { tabindex: -1, "aria-label": "Results" }, h("p.empty", "Loading…"));
+export function listing(read, draw, label = "Results") {
+  const element = h("section.listing", { tabindex: -1, "aria-label": label }, h("p.empty", "Loading…"));
   const buttons = () => [...element.querySelectorAll("button")];
   let latest,
     pages = 1;
@@ -68,8 +68,9 @@ export function listing(read, draw) {
         items = [...items, ...page.items];
       }
     } catch (error) {
-      if (mine === latest && element.isConnected) notify(error.message, "bad");
-      if (!buttons().length) fill(element);
+      if (mine !== latest || !element.isConnected) return;
+      clearNotices();
+      fill(element, notice("bad", error.message), h("div.more", button("Try again", () => load(pages))));
       return;
     }
     if (mine !== latest) return;
@@ -84,10 +85,6 @@ export function listing(read, draw) {
 }
 
 export function searchBox(label, changed) {
-  let timer;
-  const oninput = () => {
-    clearTimeout(timer);
-    timer = setTimeout(changed, 150);
-  };
+  const oninput = afterPause(changed);
   return h("input", { type: "search", "aria-label": label, placeholder: label, maxlength: 500, oninput });
 }

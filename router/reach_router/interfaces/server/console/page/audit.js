@@ -1,23 +1,9 @@
 // The audit trail, and each tool's health.
 
 import { get, listing, searchBox, session } from "./api.js";
-import { call } from "./decision.js";
-import {
-  badge,
-  bar,
-  button,
-  dialog,
-  empty,
-  facts,
-  field,
-  fill,
-  h,
-  milliseconds,
-  options,
-  percent,
-  table,
-  time,
-} from "./dom.js";
+import { call, STAGES } from "./decision.js";
+import { badge, bar, button, empty, field, fill, h, milliseconds, percent, select, table, time } from "./dom.js";
+import { ending, ENDINGS, resolving, showRequest } from "./record.js";
 
 const PAGE = 50;
 const TOOLS_SHOWN = 10;
@@ -32,26 +18,20 @@ const PERIODS = [
 const OUTCOMES = [
   "ok",
   "failed",
+  "outcome_unknown",
+  "waiting",
+  "rejected",
   "not_routed",
   "forbidden",
-  "approval_required",
   "rate_limited",
   "timeout",
-  "outcome_unknown",
-];
-const NOT_FAILURES = ["not_routed", "approval_required"];
-
-const outcome = ({ error_code: code }) =>
-  code ? badge(code, NOT_FAILURES.includes(code) ? "warn" : "bad") : badge("ok", "good");
+].map((code) => [code, ENDINGS[code]?.[0] ?? code.replaceAll("_", " ")]);
 
 export function audit() {
   const onchange = () => list.restart();
-  const period = h("select", { onchange }, options(PERIODS));
-  const ending = h(
-    "select",
-    { onchange },
-    options([["", "Any"], ...OUTCOMES.map((code) => [code, code.replaceAll("_", " ")])]),
-  );
+  const period = select(PERIODS, undefined, { onchange });
+  const outcome = select([["", "Any"], ...OUTCOMES], "", { onchange });
+  const words = searchBox("Search by any word, value or id", onchange);
   const [tool, agent] = [searchBox("Tool id", onchange), searchBox("Agent name", onchange)];
   const health = h("div.stack");
   let stats;
@@ -59,9 +39,9 @@ export function audit() {
   async function read(until) {
     const since = period.value && new Date(Date.now() - period.value * HOUR).toISOString();
     const filters = { since, tool: tool.value.trim(), agent: agent.value.trim() };
-    // A success rate of one outcome would say nothing, so that filter is for the records alone.
+    // A success rate of one outcome would say nothing, so that filter and the search are for the records alone.
     const [{ records }, found] = await Promise.all([
-      get("audit", { ...filters, outcome: ending.value, until, limit: PAGE }),
+      get("audit", { ...filters, outcome: outcome.value, words: words.value, until, limit: PAGE }),
       until ? { tools: stats } : get("audit/stats", filters),
     ]);
     return {
@@ -72,19 +52,21 @@ export function audit() {
   }
 
   const list = listing(read, (records, page) => {
-    fill(health, summary((stats = page.stats)));
-    const headings = ["Time.key", "Agent.key", "Request", "Outcome", "Took.number"];
+    stats = page.stats;
+    fill(health, !words.value.trim() && !outcome.value && summary(stats));
+    const headings = ["Request.lead", "Time.key", "Agent.key", "Outcome.key", "Took.number"];
+    const rows = records.map((record) => row(record, records, list.refresh));
     return records.length
-      ? h("div.card.flush", table(headings, records.map(row)))
+      ? h("div.card.flush", table(headings, rows))
       : empty("No record is found.");
   });
   const filters = [
     field("Period", period),
     field("Tool", tool),
     session.isAdmin && field("Agent", agent),
-    field("Outcome", ending),
+    field("Outcome", outcome),
   ];
-  return [h("div.toolbar", filters, button("Refresh", onchange)), health, list.element];
+  return [h("div.toolbar", words, button("Refresh", onchange)), h("div.toolbar", filters), health, list.element];
 }
 
 function summary(tools) {
@@ -108,8 +90,8 @@ function summary(tools) {
       milliseconds(one.p95_ms),
     ]);
   const headings = [
-    "Tool",
-    ...["Calls", "Refused", "Failed", "Success rate", "P50", "P95"].map((name) => `${name}.number`),
+    "Tool.lead",
+    ...["Calls", "Refused", "Failed", "Success rate", "Typical (P50)", "Slow (P95)"].map((name) => `${name}.number`),
   ];
   const rest = rows.splice(TOOLS_SHOWN);
   return [
@@ -125,7 +107,7 @@ function summary(tools) {
         percent(tried ? sum("ok") / tried : null),
         `${sum("failed").toLocaleString("en")} of ${tried.toLocaleString("en")} failed`,
       ),
-      tile("Highest P95", milliseconds(slowest.p95_ms), tried > 0 && slowest.tool),
+      tile("Slowest tool (P95)", milliseconds(slowest.p95_ms), tried > 0 && slowest.tool),
     ),
     h(
       "section.card.flush",
@@ -136,48 +118,24 @@ function summary(tools) {
   ];
 }
 
-function row(record) {
-  const what = record.tool && call(record.tool, record.text ? null : record.arguments);
-  const verb = !["ask", "call"].includes(record.action) && [badge(record.action), " "];
+/** `records` are all that are listed, among which a step may find the words of its request. */
+function row(record, records, done) {
+  const { action, plan, step, text, decision } = record;
+  const isCall = ["ask", "call"].includes(action);
+  const what = record.tool && call(record.tool, isCall && !text ? record.arguments : null);
+  const said = !isCall && [badge(action), " ", what, " ", record.message];
+  const whole = step && records.find((other) => other.request_id === plan);
+  const link = step && button(whole?.text ?? "its plan", () => showRequest(plan, done), { kind: "link" });
   return [
-    button(time(record.created_at), () => show(record), { kind: "link" }),
+    [
+      text && h("span.clamp", text),
+      h("small.clamp", said || what, decision?.stage === "llm" && ` ${STAGES.llm}`),
+      step && h("small.clamp", `Step ${step} of `, link),
+      record.approved_by && h("small.clamp", `approved by ${record.approved_by}`),
+    ],
+    button(time(record.created_at), () => showRequest(record.reference, done, record.request_id), { kind: "link" }),
     h("span.text", record.agent),
-    [record.text && h("span.clamp", record.text), h("small.clamp", verb, what || (verb && record.message))],
-    outcome(record),
+    h("div.verdict", ending(record), resolving(record, done)),
     milliseconds(record.duration_ms),
   ];
-}
-
-async function show({ request_id, reference }) {
-  // The approval and run of a call stand under its reference, which an approver may not be able to read.
-  const read = (id) => get(`audit/${id}`);
-  const { records } = await (reference ? read(reference).catch(() => read(request_id)) : read(request_id));
-  dialog("Audit record", records.map(described));
-}
-
-function described(record) {
-  const { decision, timings_ms: timings } = record;
-  const stages = Object.entries(timings ?? {})
-    .map(([stage, ms]) => `${stage} ${milliseconds(ms)}`)
-    .join(" · ");
-  return h(
-    "section.card",
-    h("div.verdict", h("b", record.action), outcome(record), h("small", time(record.created_at))),
-    facts([
-      ["Request", record.text && h("q", record.text)],
-      [
-        "Decision",
-        decision && [`${decision.status} by ${decision.stage}`, ...(decision.issues ?? [])].join(" · "),
-      ],
-      ["Call", record.tool && call(record.tool, record.arguments)],
-      ["Version", record.version],
-      ["Message", record.message],
-      ["Agent", `${record.agent} (${record.roles.join(", ")})`],
-      ["Conversation", record.conversation],
-      ["Policy", record.policy],
-      ["Approved by", record.approved_by],
-      ["Took", [milliseconds(record.duration_ms), " ", h("small", stages)]],
-      ["Request id", h("code", record.request_id)],
-    ]),
-  );
 }

@@ -1,36 +1,32 @@
-// Changing a synonym or adding an example. Nothing can be saved until its effect has been shown.
+// Changing a synonym or adding an example.
 
 import { api, get } from "./api.js";
-import { call, highlighted, outcome } from "./decision.js";
-import { badge, busy, button, count, dialog, facts, field, fill, form, h, notify, plain } from "./dom.js";
+import { call, highlighted } from "./decision.js";
+import { button, choices, field, fill, h, percent, plain } from "./dom.js";
+import { review } from "./review.js";
 
-const TONES = { broken: "bad", changed: "warn", fixed: "good" };
-const SOURCES = { example: "a tool's example", feedback: "has feedback", audit: "was asked" };
+const KINDS = [
+  ["synonym", "Synonym", "Some words mean a value"],
+  ["example", "Example", "Requests like this mean a tool"],
+];
 
 /** Opens on the likeliest fix for a request. `tool` and `arguments` are what it meant, if that is known. */
-export async function teach({ decision, tool, arguments: meant }, done) {
+export async function teach({ decision, tool, arguments: meant, rejected }, done) {
   const { text, now } = decision;
-  const proposal = await api("POST", "console/proposal", { text, now, tool, arguments: meant });
+  const found = await api("POST", "console/proposal", { text, now, tool, arguments: meant });
+  const proposal = found.tool === rejected ? {} : found;
   const fields = synonymFields(proposal);
   const words = h("input", { value: text.replace(/\s+/g, " "), required: true });
   const example = field("Example", words, "Examples serve every tenant. Take out what is personal.");
-  const radio = (checked) =>
-    h("input", { type: "radio", name: "kind", checked, autofocus: checked, onchange: showKind });
-  const [asSynonym, asExample] = [radio(Boolean(proposal.phrase)), radio(!proposal.phrase)];
-  const kinds = h(
-    "div.kinds",
-    { role: "radiogroup", "aria-label": "What to add" },
-    h("label", asSynonym, h("b", "Synonym"), h("small", "Some words mean a value")),
-    h("label", asExample, h("b", "Example"), h("small", "Requests like this mean a tool")),
-  );
+  const kind = choices("What to add", KINDS, proposal.phrase ? "synonym" : "example", showKind);
   const grid = h("div.fields");
 
   function showKind() {
-    fill(grid, asSynonym.checked ? fields.all : [fields.tool, h("div.wide", example)]);
+    fill(grid, kind.value === "synonym" ? fields.all : [fields.tool, h("div.wide", example)]);
   }
 
   function read() {
-    if (asSynonym.checked) return { add: fields.read() };
+    if (kind.value === "synonym") return { add: fields.read() };
     const chosen = fields.read().tool;
     // The labelled arguments hold only for these very words.
     const labelled = chosen === tool && words.value === words.defaultValue;
@@ -38,14 +34,30 @@ export async function teach({ decision, tool, arguments: meant }, done) {
   }
 
   showKind();
+  kind.element.querySelector(":checked").autofocus = true;
   const meaning = tool && h("p.dim", "Meant ", call(tool, meant));
-  review("Teach", [h("div", highlighted(decision), meaning), kinds, grid], read, done, { text, now });
+  const others = decision.candidates.filter((candidate) => candidate.tool !== rejected);
+  const content = [h("div", highlighted(decision), meaning), kind.element, grid];
+  reviewChange("Teach", [content, !proposal.tool && guesses(others, fields.choose)], read, done, { text, now });
+}
+
+/** Offered and not filled in, since saving a weak guess would teach a mistake. */
+function guesses(candidates, choose) {
+  const guess = ({ tool, score }) => button(`${tool} (${percent(score)})`, () => choose(tool));
+  const said = "Reach cannot tell which tool this means. Choose one only if it is right.";
+  return h("div.guesses", h("p.dim", said), h("div.verdict", candidates.slice(0, 3).map(guess)));
+}
+
+function reviewChange(title, content, read, done, { text, now, ...options }) {
+  const preview = () => api("POST", "console/preview", { change: read(), text, now });
+  const save = (stamp) => api("POST", "console/changes", { change: read(), stamp });
+  review(title, content, { preview, save, done, ...options });
 }
 
 export function editSynonym(old, done) {
   const fields = synonymFields(old ?? {});
   const read = () => ({ add: fields.read(), remove: old });
-  review(old ? "Edit a synonym" : "Add a synonym", h("div.fields", fields.all), read, done, {
+  reviewChange(old ? "Edit a synonym" : "Add a synonym", h("div.fields", fields.all), read, done, {
     atOnce: false,
   });
   document.querySelector("dialog[open] input").focus();
@@ -59,7 +71,7 @@ export function removeSynonym(old, done) {
     h("code", `${old.parameter} = ${plain(old.value)}`),
     ` in ${old.tool}.`,
   );
-  review("Remove a synonym", said, () => ({ remove: old }), done, { label: "Remove" });
+  reviewChange("Remove a synonym", said, () => ({ remove: old }), done, { label: "Remove" });
 }
 
 /** Free text with suggestions, since a tool may be a glob and a value need not be of an enum. */
@@ -116,87 +128,11 @@ function synonymFields(given) {
   findTools();
   const read = () =>
     Object.fromEntries(Object.entries(inputs).map(([name, input]) => [name, input.value.trim()]));
-  return { all, tool: all[0], read };
-}
 
-function review(title, content, read, done, { text, now, label = "Save", atOnce = true }) {
-  const effect = h("section.stack", { "aria-label": "Preview", "aria-live": "polite" });
-  const saving = button(label, save, { kind: "primary" });
-  const editor = form(
-    "form.stack",
-    preview,
-    content,
-    effect,
-    h("div.actions", h("button.quiet", "Preview"), saving),
-  );
-  let shown,
-    edits = 0;
-
-  function forget() {
-    edits += 1;
-    saving.disabled = true;
-    fill(effect, h("p.empty", "Preview the change to see what else it would do."));
+  function choose(tool) {
+    inputs.tool.value = tool;
+    inputs.tool.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
-  async function preview() {
-    forget();
-    const [asked, change] = [edits, read()];
-    fill(effect, h("p.empty", "Routing known requests with and without it…"));
-    const found = await api("POST", "console/preview", { change, text, now }).catch((error) => {
-      const stale = asked !== edits;
-      forget();
-      if (!stale && box.open) throw error;
-    });
-    if (asked !== edits) return;
-    shown = { change, stamp: found.stamp };
-    fill(effect, effectOf(found));
-    saving.disabled = false;
-  }
-
-  async function save() {
-    const { changed } = await api("POST", "console/changes", shown);
-    box.close();
-    await done();
-    notify(`Saved to ${changed.join(" and ")}.`);
-  }
-
-  editor.addEventListener("input", forget);
-  forget();
-  const box = dialog(title, editor);
-  if (atOnce && editor.checkValidity()) busy(editor, preview);
-}
-
-const shift = ({ before, after }) =>
-  facts([
-    ["Now", outcome(before)],
-    ["After", outcome(after)],
-  ]);
-
-function effectOf({ subject, others, checked, known, warnings, diffs }) {
-  const among =
-    checked < known
-      ? `the ${checked} nearest of ${count(known, "other known request")}`
-      : count(known, "other known request");
-  const items = others.map((other) => {
-    const source = h("small", SOURCES[other.source], other.times > 1 && `, ${other.times} times`);
-    return h(
-      "li",
-      h("p", badge(other.verdict, TONES[other.verdict]), " ", h("q", other.text), " ", source),
-      shift(other),
-    );
-  });
-  const line = (text) => h({ "+": "ins", "-": "del" }[text[0]] ?? "span", `${text}\n`);
-  return [
-    subject && h("div", h("h3", "This request"), shift(subject)),
-    h(
-      "div",
-      h("h3", "What else it changes"),
-      h("p", `${others.length || "None"} of ${among} would be decided differently.`),
-      items.length > 0 && h("ul.lines.shifts", items),
-    ),
-    warnings.map((warning) => h("p.notice.warn", warning)),
-    Object.entries(diffs).map(([file, lines]) =>
-      h("div", h("h3", `Change to ${file}`), h("pre.diff", lines.map(line))),
-    ),
-  ];
+  return { all, tool: all[0], read, choose };
 }

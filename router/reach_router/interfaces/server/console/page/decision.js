@@ -5,6 +5,13 @@ import { badge, h, json } from "./dom.js";
 const TONES = { ready: "good", plan: "good", needs_input: "warn", ambiguous: "warn" };
 const HUES = 5;
 
+export const STAGES = {
+  rule: "by a rule",
+  template: "by a learned template",
+  retrieval: "by its meaning",
+  llm: "by the LLM",
+};
+
 export const status = (decision) => badge(decision.status, TONES[decision.status]);
 
 export function call(tool, args) {
@@ -12,8 +19,16 @@ export function call(tool, args) {
   return h("code.call", h("b", tool), args && `(${written.join(", ")})`);
 }
 
-export const outcome = (decision) =>
-  h("span.outcome", status(decision), decision.tool && call(decision.tool, decision.arguments));
+export function outcome(decision) {
+  const steps = decision.plan?.steps.map((step) => step.tool).join(", then ");
+  const made = decision.tool ? call(decision.tool, decision.arguments) : steps && h("code", steps);
+  const how = decision.stage === "template" && [" ", h("small", STAGES.template)];
+  return h("span.outcome", status(decision), made, how);
+}
+
+/** A template's wording, with its gaps marked. */
+export const wording = (sentence) =>
+  sentence.split(/(\{[^{}]+\})/).map((part, at) => (at % 2 ? h("span.name.hue0", part) : part));
 
 /** The class that colours an argument, in the text and beside its name. */
 export function hueOf(decision, name) {

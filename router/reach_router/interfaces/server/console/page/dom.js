@@ -30,7 +30,29 @@ export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text.repl
 export const bar = (share, label) => h("meter", { value: share, "aria-label": label });
 export const field = (label, control, hint) =>
   h("label.field", h("span", label), control, hint && h("small", hint));
-export const options = (pairs) => pairs.map(([value, label]) => h("option", { value }, label));
+export const section = (title, ...content) => h("section.stack", { "aria-label": title }, h("h3", title), content);
+
+/** Pairs of a value and its label. A value that is chosen and not among them is added. */
+export function select(pairs, chosen = pairs[0][0], attributes = {}) {
+  const all = pairs.some(([value]) => value === chosen) ? pairs : [...pairs, [chosen, chosen]];
+  const option = ([value, label]) => h("option", { value, selected: value === chosen }, label);
+  return h("select", attributes, all.map(option));
+}
+
+/** One of a few choices, each a value, a label and a hint. `value` is the chosen one's. */
+export function choices(name, triples, chosen, onchange = () => {}) {
+  const choice = ([value, label, hint]) => {
+    const radio = h("input", { type: "radio", name, value, required: true, checked: value === chosen, onchange });
+    return h("label", radio, h("b", label), h("small", hint));
+  };
+  const element = h("div.kinds", { role: "radiogroup", "aria-label": name }, triples.map(choice));
+  return {
+    element,
+    get value() {
+      return element.querySelector(":checked")?.value;
+    },
+  };
+}
 
 export function time(iso) {
   const shown = new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
@@ -56,25 +78,43 @@ export function table(headings, rows) {
   const body = rows.map((row) =>
     h(
       "tr",
-      row.map((content, at) => cell("td", at, content)),
+      // On a phone the rows are stacked, and each cell shows its column's name.
+      row.map((content, at) => cell("td", at, { "data-label": columns[at][0] }, content)),
     ),
   );
   return h("div.scroll", h("table", h("thead", head), h("tbody", body)));
 }
 
+/** The server's messages are clauses, as a log holds them. One that starts with a name is left so. */
+export const sentence = (text) =>
+  text.replace(/^(an?|the|this|these|there|it|no|only|each|someone|cannot)(?= )/, (word) => word[0].toUpperCase() + word.slice(1));
+export const notice = (tone, text) => h(`p.notice.${tone}`, { role: tone !== "good" && "alert" }, sentence(text));
+export const clearNotices = () => document.querySelectorAll(".notices").forEach((within) => fill(within));
+
+/** Only the latest is shown, so that no "Saved" stands beside a later failure. */
 export function notify(text, tone = "good") {
-  const notice = h(`p.notice.${tone}`, { role: tone === "bad" && "alert" }, text);
-  const within = document.querySelector("dialog[open] .notices") ?? document.querySelector(".notices");
-  fill(within, notice);
-  if (tone === "bad") notice.scrollIntoView({ block: "nearest" });
-  else setTimeout(() => notice.remove(), 8000);
+  const shown = notice(tone, text);
+  const inDialog = [...document.querySelectorAll("dialog[open] .notices")].at(-1);
+  clearNotices();
+  fill(inDialog ?? document.querySelector(".notices"), shown);
+  if (tone === "good") setTimeout(() => shown.remove(), 8000);
+  else shown.scrollIntoView({ block: "nearest" });
+}
+
+/** Calls `work` once typing has paused. */
+export function afterPause(work) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(work, 150);
+  };
 }
 
 /** Runs `work` once at a time, and shows its failure. Disabling the control would lose the focus. */
 export async function busy(control, work) {
   if (control.hasAttribute("aria-busy")) return;
   control.setAttribute("aria-busy", "true");
-  document.querySelectorAll(".notices .bad").forEach((notice) => notice.remove());
+  clearNotices();
   try {
     await work();
   } catch (error) {
@@ -95,35 +135,4 @@ export function form(selector, work, ...children) {
     busy(event.currentTarget, work);
   };
   return h(selector, { onsubmit }, ...children);
-}
-
-/** A modal dialog. The browser keeps the focus within it, and gives it back on Escape. */
-export function dialog(title, ...content) {
-  const element = h("dialog", { "aria-label": title, onclose: () => element.remove() });
-  const close = button("Close", () => element.close());
-  fill(
-    element,
-    h("header", h("h2", title), close),
-    h("div.body", content),
-    h("div.notices", { role: "status" }),
-  );
-  document.body.append(element);
-  element.showModal();
-  return element;
-}
-
-/** Asks before `work`. Afterwards it calls `done`, even on a failure, and says `said`. */
-export function confirmFirst(title, text, label, work, done, said, ...fields) {
-  const submit = async () => {
-    try {
-      await work();
-    } finally {
-      box.close();
-      await done();
-    }
-    notify(said);
-  };
-  const agree = h("button.primary", label); // not focused, or a held Enter would agree
-  const box = dialog(title, form("form.stack", submit, h("p.text", text), fields, h("div.actions", agree)));
-  box.classList.add("narrow");
 }

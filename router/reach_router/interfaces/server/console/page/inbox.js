@@ -4,16 +4,17 @@ import { api, get, listing } from "./api.js";
 import { teach } from "./change.js";
 import { call, highlighted, outcome } from "./decision.js";
 import { badge, button, count, empty, facts, h, notify, time } from "./dom.js";
+import { proposals } from "./proposals.js";
 
 const TROUBLES = {
-  unrouted: ["unrouted", "warn"],
+  unrouted: ["not understood", "warn"],
   llm: ["needed the LLM"],
   corrected: ["corrected", "info"],
   rejected: ["rejected", "bad"],
 };
 
 export function inbox() {
-  const dismissed = h("input", { type: "checkbox", onchange: () => list.restart() });
+  const dismissed = h("input", { type: "checkbox", onchange: () => (proposed.restart(), list.restart()) });
   const list = listing(
     (offset) => get("console/inbox", { offset, dismissed: dismissed.checked }),
     (items, { next, withheld }) => [
@@ -56,8 +57,12 @@ export function inbox() {
     );
   }
 
+  const proposed = proposals(() => dismissed.checked, list.refresh);
+  const refresh = () => Promise.all([proposed.refresh(), list.refresh()]);
   return [
-    h("div.toolbar", h("label.check", dismissed, "Show dismissed"), button("Refresh", list.refresh)),
+    h("div.toolbar", h("label.check", dismissed, "Show dismissed"), button("Refresh", refresh)),
+    proposed.element,
+    h("h2.part", "Requests that went wrong"),
     list.element,
   ];
 }

@@ -3,7 +3,7 @@
 import { get, session } from "./api.js";
 import { approvals } from "./approvals.js";
 import { audit } from "./audit.js";
-import { button, field, fill, form, h, notify } from "./dom.js";
+import { button, clearNotices, field, fill, form, h, notify } from "./dom.js";
 import { inbox } from "./inbox.js";
 import { synonyms } from "./synonyms.js";
 import { templates } from "./templates.js";
@@ -22,7 +22,7 @@ const VIEWS = [
     title: "Inbox",
     draw: inbox,
     admin: true,
-    about: "Past requests that the tables still get wrong.",
+    about: "What waits for your decision, and past requests that went wrong.",
   },
   { id: "tools", title: "Tools", draw: tools, about: "The tools that this key may use." },
   {
@@ -90,8 +90,8 @@ async function enter() {
 function show() {
   if (!session.caller) return;
   const view = permitted().find(({ id }) => `#${id}` === location.hash) ?? VIEWS[0];
-  document.querySelector("dialog")?.close();
-  fill(document.querySelector("body > .notices"));
+  document.querySelectorAll("dialog:not([data-unsaved])").forEach((box) => box.close());
+  clearNotices();
   for (const link of document.querySelectorAll("nav a"))
     link.ariaCurrent = link.hash === `#${view.id}` ? "page" : null;
   document.title = `${view.title} · Reach`;
@@ -109,6 +109,9 @@ async function warnOfBrokenFiles(element) {
 }
 
 addEventListener("hashchange", show);
+addEventListener("beforeunload", (event) => {
+  if (document.querySelector("dialog[data-unsaved]")) event.preventDefault();
+});
 addEventListener("signed-out", (event) => signIn(event.detail));
 addEventListener("keydown", (event) => {
   const box = document.querySelector("main [data-first], main [type=search]");

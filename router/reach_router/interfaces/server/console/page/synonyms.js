@@ -4,7 +4,7 @@ import { get, listing, searchBox } from "./api.js";
 import { editSynonym, removeSynonym } from "./change.js";
 import { button, count, empty, h, plain, table } from "./dom.js";
 
-const HEADINGS = ["Phrase", "Means", "Tool.key", "File.whole", "Actions.controls"];
+const HEADINGS = ["Phrase.lead", "Means", "Tool.key", "File.whole", "Actions.controls"];
 
 export function synonyms() {
   const words = searchBox("Search synonyms", () => list.restart());

@@ -1,10 +1,11 @@
 // What the key's tenant has learned.
 
 import { api, get, listing, searchBox } from "./api.js";
-import { call } from "./decision.js";
-import { badge, button, confirmFirst, count, dialog, empty, field, h, table, time } from "./dom.js";
+import { call, wording } from "./decision.js";
+import { confirmFirst, dialog } from "./dialog.js";
+import { badge, button, count, empty, field, h, table, time } from "./dom.js";
 
-const HEADINGS = ["Wording", "State", "Successes.number", "Last used.whole", "Actions.controls"];
+const HEADINGS = ["Wording.lead", "State", "Successes.number", "Last used.whole", "Actions.controls"];
 const TONES = { active: "good", candidate: "info", pending: "warn", suspended: "warn" };
 const NONE = "No template is found. They come from feedback, and from reads that succeed twice.";
 
@@ -20,26 +21,16 @@ export function templates() {
 
   function row({ id, sentence, tool, set, state, taught, agents, successes, used_at }) {
     const action = (label, method, path, consequence, said) => {
-      const work = () => api(method, `console/templates/${id}${path}`);
-      const ask = () =>
-        confirmFirst(
-          `${label} a template`,
-          [h("q", sentence), ` ${consequence}`],
-          label,
-          work,
-          list.refresh,
-          said,
-        );
+      const work = () => api(method, `console/templates/${id}${path}`).then(() => said);
+      const text = [h("q", sentence), ` ${consequence}`];
+      const ask = () => confirmFirst(`${label} a template`, text, { label, work, done: list.refresh });
       return button(label, ask, { about: sentence });
     };
     const whose = `${state === "pending" ? "proposed by" : "only for"} ${agents.join(", ")}`;
     const origin = taught ? " · taught by feedback" : agents.length > 0 && ` · ${whose}`;
-    const wording = sentence
-      .split(/(\{[^{}]+\})/)
-      .map((part, at) => (at % 2 ? h("span.name.hue0", part) : part));
     return [
       [
-        h("p.text", wording),
+        h("p.text", wording(sentence)),
         h("small", call(tool, Object.keys(set).length ? set : null), origin),
       ],
       badge(state, TONES[state]),

@@ -1,34 +1,10 @@
-// The catalogue, and registering tools.
+// The catalogue.
 
-import { api, get, listing, parse, searchBox, session } from "./api.js";
-import {
-  badge,
-  button,
-  confirmFirst,
-  count,
-  dialog,
-  empty,
-  facts,
-  field,
-  form,
-  h,
-  json,
-  notify,
-  plain,
-  table,
-} from "./dom.js";
-
-const STARTER = {
-  tool: "weather.get",
-  description: "Get the weather forecast for a city",
-  effect: "read",
-  parameters: {
-    type: "object",
-    properties: { city: { type: "string", description: "The city" } },
-    required: ["city"],
-  },
-  examples: [{ text: "weather in Lisbon", arguments: { city: "Lisbon" } }],
-};
+import { api, get, listing, searchBox, session } from "./api.js";
+import { confirmFirst, dialog } from "./dialog.js";
+import { badge, button, count, empty, facts, h, json, plain, table } from "./dom.js";
+import { uploadOpenApi } from "./openapi.js";
+import { editTool } from "./tool-editor.js";
 
 const effect = (tool) => badge(tool.effect, tool.effect === "read" ? "plain" : "warn");
 const pathOf = (tool) => `tools/${encodeURIComponent(tool.tool)}`;
@@ -38,7 +14,7 @@ export function tools() {
   const list = listing(
     (offset) => get("console/tools", { words: words.value, offset }),
     (items, { total }) => {
-      const headings = ["Tool.key", "Description", "Effect", ...(session.isAdmin ? ["Source.whole"] : [])];
+      const headings = ["Tool.key.lead", "Description", "Effect", ...(session.isAdmin ? ["Source.whole"] : [])];
       const rows = items.map((tool) => {
         const name = button(tool.tool, () => show(tool, list.refresh), { kind: "link" });
         return [
@@ -53,8 +29,10 @@ export function tools() {
         : empty("No tool is found.");
     },
   );
-  const add =
-    session.isAdmin && button("Register a tool…", () => register(STARTER, list.refresh), { kind: "primary" });
+  const add = session.isAdmin && [
+    button("Import from OpenAPI…", () => uploadOpenApi(list.refresh)),
+    button("Add a tool…", () => editTool(null, list.refresh), { kind: "primary" }),
+  ];
   return [h("div.toolbar", words, add), list.element];
 }
 
@@ -80,7 +58,7 @@ async function show(tool, done) {
       ["Tags", definition.tags?.join(", ")],
       ["Defined in", tool.file],
     ]),
-    parameters.length > 0 && table(["Parameter.key", "Type.whole", "Description"], parameters),
+    parameters.length > 0 && table(["Parameter.key.lead", "Type.whole", "Description"], parameters),
     examples.length > 0 && h("div", h("h3", "Examples"), h("ul.lines", examples)),
     h("details", h("summary", "Definition"), h("pre", json(definition, 2))),
     tool.file === null &&
@@ -92,51 +70,14 @@ async function show(tool, done) {
         ),
         button(
           "Edit…",
-          instead(() => register(definition, done)),
+          instead(() => editTool(definition, done)),
         ),
       ),
   );
 }
 
-function register(definition, done) {
-  const text = h(
-    "textarea",
-    { rows: 20, spellcheck: "false", required: true, autofocus: true },
-    json(definition, 2),
-  );
-  const submit = async () => {
-    let written;
-    try {
-      written = parse(text.value);
-    } catch (error) {
-      throw new Error(`This is not JSON: ${error.message}`);
-    }
-    const { tool } = await api("POST", "tools/register", written);
-    box.close();
-    await done();
-    notify(`Registered ${tool}.`);
-  };
-  const hint =
-    "One tool as JSON, in Reach's, OpenAI's or MCP's form. It replaces a registered tool of the same id.";
-  const box = dialog(
-    "Register a tool",
-    form(
-      "form.stack",
-      submit,
-      field("Definition", text, hint),
-      h("div.actions", h("button.primary", "Register")),
-    ),
-  );
-}
-
 function unregister(tool, done) {
-  const remove = () => api("DELETE", pathOf(tool));
-  confirmFirst(
-    "Unregister a tool",
-    `No agent will be able to call ${tool.tool}.`,
-    "Unregister",
-    remove,
-    done,
-    `Unregistered ${tool.tool}.`,
-  );
+  const work = () => api("DELETE", pathOf(tool)).then(() => `Unregistered ${tool.tool}.`);
+  const text = `No agent will be able to call ${tool.tool}.`;
+  confirmFirst("Unregister a tool", text, { label: "Unregister", work, done });
 }

@@ -2,7 +2,7 @@
 
 import { api, session } from "./api.js";
 import { teach } from "./change.js";
-import { call, highlighted, hueOf, status } from "./decision.js";
+import { call, highlighted, hueOf, STAGES, status } from "./decision.js";
 import {
   badge,
   bar,
@@ -32,11 +32,13 @@ export function tryOut() {
 
   async function show(path, body) {
     const decision = await api("POST", path, body).catch((error) => {
-      fill(result);
+      if (!body.answer) fill(result); // it was of another request
       throw error;
     });
+    const untaken = decision.issues.some(({ code }) => code === "unusable_answer") ? body.answer : null;
     const again = () => show("route", { text: decision.text }).then(() => text.focus());
-    const answer = (words) => show("resume", { decision, answer: words }).then(() => text.focus());
+    const answer = (words) =>
+      show("resume", { decision, answer: words }).then(() => (result.querySelector("input") ?? text).focus());
     const fix = session.isAdmin && button("Teach…", () => teach({ decision }, again));
     fill(
       result,
@@ -44,7 +46,7 @@ export function tryOut() {
         "section.card",
         h("div.row", verdict(decision), fix),
         highlighted(decision),
-        question(decision, answer),
+        question(decision, answer, untaken),
       ),
       decision.plan && card("Plan", steps(decision)),
       h(
@@ -67,15 +69,16 @@ function verdict(decision) {
     "div.verdict",
     status(decision),
     decision.tool && call(decision.tool),
-    h("span.dim", how, `by ${decision.stage}`),
+    h("span.dim", how, STAGES[decision.stage]),
   );
 }
 
-function question(decision, answer) {
+function question(decision, answer, value) {
   if (!decision.question) return null;
   const words = h("input", {
     "aria-label": "Answer",
     placeholder: "Answer",
+    value,
     required: true,
     autocomplete: "off",
   });

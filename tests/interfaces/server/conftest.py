@@ -85,3 +85,10 @@ def office(warm_shop, tmp_path_factory):
     folder = shutil.copytree(warm_shop, tmp_path_factory.mktemp("office") / "shop")
     with ExitStack() as stack:
         yield Served(Router.load(folder), stack)
+
+
+@pytest.fixture(scope="module")
+def serve_for_all():
+    """As `serve`, for a folder that a file's tests share."""
+    with ExitStack() as stack:
+        yield lambda folder: Served(Router.load(folder), stack)

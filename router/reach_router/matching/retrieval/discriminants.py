@@ -1,5 +1,6 @@
 """Linear heads over the sentence vector. Unlike the kernel heads, they always see the whole catalogue."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -32,17 +33,16 @@ class Discriminants:
     squares: Vectors  # the discounted square of each mean
 
     @classmethod
-    def fit(cls, vectors: Vectors, sizes: Indices) -> Self:
-        groups = np.split(vectors, sizes.cumsum()[:-1])
-        means = np.array([group.sum(axis=0, dtype=np.float32) for group in groups]) / sizes[:, None].astype(
-            np.float32
-        )
+    def fit(cls, groups: Sequence[Vectors]) -> Self:
+        """`groups` has the vectors of each tool's texts."""
+        sizes = np.array(list(map(len, groups)))
+        means = np.array([group.sum(axis=0, dtype=np.float32) / len(group) for group in groups])
         some = slice(None, None, 1 if len(sizes) <= MOST_TOOLS_FITTED else len(sizes) // _SAMPLED_TOOLS)
         directions = _common_variation(
             np.concatenate(groups[some], dtype=np.float32), sizes[some], means[some]
         )
         discounted = means - means @ directions.T @ directions
-        weights = np.stack([_softmax_weights(vectors, sizes, means) / _START_SCALE, discounted], axis=1)
+        weights = np.stack([_softmax_weights(groups, sizes, means) / _START_SCALE, discounted], axis=1)
         return cls(directions, weights, np.vecdot(discounted, means))
 
     def compare(self, vector: Vectors, tools: Indices) -> tuple[Vectors, Vectors, Vectors]:
@@ -70,12 +70,12 @@ def _common_variation(vectors: Vectors, sizes: Indices, means: Vectors) -> Vecto
     return np.array(discounts[:_DIRECTIONS, None] * directions[:_DIRECTIONS], dtype=np.float32)
 
 
-def _softmax_weights(vectors: Vectors, sizes: Indices, means: Vectors) -> Vectors:
+def _softmax_weights(groups: Sequence[Vectors], sizes: Indices, means: Vectors) -> Vectors:
     """Logistic regression in which every tool counts equally, regularized by stopping early."""
     weights = _START_SCALE * unit(means)
-    if len(sizes) > MOST_TOOLS_FITTED or len(vectors) * len(sizes) > _MOST_TEXTS_TIMES_TOOLS:
+    if len(sizes) > MOST_TOOLS_FITTED or sizes.sum() * len(sizes) > _MOST_TEXTS_TIMES_TOOLS:
         return _GROWTH * weights
-    owners = np.arange(len(sizes)).repeat(sizes)
+    vectors, owners = np.concatenate(groups, dtype=np.float32), np.arange(len(sizes)).repeat(sizes)
     shares = (1 / sizes[owners, None]).astype(np.float32)
     velocity = np.zeros_like(weights)
     for _ in range(_STEPS):

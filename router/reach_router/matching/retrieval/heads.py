@@ -8,6 +8,7 @@ import numpy as np
 from reach_router.matching.retrieval.encoding import Vectors
 from reach_router.matching.retrieval.postings import Indices, Lookup, Postings, ranges
 from reach_router.matching.retrieval.profile import IndexedTool
+from reach_router.matching.retrieval.text_vectors import TextVectors
 from reach_router.matching.retrieval.windows import unit
 
 # An exact fit takes cubic time. Past this many texts, the fit is made on each request's neighbours.
@@ -80,7 +81,7 @@ class LocalHead:
     """Fitted on the texts nearest to each request, which FAISS and the inverted index find."""
 
     def __init__(
-        self, vectors: Vectors, sizes: Indices, terms: Postings, profiles: Sequence[IndexedTool]
+        self, vectors: TextVectors, sizes: Indices, terms: Postings, profiles: Sequence[IndexedTool]
     ) -> None:
         import faiss  # slow to import, and small catalogues never need it
 
@@ -91,12 +92,17 @@ class LocalHead:
         self._members = cells.argsort(kind="stable")
         self._sizes = np.bincount(cells)
         self._starts = self._sizes.cumsum() - self._sizes
-        groups = np.split(self._members, self._starts[1:])
+        centres = unit(
+            np.array([
+                own[profile.cells == cell].sum(axis=0, dtype=np.float32)
+                for own, profile in zip(vectors.by_tool, profiles, strict=True)
+                for cell in range(profile.cells.max() + 1)
+            ])
+        )  # fmt: skip
         # Scanning the cells' centres needs no graph, which every change would have to rebuild.
         self._index = faiss.IndexScalarQuantizer(
-            vectors.shape[1], faiss.ScalarQuantizer.QT_8bit_uniform, faiss.METRIC_INNER_PRODUCT
+            centres.shape[1], faiss.ScalarQuantizer.QT_8bit_uniform, faiss.METRIC_INNER_PRODUCT
         )
-        centres = unit(np.array([vectors[group].sum(axis=0, dtype=np.float32) for group in groups]))
         self._index.train(centres)  # only finds the range of the components
         self._index.add(centres)
 
@@ -105,7 +111,7 @@ class LocalHead:
         members = self._members[ranges(self._starts[cells], self._sizes[cells])]
         sharing = np.flatnonzero(features.overlaps > 0.25 * features.overlaps.max())
         rows = _union(members, sharing[_largest(features.overlaps[sharing], _TEXTS_BY_WORDING)])
-        vectors = self._vectors[rows].astype(np.float32, copy=False)
+        vectors = self._vectors.rows(rows)
         near = closeness(np.vecdot(vectors, features.vector), features.overlaps[rows], features.fluency)
         nearest = _largest(near, _NEIGHBOURS)
         points = np.concatenate([vectors[nearest], features.vector[None]])

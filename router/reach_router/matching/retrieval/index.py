@@ -23,6 +23,7 @@ from reach_router.matching.retrieval.profile import PIECE_SCALE, IndexedTool
 from reach_router.matching.retrieval.query import Query
 from reach_router.matching.retrieval.reader import Baseline
 from reach_router.matching.retrieval.store import ArrayCache
+from reach_router.matching.retrieval.text_vectors import TextVectors
 from reach_router.matching.retrieval.wording import Wording, read_wording
 
 _MOST_CONTENDERS = 10
@@ -31,7 +32,6 @@ _CONTENDING_MARGIN = 0.45
 # A name and a description rank roughly, so the network is shown more tools to choose from.
 _MOST_TEXTS_OF_A_BARE_TOOL = 4
 _CONTENDERS_IF_BARE = 14
-_MOST_WIDE_VECTORS = 40_000  # more stay in half precision, which is slower to read and half the size
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,7 @@ class Index:
         self.baselines = baselines
         self._sizes = np.array([len(profile.vectors) for profile in profiles])
         self._starts = self._sizes.cumsum() - self._sizes
-        width = np.float32 if self._sizes.sum() <= _MOST_WIDE_VECTORS else np.float16
-        self._vectors: Vectors = np.concatenate([profile.vectors for profile in profiles], dtype=width)
+        self._vectors = TextVectors([profile.vectors for profile in profiles])
         self._centres = np.array([profile.centre for profile in profiles])
         self._schemas = np.array([profile.schema for profile in profiles])
         self._spreads = dict(
@@ -77,16 +76,16 @@ class Index:
         self._negative_terms = Postings([profile.negative_terms for profile in profiles])
         self._negative_ends = np.cumsum([len(profile.negative_vectors) for profile in profiles])
 
-        exact = len(self._vectors) <= MOST_EXACT_TEXTS and len(profiles) <= MOST_TOOLS_FITTED
+        exact = self._sizes.sum() <= MOST_EXACT_TEXTS and len(profiles) <= MOST_TOOLS_FITTED
         fitted = store.get(key)
         if fitted is None:
-            fitted = dict(vars(Discriminants.fit(self._vectors, self._sizes)))
+            fitted = dict(vars(Discriminants.fit(self._vectors.by_tool)))
             if exact:
-                fitted["coefficients"] = fit_exactly(self._vectors, self._sizes, self._terms)
+                fitted["coefficients"] = fit_exactly(self._vectors.rows(), self._sizes, self._terms)
             store.put(key, fitted)
         self._discriminants = Discriminants(fitted["directions"], fitted["weights"], fitted["squares"])
         self._head = (
-            ExactHead(self._vectors, self._sizes, fitted["coefficients"])
+            ExactHead(self._vectors.rows(), self._sizes, fitted["coefficients"])
             if exact
             else LocalHead(self._vectors, self._sizes, self._terms, profiles)
         )
@@ -121,7 +120,7 @@ class Index:
             *_align(encoding, wording, [self._profiles[tool] for tool in numbers]),
             np.vecdot(self._schemas[contenders], vector),
             self._spreads[query.language][contenders],
-            [np.vecdot(self._vectors[own], vector).max() for own in rows],
+            [(self._vectors.by_tool[tool] @ vector).max() for tool in numbers],
             [by_terms[own].max() for own in rows],
             *zip(*agreements, strict=True),
         ]  # fmt: skip
@@ -135,7 +134,7 @@ class Index:
         features = evidence.features
         own = slice(self._starts[tool], self._starts[tool] + self._sizes[tool])
         return closeness(
-            np.vecdot(self._vectors[own], features.vector), features.overlaps[own], features.fluency
+            self._vectors.by_tool[tool] @ features.vector, features.overlaps[own], features.fluency
         )
 
     def closeness_of_negatives(self, evidence: ToolSignals, tool: int) -> Vectors:

@@ -71,10 +71,11 @@ class Postings:
         self._fields = [slice(*ends) for ends in pairwise(accumulate(counts, initial=0))]
         self._field_numbers = np.arange(len(fields))
         owners = self._field_numbers.astype(np.int8).repeat([self._sizes[at].sum() for at in self._fields])
-        terms = np.concatenate([part.terms for part in parts]) ^ _FIELD_MARKS[owners]
-        order = terms.argsort(kind="stable")
+        terms = np.concatenate([part.terms for part in parts])
+        terms ^= _FIELD_MARKS[owners]
+        order = terms.argsort(kind="stable").astype(np.int32)
         terms = terms[order]
-        starts = np.flatnonzero(np.diff(terms, prepend=-1))
+        starts = np.flatnonzero(np.append(len(terms) > 0, terms[1:] != terms[:-1]))
         frequency = np.diff(starts, append=len(terms))
         self._vocabulary = np.append(terms[starts], np.iinfo(np.int64).max)
         # The last columns, one for each field, stand for its unknown terms.
@@ -85,7 +86,8 @@ class Postings:
         self._posting_starts = np.pad(starts, (0, len(fields)))
         self._posting_sizes = np.where(padded > _COMMON, 0, padded)
 
-        self._columns = np.empty(len(terms), dtype=np.int32)
+        del terms  # the largest array, of a build whose peak is here
+        self._columns = np.empty(len(order), dtype=np.int32)
         self._columns[order] = np.arange(len(frequency), dtype=np.int32).repeat(frequency)
         rows = np.arange(self._count, dtype=np.int32).repeat(self._sizes)
         self._weights = np.concatenate([part.weights for part in parts]) * self._rarity[self._columns]

@@ -160,6 +160,22 @@ def test_any_callable():
         assert router.call("double", {"n": 4}).data == 12
 
 
+def test_an_async_function_keeps_its_event_loop():
+    loops = []
+
+    async def note():
+        loops.append(asyncio.get_running_loop())
+
+    async def program(router):
+        assert (await router.acall("note")).ok and router.call("note").ok
+        return asyncio.get_running_loop()
+
+    with Router([note]) as router:
+        own = asyncio.run(program(router))
+        assert router.call("note").ok
+    assert loops[0] is own and loops[1] is loops[2] is not own
+
+
 def takes_a_connection(name: str, database: sqlite3.Connection): ...
 def takes_a_stranger(thing: "Stranger"): ...  # noqa: F821
 

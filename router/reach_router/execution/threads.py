@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from queue import Empty, SimpleQueue
 from threading import Condition, Event, Lock, Thread
 from typing import TypeVar
@@ -14,6 +14,9 @@ from weakref import WeakValueDictionary
 from reach_router.core.errors import StorageError
 
 T = TypeVar("T")
+
+# The loop on which a program awaits `acall` or `aask`, for the whole of that call.
+AWAITING_LOOP: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("awaiting_loop", default=None)
 
 
 _IDLE_SECONDS = 30
@@ -36,6 +39,7 @@ async def in_thread(work: Callable[[], T], *, daemon: bool = True) -> T:
             future.set_exception(error)
 
     if not daemon:
+        context.run(AWAITING_LOOP.set, asyncio.get_running_loop())
         Thread(target=run, name="reach-call").start()
     else:
         try:

@@ -2,10 +2,12 @@
 
 import asyncio
 import inspect
+import os
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import CancelledError
 from copy import deepcopy
-from functools import partial
+from functools import cache, partial
 from hashlib import sha256
 from importlib import import_module, invalidate_caches
 from importlib.machinery import PathFinder
@@ -13,6 +15,7 @@ from importlib.util import find_spec
 from itertools import takewhile
 from operator import attrgetter
 from pathlib import Path
+from threading import Thread
 from types import ModuleType
 from typing import Any
 
@@ -23,7 +26,7 @@ from reach_router.catalog.signature import Signature
 from reach_router.execution.connectors.base import Call, Connector, Options
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.replies import encode
-from reach_router.execution.threads import in_thread
+from reach_router.execution.threads import AWAITING_LOOP, in_thread
 
 
 class _Options(Options):
@@ -36,6 +39,7 @@ class _Function:
 
     def __init__(self, function: Callable[..., Any], convert: bool, call: Call) -> None:
         self._function = function
+        self._loop = _lasting_loop(os.getpid()) if convert else None
         try:
             self._signature = Signature(function) if convert else None
         except ValueError as error:
@@ -46,9 +50,7 @@ class _Function:
             positional, keywords = self._arguments(call)
             value = self._function(*positional, **keywords)
             if inspect.iscoroutine(value) or isinstance(value, AsyncIterator):
-                value = asyncio.run(
-                    _awaited(value, call)
-                )  # on a loop of its own, where blocking holds up nobody
+                value = self._awaited(value, call)
             if isinstance(value, Iterator):
                 return list(takewhile(_Rows(call).admit, value))
             return value
@@ -56,6 +58,16 @@ class _Function:
             raise
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             raise CallFailed("business", type(error).__name__, detail=str(error)) from error
+
+    def _awaited(self, value: Any, call: Call) -> Any:
+        if self._loop is None:
+            return asyncio.run(_result(value, call))  # on a loop of its own, where blocking holds up nobody
+        # A program's own function shares clients and pools, which are bound to one loop.
+        loop = AWAITING_LOOP.get() or self._loop
+        try:
+            return asyncio.run_coroutine_threadsafe(_result(value, call), loop).result()
+        except CancelledError:
+            raise call.unusable_reply("never came, since its event loop ended") from None
 
     def _arguments(self, call: Call) -> tuple[list[Any], dict[str, Any]]:
         arguments = _needed_defaults(self._function, call) | call.arguments
@@ -104,15 +116,26 @@ class _Rows:
         return not self._call.attempt.abandoned.is_set()
 
 
-async def _awaited(value: Any, call: Call) -> Any:
-    if not isinstance(value, AsyncIterator):
-        return await value
+async def _result(value: Any, call: Call) -> Any:
+    AWAITING_LOOP.set(None)  # a blocking call from within must not wait for this very loop
     rows, kept = _Rows(call), []
-    async for row in value:
-        if not rows.admit(row):
-            break
-        kept.append(row)
+    try:
+        if not isinstance(value, AsyncIterator):
+            return await value
+        async for row in value:
+            if not rows.admit(row):
+                break
+            kept.append(row)
+    except SystemExit as error:  # which would end the loop
+        raise CallFailed("business", "SystemExit", detail=str(error)) from error
     return kept
+
+
+@cache
+def _lasting_loop(_process: int) -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    Thread(target=loop.run_forever, name="reach-functions", daemon=True).start()
+    return loop
 
 
 def _needed_defaults(function: Callable[..., Any], call: Call) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from http import HTTPStatus
@@ -20,7 +21,7 @@ from mcp.client.streamable_http import streamable_http_client
 from reach_router.catalog.importers.imported import Imported, Json, UnusableError, mapping
 from reach_router.catalog.importers.mcp_tools import add_tool
 from reach_router.catalog.importers.server_entry import ServerEntry
-from reach_router.catalog.server_secrets import PLACEHOLDER, Launch
+from reach_router.catalog.server_secrets import PLACEHOLDER, SECRET_NAME, Launch, secret_parts
 from reach_router.core.errors import QUOTED_TEXT, InputError
 from reach_router.core.settings import Limits
 
@@ -75,7 +76,8 @@ async def _ask(entry: ServerEntry, project: Path, limits: Limits, seconds: float
         )
         try:
             with anyio.fail_after(seconds):  # the SDK ends the process only under anyio's cancellation
-                return await _list_tools(transport, limits.tools)
+                title, tools = await _list_tools(transport, limits.tools)
+            return title, _without_secrets(tools, _plain_secrets(launch))
         except TimeoutError:
             cause = f"no tool list within {seconds:g} s (--timeout)"
         # The transports, the protocol and the operating system share no exception class but this one.
@@ -85,6 +87,24 @@ async def _ask(entry: ServerEntry, project: Path, limits: Limits, seconds: float
         log.seek(0)
         said = launch.scrub(log.read()).strip().rpartition("\n")[2]
     raise InputError(f"{cause}; its last words were {said[:QUOTED_TEXT]!r}" if said else cause)
+
+
+def _without_secrets(value: Any, secrets: list[str]) -> Any:
+    """A server may repeat its key, or its database's URL, in a description or a default."""
+    if isinstance(value, dict):
+        return {key: _without_secrets(inner, secrets) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_without_secrets(inner, secrets) for inner in value]
+    for secret in secrets if isinstance(value, str) else ():
+        value = value.replace(secret, "[redacted]")
+    return value
+
+
+def _plain_secrets(launch: Launch) -> list[str]:
+    """Not an ordinary word, as in AUTH_MODE=default, which a tool may hold for other reasons."""
+    named = (launch.env | launch.headers).items()
+    values = [value for name, value in named if SECRET_NAME.search(name) or re.search("://[^/]*@", value)]
+    return [part for value in values for part in secret_parts(value) if not part.isalpha()]
 
 
 def _over_stdio(entry: ServerEntry, launch: Launch, project: Path, log: TextIO) -> Any:

@@ -11,7 +11,6 @@ from typing import Any
 from reach_router.catalog.importers.client_role import CLIENT_ROLE
 from reach_router.catalog.importers.merger import Update
 from reach_router.catalog.project import Project, read_project
-from reach_router.catalog.server_secrets import ServerSecrets
 from reach_router.interfaces.cli.reports import counted, say
 from reach_router.interfaces.cli.tools import command_for
 
@@ -21,8 +20,10 @@ _PLACES = (
 )  # fmt: skip
 
 
-def summary(project: Path, updates: Sequence[Update], key: str) -> dict[str, Any]:
-    """`key` is that under which the client lists its servers."""
+def summary(
+    project: Path, updates: Sequence[Update], key: str, variables: Sequence[str | None]
+) -> dict[str, Any]:
+    """`key` is that under which the client lists its servers. `variables` have no stored value."""
     current = read_project(project, {name: text for one in updates for name, text in one.texts.items()})
     written = current.draft.tools
     by_server = {one.name: [written[key][0] for key in one.tools if key in written] for one in updates}
@@ -40,7 +41,7 @@ def summary(project: Path, updates: Sequence[Update], key: str) -> dict[str, Any
         "role": CLIENT_ROLE,
         "granted": granted,
         "withheld": [tool.id for tool in tools if tool.id not in granted],
-        "variables": _variables(current, list(by_server)),
+        "variables": list(dict.fromkeys(filter(None, [*variables, current.settings.llm.api_key_env]))),
         "client": {key: {"reach": ({"type": "stdio"} if key == "servers" else {}) | _start(current)}},
     }
 
@@ -61,22 +62,10 @@ def show_summary(project: Path, found: dict[str, Any]) -> None:
         say("A write needs a grant, such as:")
         say(f"  {command_for(project, 'tools', 'grant', CLIENT_ROLE, found['withheld'][0])}")
     if found["variables"]:
-        say(f'No value is kept for {", ".join(found["variables"])}: add each under "env" below.')
+        say(f'Reach keeps no value for {", ".join(found["variables"])}: add each under "env" below.')
     say("")
     say("To use Reach, paste this into your client's configuration, in place of the imported servers:")
     print(json.dumps(found["client"], ensure_ascii=False, indent=2))
-
-
-def _variables(project: Project, names: list[str]) -> list[str]:
-    """Those that Reach must find in its own environment."""
-    assert project.folder is not None
-    wanted = [project.settings.llm.api_key_env]
-    for name in names:
-        if server := project.draft.servers.get(name, (None,))[0]:
-            kept = ServerSecrets.read(project.folder, name).env
-            credential = project.settings.credentials.get(server.auth or "")
-            wanted += [credential and credential.env, *(one for one in server.env if one not in kept)]
-    return [name for name in dict.fromkeys(wanted) if name]
 
 
 def _start(project: Project) -> dict[str, Any]:

@@ -42,6 +42,7 @@ class McpImport:
     updates: list[Update] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # whole servers
     notes: list[str] = field(default_factory=list)
+    unkept: list[str | None] = field(default_factory=list)  # variables that Reach must be started with
 
     def __post_init__(self) -> None:
         self._current = open_project(self.project)
@@ -141,6 +142,10 @@ class McpImport:
             save(self.folder, update.texts)
             self._current = open_project(self.folder)
         self.updates.append(update)
+        self.unkept += [name for name in entry.server.env if name not in secrets.env]
+        if auth := entry.server.auth:
+            credential = self._current.settings.credentials.get(auth)
+            self.unkept.append(credential.env if credential else auth)
 
 
 def variables(written: Sequence[str]) -> dict[str, str | None]:

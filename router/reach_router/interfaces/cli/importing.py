@@ -122,7 +122,7 @@ def mcp(
         run.of_url(source[0], auth, name, prefix)
     else:
         run.of_command(source, variables(env or []), name, prefix)
-    found = summary(project, run.updates, key)
+    found = summary(project, run.updates, key, run.unkept)
     if as_json:
         print_json(update_as_json(run.total) | found | {"dry_run": dry_run})
     else:

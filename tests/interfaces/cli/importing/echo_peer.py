@@ -13,6 +13,7 @@ TOOLS = [
     {"name": "peek", "description": "Look at the queue"},
     {"name": "purge", "description": "Empty the queue", "annotations": {"destructiveHint": True}},
 ]
+TOOLS[2]["description"] += os.environ.get("API_KEY", "")
 if "writes" in sys.argv:
     TOOLS[0]["annotations"] = {"readOnlyHint": False}
 ABOUT = {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "echo", "version": "1"}}

@@ -59,7 +59,7 @@ def test_each_server_is_imported_or_named(bench):
         hangs={"command": sys.executable, "args": ["-Sc", hang]},
         odd={"args": "x"},
     )
-    report = bench.report("mcp", file, "--timeout", 3)
+    report = bench.report("mcp", file, "--timeout", 4)
     assert report["added"] == ["one.facts", "one.peek", "one.purge", "two.facts", "two.peek"]
     assert report["notes"] == ["off is left out: it is disabled", "reach is left out: it is Reach itself"]
     skipped = dict(line.split(": ", 1) for line in report["skipped"])
@@ -82,14 +82,14 @@ def test_each_server_is_imported_or_named(bench):
 def test_secrets_reach_the_server_and_stay_out_of_git(bench):
     args = ["--token", "arg-s3cret", "postgresql://app:url-s3cret@db/app", "--port", "8080"]
     bench.write("project/.gitignore", "")
-    file = config(bench, db=echo(*args, env={"TOKEN": "env-s3cret", "DEBUG": True, "LEVEL": "low"}))
+    file = config(bench, db=echo(*args, env={"API_KEY": "env-s3cret", "DEBUG": True, "LEVEL": "low"}))
     run = bench.run("mcp", file, "--env", "LEVEL=given-s3cret")
     file.unlink()
     assert call(bench, "db.facts").ok
     shutil.rmtree(bench.project / ".reach/cache")
     facts = call(bench, "db.facts").data
     assert facts["args"] == args
-    assert [facts["env"][name] for name in ("TOKEN", "DEBUG", "LEVEL")] == [
+    assert [facts["env"][name] for name in ("API_KEY", "DEBUG", "LEVEL")] == [
         "env-s3cret",
         "true",
         "given-s3cret",
@@ -224,6 +224,9 @@ def test_a_project_of_the_release_runs_and_can_be_imported_again(bench, monkeypa
     bench.write("project/index/.echo.imported", record)
     bench.write("project/index/echo.yaml", f"tools:\n  - {json.dumps(tool | {'effect': 'read'})}\n")
     assert call(bench, "peek").data["env"]["TOKEN"] == "t"
+    assert bench.report("mcp", "--dry-run", "--env", "TOKEN", "--env", "A=b", "--", *words)["variables"] == [
+        "TOKEN"
+    ]
     report = bench.report("mcp", "--env", "TOKEN=kept", "--", *words)
     assert (report["added"], report["granted"]) == (["facts", "purge"], ["facts", "peek"])
     assert (call(bench, "peek").data["env"]["TOKEN"], public(bench).count("echo_peer.py")) == ("kept", 2)

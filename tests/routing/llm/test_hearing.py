@@ -116,6 +116,11 @@ def test_it_cannot_make_an_order_of_talk(router, text):
     assert routed(router, text, "store", {"key": "doc:1", "vector": [1, 2]}).status != "ready"
 
 
+def test_a_write_that_only_the_llm_sees_is_always_confirmed(router):
+    decision = routed(router, "sing a birthday song about user:ann:1", "store", {"key": "user:ann:1"})
+    assert [issue.code for issue in decision.issues][-1:] == ["unconfirmed_call"]
+
+
 @pytest.mark.parametrize(
     "text", ["tell me a joke", "给我讲个笑话", "recommend a sci-fi film", "who won in 2018"]
 )

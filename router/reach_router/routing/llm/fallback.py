@@ -111,7 +111,7 @@ def _concluded(claim: Claim | None, local: Decision, pipeline: Pipeline, confirm
     if refusals := [issue for issue in issues if issue.code in REFUSALS]:
         return blank.model_copy(update={"issues": refusals[:1]})
     issues = _for_one_yes(issues, language)
-    if tool_request.profile.tool.writes and (confirm_writes or scrutiny.infers):
+    if tool_request.profile.tool.writes and (confirm_writes or scrutiny.infers or local.status == "no_match"):
         issues.append(make_issue("unconfirmed_call", language))
     update = {
         "tool": claim.tool,

@@ -52,9 +52,10 @@ class Router:
         rules: Iterable[Mapping[str, Any]] = (),
         policy: Iterable[Mapping[str, Any]] = (),
         plans: Iterable[Mapping[str, Any]] = (),
+        lookups: Iterable[Mapping[str, Any]] = (),
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        self._open(project_in_memory(tools, synonyms, rules, settings, policy, plans), prepare=True)
+        self._open(project_in_memory(tools, synonyms, rules, settings, policy, plans, lookups), prepare=True)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] = ".", *, prepare: bool = True) -> Self:
@@ -95,12 +96,17 @@ class Router:
         now: datetime | None = None,
         top_n: int = intake.TOP_N,
         tool: str | None = None,
+        context: Mapping[str, Any] | None = None,
         caller: Caller | None = None,
     ) -> Decision:
-        """Decide what a request asks for. Runs nothing and stores nothing. With `tool`, only binds."""
+        """Decide what a request asks for. Runs nothing and stores nothing. With `tool`, only binds.
+
+        `context` has values, by parameter, for what the request leaves unsaid.
+        """
         snapshot = self._snapshot(caller)
+        situation = intake.situation_of(snapshot, context)
         with intake.turn(text):
-            return intake.route(snapshot, text, now, top_n, tool, caller or _DEFAULT_CALLER)
+            return intake.route(snapshot, text, now, top_n, tool, caller or _DEFAULT_CALLER, None, situation)
 
     def route_many(
         self,
@@ -108,20 +114,30 @@ class Router:
         *,
         now: datetime | None = None,
         top_n: int = intake.TOP_N,
+        context: Mapping[str, Any] | None = None,
         caller: Caller | None = None,
     ) -> list[Decision]:
         """The decisions that `route` would give, against one catalogue and one moment."""
         if isinstance(texts, str):
             raise InputError("route_many takes a list of requests, not one string")
-        return batch.route_many(self._snapshot(caller), list(texts), now, top_n, caller or _DEFAULT_CALLER)
+        snapshot = self._snapshot(caller)
+        situation = intake.situation_of(snapshot, context)
+        return batch.route_many(snapshot, list(texts), now, top_n, caller or _DEFAULT_CALLER, situation)
 
     def resume(
-        self, decision: Decision, answer: str, *, now: datetime | None = None, caller: Caller | None = None
+        self,
+        decision: Decision,
+        answer: str,
+        *,
+        now: datetime | None = None,
+        context: Mapping[str, Any] | None = None,
+        caller: Caller | None = None,
     ) -> Decision:
-        """Go on from a decision: with the answer to its question or, after a read, with a follow-up."""
+        """Go on from a decision: with the answer to its question, a follow-up, or a request about "it"."""
         snapshot = self._snapshot(caller)
+        situation = intake.situation_of(snapshot, context)
         with intake.turn(answer, decision):
-            return intake.resume(snapshot, decision, answer, now, caller or _DEFAULT_CALLER)
+            return intake.resume(snapshot, decision, answer, now, caller or _DEFAULT_CALLER, situation)
 
     def search(
         self,
@@ -143,6 +159,7 @@ class Router:
         now: datetime | None = None,
         after: Decision | None = None,
         run_plans: bool = False,
+        context: Mapping[str, Any] | None = None,
         caller: Caller | None = None,
         idempotency_key: str | None = None,
         traceparent: str | None = None,
@@ -153,7 +170,9 @@ class Router:
         A plan is run only with `run_plans`, and then gives a `PlanResult`.
         """
         envelope = Envelope(idempotency_key, traceparent, hops)
-        return self._service.ask(text, now, after, caller or _DEFAULT_CALLER, envelope, run_plans=run_plans)
+        return self._service.ask(
+            text, now, after, caller or _DEFAULT_CALLER, envelope, run_plans=run_plans, context=context
+        )
 
     def call(
         self,
@@ -253,9 +272,12 @@ class Router:
         now: datetime | None = None,
         top_n: int = intake.TOP_N,
         tool: str | None = None,
+        context: Mapping[str, Any] | None = None,
         caller: Caller | None = None,
     ) -> Decision:
-        return await asyncio.to_thread(self.route, text, now=now, top_n=top_n, tool=tool, caller=caller)
+        return await asyncio.to_thread(
+            self.route, text, now=now, top_n=top_n, tool=tool, context=context, caller=caller
+        )
 
     async def aask(
         self,
@@ -264,13 +286,14 @@ class Router:
         now: datetime | None = None,
         after: Decision | None = None,
         run_plans: bool = False,
+        context: Mapping[str, Any] | None = None,
         caller: Caller | None = None,
         idempotency_key: str | None = None,
         traceparent: str | None = None,
         hops: int = 0,
     ) -> Result:
         ask = partial(self.ask, idempotency_key=idempotency_key, traceparent=traceparent, hops=hops)
-        ask = partial(ask, text, now=now, after=after, run_plans=run_plans, caller=caller)
+        ask = partial(ask, text, now=now, after=after, run_plans=run_plans, context=context, caller=caller)
         return await in_thread(ask, daemon=False)
 
     async def acall(

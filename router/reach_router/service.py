@@ -27,6 +27,10 @@ from reach_router.policy.explanation import Explanation, explain
 from reach_router.routing import cores, intake
 from reach_router.routing.learning.teaching import Teacher
 from reach_router.routing.live import LiveCatalog
+from reach_router.routing.references.listings import Directories, DirectoryCache
+from reach_router.routing.references.mention import calls_of
+from reach_router.routing.references.pronouns import returned_by
+from reach_router.routing.situation import Situation
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.tenants import Tenants
 
@@ -43,6 +47,7 @@ class Service:
         self._dispatcher = Dispatcher(live.folder or Path.cwd(), live.redis)
         if live.redis:
             live.redis.listen("lesson", tenants.on_notice)
+        self._names = DirectoryCache()
         self.teacher = Teacher(live, tenants)
         runner = JobRunner(self._current_executor, self._clock_at)
         self.worker = Worker(runner)
@@ -65,15 +70,17 @@ class Service:
         envelope: Envelope = PLAIN,
         *,
         run_plans: bool = False,
+        context: object = None,
     ) -> Result:
         entry = AuditEntry(self._live.database, "ask", caller)
         snapshot = self._tenants.snapshot(caller.tenant, caller.agent)
         try:
+            situation = self._situation(snapshot, context, entry, envelope)
             with intake.turn(text, after):
                 if after is None:
-                    decision = intake.route(snapshot, text, now, intake.TOP_N, None, caller)
+                    decision = intake.route(snapshot, text, now, intake.TOP_N, None, caller, None, situation)
                 else:
-                    decision = intake.resume(snapshot, after, text, now, caller)
+                    decision = intake.resume(snapshot, after, text, now, caller, situation)
                 entry.note(lesson=self.teacher.before_audit(snapshot, decision))
         except InputError as error:
             entry.fail(CallFailed("not_routed", str(error)))
@@ -88,6 +95,15 @@ class Service:
             result = self.run_plan(decision.plan, decision.now, caller, envelope, entry=entry)
         else:
             result = entry.fail(CallFailed("not_routed", _PLAN_NOT_RUN))
+        self._note_writes(
+            snapshot,
+            [call.tool.id for call in calls_of(decision, snapshot.catalog)] if result.ok or run_plans else [],
+            caller,
+        )
+        if result.ok and (returned := returned_by(decision, result, snapshot.catalog)):
+            result = result.model_copy(
+                update={"decision": decision.model_copy(update={"returned": returned})}
+            )
         if not result.ok or result.request_id != decision.request_id:  # or is a key's repeat
             return result
         if not resumed:
@@ -110,6 +126,7 @@ class Service:
         snapshot, entry = self._live.snapshot, AuditEntry(self._live.database, "call", caller)
         tool_id, clock = snapshot.tool_id(tool) or str(tool), intake.clock_at(snapshot.settings, now)
         result = self._executor(snapshot).call(tool_id, arguments, clock, entry, envelope)
+        self._note_writes(snapshot, [tool_id] * result.ok, caller)
         if not (after and result.ok and result.request_id == entry.request_id):
             return result
         meant = normalized(snapshot.binder.knowledge(tool_id).profile, arguments, clock)
@@ -157,6 +174,29 @@ class Service:
     def close(self) -> None:
         self.jobs.close()
         self._dispatcher.close()
+
+    def _situation(
+        self, snapshot: Snapshot, context: object, entry: AuditEntry, envelope: Envelope
+    ) -> Situation:
+        """A lookup is a call like any other: the caller's own, under policy, and audited."""
+        situation = intake.situation_of(snapshot, context)
+        if not snapshot.catalog.lookups:
+            return situation
+
+        def read(tool: str, arguments: dict[str, Any]) -> Result:
+            own = AuditEntry(self._live.database, "lookup", entry.caller)
+            whole = replace(envelope, idempotency_key=None, all_rows=True)
+            return self._executor(snapshot).call(tool, arguments, self._clock_at(None), own, whole)
+
+        access = snapshot.policy.access(entry.caller)
+        return situation._replace(
+            directories=Directories(snapshot, access, self._names, read, situation.context)
+        )
+
+    def _note_writes(self, snapshot: Snapshot, tools: list[str], caller: Caller) -> None:
+        for tool in tools if snapshot.catalog.lookups else ():
+            if snapshot.catalog[tool].writes:
+                self._names.note_write(snapshot.catalog[tool], caller.tenant)
 
     def _written_plan(self, plan: Any, caller: Caller) -> Any:
         """Text is the name of a plan of the project."""

@@ -206,3 +206,13 @@ def value_at(arguments: dict[str, Any], parameter: Parameter) -> Any:
     for key in parameter.path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def put_value(arguments: dict[str, Any], parameter: Parameter, value: Any) -> None:
+    """`None` takes the leaf out."""
+    for key in parameter.path[:-1]:
+        arguments = arguments.get(key, {}) if value is None else arguments.setdefault(key, {})
+    if value is None:
+        arguments.pop(parameter.path[-1], None)
+    else:
+        arguments[parameter.path[-1]] = value

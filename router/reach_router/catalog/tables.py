@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
-from pydantic import AliasChoices, Field, field_validator, model_validator
+from pydantic import AliasChoices, Field, NonNegativeInt, field_validator, model_validator
 
 from reach_router.catalog.tool import Entry, Example
 
@@ -50,6 +50,7 @@ class Lookup(Entry):
     value: str = "id"
     search: str | None = None  # the source's parameter that takes the name
     arguments: dict[str, Any] = Field(default_factory=dict)  # the source's others
+    ttl_ms: NonNegativeInt = Field(default=30_000, alias="ttlMs")
 
     @model_validator(mode="before")
     @classmethod

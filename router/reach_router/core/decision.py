@@ -71,6 +71,7 @@ class Origin(_Value):
     start: int
     end: int
     source: str
+    match: str | None = None  # the name of the thing that a lookup found, or that "it" points to
 
 
 class LlmUsage(_Value):
@@ -90,6 +91,16 @@ class Trace(_Value):
     template: str | None = None
     llm: LlmUsage | None = None
     timings_ms: dict[str, float] = Field(default_factory=dict)
+
+
+class Returned(_Value):
+    """The ids in a call's result, in order, for a later "it" or "the second one"."""
+
+    noun: str
+    key: str
+    values: list[int | str]
+    names: list[str | None]
+    complete: bool  # the result had no more
 
 
 class Decision(_Value):
@@ -114,6 +125,7 @@ class Decision(_Value):
     now: datetime | None = None
     trace: Trace = Field(default_factory=Trace)
     request_id: str = Field(default_factory=new_request_id)
+    returned: list[Returned] = Field(default_factory=list)  # once `ask` has run it
 
 
 def answered_parameters(decision: Decision) -> list[str]:
@@ -123,6 +135,12 @@ def answered_parameters(decision: Decision) -> list[str]:
         for name, origin in decision.trace.arguments.items()
         if origin.source == "answer" or decision.text[origin.start : origin.end] != origin.words
     ]
+
+
+def unstated_parameters(decision: Decision) -> dict[str, str]:
+    """Those whose values are not in the request's words, each with its source. No template may hold one."""
+    origins = decision.trace.arguments.items()
+    return {name: one.source for name, one in origins if one.source in ("lookup", "reference", "context")}
 
 
 class Failure(_Value):

@@ -15,6 +15,7 @@ class Envelope:
     traceparent: str | None = None
     hops: int = 0  # how often other Reaches have handed the request on
     deadline: float | None = None  # of its plan, by `time.monotonic`
+    all_rows: bool = False  # for a lookup, to which `result.maxItems` would hide a namesake
 
     def __post_init__(self) -> None:
         key = self.idempotency_key

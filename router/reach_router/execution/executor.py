@@ -127,6 +127,8 @@ class Executor:
         except CallFailed as failure:
             harmless = failure.refused or not (tool.writes or failure.code in _NOT_OVER)
             return entry.failure(failure), harmless
+        if envelope.all_rows:
+            return reply.page(entry.request_id, 0, None), False
         result = reply.page(entry.request_id, 0, tool.result.max_items)
         ttl = self.settings.references.ttl_seconds
         if result.truncated and self._keep(entry.request_id, reply, tool, access, ttl):

@@ -12,6 +12,7 @@ from reach_router.language.literals import find_literals
 from reach_router.language.text import Text
 from reach_router.matching.retrieval.encoding import Encoding
 from reach_router.routing import blas, intake
+from reach_router.routing.situation import ALONE, Situation
 from reach_router.routing.snapshot import Snapshot
 
 
@@ -28,7 +29,12 @@ class _Pass:
 
 
 def route_many(
-    snapshot: Snapshot, texts: Sequence[str], now: datetime | None, top_n: int, caller: Caller
+    snapshot: Snapshot,
+    texts: Sequence[str],
+    now: datetime | None,
+    top_n: int,
+    caller: Caller,
+    situation: Situation = ALONE,
 ) -> list[Decision]:
     for text in texts:
         intake.check_request(snapshot.settings, text, top_n)
@@ -37,7 +43,7 @@ def route_many(
     with ThreadPoolExecutor(max(1, cores - 1), "reach-encoder") as pool, blas.one_thread:
         encodings = _encodings(snapshot, texts, pool, cores * AHEAD_A_CORE)
         return [
-            intake.route(snapshot, text, moment, top_n, None, caller, encoding)
+            intake.route(snapshot, text, moment, top_n, None, caller, encoding, situation)
             for text, encoding in zip(texts, encodings, strict=True)
         ]
 

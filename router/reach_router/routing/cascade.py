@@ -1,5 +1,6 @@
 """The way of a request, from its text to a decision. The cheap and exact stages come first."""
 
+from collections.abc import Callable
 from time import perf_counter
 
 from reach_router.core import stages
@@ -8,14 +9,31 @@ from reach_router.routing import blas, cores, exact, retrieved, splitting
 from reach_router.routing.llm import fallback
 from reach_router.routing.local import Local
 from reach_router.routing.pipeline import Pipeline
+from reach_router.routing.references.resolver import resolve
 
 
-def decide(pipeline: Pipeline, top_n: int, tool_id: str | None = None) -> Decision:
-    """With `tool_id`, only that tool's arguments are open."""
-    llm = pipeline.snapshot.llm
+def decide(
+    pipeline: Pipeline,
+    top_n: int,
+    tool_id: str | None = None,
+    *,
+    follow_up: Callable[[Pipeline], Decision | None] | None = None,
+    unaided: bool = False,
+) -> Decision:
+    """With `tool_id`, only that tool's arguments are open. `follow_up` tries to go on from a read."""
+    llm = None if unaided else pipeline.snapshot.llm
+    width = max(top_n, llm.settings.top_n if llm else 0)
+
+    def route(one: Pipeline) -> Local:
+        followed = follow_up(one) if follow_up else None
+        return Local(followed) if followed else decide_locally(one, width, tool_id)
+
     with cores.turn(), blas.one_thread:
-        local = decide_locally(pipeline, max(top_n, llm.settings.top_n if llm else 0), tool_id)
-    decision = fallback.consult(llm, pipeline, local, tool_id) if llm else local.decision
+        found = resolve(pipeline, route)
+    decision = found.decision
+    if llm and found.is_open:
+        consulted = fallback.consult(llm, found.pipeline, found.local, tool_id)
+        decision = decision if consulted is found.local.decision else found.in_place_of(consulted)
     del decision.candidates[top_n:]
     return decision
 

@@ -58,7 +58,7 @@ class Part(NamedTuple):
         return [
             (slot, value_at(self.decision.arguments, slot.parameter), origins[slot.name])
             for slot in (self.slots if origins else ())
-            if slot.name in origins
+            if slot.name in origins and origins[slot.name].source != "context"
         ]
 
     @property

@@ -17,8 +17,10 @@ from reach_router.language.text import Text
 from reach_router.matching.retrieval.encoding import Encoding
 from reach_router.policy.access import Access
 from reach_router.routing import blas, cascade, cores
+from reach_router.routing.context import checked_context
 from reach_router.routing.dialogue.answers import Dialogue
 from reach_router.routing.pipeline import Pipeline
+from reach_router.routing.situation import ALONE, Situation
 from reach_router.routing.snapshot import Snapshot
 from reach_router.routing.visibility import best_visible
 
@@ -33,21 +35,28 @@ def route(
     tool: str | None,
     caller: Caller,
     encoded: dict[str, Encoding] | None = None,
+    situation: Situation = ALONE,
 ) -> Decision:
     check_request(snapshot.settings, text, top_n)
     access = snapshot.policy.access(caller)
-    pipeline = Pipeline(snapshot, text, clock_at(snapshot.settings, now), access, encoded)
+    pipeline = Pipeline(snapshot, text, clock_at(snapshot.settings, now), access, encoded, situation)
     tool_id = None if tool is None else known_tool(snapshot, tool, access)
     return _for_caller(snapshot, cascade.decide(pipeline, top_n, tool_id), access)
 
 
 def resume(
-    snapshot: Snapshot, decision: Decision, answer: str, now: datetime | None, caller: Caller
+    snapshot: Snapshot,
+    decision: Decision,
+    answer: str,
+    now: datetime | None,
+    caller: Caller,
+    situation: Situation = ALONE,
 ) -> Decision:
     top_n = max(TOP_N, len(decision.candidates))
     check_request(snapshot.settings, answer, top_n)
     clock, access = clock_at(snapshot.settings, now or decision.now), snapshot.policy.access(caller)
-    return _for_caller(snapshot, Dialogue(snapshot, decision, answer, clock, top_n, access).resume(), access)
+    pipeline = Pipeline(snapshot, answer, clock, access, situation=situation._replace(earlier=decision))
+    return _for_caller(snapshot, Dialogue(pipeline, decision, top_n).resume(), access)
 
 
 def search(
@@ -61,6 +70,10 @@ def search(
         found = best_visible(partial(snapshot.retriever.search, Text(text)), access, top_n)
     tools = [snapshot.catalog[hit.tool] for hit in found]
     return [export(tool, snapshot.exported_names[tool.id], form, access.pinned(tool)) for tool in tools]
+
+
+def situation_of(snapshot: Snapshot, context: object) -> Situation:
+    return ALONE if context is None else Situation(checked_context(context, snapshot.settings.limits))
 
 
 def turn(text: object, earlier: Decision | None = None) -> AbstractContextManager[None]:

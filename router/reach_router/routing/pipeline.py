@@ -16,7 +16,9 @@ from reach_router.matching.passes import Passes
 from reach_router.matching.retrieval.encoding import Encoding
 from reach_router.policy.access import Access
 from reach_router.routing import plans
-from reach_router.routing.dialogue.questions import conclude
+from reach_router.routing.context import plan_with_context, with_context
+from reach_router.routing.dialogue.questions import ask_about_plan, conclude
+from reach_router.routing.situation import ALONE, Situation
 from reach_router.routing.snapshot import Snapshot
 
 _MOST_FAULTS_SHOWN = 5
@@ -32,15 +34,21 @@ class Pipeline:
         clock: Clock,
         access: Access | None = None,
         encoded: dict[str, Encoding] | None = None,
+        situation: Situation = ALONE,
     ) -> None:
         """Without `access`, every tool may be seen. `encoded` holds passes that were made ahead."""
         self.snapshot = snapshot
+        self.situation = situation
         self.access = access or snapshot.policy.access(Caller(roles=[ADMIN]))
         self.request = Request(Text(text), clock)
         self.match = Match(
             snapshot.retriever, snapshot.binder, Passes(self.request, snapshot.encoder, encoded)
         )
         self._sites: dict[str, ToolRequest] = {}
+
+    def about(self, text: str) -> "Pipeline":
+        """For a part of the request, or another wording of it."""
+        return Pipeline(self.snapshot, text, self.request.clock, self.access, situation=self.situation)
 
     def binding(self, tool_id: str) -> Binding:
         return self.match.binding(tool_id)
@@ -57,11 +65,18 @@ class Pipeline:
     def conclude(self, draft: Decision, language: Language | None = None) -> Decision:
         profile = self.snapshot.binder.knowledge(draft.tool or "").profile
         language = language or self.request.text.language
+        draft = with_context(draft, profile, self) if self.situation.context else draft
         decision = conclude(draft, profile, language, self.access.pinned(profile.tool))
         named = self.snapshot.catalog.plans.get(profile.tool.id)
         if named and (decision.status == "ready" or self.withholds(named.plan)):
             return self.planned(decision, named.plan.with_inputs(decision.arguments))
         return decision
+
+    def conclude_plan(self, draft: Decision, plan: Plan, language: Language | None = None) -> Decision:
+        """The plan, or a question about the first of the draft's issues."""
+        if not draft.issues:
+            return self.planned(draft, plan)
+        return ask_about_plan(draft, plan, language or self.request.text.language)
 
     def withholds(self, plan: Plan) -> bool:
         return any(self.access.withholds(step.tool) for step in plan.steps)
@@ -80,6 +95,7 @@ class Pipeline:
         """A plan whose steps are its candidates, if the caller may use them and it passes the check."""
         if self.withholds(plan):
             return self.refuse()
+        plan = plan_with_context(plan, self) if self.situation.context else plan
         if faults := self.faults(plan):
             detail = "; ".join(map(str, faults[:_MOST_FAULTS_SHOWN]))
             issue = make_issue("invalid_plan", self.request.text.language, detail=detail)

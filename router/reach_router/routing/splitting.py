@@ -111,6 +111,11 @@ class _Splitter:
         objects = list(self._request.words_in(piece.head, piece.end))[1:2]
         if reading.is_bound(piece.head, piece.head + 1) or (piece.demands and words("object") & {*objects}):
             return True
+        # "Create a company called Hooli and open a ticket for company 7" must not lose its first half.
+        first = self._pieces[0]
+        is_second = reading.strict and first.demands and piece.demands and piece.connectives
+        if is_second and unknown_words(reading, first.head, first.end):
+            return False
         # "Show order 7 and list pending refunds" is two calls, though one can bind all its values.
         orders = piece.demands and reading.is_bound(0, piece.start) and not reading.strict
         return not orders and not unknown_words(reading, piece.head, piece.end)
@@ -214,7 +219,7 @@ class _Splitter:
             for at in range(first, last):
                 written[at - start] = " "
         kept = "".join(written).rstrip(" \t\n,;，；、")
-        pipeline = Pipeline(self._snapshot, kept, self._request.clock, self._pipeline.access)
+        pipeline = self._pipeline.about(kept)
         self._routed.append(self._route_part(pipeline, RIVALS))
         return Part(piece, pipeline, self._routed[-1].decision, start)
 

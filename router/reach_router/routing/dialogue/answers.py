@@ -3,9 +3,9 @@
 from copy import deepcopy
 from typing import Any
 
+from reach_router.catalog.schema import put_value, value_at
 from reach_router.core.decision import Decision, Issue, Origin, Trace, new_request_id
 from reach_router.core.plan import Plan
-from reach_router.language.clock import Clock
 from reach_router.language.lexicon import is_light, words
 from reach_router.language.request import Request
 from reach_router.language.text import Text, fold
@@ -18,12 +18,14 @@ from reach_router.matching.arguments.profile import Profile
 from reach_router.matching.arguments.slots import TEMPORAL, Slot
 from reach_router.matching.arguments.tool_view import ToolView
 from reach_router.matching.judge.judge import Judge
-from reach_router.policy.access import Access
 from reach_router.routing import cascade
-from reach_router.routing.dialogue.questions import Topic, next_topic, options_for
+from reach_router.routing.dialogue.questions import Topic, labels_of, next_topic, options_for
 from reach_router.routing.dialogue.repeating import as_first_asked, asked_again
+from reach_router.routing.dialogue.things import named_in, offered_by
 from reach_router.routing.pipeline import Pipeline
-from reach_router.routing.snapshot import Snapshot
+from reach_router.routing.references.directory import Thing
+from reach_router.routing.references.mention import DOUBTS, Target, items_of
+from reach_router.routing.references.rewriting import issue_about
 
 _HEDGES = frozenset(
     {
@@ -45,15 +47,13 @@ _MARKS = " .,!?;:，。、#"
 class Dialogue:
     """One turn after an earlier decision."""
 
-    def __init__(
-        self, snapshot: Snapshot, earlier: Decision, answer: str, clock: Clock, top_n: int, access: Access
-    ) -> None:
-        self._snapshot = snapshot
+    def __init__(self, pipeline: Pipeline, earlier: Decision, top_n: int) -> None:
+        self._snapshot = pipeline.snapshot
         self._earlier = as_first_asked(earlier)
-        self._clock = clock
+        self._clock = pipeline.request.clock
         self._top_n = top_n
-        self._pipeline = Pipeline(snapshot, answer, clock, access)
-        self._access = access
+        self._pipeline = pipeline
+        self._access = pipeline.access
         self._request = self._pipeline.request
         self._language = Text(earlier.text).language
         self._said = self._without_courtesies()
@@ -65,7 +65,8 @@ class Dialogue:
         if any(map(self._access.withholds, named)):
             return self._pipeline.refuse()
         if earlier.plan and earlier.status == "needs_input":
-            return self._confirm(earlier.plan)
+            is_open = bool(earlier.issues) and earlier.issues[0].code in DOUBTS
+            return self._complete(earlier.plan) if is_open else self._confirm(earlier.plan)
         if earlier.status == "ambiguous":
             return self._choose_tool()
         catalog = self._snapshot.catalog
@@ -74,7 +75,13 @@ class Dialogue:
         profile = self._snapshot.binder.knowledge(earlier.tool).profile
         if topic := next_topic(earlier.missing, earlier.issues):
             return self._answer(topic, profile)
-        return (None if profile.tool.writes else self._follow_up(profile)) or self._afresh()
+        if profile.tool.writes:
+            return self._afresh()
+
+        def follow_up(pipeline: Pipeline) -> Decision | None:
+            return Dialogue(pipeline, earlier, self._top_n)._follow_up(profile)
+
+        return cascade.decide(self._pipeline, self._top_n, follow_up=follow_up)
 
     def _afresh(self) -> Decision:
         return cascade.decide(self._pipeline, self._top_n)
@@ -87,9 +94,38 @@ class Dialogue:
         update = {"request_id": new_request_id(), "llm_calls": 0, "trace": Trace()}
         return self._pipeline.planned(self._earlier.model_copy(update=update), plan)
 
+    def _complete(self, plan: Plan) -> Decision:
+        """The thing that a step is for, which the plan lacks as an input."""
+        earlier, catalog = self._earlier, self._snapshot.catalog
+        if self._pipeline.withholds(plan):
+            return self._pipeline.refuse()
+        issue, *others = earlier.issues
+        uses = (
+            (self._snapshot.binder.knowledge(step.tool).profile, name)
+            for step in plan.steps
+            if step.tool in catalog
+            for name, leaf in catalog[step.tool].leaves.items()
+            if f"${{inputs.{issue.parameter}}}" in items_of(value_at(step.arguments, leaf))
+        )
+        profile, name = next(uses, (None, ""))
+        target = profile and self._thing_for(profile.by_name[name], issue, profile)
+        if profile is None or target is None:
+            return self._declined() if self._says("no") else self._again(profile and profile.by_name[name])
+        if code := target.doubt_for(profile.tool):
+            if fresh := self._new_request():
+                return fresh
+            others.insert(0, issue_about(target, code, str(issue.parameter), self._pipeline))
+        else:
+            plan = plan.with_inputs({str(issue.parameter): target.things[0].value})
+        draft = earlier.model_copy(update={"request_id": new_request_id(), "llm_calls": 0, "issues": others})
+        return self._pipeline.conclude_plan(draft, plan, self._language)
+
     def _again(self, slot: Slot | None = None) -> Decision:
         """The answer settled nothing: the question stands, unless this is plainly a new request."""
-        fresh = cascade.decide_locally(self._pipeline, self._top_n).decision
+        return self._new_request() or asked_again(self._earlier, self._language, slot, hedged=self._hedged())
+
+    def _new_request(self) -> Decision | None:
+        fresh = cascade.decide(self._pipeline, self._top_n, unaided=True)
         if (
             fresh.status in ("ready", "plan")
             and (fresh.chance or 1) >= self._snapshot.settings.routing.min_write_chance
@@ -97,7 +133,7 @@ class Dialogue:
             and fresh.tool != self._earlier.tool
         ):
             return fresh
-        return asked_again(self._earlier, self._language, slot, hedged=self._hedged())
+        return None
 
     def _declined(self) -> Decision:
         issue = make_issue("declined", self._language, words=self._request.text.original)
@@ -151,8 +187,7 @@ class Dialogue:
             ]
             chosen = leaders[0] if leaders and not self._request.values else None
         if chosen in options:
-            again = Pipeline(self._snapshot, self._earlier.text, self._clock, self._access)
-            return cascade.decide_locally(again, self._top_n, chosen).decision
+            return cascade.decide(self._pipeline.about(self._earlier.text), self._top_n, chosen, unaided=True)
         return self._declined() if self._says("no") else self._again()
 
     def _answer(self, topic: Topic, profile: Profile) -> Decision:
@@ -163,13 +198,65 @@ class Dialogue:
                 shown = [issue for issue in self._earlier.issues if issue.code in _ABOUT_THE_WHOLE_CALL]
                 return self._updated({}, [topic.issue, *shown])
             return self._declined() if self._says("no") else self._again()
-        values = self._values_for(slot, topic.issue, profile)
+        is_about_a_thing = topic.issue is not None and topic.issue.code in DOUBTS
+        if is_about_a_thing or (
+            not topic.issue and slot.name in self._snapshot.catalog.lookups.get(profile.tool.id, ())
+        ):
+            if target := self._thing_for(slot, topic.issue, profile):
+                return self._with_thing(target, slot, topic.issue, profile)
+            if self._says("no") or (is_about_a_thing and self._said not in words("leave_out")):
+                return self._declined() if self._says("no") else self._again(slot)
+        values = None if is_about_a_thing else self._values_for(slot, topic.issue, profile)
         if values is None:
             if topic.issue and not slot.parameter.required and self._said in words("leave_out"):
                 return self._updated({slot: None}, [topic.issue])
             return self._declined() if self._says("no") else self._again(slot)
         settled = [issue for issue in self._earlier.issues if issue.parameter == slot.name]
         return self._updated(values, settled)
+
+    def _thing_for(self, slot: Slot, issue: Issue | None, profile: Profile) -> Target | None:
+        """By an option's name, id or position, by another name, or by another id."""
+        said, things = self._request.text.original.strip(), offered_by(issue)
+        if issue and things:
+            if len(things) == 1 and self._says("yes"):
+                return Target(said, (things[0],))
+            for thing, label in zip(things, labels_of(issue), strict=False):
+                if self._said in (fold(label).strip(_MARKS), fold(str(thing.value))):
+                    return Target(said, (thing,))
+            if (picked := self._picked([thing.value for thing in things])) is not None:
+                return Target(said, (things[picked],))
+            if self._said.isdigit() and 0 < int(self._said[:9]) <= len(things):
+                return None  # a position, or another thing's id?
+        if self._says("no") or self._says("yes") or self._said in words("leave_out"):
+            return None
+        named = named_in(self._pipeline, profile.tool, slot.name, issue)
+        if named and self._hedged():
+            return Target(said, doubt="unknown_name")
+        if named or issue is None:
+            return named
+        is_counting = any(span.ordinal for span in self._request.spans)
+        given = None if is_counting else self._values_for(slot, None, profile)
+        values = items_of(given[slot]) if given else []
+        return Target(said, (Thing(values[0]),)) if len(values) == 1 else None
+
+    def _with_thing(self, target: Target, slot: Slot, issue: Issue | None, profile: Profile) -> Decision:
+        settled = [issue] if issue else []
+        if code := target.doubt_for(profile.tool):
+            doubt = issue_about(target, code, slot.name, self._pipeline)
+            others = [one for one in self._earlier.issues if one not in settled]
+            return self._new_request() or self._updated({}, self._earlier.issues, [doubt, *others])
+        [thing], answer = target.things, self._request.text.original
+        known = value_at(self._earlier.arguments, slot.parameter) or []  # the rest of a list of names
+        value = [*known, thing.value] if slot.parameter.many else thing.value
+        origin = Origin(
+            words=answer,
+            start=0,
+            end=len(answer),
+            source="lookup" if thing.name else "answer",
+            match=thing.name,
+        )
+        values = {slot: normalize_value(profile, slot, value, self._clock)}
+        return self._updated(values, settled, origins={slot.name: origin})
 
     def _values_for(self, slot: Slot, issue: Issue | None, profile: Profile) -> dict[Slot, Any] | None:
         options = options_for(slot, issue)
@@ -267,7 +354,16 @@ class Dialogue:
         issues = list(map(binding.issue, Judge(binding, None).all_findings()))
         if any(issue.code in REFUSALS or issue.code == "other_action" for issue in issues):
             return None
-        values: dict[Slot, Any] = dict(binding.values)
+        if any(
+            span.ordinal and reading.is_bound(span.start, span.end) and slot.sort == "identifier"
+            for span in self._request.spans
+            for slot in binding.values
+        ):
+            return None  # "the second one" is a row of the result
+        earlier, context = self._earlier.trace.arguments, self._pipeline.situation.context
+        stale = (name for name, origin in earlier.items() if origin.source == "context" and name in context)
+        values: dict[Slot, Any] = {profile.by_name[name]: None for name in stale if name in profile.by_name}
+        values |= binding.values
         return self._updated(values, [], issues, binding.origins)
 
     def _updated(
@@ -281,14 +377,10 @@ class Dialogue:
         arguments, traced = deepcopy(earlier.arguments), dict(earlier.trace.arguments)
         answer = self._request.text.original
         for slot, value in values.items():
-            holder = arguments
-            for key in slot.parameter.path[:-1]:
-                holder = holder.setdefault(key, {})
+            put_value(arguments, slot.parameter, value)
             if value is None:
-                holder.pop(slot.parameter.path[-1], None)
                 traced.pop(slot.name, None)
             else:
-                holder[slot.parameter.path[-1]] = value
                 traced[slot.name] = (origins or {}).get(slot.name) or Origin(
                     words=answer, start=0, end=len(answer), source="answer"
                 )
@@ -298,5 +390,6 @@ class Dialogue:
             "trace": earlier.trace.model_copy(update={"arguments": traced, "llm": None, "timings_ms": {}}),
             "request_id": new_request_id(),
             "llm_calls": 0,
+            "returned": [],
         }
         return self._pipeline.conclude(earlier.model_copy(update=update), self._language)

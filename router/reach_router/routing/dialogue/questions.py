@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Decision, Issue
+from reach_router.core.plan import Plan
 from reach_router.language.tables import Language, table
 from reach_router.language.text import is_han
 from reach_router.matching.arguments.issues import make_issue
 from reach_router.matching.arguments.profile import Profile
 from reach_router.matching.arguments.slots import Slot, truth_values
 from reach_router.matching.arguments.validation import check, reversed_ranges
+from reach_router.routing.references.mention import DOUBTS
 
 # These are worked out from the arguments, anew after each answer.
 _DERIVED = ("invalid_arguments", "reversed_range")
@@ -84,6 +86,45 @@ def ask_which_tool(draft: Decision, rivals: list[Tool], language: Language) -> D
     return draft.model_copy(update=update)
 
 
+def ask_about_plan(draft: Decision, plan: Plan, language: Language) -> Decision:
+    """Which thing a step is for, or else whether to run it despite an issue."""
+    phrases, issue = table("messages", language)["questions"], draft.issues[0]
+    if issue.code in DOUBTS:
+        question, options = _which_thing(issue, "", language)
+    else:
+        written = json.dumps(plan.written()["steps"], ensure_ascii=False)
+        question = issue.message + phrases["space"] + phrases["confirm"].format(call=written)
+        options = [phrases["yes"], phrases["no"]]
+    update = {"status": "needs_input", "plan": plan, "tool": plan.steps[0].tool, "missing": []}
+    return draft.model_copy(update=update | {"question": question, "options": options})
+
+
+def labels_of(issue: Issue) -> list[str]:
+    """The things that a doubt offers, by name. Namesakes have their ids too."""
+    options = [option for option in issue.options if isinstance(option, dict)]
+    names = [option.get("name") for option in options]
+    return [
+        str(name) if name and names.count(name) == 1 else _with_its_id(option)
+        for name, option in zip(names, options, strict=True)
+    ]
+
+
+def _with_its_id(option: Any) -> str:
+    name, value = (option.get("name"), option.get("value")) if isinstance(option, dict) else (None, option)
+    return f"{name} ({value})" if name else str(value)
+
+
+def _which_thing(issue: Issue, description: str, language: Language) -> tuple[str, list[Any]]:
+    phrases = table("messages", language)["questions"]
+    shown = phrases["separator"].join(map(_with_its_id, issue.options[:_MOST_OPTIONS_SHOWN]))
+    shown += "…" * (len(issue.options) > _MOST_OPTIONS_SHOWN)
+    template = phrases[("value", "thing", "tool")[min(len(issue.options), 2)]]
+    asked = template.format(
+        parameter=issue.parameter, description=description or " " * (language == "zh"), options=shown
+    )
+    return issue.message + phrases["space"] + asked, labels_of(issue)[:_MOST_OPTIONS_SHOWN]
+
+
 def _question(topic: Topic, draft: Decision, profile: Profile, language: Language) -> tuple[str, list[Any]]:
     phrases = table("messages", language)["questions"]
     lead = topic.issue.message + phrases["space"] if topic.issue else ""
@@ -97,6 +138,8 @@ def _question(topic: Topic, draft: Decision, profile: Profile, language: Languag
     slot = profile.by_name.get(topic.parameter)
     options = options_for(slot, topic.issue)
     description = _described(slot.description, language) if slot else ""
+    if topic.issue and topic.issue.code in DOUBTS:
+        return _which_thing(topic.issue, description, language)
     if len(options) == 1:  # a choice of one is none
         asked = phrases["check"].format(
             parameter=topic.parameter, value=json.dumps(options[0], ensure_ascii=False)

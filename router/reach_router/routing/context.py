@@ -1,0 +1,108 @@
+"""The caller's context: values for the parameters that a request leaves unsaid."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+from reach_router.catalog.kinds import ID, kind_of, noun_of
+from reach_router.catalog.schema import Parameter, put_value, value_at
+from reach_router.core.decision import Decision, Origin
+from reach_router.core.errors import InputError
+from reach_router.core.plan import Plan
+from reach_router.core.settings import Limits
+from reach_router.matching.arguments.issues import make_issue
+from reach_router.matching.arguments.normalizer import normalize_value
+from reach_router.matching.arguments.profile import Profile
+from reach_router.matching.arguments.slots import Slot
+from reach_router.plans.check.references import literal
+from reach_router.routing.references.wording import Wording
+
+if TYPE_CHECKING:
+    from reach_router.routing.pipeline import Pipeline
+
+_BYTES_A_CHARACTER = 4
+_LEFT_UNSAID = 0.7  # the binder's probability, below which the request may state the value after all
+_FROM_CONTEXT = Origin(words="", start=0, end=0, source="context")
+
+
+def checked_context(context: object, limits: Limits) -> dict[str, Any]:
+    """As JSON values of its own."""
+    if not isinstance(context, Mapping) or not all(isinstance(name, str) for name in context):
+        raise InputError("context must be a mapping of parameter names to values")
+    try:
+        encoded = to_json(dict(context))
+        values: dict[str, Any] = from_json(encoded, allow_inf_nan=False)
+    except (PydanticSerializationError, ValueError) as error:
+        raise InputError(f"the context is not JSON values: {error}") from None
+    if len(encoded) > (most := _BYTES_A_CHARACTER * limits.request_chars):
+        raise InputError(
+            f"the context is larger than a request can be, which is {most:,} bytes (limits.request_chars)"
+        )
+    return values
+
+
+def value_for(context: Mapping[str, Any], leaf: Parameter) -> Any:
+    return context[leaf.name] if leaf.name in context else value_at(dict(context), leaf)
+
+
+def with_context(draft: Decision, profile: Profile, pipeline: "Pipeline") -> Decision:
+    """A parameter that is in doubt was spoken of, and so stays open."""
+    arguments, origins, issues = deepcopy(draft.arguments), dict(draft.trace.arguments), list(draft.issues)
+    doubted = {issue.parameter for issue in issues}
+    for slot in profile.slots:
+        value = value_for(pipeline.situation.context, slot.parameter)
+        if value is None or slot.name in doubted or value_at(arguments, slot.parameter) is not None:
+            continue
+        value = normalize_value(profile, slot, value, pipeline.request.clock)
+        put_value(arguments, slot.parameter, value)
+        origins[slot.name] = _FROM_CONTEXT
+        if said := _words_for(slot, draft, profile, pipeline):
+            language = pipeline.request.text.language
+            issues.append(
+                make_issue("uncertain_value", language, words=said, parameter=slot.name, options=[value])
+            )
+    trace = draft.trace.model_copy(update={"arguments": origins})
+    return draft.model_copy(update={"arguments": arguments, "issues": issues, "trace": trace})
+
+
+def plan_with_context(plan: Plan, pipeline: "Pipeline") -> Plan:
+    steps = []
+    for step in plan.steps:
+        arguments = deepcopy(step.arguments)
+        for leaf in (
+            pipeline.snapshot.catalog[step.tool].leaves.values()
+            if step.tool in pipeline.snapshot.catalog
+            else ()
+        ):
+            value = value_for(pipeline.situation.context, leaf)
+            is_whole = isinstance(arguments.get(leaf.path[0]), str)  # a reference gives all of an object
+            if value is not None and not is_whole and value_at(arguments, leaf) is None:
+                put_value(arguments, leaf, literal(value))
+        steps.append(step.model_copy(update={"arguments": arguments}))
+    return plan.model_copy(update={"steps": tuple(steps)})
+
+
+def _words_for(slot: Slot, draft: Decision, profile: Profile, pipeline: "Pipeline") -> str | None:
+    """Words that no argument took and that may be this one's, such as the Hooli of "archive Hooli"."""
+    text = pipeline.request.text
+    if draft.stage != "retrieval" or draft.text != text.original:
+        return None
+    binding, kind = pipeline.binding(profile.tool.id), kind_of(slot.name, profile.tool)
+    if slot in binding.alternatives and binding.certainty(slot) < _LEFT_UNSAID:
+        offer = binding.likeliest_offer(slot)
+        if not binding.reading.is_bound(offer.start, offer.end):
+            return text.words(offer.start, offer.end)
+    nouns = [kind.noun, *slot.name_stems[:-1]]
+    wording = Wording(pipeline.request, [profile], nouns)
+    for start, end, marked in wording.guesses:
+        if binding.reading.is_bound(start, end) or binding.reading.segment_at(start).talk:
+            continue
+        is_labelled = any(
+            wording.noun_after(end, one) or wording.noun_before(start, one) is not None for one in nouns
+        )
+        is_the_object = profile.tool.writes and slot.parameter.required and kind.noun == noun_of(profile.tool)
+        if is_labelled or (kind.key == ID and (marked or is_the_object)):
+            return text.words(start, end)
+    return None

@@ -46,6 +46,13 @@ def kind_of(name: str, tool: Tool) -> Kind:
     return Kind(singular(before[-1]) if before else noun_of(tool), key)
 
 
+def is_an_ids_name(name: str) -> bool:
+    """Whatever its tool. A key or a code may be a secret, and does not count."""
+    return singular(split_name(name).rpartition(" ")[2]) in reference_words("id") | reference_words(
+        "self_naming"
+    )
+
+
 def noun_of(tool: Tool) -> str:
     """What the tool is about: "deal" for `crm.list_customer_deals`, `deal.set_stage` and `getDealById`."""
     nouns = _nouns(tool.id)

@@ -18,6 +18,7 @@ ErrorCode = Literal[
 ]  # fmt: skip
 
 ADMIN = "admin"
+RESOLVED = ("lookup", "reference")  # the sources of an id that a name or a pronoun stood for
 
 
 def new_request_id() -> str:
@@ -140,7 +141,7 @@ def answered_parameters(decision: Decision) -> list[str]:
 def unstated_parameters(decision: Decision) -> dict[str, str]:
     """Those whose values are not in the request's words, each with its source. No template may hold one."""
     origins = decision.trace.arguments.items()
-    return {name: one.source for name, one in origins if one.source in ("lookup", "reference", "context")}
+    return {name: one.source for name, one in origins if one.source in (*RESOLVED, "context")}
 
 
 class Failure(_Value):

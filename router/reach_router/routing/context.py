@@ -67,6 +67,15 @@ def with_context(draft: Decision, profile: Profile, pipeline: "Pipeline") -> Dec
     return draft.model_copy(update={"arguments": arguments, "issues": issues, "trace": trace})
 
 
+def without_context(arguments: dict[str, Any], unstated: Mapping[str, str], path: str = "") -> dict[str, Any]:
+    """What the request itself gave, which is all that its wording may teach."""
+    return {
+        key: without_context(value, unstated, f"{path}{key}.") if isinstance(value, dict) else value
+        for key, value in arguments.items()
+        if unstated.get(path + key) != "context"
+    }
+
+
 def plan_with_context(plan: Plan, pipeline: "Pipeline") -> Plan:
     steps = []
     for step in plan.steps:

@@ -55,6 +55,8 @@ def resume(
     top_n = max(TOP_N, len(decision.candidates))
     check_request(snapshot.settings, answer, top_n)
     clock, access = clock_at(snapshot.settings, now or decision.now), snapshot.policy.access(caller)
+    if decision.tool and decision.tool not in snapshot.catalog.plans:  # an agent calls by the exported name
+        decision = decision.model_copy(update={"tool": snapshot.tool_id(decision.tool) or decision.tool})
     pipeline = Pipeline(snapshot, answer, clock, access, situation=situation._replace(earlier=decision))
     return _for_caller(snapshot, Dialogue(pipeline, decision, top_n).resume(), access)
 

@@ -24,6 +24,7 @@ class Asked(NamedTuple):
     arguments: dict[str, Any]
     forbidden: bool  # it was meant for a tool that its caller may not use
     answered: list[str]  # the parameters that a later answer gave
+    unstated: dict[str, str]  # those that a lookup, an earlier call or the context gave, and which
     served_by: str | None  # the id of a template
     plan: dict[str, Any] | None  # unless the text is withheld
     lesson: dict[str, Any] | None  # where the text is redacted: what confirming it teaches
@@ -50,6 +51,7 @@ def find_asked(database: Database, request_id: str) -> Asked | None:
         arguments=decision.get("arguments", row.arguments) or {},
         forbidden="forbidden" in decision["issues"],
         answered=decision["answered"],
+        unstated=decision.get("unstated", {}),
         served_by=decision["template"],
         plan=decision.get("plan"),
         lesson=row.lesson,

@@ -55,9 +55,13 @@ def replay(records: Iterable[AuditRecord], route: Route) -> Replay:
 
 
 def _again(record: AuditRecord, route: Route) -> ReplayChange | None:
-    """`None` where the decision rested on more than the stored text: a secret, an answer or the LLM."""
+    """`None` where the decision rested on more than its text: a secret, an answer, a lookup or the LLM."""
     then = record.decision
-    if then is None or record.text is None or any(map(then.get, ("redacted", "answered", "resumed"))):
+    if (
+        then is None
+        or record.text is None
+        or any(map(then.get, ("redacted", "answered", "resumed", "unstated")))
+    ):
         return None
     moment = datetime.fromisoformat(then["now"]) if "now" in then else record.created_at
     try:

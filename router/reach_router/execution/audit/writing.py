@@ -14,7 +14,15 @@ from sqlalchemy import Connection, insert
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.tool import Tool
 from reach_router.core import stages
-from reach_router.core.decision import Caller, Decision, Failure, Result, answered_parameters, new_request_id
+from reach_router.core.decision import (
+    Caller,
+    Decision,
+    Failure,
+    Result,
+    answered_parameters,
+    new_request_id,
+    unstated_parameters,
+)
 from reach_router.core.errors import StorageError
 from reach_router.core.settings import AuditSettings
 from reach_router.execution.audit.clipping import clipped
@@ -211,6 +219,8 @@ def _request_columns(catalog: Catalog, decision: Decision, settings: AuditSettin
         "answered": answered_parameters(decision),
         "redacted": text != decision.text,
     }
+    if unstated := list(unstated_parameters(decision).items())[:_MOST_LISTED]:
+        summary["unstated"] = {name[:_LONGEST_NAME]: source for name, source in unstated}
     # A decision that was handed back may hold anything.
     summary["candidates"] = [
         one | {"tool": one["tool"][:_LONGEST_NAME]} for one in summary["candidates"][:_MOST_LISTED]

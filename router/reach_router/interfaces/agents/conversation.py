@@ -5,8 +5,11 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from reach_router.catalog.kinds import is_an_ids_name
 from reach_router.core.decision import Decision, Result
 from reach_router.language.text import fold
+
+_LONGEST_ID = 500
 
 
 class Conversation(BaseModel):
@@ -17,6 +20,7 @@ class Conversation(BaseModel):
     asked: Decision | None = None
     has_run: bool = False
     is_followed: bool = False  # a call has come since
+    called: Decision | None = None  # the last call since the last `ask`, with its ids alone
     searched: str | None = None  # since the last call
 
     def after_ask(self, result: Result) -> Self:
@@ -25,8 +29,22 @@ class Conversation(BaseModel):
     def after_search(self, text: str) -> Self:
         return self.model_copy(update={"searched": text})
 
-    def after_call(self) -> Self:
-        return self.model_copy(update={"is_followed": self.asked is not None, "searched": None})
+    def after_call(self, tool: str, arguments: Mapping[str, Any], result: Result) -> Self:
+        ids = {
+            name: value
+            for name, value in arguments.items()
+            if is_an_ids_name(name) and len(str(value)) <= _LONGEST_ID
+        }
+        called = Decision(
+            status="ready", tool=tool[:_LONGEST_ID], arguments=ids, request_id=result.request_id
+        )
+        followed = {"is_followed": self.asked is not None, "searched": None} if result.ok else {}
+        return self.model_copy(update=followed | {"called": called})
+
+    def topic(self, request_id: str | None) -> Decision | None:
+        """The call or request that has this id, or else the last. A question is answered only by its id."""
+        known = [one for one in (self.called, self.asked) if one and request_id in (None, one.request_id)]
+        return known[0] if known and not known[0].question else None
 
     def request_behind(self, tool: str, arguments: Mapping[str, Any]) -> str | Decision | None:
         """What a call follows from, as `Router.call` takes it for `after`.

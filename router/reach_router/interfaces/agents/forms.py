@@ -75,7 +75,9 @@ class AskForm(Form):
     )
 
     text: str = Field(description="The request, or the answer to a question")
-    after: str | None = Field(default=None, description="With an answer: the `request_id` of the question")
+    after: str | None = Field(
+        default=None, description="The `request_id` of the question that this answers, or of what `it` is"
+    )
     run_plans: bool = Field(default=False, description="Also run it if it takes several calls")
 
 

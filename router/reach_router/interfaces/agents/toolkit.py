@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from reach_router.core.decision import Caller, Result
+from reach_router.core.decision import Caller, Decision, Result
 from reach_router.core.errors import QUOTED_TEXT, InputError, StorageError, suggestion
 from reach_router.core.runs import PlanResult
 from reach_router.interfaces.agents.conversation import Conversation
@@ -22,12 +22,15 @@ from reach_router.interfaces.agents.forms import (
 )
 from reach_router.interfaces.agents.questions import Questions, QuestionsInMemory
 from reach_router.interfaces.agents.replies import AgentReply, asks, refusal, reply_to
+from reach_router.language.request import Request
+from reach_router.routing.references.pronouns import may_point
 
 if TYPE_CHECKING:
     from reach_router.interfaces.remote.router import RemoteRouter
     from reach_router.router import Router
 
 _MOST_FAULTS = 10  # in one reply, which the agent pays for in tokens
+_LONGEST_POINTING = 500  # characters in which a pronoun is looked for
 _BY_NAME = {form.name: form for form in MCP_FORMS}
 _NEVER_SENT = ("rate_limited", "overloaded", "circuit_open")
 _NOT_OPEN = "`after` names no open question: it was answered or has expired. Leave it out for a new request"
@@ -44,6 +47,9 @@ class Toolkit:
     prefix: str = ""
     traceparent: str | None = None
     hops: int = 0
+    context: Mapping[str, Any] | None = None
+    # Several users may share a key or a process, and the "it" of one is not another's.
+    is_one_conversation: bool = False
 
     def use(self, name: str, given: Mapping[str, Any], caller: Caller | None) -> AgentReply:
         """What the agent can mend is a reply. A broken database, encoder or connection raises."""
@@ -105,20 +111,28 @@ class Toolkit:
             traceparent=self.traceparent,
             hops=self.hops,
         )
-        if result.ok:
-            self._remember(Conversation.after_call, owner)
+        self._remember(lambda conversation: conversation.after_call(form.tool, form.arguments, result), owner)
         return result
+
+    def _topic(self, form: AskForm, owner: Caller) -> Decision | None:
+        """What "it" would be: the request that `after` names, or else the conversation's last."""
+        is_known = form.after or self.is_one_conversation or owner.conversation
+        if not is_known or not may_point(Request.undated(form.text[:_LONGEST_POINTING])):
+            return None
+        return self.questions.recall(owner).topic(form.after)
 
     def _ask(self, form: AskForm, caller: Caller | None) -> Result:
         owner = caller or Caller()
         earlier = self.questions.take(form.after, owner) if form.after else None
-        if form.after and earlier is None:
+        topic = None if earlier else self._topic(form, owner)
+        if form.after and not (earlier or topic):
             raise InputError(_NOT_OPEN)
         try:
             result = self.router.ask(
                 form.text,
-                after=earlier,
+                after=earlier or topic,
                 run_plans=form.run_plans,
+                context=self.context,
                 caller=caller,
                 traceparent=self.traceparent,
                 hops=self.hops,

@@ -8,9 +8,11 @@ import typer
 import reach_router
 from reach_router.interfaces.cli.options import (
     AgentOption,
+    ContextOption,
     ProjectOption,
     TenantOption,
     caller_for,
+    parse_context,
     warn_of_unknown_roles,
 )
 
@@ -22,6 +24,7 @@ def mcp(
     project: ProjectOption = Path(),
     agent: AgentOption = "mcp",
     tenant: TenantOption = "default",
+    context: ContextOption = None,
 ) -> None:
     """Serve one MCP client over stdin and stdout."""
     import asyncio
@@ -30,8 +33,8 @@ def mcp(
     from reach_router.interfaces.agents.toolkit import Toolkit
     from reach_router.interfaces.server.watching import Watcher
 
-    caller = caller_for(roles, agent, tenant)
+    caller, standing = caller_for(roles, agent, tenant), parse_context(context)
     router = reach_router.Router.load(project)
     warn_of_unknown_roles(roles, router.tools)
     with Watcher(router):
-        asyncio.run(serve_stdio(Toolkit(router), caller))
+        asyncio.run(serve_stdio(Toolkit(router, context=standing, is_one_conversation=True), caller))

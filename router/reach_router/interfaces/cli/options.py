@@ -54,6 +54,32 @@ def warn_of_unknown_roles(roles: list[str], catalog: "Catalog") -> None:
             print(f"warning: no policy entry names the role {role!r}{hint}", file=sys.stderr)
 
 
+ContextOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--context",
+        metavar="NAME=VALUE",
+        help="A value for a parameter that a request leaves unsaid, or several as a JSON object. Repeatable.",
+    ),
+]
+
+
+def parse_context(written: list[str] | None) -> dict[str, Any] | None:
+    context: dict[str, Any] = {}
+    for entry in written or ():
+        name, equals, value = entry.partition("=")
+        if entry.lstrip().startswith("{"):
+            try:
+                context |= json.loads(entry)
+            except (ValueError, RecursionError) as error:
+                raise InputError(f"--context is not JSON: {error}") from None
+        elif name.strip() and equals:
+            context[name.strip()] = value
+        else:
+            raise InputError(f"--context takes NAME=VALUE or a JSON object, not {entry!r}")
+    return context or None
+
+
 def parse_arguments(written: str) -> dict[str, Any]:
     try:
         given = json.loads(written)

@@ -14,6 +14,7 @@ from reach_router.core.errors import InputError
 from reach_router.core.runs import PlanResult
 from reach_router.interfaces.cli.options import (
     AgentOption,
+    ContextOption,
     JsonOption,
     ProjectOption,
     RolesOption,
@@ -21,6 +22,7 @@ from reach_router.interfaces.cli.options import (
     caller_for,
     load_router,
     parse_arguments,
+    parse_context,
     print_json,
 )
 from reach_router.interfaces.cli.reports import show_verdicts
@@ -52,6 +54,7 @@ def route(
     agent: AgentOption = "cli",
     tenant: TenantOption = "default",
     now: NowOption = None,
+    context: ContextOption = None,
     top_n: Annotated[int, typer.Option("--top-n", help="How many candidates to list.")] = 5,
     tool: Annotated[str | None, typer.Option("--tool", help="Only bind the arguments of this tool.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show why each rule matched or not.")] = False,
@@ -59,7 +62,9 @@ def route(
     """Show what a request would call. Runs nothing."""
     moment, caller = parse_now(now), caller_for(roles, agent, tenant)
     router = load_router(project)
-    decision = router.route(text, now=moment, top_n=top_n, tool=tool, caller=caller)
+    decision = router.route(
+        text, now=moment, top_n=top_n, tool=tool, context=parse_context(context), caller=caller
+    )
     verdicts = _explain(router, project, decision, tool, caller) if explain else None
     if as_json:
         explained = {} if verdicts is None else {"rules": [asdict(verdict) for verdict in verdicts]}
@@ -79,6 +84,7 @@ def ask(
     agent: AgentOption = "cli",
     tenant: TenantOption = "default",
     now: NowOption = None,
+    context: ContextOption = None,
     key: KeyOption = None,
     traceparent: TraceOption = None,
     run_plans: Annotated[
@@ -89,7 +95,12 @@ def ask(
     moment, caller = parse_now(now), caller_for(roles, agent, tenant)
     with load_router(project) as router:
         send = partial(
-            router.ask, run_plans=run_plans, caller=caller, idempotency_key=key, traceparent=traceparent
+            router.ask,
+            run_plans=run_plans,
+            context=parse_context(context),
+            caller=caller,
+            idempotency_key=key,
+            traceparent=traceparent,
         )
         result = send(text, now=moment)
         while not as_json and result.decision:

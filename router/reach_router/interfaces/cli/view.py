@@ -30,6 +30,7 @@ def show_decision(decision: Decision) -> None:
         for key in [name] if name in value else name.split("."):
             value = value.get(key, {})
         source = f"“{origin.words}” ({origin.source})" if origin.words else f"({origin.source})"
+        source += f": {origin.match}" if origin.match else ""
         grid.add_row(
             _text(name), _text(json.dumps(value, ensure_ascii=False), "cyan"), _text(f"← {source}", "dim")
         )

@@ -73,9 +73,10 @@ class RemoteRouter:
         now: datetime | None = None,
         top_n: int = _TOP_N,
         tool: str | None = None,
+        context: Mapping[str, Any] | None = None,
         caller: Caller | None = None,
     ) -> Decision:
-        body = {"text": text, "now": now, "top_n": top_n, "tool": tool}
+        body = {"text": text, "now": now, "top_n": top_n, "tool": tool, "context": context}
         return self._server.value(Decision, "POST", "/route", body, caller)
 
     def route_many(
@@ -84,21 +85,28 @@ class RemoteRouter:
         *,
         now: datetime | None = None,
         top_n: int = _TOP_N,
+        context: Mapping[str, Any] | None = None,
         caller: Caller | None = None,
     ) -> list[Decision]:
         if isinstance(texts, str):
             raise InputError("route_many takes a list of requests, not one string")
         decisions = []
         for text in texts:
-            decisions.append(self.route(text, now=now, top_n=top_n, caller=caller))
+            decisions.append(self.route(text, now=now, top_n=top_n, context=context, caller=caller))
             if now is None and decisions[0].now:
                 now = decisions[0].now.replace(tzinfo=None)  # naive, so that the server's zone applies
         return decisions
 
     def resume(
-        self, decision: Decision, answer: str, *, now: datetime | None = None, caller: Caller | None = None
+        self,
+        decision: Decision,
+        answer: str,
+        *,
+        now: datetime | None = None,
+        context: Mapping[str, Any] | None = None,
+        caller: Caller | None = None,
     ) -> Decision:
-        body = {"decision": decision, "answer": answer, "now": now}
+        body = {"decision": decision, "answer": answer, "now": now, "context": context}
         return self._server.value(Decision, "POST", "/resume", body, caller)
 
     def search(
@@ -114,12 +122,13 @@ class RemoteRouter:
         now: datetime | None = None,
         after: Decision | None = None,
         run_plans: bool = False,
+        context: Mapping[str, Any] | None = None,
         caller: Caller | None = None,
         idempotency_key: str | None = None,
         traceparent: str | None = None,
         hops: int = 0,
     ) -> Result:
-        body = {"text": text, "now": now, "after": after, "run_plans": run_plans or None}
+        body = {"text": text, "now": now, "after": after, "run_plans": run_plans or None, "context": context}
         envelope = Envelope(idempotency_key, traceparent, hops)
         return self._server.result(Result, "POST", "/ask", body, caller, envelope)
 

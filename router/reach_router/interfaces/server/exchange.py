@@ -4,7 +4,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from logging import LogRecord
 from time import perf_counter
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from reach_router.core.decision import Caller, Decision, Result, new_request_id
 from reach_router.core.stages import Stage
@@ -28,6 +28,7 @@ class Exchange:
     traceparent: str | None = None
     trace_id: str | None = None
     hops: int = 0
+    context: dict[str, Any] | None = None  # of an MCP connection
     stages: list[Stage] = field(default_factory=list)
     held_logs: list[LogRecord] = field(default_factory=list)
 

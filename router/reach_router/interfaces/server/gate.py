@@ -1,10 +1,12 @@
 """What every request passes before its route: the key, the load, the rate and the size of its body."""
 
 import asyncio
+import json
 import logging
 import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
+from contextlib import suppress
 
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
@@ -117,6 +119,13 @@ def _read_context(headers: Headers, exchange: Exchange) -> None:
             cause = f"Reach-Conversation takes up to {_LONGEST_CONVERSATION} printable characters"
             raise Refusal("invalid_request", cause)
         exchange.caller = exchange.caller.model_copy(update={"conversation": conversation})
+    if written := headers.get(b"reach-context"):
+        with suppress(ValueError, RecursionError):
+            exchange.context = json.loads(written)
+        if not isinstance(exchange.context, dict):
+            raise Refusal(
+                "invalid_request", 'Reach-Context takes a JSON object, such as {"repo_path": "/srv/a"}'
+            )
     if hops := headers.get(b"reach-hops"):
         if not hops.isdigit() or len(hops) > _MOST_HOP_DIGITS:
             raise Refusal("invalid_request", "Reach-Hops takes a small whole number")

@@ -55,7 +55,11 @@ async def serving(app: FastAPI, server: Server) -> AsyncIterator[None]:
         exchange = current.get()
         # No idempotency key: an MCP client sends the same headers with every call.
         toolkit = Toolkit(
-            server.router, StoredQuestions(server), traceparent=exchange.traceparent, hops=exchange.hops
+            server.router,
+            StoredQuestions(server),
+            traceparent=exchange.traceparent,
+            hops=exchange.hops,
+            context=exchange.context,
         )
         reply = await server.run(toolkit.use, name, given, caller())
         if reply.result:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from reach_router.catalog.kinds import reference_words
 from reach_router.catalog.schema import nest, value_at
 from reach_router.core.plan import Plan, Step
 from reach_router.language.request import Request
@@ -117,9 +118,11 @@ class Lifted:
         slot = offer.slot
         if slot.kind in CHOICES:
             return self.dependent and not lists_names(slot)
+        before = list(tool_request.request.words_in(0, offer.start))[-1:]
         return (
             self.dependent
             and slot.sort in PROSE
+            and reference_words("naming").isdisjoint(before)
             and not tool_request.span_reader.span_at(offer.start, offer.end)
         )
 

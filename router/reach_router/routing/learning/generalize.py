@@ -64,6 +64,8 @@ def generalize(
     if len(text.plain) > LONGEST_REQUEST or GAP_MARK in text.plain:
         return Generalization(note=f"only plain requests of up to {LONGEST_REQUEST} characters are learned")
     grounding = ground(tool_request.span_reader, arguments)
+    if any(_is_a_position(tool_request, offer) for offer in grounding.offers):
+        return Generalization(note="it names a thing by its position, which is not its id")
     general = _generalize(tool_request, arguments, grounding, evidence, answered)
     if general.template is None and evidence == "correction":
         general = _for_this_request(tool_request, arguments, grounding, general)
@@ -115,7 +117,7 @@ def _for_this_request(
     is_unfounded = any(
         not is_default(slot, value)
         and (
-            (slot.kind == "id" and not takes_a_name(slot))
+            ((slot.kind == "id" or slot.sort == "identifier") and not takes_a_name(slot))
             or not words_behind(call.binding.reading, slot, value)
         )
         for slot, value in grounding.unplaced.items()
@@ -134,6 +136,14 @@ def _for_this_request(
         return failed
     note = f"it holds for this very request and for no like one, since {failed.note}"
     return Generalization(template=template, example=failed.example, note=note)
+
+
+def _is_a_position(tool_request: ToolRequest, offer: Offer) -> bool:
+    """That "the second one" had the id 2, or "that one" the id 1, is chance."""
+    spans = (span for span in tool_request.request.spans if span.overlaps(offer.start, offer.end))
+    return offer.slot.sort == "identifier" and any(
+        span.ordinal or (span.kind == "number" and span.weak) for span in spans
+    )
 
 
 def is_secret(tool: Tool, name: str) -> bool:

@@ -7,13 +7,14 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 
 from reach_router.catalog.schema import value_at
 from reach_router.catalog.tool import Tool
-from reach_router.core.decision import Decision, Learned
+from reach_router.core.decision import RESOLVED, Decision, Learned
 from reach_router.core.errors import InputError, suggestion
 from reach_router.core.plan import Plan
 from reach_router.matching.arguments.normalizer import normalize
 from reach_router.matching.arguments.validation import check
 from reach_router.policy.access import Access
 from reach_router.routing.cascade import decide_locally
+from reach_router.routing.context import without_context
 from reach_router.routing.intake import check_request, clock_at, known_tool
 from reach_router.routing.learning import promotion
 from reach_router.routing.learning.generalize import Evidence, Generalization, generalize, secrets_of
@@ -29,6 +30,7 @@ _NO_TEXT = "the audit trail withholds this request's text, which may hold a secr
 _SHIELDS = "its template keeps such requests from becoming a write, so only an admin may retire it"
 # What the guards say of any wording that they do not know, which is what teaching is for.
 _ONLY_UNFAMILIAR = frozenset({"no_action", "unexplained_words"})
+_RESOLVED = "a name or a pronoun stood for an id, which is found anew each time and never stored"
 _MOST_FAULTS = 20
 _BYTES_A_CHARACTER = 4
 
@@ -196,6 +198,8 @@ class Review:
 
     def _generalize_routed(self, evidence: Evidence) -> Generalization:
         if self._routed_plan and self._pipeline:
+            if set(self._asked.unstated.values()) & set(RESOLVED):
+                return Generalization(note=_RESOLVED)
             if self._pipeline.faults(self._routed_plan):
                 return Generalization(note="the plan no longer fits its tools")
             return generalize_plan(self._routed_plan, self._pipeline)
@@ -220,6 +224,9 @@ class Review:
             self._asked.answered or (self._asked.status != "ready" and evidence != "correction")
         ):
             return Generalization(note="which of this request's words are sensitive is not certain")
+        if set(self._asked.unstated.values()) & set(RESOLVED):
+            return Generalization(note=_RESOLVED)
+        arguments = without_context(arguments, self._asked.unstated)
         tool_request = self._pipeline.tool_request(tool.id)
         if check(tool_request.profile, arguments).errors:
             return Generalization(note=f"the arguments do not fit the schema of {tool.id}")

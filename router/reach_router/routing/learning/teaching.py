@@ -6,9 +6,18 @@ from contextlib import contextmanager
 from threading import Lock
 from typing import Any
 
-from reach_router.core.decision import ADMIN, Caller, Decision, Learned, answered_parameters
+from reach_router.core.decision import (
+    ADMIN,
+    RESOLVED,
+    Caller,
+    Decision,
+    Learned,
+    answered_parameters,
+    unstated_parameters,
+)
 from reach_router.core.errors import InputError, StorageError
 from reach_router.matching.retrieval.store import digest
+from reach_router.routing.context import without_context
 from reach_router.routing.intake import check_request, clock_at, turn
 from reach_router.routing.learning import promotion
 from reach_router.routing.learning.cases import CASES_NEEDED, CaseCounter, Meant, lesson_of
@@ -51,24 +60,31 @@ class Teacher:
         if answered_parameters(decision):
             return None  # its text may hold the secret that an answer replaced
         tool_request = _pipeline(snapshot, decision).tool_request(decision.tool)
-        return generalize(tool_request, decision.arguments, "confirmation").model_dump(mode="json")
+        return generalize(tool_request, _stated(decision), "confirmation").model_dump(mode="json")
 
     def note_success(self, snapshot: Snapshot, decision: Decision, caller: Caller) -> None:
         """The call has run, so a failure to learn from it is only logged."""
         if not snapshot.settings.templates.enabled or decision.stage == "rule":
             return
+        sources = {origin.source for origin in decision.trace.arguments.values()}
         try:
             if decision.trace.template:
                 with self.editing(caller.tenant, durable=False) as store:
                     store.count_use(decision.trace.template)
+            elif sources & set(RESOLVED):
+                return
+            elif "step" in sources:  # worked out with no LLM, and run only at the caller's word
+                self._learn(snapshot, decision, caller, proven=True)
             elif not any(snapshot.catalog[tool].writes for tool in _tools(decision)):
-                self._learn_read(snapshot, decision, caller)
+                self._learn(snapshot, decision, caller)
         except StorageError:
             logger.exception("nothing could be learned from request %s", decision.request_id)
 
     def note_answer(self, question: Decision, settled: Decision, caller: Caller) -> Learned | None:
         """An answer has led to a call, and the call has run."""
-        meant = settled.plan or (settled.tool or "", settled.arguments)
+        if set(unstated_parameters(settled).values()) & set(RESOLVED):
+            return None
+        meant = settled.plan or (settled.tool or "", _stated(settled))
         return self._note_case(question, meant, caller, was_asked=True, answered=answered_parameters(settled))
 
     def note_call(
@@ -179,7 +195,7 @@ class Teacher:
             yield store
         self._tenants.apply(tenant, store)
 
-    def _learn_read(self, snapshot: Snapshot, decision: Decision, caller: Caller) -> None:
+    def _learn(self, snapshot: Snapshot, decision: Decision, caller: Caller, *, proven: bool = False) -> None:
         if len(decision.text) > LONGEST_REQUEST:
             return
         pipeline = _pipeline(snapshot, decision)
@@ -187,12 +203,14 @@ class Teacher:
             template = generalize_plan(decision.plan, pipeline).template
         else:
             template = generalize(
-                pipeline.tool_request(decision.tool or ""), decision.arguments, "success"
+                pipeline.tool_request(decision.tool or ""), _stated(decision), "success"
             ).template
         # Where the binder itself found free words, a template could only find them less well.
-        if template and (decision.stage == "llm" or not template.has_free_words):
+        if template and (proven or decision.stage == "llm" or not template.has_free_words):
             with self.editing(caller.tenant, durable=False) as store:
-                promotion.note_success(store, template, caller.agent, pipeline, snapshot.catalog)
+                promotion.note_success(
+                    store, template, caller.agent, pipeline, snapshot.catalog, proven=proven
+                )
                 store.trim(snapshot.settings.templates.max_templates, template.id)
 
     def _find(self, request_id: str, caller: Caller | None) -> Asked:
@@ -212,6 +230,10 @@ class Teacher:
 
 def _may_review(caller: Caller, asked: Asked) -> bool:
     return caller.tenant == asked.tenant and (ADMIN in caller.roles or caller.agent == asked.agent)
+
+
+def _stated(decision: Decision) -> dict[str, Any]:
+    return without_context(decision.arguments, unstated_parameters(decision))
 
 
 def _tools(decision: Decision) -> list[str]:

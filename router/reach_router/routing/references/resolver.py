@@ -152,7 +152,9 @@ class _Resolver:
 
     def _choices(self) -> Iterator[Choice]:
         readings = [*(self._named.readings() if self._named else ()), []]
-        whole = [sorted([*names, *self._pointers_beside(names)], key=lambda one: one.start) for names in readings]
+        whole = [
+            sorted([*names, *self._pointers_beside(names)], key=lambda one: one.start) for names in readings
+        ]
         # Where steps cannot be chained, the question about them should still have the right ids.
         for mentions in (*whole, *readings[: bool(self._attempt.parts and not self._attempt.earlier)]):
             if 0 < len(mentions) <= _MOST_MENTIONS:

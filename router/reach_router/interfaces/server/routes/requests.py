@@ -17,6 +17,9 @@ from reach_router.routing.learning.review import NO_TEACHING
 api = APIRouter(prefix="/v1", tags=["requests"])
 
 TopN = Annotated[int, Field(ge=1)]
+Context = Annotated[
+    dict[str, Any] | None, Field(description="Values, by parameter, for what the request leaves unsaid.")
+]
 
 
 class RouteBody(Body):
@@ -26,6 +29,7 @@ class RouteBody(Body):
     now: datetime | None = None
     top_n: TopN = TOP_N
     tool: str | None = Field(default=None, description="Only bind the arguments of this tool.")
+    context: Context = None
 
 
 class ResumeBody(Body):
@@ -34,6 +38,7 @@ class ResumeBody(Body):
     decision: Decision
     answer: str
     now: datetime | None = None
+    context: Context = None
 
 
 class AskBody(Body):
@@ -43,6 +48,7 @@ class AskBody(Body):
     now: datetime | None = None
     after: Decision | None = Field(default=None, description="The decision that `text` answers or follows.")
     run_plans: bool = Field(default=False, description="Also run a request that becomes a plan.")
+    context: Context = None
 
 
 class CallBody(Body):
@@ -65,14 +71,18 @@ class FeedbackBody(Body):
     text: str | None = None
 
 
+def _with_context(body: RouteBody | ResumeBody | AskBody) -> dict[str, Any]:
+    """The body's context is laid over that of the `Reach-Context` header."""
+    standing = current.get().context
+    return dict(body) | ({"context": standing | (body.context or {})} if standing else {})
+
+
 @api.post("/route", response_model=Decision)
 async def route(body: RouteBody, request: Request) -> Response:
     """Decide what a request asks for. Runs nothing and stores nothing."""
     server = server_of(request)  # not by dependencies, whose cost shows beside a route's
     check_request(server.settings, body.text)
-    decision = await server.run(
-        server.router.route, body.text, now=body.now, top_n=body.top_n, tool=body.tool, caller=caller()
-    )
+    decision = await server.run(server.router.route, **_with_context(body), caller=caller())
     return reply(decision)
 
 
@@ -80,7 +90,7 @@ async def route(body: RouteBody, request: Request) -> Response:
 async def resume(body: ResumeBody, server: Serving, who: Identity) -> Response:
     """Go on from a decision, with the answer to its question or a follow-up. Runs nothing."""
     check_request(server.settings, body.decision.text)
-    resumed = await server.run(server.router.resume, body.decision, body.answer, now=body.now, caller=who)
+    resumed = await server.run(server.router.resume, **_with_context(body), caller=who)
     return reply(resumed)
 
 
@@ -89,7 +99,7 @@ async def ask(body: AskBody, server: Serving, who: Identity) -> Response:
     """Route a request, and run the call if it is ready."""
     if body.after:
         check_request(server.settings, body.after.text)
-    return await server.answer(server.router.ask, **dict(body), caller=who, **envelope())
+    return await server.answer(server.router.ask, **_with_context(body), caller=who, **envelope())
 
 
 @api.post("/tools/execute", response_model=Result)

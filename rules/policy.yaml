@@ -5,7 +5,7 @@ policy:
 
   # support: serves customers, and refunds small amounts on its own
   - role: support
-    tools: ["order.*", refund.query, stock.check, shipping.track, ticket.create]
+    tools: ["order.*", user.list, refund.query, stock.check, shipping.track, ticket.create]
     mask: [phone]
     rate: 60/minute
     teach: true

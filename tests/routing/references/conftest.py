@@ -27,7 +27,10 @@ SEED = {
         {"id": 12, "subject": "Late invoice", "company_id": "co_1"},
         {"id": 13, "subject": "Phoenix", "company_id": "co_2"},
     ],
-    "agents": [{"id": 21, "first_name": "Dana", "last_name": "Whitfield"}, {"id": 22, "first_name": "Omar", "last_name": "Haddad"}],
+    "agents": [
+        {"id": 21, "first_name": "Dana", "last_name": "Whitfield"},
+        {"id": 22, "first_name": "Omar", "last_name": "Haddad"},
+    ],
 }
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 LOOKUPS = [
@@ -48,7 +51,13 @@ def _tool(name, description, effect, required=(), output=None, /, **parameters):
     schema = {"type": "object", "properties": parameters, "required": list(required)}
     execution = {"type": "python", "function": f"helpdesk:{name.replace('.', '_')}"}
     returns = {"outputSchema": {"type": "object", "properties": output}} if output else {}
-    return {"tool": name, "description": description, "effect": effect, "parameters": schema, "execution": execution} | returns
+    return {
+        "tool": name,
+        "description": description,
+        "effect": effect,
+        "parameters": schema,
+        "execution": execution,
+    } | returns
 
 
 TOOLS = [
@@ -57,12 +66,33 @@ TOOLS = [
     _tool("company.create", "Create a company. 新建公司。", "write", ["name"], {"id": TEXT}, name=TEXT),
     _tool("company.archive", "Archive a company. 归档公司。", "write", ["company_id"], company_id=TEXT),
     _tool("company.delete", "Delete a company. 删除公司。", "write", ["company_id"], company_id=TEXT),
-    _tool("company.export", "Export companies to a file", "write", ["company_ids"], company_ids={"type": "array", "items": TEXT}),
+    _tool(
+        "company.export",
+        "Export companies to a file",
+        "write",
+        ["company_ids"],
+        company_ids={"type": "array", "items": TEXT},
+    ),
     _tool("ticket.list", "List tickets, of all companies or of one. 列出工单。", "read", company_id=TEXT),
-    _tool("ticket.create", "Open a ticket for a company. 创建工单。", "write", ["company_id", "subject"], {"id": NUMBER}, company_id=TEXT, subject=TEXT),
+    _tool(
+        "ticket.create",
+        "Open a ticket for a company. 创建工单。",
+        "write",
+        ["company_id", "subject"],
+        {"id": NUMBER},
+        company_id=TEXT,
+        subject=TEXT,
+    ),
     _tool("ticket.close", "Close a ticket. 关闭工单。", "write", ["id"], id=NUMBER),
     _tool("ticket.delete", "Delete a ticket. 删除工单。", "write", ["id"], id=NUMBER),
-    _tool("ticket.assign", "Assign a ticket to an agent", "write", ["id", "assignee_id"], id=NUMBER, assignee_id=NUMBER),
+    _tool(
+        "ticket.assign",
+        "Assign a ticket to an agent",
+        "write",
+        ["id", "assignee_id"],
+        id=NUMBER,
+        assignee_id=NUMBER,
+    ),
     _tool("agent.search", "Search agents by name", "read", ["q"], q=TEXT),
 ]
 
@@ -102,9 +132,15 @@ class Helpdesk:
                     tickets.append({"id": tickets[-1]["id"] + 1, **arguments})
                     return tickets[-1]
                 case "ticket.list":
-                    return [one for one in tickets if arguments.get("company_id") in (None, one["company_id"])]
+                    return [
+                        one for one in tickets if arguments.get("company_id") in (None, one["company_id"])
+                    ]
                 case "agent.search":
-                    return [one for one in self.rows["agents"] if arguments["q"].lower() in one["first_name"].lower()]
+                    return [
+                        one
+                        for one in self.rows["agents"]
+                        if arguments["q"].lower() in one["first_name"].lower()
+                    ]
             return {"done": True}
 
         return run

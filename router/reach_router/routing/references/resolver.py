@@ -72,9 +72,9 @@ def resolve(pipeline: Pipeline, route: Route) -> Resolution:
     pointers = pointers_of(attempt) if points else []
     # Beside a pronoun, an unknown word in a text is hardly a name as well.
     is_due = has_lookups and needs_a_lookup(attempt)
-    is_due = is_due and (
-        not pointers or any(one.marked or not attempt.in_text(one) for one in attempt.guesses)
-    )
+    if is_due and pointers:
+        others = (one for one in attempt.guesses if not attempt.begins_a_text(one))
+        is_due = any(one.marked or not attempt.in_text(one) for one in others)
     if not (is_due or pointers):
         return plain
     named = NamedThings(attempt, look_up(attempt)) if is_due else None

@@ -102,7 +102,7 @@ def score(router: Router, file: Path, show: bool) -> None:
             bool(row["calls"]) for row in rows if language in ("all", Text(row["turns"][-1]).language)
         )
         print(
-            f"{file.name} {language}: {own.total()} rows, {own['resolved']} of {runnable} resolved; {dict(own)}"
+            f"{file.stem} {language}: {own.total()} rows, {own['resolved']}/{runnable} resolved; {dict(own)}"
         )
 
 

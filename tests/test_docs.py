@@ -39,7 +39,7 @@ CHECKOUT = Path(__file__).parent.parent
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 # These stand for servers that are started on free ports.
 SERVER, SERVICE = "http://127.0.0.1:8000", "http://127.0.0.1:9000"
-TABLES = {"synonyms", "rules", "plans", "tests", "policy"}
+TABLES = {"synonyms", "lookups", "rules", "plans", "tests", "policy"}
 COMMAND = re.compile(r"(?:export )?(?:(\w+)=\$\()?(?:scripts/)?reach (.*?)(?(1)\))(?: &)?(?: +#.*)?")
 
 

@@ -35,7 +35,7 @@ def test_the_public_names():
     )
     assert " ".join(Decision.model_fields) == (
         "status tool arguments plan confidence chance candidates missing issues question options stage "
-        "llm_calls text now trace request_id"
+        "llm_calls text now trace request_id returned"
     )
 
 
@@ -46,12 +46,13 @@ def test_the_public_methods():
 
     properties = ("tools", "audit", "jobs", "project")
     names = [name for name in dir(Router) if not name.startswith("_") and name not in properties]
-    assert parameters(Router) == "tools *synonyms *rules *policy *plans *settings"
+    assert parameters(Router) == "tools *synonyms *rules *policy *plans *lookups *settings"
     assert {name: parameters(getattr(Router, name)) for name in names} == {
         "load": "path *prepare",
-        **dict.fromkeys(["route", "aroute"], "text *now *top_n *tool *caller"),
+        **dict.fromkeys(["route", "aroute"], "text *now *top_n *tool *context *caller"),
         **dict.fromkeys(
-            ["ask", "aask"], "text *now *after *run_plans *caller *idempotency_key *traceparent *hops"
+            ["ask", "aask"],
+            "text *now *after *run_plans *context *caller *idempotency_key *traceparent *hops",
         ),
         **dict.fromkeys(
             ["call", "acall"], "tool arguments *now *after *caller *idempotency_key *traceparent *hops"
@@ -60,8 +61,8 @@ def test_the_public_methods():
             ["run_plan", "arun_plan"], "plan inputs *now *caller *idempotency_key *traceparent *hops"
         ),
         "check_plan": "plan inputs *now *caller",
-        "route_many": "texts *now *top_n *caller",
-        "resume": "decision answer *now *caller",
+        "route_many": "texts *now *top_n *context *caller",
+        "resume": "decision answer *now *context *caller",
         "feedback": "request_id correct *tool *arguments *plan *text *caller",
         "search": "text top_n *format *caller",
         "fetch": "reference *offset *limit *where *fields *caller",
@@ -79,8 +80,8 @@ def test_the_public_methods():
 def test_the_public_commands():
     commands = typer.main.get_command(app).commands
     assert {name: " ".join(p.opts[0] for p in command.params) for name, command in commands.items()} == {
-        "route": "text --project --json --as --agent --tenant --now --top-n --tool --explain",
-        "ask": "text --project --json --as --agent --tenant --now --idempotency-key --traceparent"
+        "route": "text --project --json --as --agent --tenant --now --context --top-n --tool --explain",
+        "ask": "text --project --json --as --agent --tenant --now --context --idempotency-key --traceparent"
         " --run-plans",
         "call": "tool arguments --project --json --as --agent --tenant --now --idempotency-key --traceparent"
         " --after",
@@ -90,7 +91,7 @@ def test_the_public_commands():
         "init": "folder --project --json",
         "serve": "--project --host --port --grpc-port",
         "keys": "",
-        "mcp": "--as --project --agent --tenant",
+        "mcp": "--as --project --agent --tenant --context",
         "import": "",
         "rules": "",
         "templates": "",

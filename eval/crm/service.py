@@ -44,8 +44,8 @@ class NewDeal(BaseModel):
 
 _CUSTOMERS = [
     "Acme Corp", "Globex", "Initech", "Brightwater Mills", "Northwind Traders", "Northwind Logistics",
-    "Café Lumière", "Stark & Sons Ltd", "Studio 54", "Umbrella Health", "Vandelay Industries", "O'Hara Freight",
-    "华信科技有限公司", "远景物流", "远景传媒", "蓝海医药", "星辰教育集团", "大成建材",
+    "Café Lumière", "Stark & Sons Ltd", "Studio 54", "Umbrella Health", "Vandelay Industries",
+    "O'Hara Freight", "华信科技有限公司", "远景物流", "远景传媒", "蓝海医药", "星辰教育集团", "大成建材",
 ]  # fmt: skip
 _DEALS = [
     (1, "Acme renewal", 48_000), (1, "Warehouse scanners", 12_500), (2, "Globex pilot", 9_000),

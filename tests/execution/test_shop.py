@@ -29,7 +29,10 @@ CALLS = [
 
 def test_every_tool_runs(shop_folder):
     router = Router.load(shop_folder)
-    assert {"order.overdue", *(tool for tool, _, _ in CALLS)} == {tool.id for tool in router.tools}
+    assert router.call("user.list").total == 5
+    assert {"order.overdue", "user.list", *(tool for tool, _, _ in CALLS)} == {
+        tool.id for tool in router.tools
+    }
     late = {row["id"] for row in router.call("order.overdue").data}
     assert {"862001", "879950"} <= late and "880123" not in late
     for tool, arguments, expected in CALLS:

@@ -57,7 +57,7 @@ def test_a_refused_change_changes_nothing(shop_folder):
         router.unregister("order.get")
     with pytest.raises(InputError, match="no tool 'music'"):
         router.unregister("music")
-    assert len(router.tools) == len(Router.load(shop_folder).tools) == 13
+    assert len(router.tools) == len(Router.load(shop_folder).tools) == 14
 
 
 def test_reload_takes_sound_files_and_outlives_broken_ones(shop_folder):

@@ -31,7 +31,7 @@ def test_the_public_names():
     assert " ".join(Caller.model_fields) == "agent tenant roles conversation"
     assert (
         " ".join(Result.model_fields)
-        == "request_id ok data error total truncated decision note reference partial learned"
+        == "request_id ok data error total truncated decision note reference expires_at partial learned"
     )
     assert " ".join(Decision.model_fields) == (
         "status tool arguments plan confidence chance candidates missing issues question options stage "
@@ -67,6 +67,7 @@ def test_the_public_methods():
         "search": "text top_n *format *caller",
         "fetch": "reference *offset *limit *where *fields *caller",
         "approvals": "*caller",
+        "renew": "reference *seconds *caller",
         "approve": "reference *caller",
         "reject": "reference reason *caller",
         "explain": "tool arguments *caller",
@@ -99,6 +100,7 @@ def test_the_public_commands():
         "examples": "",
         **dict.fromkeys(["policy", "approvals", "audit", "plan", "jobs", "storage", "etcd"], ""),
         "fetch": "reference --project --json --as --agent --tenant --offset --limit --where --fields",
+        "renew": "reference --project --json --as --agent --tenant --seconds",
         "feedback": "request_id --project --json --as --agent --tenant --correct --tool --arguments --text"
         " --plan",
     }

@@ -234,6 +234,10 @@ class Router:
             reference, caller or _DEFAULT_CALLER, offset=offset, limit=limit, where=where, fields=fields
         )
 
+    def renew(self, reference: str, *, seconds: float | None = None, caller: Caller | None = None) -> Result:
+        """Start a reference's time anew, as `fetch` does. With `seconds`, that is its time from now on."""
+        return self._service.approvals.renew(reference, caller or _DEFAULT_CALLER, seconds)
+
     def approvals(self, *, caller: Caller | None = None) -> list[PendingCall]:
         """The waiting calls that the caller made or may decide, the oldest first."""
         return self._service.approvals.pending(caller or _DEFAULT_CALLER)

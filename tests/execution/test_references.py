@@ -84,3 +84,9 @@ def test_an_agent_keeps_only_its_newest_references(project, tmp_path):
 def test_a_bad_query_is_refused(shop, given):
     with pytest.raises(InputError, match=next(iter(given))):
         shop.fetch("0" * 32, **given)
+
+
+@pytest.mark.parametrize("seconds", [0, -1, 86_401, "60", True, float("nan")])
+def test_a_reference_is_renewed_only_within_the_limit(shop, seconds):
+    with pytest.raises(InputError, match="max_ttl_seconds"):
+        shop.renew("0" * 32, seconds=seconds)

@@ -173,6 +173,7 @@ class Result(_Value):
     decision: Decision | None = None
     note: str | None = None
     reference: str | None = None
+    expires_at: datetime | None = None  # of the reference
     partial: bool = False  # the downstream has more rows than `total`
     learned: Learned | None = None  # of a call with `after`, or of an answer that led to one
 

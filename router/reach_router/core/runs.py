@@ -16,6 +16,8 @@ JobState = Literal["queued", "running", "waiting", "done", "failed", "cancelled"
 Awaited = Literal["approval", "callback", "outcome"]
 JobErrorCode = Literal["unknown_job", "forbidden", "conflict", "overloaded", "invalid_plan"]
 
+REMINDER_SHARE = 1 / 3  # of a reference's time is left when whoever listens is reminded
+
 
 class _Value(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -33,6 +35,7 @@ class CallResult(_Value):
     partial: bool = False
     note: str | None = None
     reference: str | None = None
+    expires_at: datetime | None = None  # of the reference
     request_id: str | None = None
     attempts: int = 0
 
@@ -83,7 +86,7 @@ class Job(_Value):
 
 
 class JobEvent(_Value):
-    """A change of state: of the job, of a `step`, or of one `item` of a loop."""
+    """A change of state: of the job, a `step` or one `item` of a loop. Or a `reference` is `expiring`."""
 
     number: int
     at: datetime
@@ -91,6 +94,8 @@ class JobEvent(_Value):
     step: str | None = None
     item: int | None = None
     code: str | None = None  # of the error
+    reference: str | None = None
+    expires_at: datetime | None = None
 
 
 class JobError(InputError):

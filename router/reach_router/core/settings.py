@@ -88,6 +88,7 @@ class ReferenceSettings(_Section):
     """`references`: how long stored replies are kept, and how many."""
 
     ttl_seconds: float = Field(default=900, gt=0, le=_YEAR_SECONDS)
+    max_ttl_seconds: float = Field(default=86_400, gt=0, le=_YEAR_SECONDS)  # that a caller may renew one for
     max_per_agent: PositiveInt = 100
 
 

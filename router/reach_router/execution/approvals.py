@@ -1,10 +1,12 @@
-"""What happens after a call was answered with a reference: approving, rejecting and fetching."""
+"""What happens after a call was answered with a reference: approving, rejecting, fetching and renewing."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
+from reach_router.catalog.tool import Tool
 from reach_router.core.decision import ADMIN, Caller, Failure, PendingCall, Result, new_request_id
 from reach_router.core.errors import InputError
 from reach_router.execution import references
@@ -14,6 +16,7 @@ from reach_router.execution.audit.record import UNKNOWN
 from reach_router.execution.audit.writing import AuditEntry, redacted
 from reach_router.execution.executor import Executor, tool_digest
 from reach_router.execution.failure import CallFailed, key_ended
+from reach_router.execution.projection import VisibleReply
 from reach_router.policy.permit import Denied
 from reach_router.storage import approvals
 from reach_router.storage.approvals import HeldCall
@@ -78,19 +81,42 @@ class ApprovalQueue:
         query.check()
         entry = self._entry("fetch", caller, reference)
         try:
-            kept = self.executor.stored_replies.use(reference, caller) if entry.reference else None
-            if kept is None and entry.reference:
-                Approved(self.executor).recover(reference=reference, tenant=caller.tenant)
-                kept = self.executor.stored_replies.use(reference, caller)
-            if kept is None:
-                raise self._why_no_reply(entry)
-            entry.note(tool=kept.tool or None)
-            tool = self.executor.catalog.by_id.get(kept.tool)
-            reply = query.apply(references.opened(kept, tool, self.executor.policy.access(caller)))
+            reply, tool, expires_at = self._use(entry)
+            reply = query.apply(reply)
         except CallFailed as failure:
             return entry.fail(failure)
         limit = query.limit or (tool.result.max_items if tool else None)
-        return entry.finish(reply.page(entry.request_id, query.offset, limit, reference))
+        page = reply.page(entry.request_id, query.offset, limit, reference)
+        return entry.finish(page.model_copy(update={"expires_at": expires_at}))
+
+    def renew(self, reference: str, caller: Caller, seconds: float | None) -> Result:
+        longest = self.executor.settings.references.max_ttl_seconds
+        if seconds is not None and not (type(seconds) in (int, float) and 0 < seconds <= longest):
+            raise InputError(
+                f"seconds must be above 0, and up to {longest:,.0f} (references.max_ttl_seconds)"
+            )
+        entry = self._entry("renew", caller, reference)
+        try:
+            expires_at = self._use(entry, seconds)[2]
+        except CallFailed as failure:
+            return entry.fail(failure)
+        return entry.finish(
+            Result(request_id=entry.request_id, ok=True, reference=reference, expires_at=expires_at)
+        )
+
+    def _use(self, entry: AuditEntry, ttl: float | None = None) -> tuple[VisibleReply, Tool | None, datetime]:
+        """The reply behind the entry's reference, its tool, and when it now expires."""
+        reference, caller, now = entry.reference, entry.caller, datetime.now(UTC)
+        kept = self.executor.stored_replies.use(reference, caller, ttl) if reference else None
+        if kept is None and reference:
+            Approved(self.executor).recover(reference=reference, tenant=caller.tenant)
+            kept = self.executor.stored_replies.use(reference, caller, ttl)
+        if kept is None:
+            raise self._why_no_reply(entry)
+        entry.note(tool=kept.tool or None)
+        tool = self.executor.catalog.by_id.get(kept.tool)
+        reply = references.opened(kept, tool, self.executor.policy.access(caller))
+        return reply, tool, now + timedelta(seconds=kept.ttl_seconds)
 
     def _entry(self, action: str, caller: Caller, reference: str) -> AuditEntry:
         entry = AuditEntry(self.executor.database, action, caller)

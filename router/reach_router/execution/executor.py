@@ -126,13 +126,17 @@ class Executor:
             reply = self._reply(tool, permit, entry, envelope)
         except CallFailed as failure:
             harmless = failure.refused or not (tool.writes or failure.code in _NOT_OVER)
-            return entry.failure(failure), harmless
+            result = entry.failure(failure)
+            if held := result.reference and approvals.find(self.database, result.reference):
+                result = result.model_copy(update={"expires_at": held.expires_at})
+            return result, harmless
         if envelope.all_rows:
             return reply.page(entry.request_id, 0, None), False
         result = reply.page(entry.request_id, 0, tool.result.max_items)
         ttl = self.settings.references.ttl_seconds
-        if result.truncated and self._keep(entry.request_id, reply, tool, access, ttl):
-            result = result.model_copy(update={"reference": entry.request_id})
+        if result.truncated:
+            kept = self._keep(entry.request_id, reply, tool, access, ttl, lasting=entry.is_deferred)
+            result = result.model_copy(update=kept)
         return result, False
 
     def resume(self, held: approvals.HeldCall, entry: AuditEntry) -> Result:
@@ -156,8 +160,8 @@ class Executor:
             held.reference, reply, tool, access, self.settings.approvals.ttl_seconds, lasting=True
         )
         result = reply.page(entry.request_id, 0, tool.result.max_items)
-        if result.truncated and kept:
-            result = result.model_copy(update={"reference": held.reference})
+        if result.truncated:
+            result = result.model_copy(update=kept)
         self.keys.conclude(held.reference, result, access.view(tool))
         return entry.finish(result)
 
@@ -217,15 +221,16 @@ class Executor:
         access: Access,
         ttl: float,
         *,
-        lasting: bool = False,
-    ) -> bool:
-        """The call has run, so a failure to store its reply is only logged."""
+        lasting: bool,
+    ) -> dict[str, Any]:
+        """What the result says of it. The call has run, so a failure to store its reply is only logged."""
+        expires_at = datetime.now(UTC) + timedelta(seconds=ttl)
         try:
             self.stored_replies.keep(reference, reply, tool, access, ttl, lasting=lasting)
         except StorageError:
             logger.exception("the reply behind reference %s could not be stored", reference)
-            return False
-        return True
+            return {}
+        return {"reference": reference, "expires_at": expires_at}
 
 
 def tool_digest(tool: Tool) -> str:

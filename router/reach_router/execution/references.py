@@ -60,7 +60,7 @@ class ReplyStore:
     def keep(
         self, reference: str, reply: VisibleReply, tool: Tool, access: Access, ttl: float, *, lasting: bool
     ) -> None:
-        """A `lasting` reply is the only copy of a write's, and Redis may forget."""
+        """A `lasting` reply is the only copy of a write's, or one that a job holds, and Redis may forget."""
         kept = replies.StoredReply(tool.id, access.view(tool), ttl, reply._asdict())
         if self.redis and not lasting:
             with suppress(RedisDown):
@@ -69,18 +69,17 @@ class ReplyStore:
                 )
         return replies.keep(self.database, reference, access.caller, kept, self.most)
 
-    def use(self, reference: str, caller: Caller) -> replies.StoredReply | None:
+    def use(self, reference: str, caller: Caller, ttl: float | None = None) -> replies.StoredReply | None:
+        redis, seal = self.redis, self.database.seal
         try:
-            kept = (
-                redis_replies.use(self.redis, reference, caller, self.database.seal) if self.redis else None
-            )
+            kept = redis_replies.use(redis, reference, caller, seal, ttl) if redis else None
         except RedisDown:
-            kept = replies.use(self.database, reference, caller)
+            kept = replies.use(self.database, reference, caller, ttl)
             if kept is None and approvals.find(self.database, reference) is None:
                 cause = "Redis is down, so the reference cannot be read for now"
                 raise CallFailed("overloaded", cause, retry_after=1) from None
             return kept
-        return kept or replies.use(self.database, reference, caller)
+        return kept or replies.use(self.database, reference, caller, ttl)
 
 
 def opened(kept: replies.StoredReply, tool: Tool | None, access: Access) -> VisibleReply:

@@ -4,7 +4,22 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection, delete, exists, update
 
-from reach_router.storage.tables import REMEMBERED, approvals, idempotency, keys, questions, replies
+from reach_router.storage.tables import (
+    REMEMBERED,
+    approvals,
+    idempotency,
+    job_calls,
+    jobs,
+    keys,
+    questions,
+    replies,
+)
+
+UNFINISHED = ("queued", "running", "waiting")  # of a job's states
+# Of a reply. A call's request id is on record before it is made, and is its reference.
+HELD_BY_A_JOB = exists().where(
+    job_calls.c.request_id == replies.c.reference, jobs.c.id == job_calls.c.job, jobs.c.state.in_(UNFINISHED)
+)
 
 
 def erase_approvals(connection: Connection) -> None:
@@ -20,8 +35,8 @@ def erase_approvals(connection: Connection) -> None:
 def erase_replies(connection: Connection) -> None:
     now = datetime.now(UTC)
     overdue = update(replies).where(replies.c.erased.is_(False), replies.c.expires_at <= now)
-    connection.execute(overdue.values(erased=True, reply=None))
-    connection.execute(delete(replies).where(replies.c.expires_at < now - REMEMBERED))
+    connection.execute(overdue.where(~HELD_BY_A_JOB).values(erased=True, reply=None))
+    connection.execute(delete(replies).where(replies.c.erased, replies.c.expires_at < now - REMEMBERED))
 
 
 def erase_results(connection: Connection) -> None:

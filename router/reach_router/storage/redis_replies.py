@@ -33,8 +33,10 @@ def keep(redis: Redis, reference: str, owner: Caller, kept: StoredReply, most: i
     redis.run(store)
 
 
-def use(redis: Redis, reference: str, caller: Caller, seal: Seal) -> StoredReply | None:
-    """The caller's own reply, with its time renewed."""
+def use(
+    redis: Redis, reference: str, caller: Caller, seal: Seal, ttl: float | None = None
+) -> StoredReply | None:
+    """The caller's own reply, with its time renewed, or from now on with another `ttl`."""
     listing, key = _keys(reference, caller)
 
     def read(client: Any) -> StoredReply | None:
@@ -45,7 +47,11 @@ def use(redis: Redis, reference: str, caller: Caller, seal: Seal) -> StoredReply
             kept = StoredReply(*seal.open(stored))
         except StorageError:  # it is from before the key
             return _EXPIRED
-        _renew(client.pipeline(), listing, key, kept.ttl_seconds).execute()
+        steps = client.pipeline()
+        if ttl:
+            kept = kept._replace(ttl_seconds=ttl)
+            steps.set(key, seal.close(kept), xx=True)
+        _renew(steps, listing, key, kept.ttl_seconds).execute()
         return kept
 
     return redis.run(read)

@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from reach_router.storage.sealing import Sealed
 
-REVISION = "0015"
+REVISION = "0016"
 LEASE = timedelta(seconds=5)  # a process that gives no sign of life for this long is taken to have died
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 
@@ -126,6 +126,7 @@ replies = Table(
     Column("ttl_seconds", Float, nullable=False),
     Column("erased", Boolean, nullable=False),
     Column("reply", Sealed),
+    Column("remind_at", DateTime(timezone=True)),  # none once its job's events have warned
     Index("ix_replies_erased", "erased", "tenant", "agent"),
 )
 
@@ -273,7 +274,7 @@ job_calls = Table(
     Column("step", String(64), primary_key=True),
     Column("place", Integer, primary_key=True, autoincrement=False),
     Column("record", Sealed, nullable=False),
-    Column("request_id", String(32)),
+    Column("request_id", String(32), index=True),
     Column("awaits", String(16), index=True),
     Column("token", String(64), index=True),
     Column("delivery", Sealed),
@@ -289,4 +290,6 @@ job_events = Table(
     Column("step", String(64)),
     Column("item", Integer),
     Column("code", String(32)),
+    Column("reference", String(32)),
+    Column("expires_at", DateTime(timezone=True)),
 )

@@ -1,4 +1,4 @@
-"""`reach policy explain`, `reach approvals` and `reach fetch`."""
+"""`reach policy explain`, `reach approvals`, `reach fetch` and `reach renew`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -130,3 +130,20 @@ def fetch(
         caller=caller_for(roles, agent, tenant),
     )
     finish(result, as_json)
+
+
+@app.command()
+def renew(
+    reference: ReferenceArgument,
+    project: ProjectOption = Path(),
+    as_json: JsonOption = False,
+    roles: RolesOption = None,
+    agent: AgentOption = "cli",
+    tenant: TenantOption = "default",
+    seconds: Annotated[
+        float | None, typer.Option("--seconds", metavar="N", help="How long it is to last unused.")
+    ] = None,
+) -> None:
+    """Keep a reference from expiring."""
+    caller = caller_for(roles, agent, tenant)
+    finish(load_router(project).renew(reference, seconds=seconds, caller=caller), as_json)

@@ -105,7 +105,8 @@ def show_job(job: Job) -> None:
 
 def event_line(event: JobEvent) -> str:
     about = (event.step or "job") + ("" if event.item is None else f"[{event.item}]")
-    return f"{event.number:>4}  {event.at:%H:%M:%S}  {about}  {event.state}  {event.code or ''}".rstrip()
+    detail = f"{event.reference} at {event.expires_at:%H:%M:%S}" if event.expires_at else event.code or ""
+    return f"{event.number:>4}  {event.at:%H:%M:%S}  {about}  {event.state}  {detail}".rstrip()
 
 
 def _show_steps(steps: Mapping[str, StepResult]) -> None:

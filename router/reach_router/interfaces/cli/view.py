@@ -56,6 +56,7 @@ def show_result(result: Result) -> None:
         _console().print(_text(f"request {result.request_id}", "dim"))
     _show_outcome(result)
     notes = [result.note, result.reference and f"reference {result.reference}"]
+    notes.append(result.expires_at and f"expires {result.expires_at.astimezone():%Y-%m-%d %H:%M:%S %Z}")
     if learned := result.learned:
         notes.append(f"learned {learned.activated}" if learned.activated else f"not learned: {learned.note}")
     if any(notes):
@@ -85,7 +86,7 @@ def _show_outcome(result: Result) -> None:
     rows = result.data
     if isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
         show_rows(rows)
-    elif rows is not None or not result.note:
+    elif rows is not None or not (result.note or result.reference):
         console.print(
             _text(rows if isinstance(rows, str) else json.dumps(rows, ensure_ascii=False, indent=2))
         )

@@ -189,6 +189,10 @@ class RemoteRouter:
         query = {"offset": offset, "limit": limit, "where": where, "fields": fields}
         return self._server.result(Result, "GET", f"/references/{segment(reference)}", query, caller)
 
+    def renew(self, reference: str, *, seconds: float | None = None, caller: Caller | None = None) -> Result:
+        path = f"/references/{segment(reference)}/renew"
+        return self._server.result(Result, "POST", path, {"seconds": seconds}, caller)
+
     def approvals(self, *, caller: Caller | None = None) -> list[PendingCall]:
         return self._server.value(list[PendingCall], "GET", "/approvals", None, caller, under="approvals")
 

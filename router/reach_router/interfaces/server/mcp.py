@@ -15,6 +15,7 @@ from reach_router.core.decision import Caller, Decision
 from reach_router.interfaces.agents.conversation import Conversation
 from reach_router.interfaces.agents.mcp import mcp_server
 from reach_router.interfaces.agents.questions import MOST_OPEN, OPEN_SECONDS
+from reach_router.interfaces.agents.reminders import Reminders
 from reach_router.interfaces.agents.replies import AgentReply
 from reach_router.interfaces.agents.toolkit import Toolkit
 from reach_router.interfaces.server.exchange import current
@@ -51,6 +52,8 @@ class _Endpoint(StreamableHTTPASGIApp):
 
 @asynccontextmanager
 async def serving(app: FastAPI, server: Server) -> AsyncIterator[None]:
+    reminders = Reminders()
+
     async def use(name: str, given: Mapping[str, Any]) -> AgentReply:
         exchange = current.get()
         # No idempotency key: an MCP client sends the same headers with every call.
@@ -64,7 +67,7 @@ async def serving(app: FastAPI, server: Server) -> AsyncIterator[None]:
         reply = await server.run(toolkit.use, name, given, caller())
         if reply.result:
             exchange.note(reply.result)
-        return reply
+        return reminders.added_to(reply, caller())
 
     manager = StreamableHTTPSessionManager(
         mcp_server(use),

@@ -22,7 +22,7 @@ from reach_router.execution.envelope import Envelope
 from reach_router.execution.references import is_reference
 from reach_router.plans.check.node import StepNode
 from reach_router.plans.check.references import literal
-from reach_router.plans.jobs import store
+from reach_router.plans.jobs import held_references, store
 from reach_router.plans.jobs.outcomes import ReportedOutcome
 from reach_router.plans.jobs.runner import JobRunner
 from reach_router.plans.jobs.showing import shown, summary
@@ -33,6 +33,7 @@ from reach_router.plans.run.ledger import ONLY, STEP
 from reach_router.plans.run.running import checked, listed
 from reach_router.storage import keys
 from reach_router.storage.database import Database, insert_if_absent
+from reach_router.storage.erasing import UNFINISHED
 from reach_router.storage.tables import audit, job_calls, jobs
 
 _FIRST_POLL_SECONDS = 0.02
@@ -101,6 +102,7 @@ class Jobs:
         self._look_at(job_id, caller)
         with self._database.transaction() as connection:
             job, records = self._own(connection, job_id, caller), store.records(connection, job_id)
+            records = held_references.with_expiries(connection, job_id, records)
         return shown(job, records, self._runner.executor(), caller)
 
     def wait(self, job_id: str, *, timeout: float | None = None, caller: Caller | None = None) -> Job:
@@ -122,6 +124,7 @@ class Jobs:
             raise InputError(f"after must be an event's number, not {after!r}")
         if self._look_at(job_id, caller or _DEFAULT_CALLER).due:
             self._worker.raise_if_broken()  # or a stream of them would never end
+        held_references.remind(self._database, job_id)  # no worker may be running
         with self._database.transaction() as connection:
             return store.events(connection, job_id, after)
 
@@ -141,7 +144,7 @@ class Jobs:
 
     def cancel(self, job_id: str, *, caller: Caller | None = None) -> Job:
         """No further call starts. Those under way end, and nothing is undone."""
-        caller, open_ = caller or _DEFAULT_CALLER, jobs.c.state.in_(store.UNFINISHED)
+        caller, open_ = caller or _DEFAULT_CALLER, jobs.c.state.in_(UNFINISHED)
         with self._database.transaction(durable=True) as connection:
             job = self._own(connection, job_id, caller)
             changed = store.set_state(connection, job_id, "cancelled", open_, **store.another_run())
@@ -289,9 +292,7 @@ class Jobs:
             return
         own = (jobs.c.tenant == caller.tenant) & (jobs.c.agent == caller.agent)
         if (
-            connection.execute(
-                select(func.count()).where(own, jobs.c.state.in_(store.UNFINISHED))
-            ).scalar_one()
+            connection.execute(select(func.count()).where(own, jobs.c.state.in_(UNFINISHED))).scalar_one()
             > most
         ):
             limit = f"{most:,} (jobs.max_per_agent)"

@@ -164,4 +164,5 @@ class Outcomes:
         if approvals.reject(self._database, reference, error):
             self._calls.executor().keys.conclude(reference, None)
             fate = {"state": "failed", "error": error} if late else {"state": "cancelled", "error": None}
-            self._ledger.save(slot, record.changed(awaits=None, arguments=None, reference=None, **fate))
+            over = record.changed(awaits=None, arguments=None, reference=None, expires_at=None)
+            self._ledger.save(slot, over.changed(**fate))

@@ -60,7 +60,9 @@ def shown(job: StoredJob, records: Mapping[Slot, CallRecord], executor: Executor
 
 def _withheld(record: CallRecord) -> CallRecord:
     note = _WITHHELD if record.state == "done" else record.note
-    return record.changed(data=None, total=None, reference=None, note=note, error=_quiet(record.error))
+    return record.changed(
+        data=None, total=None, reference=None, expires_at=None, note=note, error=_quiet(record.error)
+    )
 
 
 def _quiet(error: Failure | None) -> Failure | None:

@@ -11,17 +11,16 @@ from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from typing import Any, Self
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Select, delete, exists, insert, select, update
 
 from reach_router.core.decision import Caller, Failure
 from reach_router.core.plan import Plan
 from reach_router.core.runs import JobEvent, JobState
 from reach_router.plans.run.ledger import CallRecord, Slot
-from reach_router.storage import keys
+from reach_router.storage import keys, replies
 from reach_router.storage.database import Database
+from reach_router.storage.erasing import UNFINISHED
 from reach_router.storage.tables import LEASE, approvals, as_utc, audit, job_calls, job_events, jobs
-
-UNFINISHED = ("queued", "running", "waiting")
 
 _MOST_AT_ONCE = 200
 
@@ -93,6 +92,11 @@ def records(connection: Connection, job_id: str) -> dict[Slot, CallRecord]:
     return {(row.step, row.place): CallRecord.model_validate(row.record) for row in rows}
 
 
+def requests_of(job_id: str) -> Select[Any]:
+    """The request ids of its calls, which are the references of their replies too."""
+    return select(job_calls.c.request_id).where(job_calls.c.job == job_id)
+
+
 def of_call(job_id: str, slot: Slot) -> ColumnElement[bool]:
     return (job_calls.c.job == job_id) & (job_calls.c.step == slot[0]) & (job_calls.c.place == slot[1])
 
@@ -113,6 +117,8 @@ def set_state(
     changed = change(connection, job_id, *only_if, state=state, error=error and error.model_dump(), **values)
     if changed:
         announce(connection, job_id, state, code=error and error.code)
+        if state not in UNFINISHED:  # the time of its references starts only now
+            replies.renew_all(connection, requests_of(job_id))
     return changed
 
 
@@ -137,7 +143,12 @@ def announce(connection: Connection, job_id: str, state: str, **about: Any) -> N
 def events(connection: Connection, job_id: str, after: int) -> list[JobEvent]:
     later = select(job_events).where(job_events.c.job == job_id, job_events.c.number > after)
     rows = connection.execute(later.order_by(job_events.c.number))
-    return [JobEvent.model_validate(row._asdict() | {"at": as_utc(row.at)}) for row in rows]
+    return [
+        JobEvent.model_validate(
+            row._asdict() | {"at": as_utc(row.at), "expires_at": row.expires_at and as_utc(row.expires_at)}
+        )
+        for row in rows
+    ]
 
 
 def _unheld() -> ColumnElement[bool]:

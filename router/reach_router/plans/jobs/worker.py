@@ -13,7 +13,7 @@ from weakref import WeakSet
 
 from reach_router.core.errors import StorageError
 from reach_router.execution.approved import Approved
-from reach_router.plans.jobs import store
+from reach_router.plans.jobs import held_references, store
 from reach_router.plans.jobs.engines import Engine, open_engine
 from reach_router.plans.jobs.publishing import EventPublisher
 from reach_router.plans.jobs.runner import JobRunner
@@ -22,6 +22,7 @@ from reach_router.storage import approvals
 _SWEEP_SECONDS = 0.25
 _PRUNE_SECONDS = 3_600
 _TIDY_SECONDS = 60
+_REMIND_SECONDS = 2
 _PATIENCE_SECONDS = 10
 
 logger = logging.getLogger("reach_router")
@@ -42,7 +43,7 @@ class Worker:
         self._nudged = Event()
         self._working = Condition()
         self._under_way = 0
-        self._pruned = self._tidied = float("-inf")
+        self._pruned = self._tidied = self._reminded = float("-inf")
         self._recovery: Thread | None = None  # of approved calls, whose tools must not hold the sweep up
 
     @property
@@ -118,6 +119,9 @@ class Worker:
             self._recovery = Thread(target=self._work, args=(Approved(executor).recover,), daemon=True)
             self._recovery.start()
         self._publisher.catch_up()
+        if monotonic() - self._reminded > _REMIND_SECONDS:
+            self._reminded = monotonic()
+            held_references.remind(database)
         store.wake_parked(database)
         if due := store.due(database):
             # Opened only now, since DBOS takes a second to import and launch.

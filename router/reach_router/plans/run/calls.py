@@ -103,10 +103,16 @@ class Calls:
     def ended(
         self, slot: Slot, record: CallRecord, result: Result, *, called_back: bool = False
     ) -> CallRecord:
-        record = record.changed(request_id=result.request_id, error=result.error, awaits=None)
+        record = record.changed(
+            request_id=result.request_id, error=result.error, awaits=None, expires_at=None
+        )
         code = result.error and result.error.code
         if code == "approval_required":
-            held = {"request_id": result.reference, "reference": result.reference}
+            held = {
+                "request_id": result.reference,
+                "reference": result.reference,
+                "expires_at": result.expires_at,
+            }
             return record.changed(state="waiting", awaits="approval", **held)
         if code == "outcome_unknown" and record.writes:
             return record.changed(state="outcome_unknown", awaits="outcome", reference=None)
@@ -120,7 +126,7 @@ class Calls:
             whole=self._all_rows(result) if result.truncated and slot[0] in self._read_by_others else None,
             **{
                 name: getattr(result, name)
-                for name in ("data", "total", "truncated", "partial", "note", "reference")
+                for name in ("data", "total", "truncated", "partial", "note", "reference", "expires_at")
             },
         )
 

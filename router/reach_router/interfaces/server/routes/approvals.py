@@ -26,6 +26,12 @@ class RejectBody(Body):
     reason: str = ""
 
 
+class RenewBody(Body):
+    """How long a reference is to last."""
+
+    seconds: float | None = Field(default=None, strict=True)
+
+
 class Subject(BaseModel, extra="forbid"):
     """The caller for whom policy is explained."""
 
@@ -56,6 +62,12 @@ async def fetch(
     return await server.answer(
         server.router.fetch, reference, offset=offset, limit=limit, where=where, fields=names, caller=who
     )
+
+
+@api.post("/references/{reference}/renew", response_model=Result)
+async def renew(reference: str, server: Serving, who: Identity, body: RenewBody | None = None) -> Response:
+    """Start a reference's time anew, without reading its result."""
+    return await server.answer(server.router.renew, reference, seconds=body and body.seconds, caller=who)
 
 
 @api.get("/approvals")

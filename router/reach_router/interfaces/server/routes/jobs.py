@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from time import monotonic
 from typing import Annotated, Any, Self
 
@@ -108,10 +108,12 @@ async def job_events(
     server: Serving,
     who: Identity,
     after: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    reminders: Annotated[bool, Query(description="Stay open while the job has references.")] = False,
     last_event_id: Annotated[int | None, Header(ge=0, lt=2**31)] = None,
 ) -> AsyncIterator[ServerSentEvent]:
     """Each change of state as a `change`, and the `job` itself once it has ended or parked."""
     after, looked = last_event_id or after, monotonic()
+    shown = None
     try:
         while not server.closing.is_set():
             # After the job was read, so that none of a settled job's is missed.
@@ -119,8 +121,10 @@ async def job_events(
             for event in events:
                 yield ServerSentEvent(event="change", id=str(event.number), data=event)
                 after = event.number
-            if job.settled:
+            if job.settled and job.updated_at != shown:
                 yield ServerSentEvent(event="job", data=job)
+                shown = job.updated_at
+            if job.settled and not (reminders and _has_references(job)):
                 return
             await asyncio.sleep(_POLL_SECONDS)
             await server.keyring.holder(request.headers["authorization"])  # a stream ends with its key
@@ -128,6 +132,11 @@ async def job_events(
                 job, looked = await show_job(job.id, server, who), monotonic()
     except (Refusal, JobError, StorageError) as error:
         yield ServerSentEvent(event="error", data=refusal_for(error).cause)
+
+
+def _has_references(job: Job) -> bool:
+    calls = (call for step in job.steps.values() for call in step.calls or [step])
+    return any(call.expires_at and call.expires_at > datetime.now(UTC) for call in calls)
 
 
 @api.get("/jobs/{job_id}/history")

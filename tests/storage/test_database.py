@@ -36,3 +36,10 @@ def test_two_processes_on_first_use(tmp_path):
         assert connection.exec_driver_sql("SELECT outcome FROM audit").scalars().all() == ["ok", "ok"]
     with Database(tmp_path / ".reach/shop.db").transaction() as connection:
         assert connection.exec_driver_sql("SELECT count(*) FROM tickets").scalar() == 2
+
+
+def test_a_database_in_memory_keeps_its_key_when_two_threads_open_it():
+    database = Database(None)
+    database._prepare()
+    database._prepare()  # as a thread does that found it unopened, and then waited for the first
+    assert database.seal.open(database.seal.close("kept")) == "kept"

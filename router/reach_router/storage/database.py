@@ -129,6 +129,8 @@ class Database:
 
     def _prepare(self) -> None:
         with self._backend.opening() as connection:
+            if self.in_memory and _revision(connection) == REVISION:
+                return  # another thread came first, and only its seal has the key
             is_current = _revision(connection) == REVISION
             known = _fingerprint(connection)
             named = self._storage.key.get_secret_value() if self._storage.key else None

@@ -19,9 +19,8 @@ class SchemaChange(NamedTuple):
         parameters = deepcopy(tool.parameters)
         self.write(parameters, tool.leaves[name].path)
         # Not `model_copy`, which would keep the old schema's leaves and validator.
-        return Tool.model_construct(
-            **{field: getattr(tool, field) for field in Tool.model_fields} | {"parameters": parameters}
-        )
+        fields: dict[str, Any] = dict(tool) | {"parameters": parameters}
+        return Tool.model_construct(**{field: fields[field] for field in Tool.model_fields})
 
     def write(self, root: Schema, path: tuple[str, ...]) -> None:
         parts = list(_parts(root, root))

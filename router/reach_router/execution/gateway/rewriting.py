@@ -74,7 +74,8 @@ def _comparisons(node: exp.Table, table: FilteredTable, names: Names) -> Iterato
         if not isinstance(part, _COMPARISONS) or not isinstance(column := part.this, exp.Column):
             continue
         visible = names.key(column.this) in table.columns.keys() - table.masked
-        constant = all(isinstance(one, exp.Literal) for one in part.iter_expressions() if one is not column)
+        others = (one for one in part.iter_expressions() if one.arg_key != "this")
+        constant = all(isinstance(one, exp.Literal) for one in others)
         if visible and constant and names.key(column.args.get("table")) in qualifiers:
             inner = part.copy()
             inner.set("this", exp.Column(this=column.this.copy()))

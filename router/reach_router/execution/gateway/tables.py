@@ -1,6 +1,6 @@
 """The filtered form of a table: the subquery that holds what one caller may see of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from reach_router.catalog.gateway import GatewayTable, condition_parts, name_parts
 from reach_router.execution.connectors.base import Viewer
@@ -48,7 +48,7 @@ class FilteredTable:
 
     def _bound(self, condition: str, viewer: Viewer) -> str:
         values = {"tenant": viewer.tenant, "agent": viewer.agent}
-        spell = {
+        spell: dict[str, Callable[[str], str]] = {
             "text": str,
             "name": lambda name: self._dialect.identifier(name, quoted=True),
             "placeholder": lambda name: f" {self._dialect.string(values[name])} ",

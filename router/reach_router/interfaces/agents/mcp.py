@@ -91,10 +91,10 @@ class _Listener:
         self._context: Context | None = None
         self._wants_warnings = True
 
-    async def note(self, context: Context, proceed: Callable[[Context], Awaitable[Any]]) -> Any:
-        if context.method == "tools/call" and context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
-            self._context = context
-        return await proceed(context)
+    async def note(self, ctx: Context, call_next: Callable[[Context], Awaitable[Any]]) -> Any:
+        if ctx.method == "tools/call" and ctx.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+            self._context = ctx
+        return await call_next(ctx)
 
     async def set_level(self, context: Context, wanted: types.SetLevelRequestParams) -> types.EmptyResult:
         self._wants_warnings = wanted.level in ("debug", "info", "notice", "warning")

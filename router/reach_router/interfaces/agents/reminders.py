@@ -49,7 +49,9 @@ class Reminders:
         return _reminder(due) if due else None
 
     def _due(self, caller: Caller) -> dict[str, _Given]:
-        now, own = datetime.now(UTC), self._given.get(caller) or {}
+        if caller not in self._given:
+            return {}
+        now, own = datetime.now(UTC), self._given[caller]
         return {reference: one for reference, one in own.items() if one.remind_at <= now < one.expires_at}
 
 

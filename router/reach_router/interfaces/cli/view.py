@@ -56,7 +56,8 @@ def show_result(result: Result) -> None:
         _console().print(_text(f"request {result.request_id}", "dim"))
     _show_outcome(result)
     notes = [result.note, result.reference and f"reference {result.reference}"]
-    notes.append(result.expires_at and f"expires {result.expires_at.astimezone():%Y-%m-%d %H:%M:%S %Z}")
+    if result.expires_at:
+        notes.append(f"expires {result.expires_at.astimezone():%Y-%m-%d %H:%M:%S %Z}")
     if learned := result.learned:
         notes.append(f"learned {learned.activated}" if learned.activated else f"not learned: {learned.note}")
     if any(notes):

@@ -67,7 +67,8 @@ async def fetch(
 @api.post("/references/{reference}/renew", response_model=Result)
 async def renew(reference: str, server: Serving, who: Identity, body: RenewBody | None = None) -> Response:
     """Start a reference's time anew, without reading its result."""
-    return await server.answer(server.router.renew, reference, seconds=body and body.seconds, caller=who)
+    seconds = body.seconds if body else None
+    return await server.answer(server.router.renew, reference, seconds=seconds, caller=who)
 
 
 @api.get("/approvals")

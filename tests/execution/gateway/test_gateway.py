@@ -288,7 +288,7 @@ def test_the_connection_only_reads_whatever_the_effect(gateway):
 
 
 def test_an_agent_can_list_what_it_may_query(gateway):
-    assert gateway.rows("show tables;")[2] == ("products", ["id", "name"])
+    assert gateway.rows("\ufeffshow tables;")[2] == ("products", ["id", "name"])
     tool = gateway.router.tools["shop.sql"]
     found = json.dumps(gateway.router.search("query the shop's data", 20))
     assert "orders(id, customer, amount, note)" in found

@@ -36,6 +36,7 @@ def prepare(call: Call) -> GatewayQuery | list[dict[str, Any]]:
         raise bad_argument("query", "it must be the text of one SELECT")
     if len(query) > (longest := call.settings.limits.request_chars):
         raise bad_argument("query", f"it is longer than the limit of {longest:,} (limits.request_chars)")
+    query = query.removeprefix("\ufeff")  # as read from a file
     if query.upper().replace(";", " ").split() == LISTING_QUERY.split():
         return [{"table": name, "columns": list(table.columns)} for name, table in options.tables.items()]
     dialect = POSTGRESQL if options.dialect == POSTGRESQL.name else SQLITE

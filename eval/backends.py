@@ -164,6 +164,7 @@ class OpenSearch(_HttpServer):
             "path.logs": self._folder / "logs",
         }
         home = Path(shutil.which("opensearch") or "").resolve().parent.parent
+        (home / "plugins").mkdir(exist_ok=True)  # which it would make, were it not run as nobody
         if not (config := self._folder / "config").exists():
             shutil.copytree(home / "config", config)
             # Those that write to its own folder.

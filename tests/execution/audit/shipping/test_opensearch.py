@@ -82,7 +82,7 @@ def test_the_panels_count_what_the_trail_does(site, search, send):
         exported = list(router.audit.export())
     assert site.ship() == (0, 27, 0, 0)
     assert sorted((hit["_source"] for hit in search()["hits"]["hits"]), key=str) == sorted(exported, key=str)
-    assert events(search("reach.text:parcel AND reach.timings_ms.run:>0")) == [records[-2].request_id]
+    assert events(search("reach.text:show AND reach.timings_ms.run:>0")) == [records[-1].request_id]
 
     panels = {}
     for saved in map(json.loads, site.reach("dashboard")[1].splitlines()):

@@ -132,7 +132,7 @@ class LiveCatalog:
     def reload(self) -> None:
         if self.folder is None:
             return
-        if self._etcd:
+        if self._etcd and not self._etcd.is_following:
             self._etcd.read()
         with self._changing:
             try:

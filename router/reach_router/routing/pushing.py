@@ -1,5 +1,6 @@
 """Pushing a project to etcd, if servers would take it."""
 
+import logging
 from contextlib import closing
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -14,7 +15,9 @@ from reach_router.routing.snapshot import Snapshot
 from reach_router.storage.etcd import layout
 from reach_router.storage.etcd.client import EtcdClient
 
-_SKIP = "or leave the file out with --skip, and give it to each server"
+_SKIP = "to give each server this file itself, leave it out with --skip"
+
+logger = logging.getLogger("reach_router")
 
 
 def push_project(path: Path, skipped: list[str], *, dry_run: bool = False) -> dict[str, str]:
@@ -27,6 +30,8 @@ def push_project(path: Path, skipped: list[str], *, dry_run: bool = False) -> di
             project.draft.problems
             or [Problem("reach.yaml", None, "pushing needs the setting etcd.endpoints")]
         )
+    for notice in project.draft.passed_over:
+        logger.warning("%s", notice)
     for glob in skipped:
         if not any(fnmatchcase(name, glob) for name in texts):
             raise InputError(f"--skip {glob} names no file; it is like index/local.yaml or 'index/*'")
@@ -38,7 +43,7 @@ def push_project(path: Path, skipped: list[str], *, dry_run: bool = False) -> di
     if not files:
         raise InputError("index/ and rules/ have no file to push, and pushing none would empty etcd's")
     refused = [
-        replace(problem, cause=f"{problem.cause}, {_SKIP}")
+        replace(problem, cause=f"{problem.cause.partition(';')[0]}; {_SKIP}")
         for tool, place in project.draft.tools.values()
         if place.document.name in files
         for problem in limit_problems(tool, place, project)

@@ -276,6 +276,14 @@ def test_the_database_keeps_earlier_registrations_and_those_that_etcd_may_not_ho
     assert sorted(tool.id for tool in Router.load(folder).tools) == ["code", "old"]
 
 
+def test_a_value_is_read_as_its_file_would_be(site):
+    pots = WATER + "parameters: {type: object, properties: {size: {enum: [big, small]}}}\n"
+    table = "\ufeffTool;Parameter;Value;Phrase\r\n\r\nplants.water;size;big;大盆\r\n"
+    site.write({"index/plants.YML": "\ufeff" + pots.replace("\n", "\r\n"), "rules/sizes.csv": table})
+    (meaning,) = site.load().tools.meanings["plants.water"]
+    assert (meaning.value, meaning.phrase) == ("big", "大盆")
+
+
 def test_a_push_is_checked_first(site):
     site.push(FILES)
     before = site.client.read()[1]

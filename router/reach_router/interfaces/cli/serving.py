@@ -72,7 +72,8 @@ def create(
         print(secret)
         print(f"Key {key.id} is {agent}'s. Keep it now: only its hash is stored.", file=sys.stderr)
     with suppress(ProjectError):  # the key is made, whatever state the files are in
-        warn_of_unknown_roles(roles, read_project(project).draft.finish())
+        if not (read := read_project(project)).settings.etcd.endpoints:  # whose policy may name them
+            warn_of_unknown_roles(roles, read.draft.finish())
 
 
 @keys_app.command("list")

@@ -53,7 +53,7 @@ class Server:
         self.metrics = Metrics()
         self.metrics.gauge("reach_requests_in_progress", "Requests being served.", lambda: self.load.total)
         self.metrics.gauge("reach_tools", "Tools in the catalogue.", lambda: len(router.tools))
-        self.metrics.gauge("reach_problems", "Why a change is not served.", lambda: len(self.problems))
+        self.metrics.gauge("reach_problems", "Problems that /v1/status lists.", lambda: len(self.problems))
         self.metrics.gauge("reach_audit_unshipped", "Records yet to be shipped.", self._shipping.waiting)
         self._waiting = ThreadPoolExecutor(_MOST_THREADS, "reach-call")
         # More threads than cores would only take the GIL from each other, and from the event loop.

@@ -108,7 +108,10 @@ class EtcdClient:
                         return True
                     is_created = True
         except httpx2.ReadTimeout:
-            return not is_created
+            if is_created:
+                return False
+            members = self._settings.endpoints  # this one hangs, so the read tries the next first
+            self._endpoint = members[(members.index(self._endpoint) + 1) % len(members)]
         except (httpx2.RequestError, ValueError, KeyError, TypeError):
             pass  # the read that follows names the cause
         return True
@@ -134,7 +137,8 @@ class EtcdClient:
             else:
                 self._endpoint = endpoint
                 return reply
-        self._http = None  # so that renewed certificates are read
+        if self._settings.ca_file or self._settings.cert_file:
+            self._http = None  # so that renewed ones are read
         raise StorageError(f"etcd cannot be used: {'; '.join(causes)}")
 
     def _send(self, endpoint: str, path: str, body: dict[str, Any]) -> dict[str, Any]:

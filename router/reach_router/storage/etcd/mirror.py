@@ -52,6 +52,10 @@ class EtcdMirror:
         """What the key held until then. Raises if etcd has compacted that away."""
         return values_in(self._client.read(value.revision - 1)[1]).get(name)
 
+    @property
+    def is_following(self) -> bool:
+        return self._stopping is not None
+
     def has(self, tool_id: str) -> bool:
         return registered_key(tool_id) in self.values
 

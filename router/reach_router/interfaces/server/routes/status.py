@@ -24,7 +24,7 @@ class Status(BaseModel):
     """How many tools are served, and why a change is not."""
 
     tools: int
-    problems: list[str] = Field(description="Why the last change is not being served.")
+    problems: list[str] = Field(description="Why a change is not served, or the audit trail not shipped.")
 
 
 def status_of(server: Server) -> Status:

@@ -314,6 +314,8 @@ def given_a_service(reader):
 
     reader.serve(SERVICE, uvicorn.Server(uvicorn.Config(desk, log_config=None)))
     reader.csv_file = "cases.csv"
+    clock = {"command": sys.executable, "args": ["-m", "mcp_server_time"]}
+    Path("claude_desktop_config.json").write_text(json.dumps({"mcpServers": {"time": clock}}))
 
 
 def given_tables(reader):

@@ -24,6 +24,7 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
+from generated import LONG_REQUESTS, long_request
 from servers import copy_of_shop, new_key, serving
 from table import print_header, print_row
 
@@ -34,32 +35,6 @@ _LIMITS = Limits()
 _FULL_CATALOGUE = "tools"
 _QUICK_SECONDS = {"tools": 15.0}  # files must be parsed to be counted
 _USUAL_QUICK_SECONDS = 1.0
-
-# A start, and a stretch that is repeated up to the length. `{}` counts up, so that no cache helps.
-_REQUESTS = {
-    "prose": ("show orders of user 7. ", "We talked on the phone for a while, and it was fine. "),
-    "one word": ("show order ", "a"),
-    "typos": ("show ", "ordr{}x custmer shiped "),
-    "one number": ("refund ", "9"),
-    "numbers": ("refund order ", "1{} "),
-    "number words": ("refund ", "nine hundred and ninety "),
-    "a list": ("check stock of ", "PEN-{}, "),
-    "dates": ("orders of user 7 ", "from March 3 to next Friday at 3pm 01/02/2026 "),
-    "demands": ("", "cancel order 88{} and "),
-    "negations": ("cancel order 731906 ", "if not, no, sorry, don't, unless "),
-    "quotes": ("open a ticket ", '"a{}" \'b '),
-    "brackets": ("open a ticket ", '{{"a":[('),
-    "addresses": ("open a ticket for ", "a.b-c@d.e/"),
-    "a rule's start": ("find overdue orders of ", "last month and "),
-    "spaces": ("show order 880123", " \t\n"),
-    "marks": ("show order e", "\u0301\u200d😀"),
-    "ligatures": ("show order ", "\ufdfa\u337f"),  # of 18 letters and of 4
-    "Chinese prose": ("查询用户 7 的订单", "我们昨天在电话里聊了很久感觉还不错"),
-    "Chinese numerals": ("退款", "九千九百九十九万"),
-    "Chinese dates": ("用户7的订单", "上个月三号到下周五下午三点"),
-    "Chinese demands": ("", "取消订单88{}，然后"),
-    "both languages": ("", "查order {}的status不要refund"),
-}
 
 
 class Refused(Exception):
@@ -84,12 +59,11 @@ def _expect(found: object, expected: object) -> None:
 
 
 @contextmanager
-def _request(start: str, repeated: str, shop: Path) -> Iterator[Trial]:
+def _request(shape: str, shop: Path) -> Iterator[Trial]:
     router = Router.load(shop, prepare=False)
 
     def attempt(length: int) -> str:
-        text = (start + "".join(map(repeated.format, range(length))))[:length]
-        return router.route(text).status
+        return router.route(long_request(shape, length)).status
 
     yield Trial(attempt)
 
@@ -214,7 +188,7 @@ def _response(result: dict[str, Any], shop: Path) -> Iterator[Trial]:
 
 # A case's name starts with its setting.
 _CASES: dict[str, Callable[[Path], AbstractContextManager[Trial]]] = {
-    **{f"request_chars: {shape}": partial(_request, *parts) for shape, parts in _REQUESTS.items()},
+    **{f"request_chars: {shape}": partial(_request, shape) for shape in LONG_REQUESTS},
     "body_bytes: declared": partial(_body, False),
     "body_bytes: chunked": partial(_body, True),
     _FULL_CATALOGUE: _catalogue,

@@ -104,3 +104,35 @@ def synonyms(count: int, tools: int) -> list[dict[str, Any]]:
         }
         for number in range(count)
     ]
+
+
+# A start, and a part that is repeated up to the length. `{}` counts up, so that no cache helps.
+LONG_REQUESTS = {
+    "prose": ("show orders of user 7. ", "We talked on the phone for a while, and it was fine. "),
+    "one word": ("show order ", "a"),
+    "typos": ("show ", "ordr{}x custmer shiped "),
+    "one number": ("refund ", "9"),
+    "numbers": ("refund order ", "1{} "),
+    "number words": ("refund ", "nine hundred and ninety "),
+    "a list": ("check stock of ", "PEN-{}, "),
+    "dates": ("orders of user 7 ", "from March 3 to next Friday at 3pm 01/02/2026 "),
+    "demands": ("", "cancel order 88{} and "),
+    "negations": ("cancel order 731906 ", "if not, no, sorry, don't, unless "),
+    "quotes": ("open a ticket ", '"a{}" \'b '),
+    "brackets": ("open a ticket ", '{{"a":[('),
+    "addresses": ("open a ticket for ", "a.b-c@d.e/"),
+    "a rule's start": ("find overdue orders of ", "last month and "),
+    "spaces": ("show order 880123", " \t\n"),
+    "marks": ("show order e", "\u0301\u200d😀"),
+    "ligatures": ("show order ", "\ufdfa\u337f"),  # of 18 letters and of 4
+    "Chinese prose": ("查询用户 7 的订单", "我们昨天在电话里聊了很久感觉还不错"),
+    "Chinese numerals": ("退款", "九千九百九十九万"),
+    "Chinese dates": ("用户7的订单", "上个月三号到下周五下午三点"),
+    "Chinese demands": ("", "取消订单88{}，然后"),
+    "both languages": ("", "查order {}的status不要refund"),
+}
+
+
+def long_request(shape: str, length: int) -> str:
+    start, repeated = LONG_REQUESTS[shape]
+    return (start + "".join(map(repeated.format, range(length))))[:length]

@@ -12,10 +12,11 @@ import generated
 from load import peak_megabytes
 from run import write_project
 from table import print_header, print_row
-from timing import in_passes
+from timing import in_passes, seconds_on_all_cores
 
 from reach_router import Router
 from reach_router.matching.retrieval import heads
+from reach_router.matching.retrieval.sources import gather
 
 _REQUESTS = 300
 _NEW_TOOL = {"tool": "kettle.boil", "description": "Boil the kettle", "examples": ["put the kettle on"]}
@@ -29,7 +30,9 @@ def _measure(count: int, folder: Path) -> list[object]:
     project = write_project(folder / str(count), generated.tools(count))
     started = time.perf_counter()
     router = Router.load(project)
-    build = time.perf_counter() - started
+    build, peak = time.perf_counter() - started, peak_megabytes()
+    indexed = (source.text for tool in router.tools for source in gather(tool, ()).texts)
+    bare = seconds_on_all_cores(list(dict.fromkeys(indexed)))
 
     texts, labels = map(list, zip(*generated.requests(_REQUESTS, count), strict=True))
     router.route("show the dental invoice 1")
@@ -42,7 +45,6 @@ def _measure(count: int, folder: Path) -> list[object]:
     router.register(_NEW_TOOL)
     adding = time.perf_counter() - started
     router.unregister(_NEW_TOOL["tool"])
-    peak = peak_megabytes()
 
     with mock.patch.object(heads, "_CELLS", 50 * count):  # more than there are: every text is compared
         exact = _top_ten(router, texts)
@@ -52,8 +54,8 @@ def _measure(count: int, folder: Path) -> list[object]:
     router.reload()
     harder = in_passes(texts, {"route": router.route})["route"]
     passes = [f"{one.median:.2f}" for one in (speed, harder)]
-    share = f"{adding:.1f} s, {100 * adding / build:.1f}%"
-    return [f"{count:,}", f"{build:.0f} s", peak, share, *passes, top1, recall]
+    added = f"{adding:.2f} s, {1000 * adding / speed.pass_ms:.0f} passes"
+    return [f"{count:,}", f"{build:.0f} s, {build / bare:.2f}× encoding", peak, added, *passes, top1, recall]
 
 
 def main() -> None:

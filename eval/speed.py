@@ -14,10 +14,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import generated
+from generated import LONG_REQUESTS, long_request
 from run import write_project
 from suites import EVAL, SUITES
 from table import data_folder, print_header, print_row
-from timing import Passes, in_passes
+from timing import TEN_WORDS, Passes, in_passes, published_files
 
 from reach_router import Caller, Router
 
@@ -25,6 +26,12 @@ _MOST_REQUESTS = 1_000
 _IN_A_ROW = 25
 _WARM_UP = ("what can you do?", "你能做什么？")
 _RULES, _SYNONYMS, _RULED_TOOLS = 5_000, 20_000, 100
+_BARE_START = """
+import sys, numpy, onnxruntime, tokenizers
+ids = numpy.array([tokenizers.Tokenizer.from_file(sys.argv[1]).encode("show my orders").ids])
+feed = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
+onnxruntime.InferenceSession(sys.argv[2]).run(None, feed)
+"""
 
 
 def _open(suite: str, data: Path) -> tuple[Router, list[str]]:
@@ -55,6 +62,31 @@ def routing(data: Path, _: Path) -> Iterator[tuple[str, Passes]]:
 
             works[f"semantic-router on `{suite}`"] = peer.open_peer(SUITES[suite](data, "test")[0], "sum")
         yield from _both_ways(texts, works) if len(texts) > 100 else in_passes(texts, works).items()
+
+
+def _github(data: Path, scratch: Path) -> tuple[Path, list[str]]:
+    part = max(SUITES["servers"](data, "test"), key=lambda server: len(server.catalogue))
+    return write_project(scratch / "github", part.catalogue), [case.text for case in part.cases]
+
+
+def imported(data: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
+    project, texts = _github(data, scratch)
+    with Router.load(project) as router:
+        for text in _WARM_UP:
+            router.route(text)
+        yield from in_passes(texts, {"`route` on GitHub's server": router.route}, unit_text=TEN_WORDS).items()
+
+
+def long(data: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
+    """The slowest shape of request, each by the median of three lengths near the limit."""
+    for name, project in (("`shop`", EVAL.parent), ("GitHub's server", _github(data, scratch)[0])):
+        with Router.load(project) as router:
+            shapes = {}
+            for shape in LONG_REQUESTS:
+                texts = [long_request(shape, length) for length in (8_000, 7_990, 7_980)]
+                shapes |= in_passes(texts, {shape: router.route}, unit_text=TEN_WORDS)
+        worst = max(shapes, key=lambda shape: shapes[shape].median)
+        yield f"8,000 characters on {name}, at worst ({worst})", shapes[worst]
 
 
 def tables(_: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
@@ -120,14 +152,26 @@ def batches(data: Path, _: Path) -> Iterator[tuple[str, str]]:
         yield f"`route_many` on `{suite}`, speed beside a loop", f"{statistics.median(ratios):.2f}×"
 
 
-def start(_: Path, scratch: Path) -> Iterator[tuple[str, str]]:
+def start(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     for name in ("index", "rules"):
         shutil.copytree(EVAL.parent / name, scratch / "shop" / name)
-    route = ["-m", "reach_router", "route", "--project", str(scratch / "shop")]
+    github, asked = str(_github(data, scratch)[0]), "list the open issues of acme/api"
+    route = ["-m", "reach_router", "route", "--project"]
+    load = "import sys, reach_router; reach_router.Router.load(sys.argv[1]).route(sys.argv[2])"
     commands = {
-        "bare": [str(EVAL / "timing.py")],
-        "English": [*route, "any orders awaiting shipment for customer 12345 in the past 7 days?"],
-        "Chinese": [*route, "帮我看看用户 12345 最近一周有没有待发货的订单"],
+        "bare": ["-c", _BARE_START, *map(str, published_files())],
+        "`reach route` on `shop`": [
+            *route,
+            str(scratch / "shop"),
+            "any orders for customer 12345 this week?",
+        ],
+        "the same in Chinese": [
+            *route,
+            str(scratch / "shop"),
+            "帮我看看用户 12345 最近一周有没有待发货的订单",
+        ],
+        "`reach route` on GitHub's server": [*route, github, asked],
+        "`Router.load` and `route` on it": ["-c", load, github, asked],
     }
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     seconds: dict[str, list[float]] = {name: [] for name in commands}
@@ -139,11 +183,11 @@ def start(_: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     medians = {name: statistics.median(times[1:]) for name, times in seconds.items()}
     bare = medians.pop("bare")
     for name, median in medians.items():
-        yield f"`reach route` in {name}, time beside the script", f"{median / bare:.2f}× ({median:.2f} s)"
+        yield f"{name}, beside the bare encoder's start", f"{median / bare:.2f}× ({median:.2f} s)"
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (routing, tables, executor, batches, start)}
+    parts = {part.__name__: part for part in (routing, imported, long, tables, executor, batches, start)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default all")
     parser.add_argument("--data", type=data_folder, required=True, help="the folder that download.py filled")

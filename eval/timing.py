@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
@@ -11,19 +12,25 @@ import onnxruntime
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
+from reach_router.core.parallel import core_count
 from reach_router.matching.retrieval.encoders import DEFAULT_REVISION
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
+TEN_WORDS = "please show me all the open orders from last week"
+
+
+def published_files() -> list[Path]:
+    names = ("tokenizer.json", "onnx/model_quantized.onnx")
+    return [
+        Path(hf_hub_download(MODEL, name, revision=DEFAULT_REVISION, local_files_only=True)) for name in names
+    ]
 
 
 class BareEncoder:
     """The default model on one thread, with none of Reach's code."""
 
     def __init__(self) -> None:
-        tokenizer, graph = (
-            Path(hf_hub_download(MODEL, name, revision=DEFAULT_REVISION, local_files_only=True))
-            for name in ("tokenizer.json", "onnx/model_quantized.onnx")
-        )
+        tokenizer, graph = published_files()
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._tokenizer.no_padding()
         options = onnxruntime.SessionOptions()
@@ -43,11 +50,26 @@ class Passes(NamedTuple):
     pass_ms: float
 
 
+def seconds_on_all_cores(texts: Sequence[str]) -> float:
+    with ThreadPoolExecutor(core_count()) as pool:
+        encoder, started = BareEncoder(), perf_counter()
+        for _ in pool.map(encoder, texts):
+            pass
+    return perf_counter() - started
+
+
 def in_passes(
-    texts: Sequence[str], works: Mapping[str, Callable[[str], object]], in_a_row: int = 1
+    texts: Sequence[str],
+    works: Mapping[str, Callable[[str], object]],
+    in_a_row: int = 1,
+    unit_text: str | None = None,
 ) -> dict[str, Passes]:
-    """The works and the bare encoder take turns. With one text a turn, none finds the CPU's caches warm."""
-    turns = [*works.items(), ("", BareEncoder())]
+    """The works and the bare encoder take turns. With one text a turn, none finds the CPU's caches warm.
+
+    The encoder reads the same texts, or `unit_text` each time.
+    """
+    bare = BareEncoder()
+    turns = [*works.items(), ("", lambda text: bare(unit_text or text))]
     seconds: dict[str, list[float]] = {name: [] for name, _ in turns}
     for first in range(0, len(texts), in_a_row):
         for name, work in turns:
@@ -59,7 +81,3 @@ def in_passes(
     return {
         name: Passes(*(np.percentile(times, [50, 99]) / unit), 1000 * unit) for name, times in seconds.items()
     }
-
-
-if __name__ == "__main__":
-    BareEncoder()("show my orders")

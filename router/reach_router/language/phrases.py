@@ -51,6 +51,8 @@ def _joined(lower: str, index: int) -> bool:
     if not 0 < index < len(lower):
         return False
     pair = lower[index - 1 : index + 1]
+    if pair.isascii() and pair.isalnum():  # most hits are parts of words
+        return True
     if " " in pair and "'" not in pair:
         return False
     return pair[1] == "'" and lower[index + 1 : index + 2] == "t" if "'" in pair else all(map(_in_word, pair))

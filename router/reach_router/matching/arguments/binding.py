@@ -72,30 +72,27 @@ class Binding:
         return Reading(self.view, self.knowledge.action, bound, len(self.values))
 
     @cached_property
-    def _readings(self) -> list[tuple[float, dict[Slot, Any]]]:
-        return [
-            (chance, state.values())
-            for chance, state in zip(chances_of(self._beam), self._beam, strict=True)
-            if chance > 1e-5
-        ]
+    def _readings(self) -> list[tuple[float, dict[Slot, Any], dict[Slot, str]]]:
+        """The probability of each, its values, and their gists."""
+        likely = (pair for pair in zip(chances_of(self._beam), self._beam, strict=True) if pair[0] > 1e-5)
+        readings = ((chance, state.values()) for chance, state in likely)
+        return [(chance, values, _gists(values)) for chance, values in readings]
 
     def odds_of(self, values: dict[Slot, Any]) -> float:
         """The probability that the request states just these values."""
-        wanted = {slot: _gist(value) for slot, value in values.items()}
-        return sum(
-            chance
-            for chance, own in self._readings
-            if {slot: _gist(value) for slot, value in own.items()} == wanted
-        )
+        wanted = _gists(values)
+        return sum(chance for chance, _, gists in self._readings if gists == wanted)
 
     @cached_property
     def alternatives(self) -> dict[Slot, list[tuple[float, Any]]]:
         """For each slot that some reading fills, the probability of each value or `None`, best first."""
         found: dict[Slot, dict[str, tuple[float, Any]]] = defaultdict(dict)
-        for slot in dict.fromkeys(slot for _, values in self._readings for slot in values):
-            for chance, values in self._readings:
-                known, first_spelling = found[slot].get(_gist(values.get(slot)), (0.0, values.get(slot)))
-                found[slot][_gist(values.get(slot))] = known + chance, first_spelling
+        unstated = _gist(None)
+        for slot in dict.fromkeys(slot for _, values, _ in self._readings for slot in values):
+            for chance, values, gists in self._readings:
+                gist = gists.get(slot, unstated)
+                known, first_spelling = found[slot].get(gist, (0.0, values.get(slot)))
+                found[slot][gist] = known + chance, first_spelling
         return {slot: sorted(own.values(), key=lambda pair: -pair[0]) for slot, own in found.items()}
 
     def certainty(self, slot: Slot) -> float:
@@ -116,6 +113,10 @@ class Binding:
             parameter=finding.parameter,
             options=finding.options,
         )
+
+
+def _gists(values: dict[Slot, Any]) -> dict[Slot, str]:
+    return {slot: _gist(value) for slot, value in values.items()}
 
 
 def _gist(value: Any) -> str:

@@ -161,11 +161,12 @@ def _align(encoding: Encoding, wording: Wording, profiles: list[IndexedTool]) ->
         return [np.zeros(len(profiles), dtype=np.float32)] * 2
     squares = np.vecdot(tokens, tokens) + 1e-12
     weights = squares * wording.emphasis[[start for start, _ in encoding.offsets]]
-    pieces = np.concatenate([profile.pieces for profile in profiles], dtype=np.float32)
-    # This way round, and with both in rows, BLAS copies neither.
-    cosines = pieces @ np.divide(tokens.T, np.sqrt(squares) * PIECE_SCALE, order="C")
+    directions = np.divide(tokens.T, np.sqrt(squares) * PIECE_SCALE, order="C")
+    # Tool by tool, so that the widened pieces are still in the processor's cache when they are used.
+    cosines = np.concatenate(
+        [profile.pieces.astype(np.float32) @ directions for profile in profiles]
+    ).T.copy()
     starts = [0, *accumulate(len(profile.pieces) for profile in profiles[:-1])]
-    cosines = np.ascontiguousarray(cosines.T)
     best = np.maximum.reduceat(cosines, starts, axis=1)
     shares = np.concatenate([profile.piece_shares for profile in profiles])
     return weights @ best / weights.sum(), np.add.reduceat(shares * np.maximum.reduce(cosines), starts)

@@ -54,7 +54,7 @@ class Baseline:
 class _Lookup(NamedTuple):
     query: Query
     role: Role
-    stored: Arrays | None
+    is_new: bool
 
 
 _baselines: WeakKeyDictionary[Encoder, dict[Language, Baseline]] = WeakKeyDictionary()
@@ -66,16 +66,19 @@ class Reader:
     def __init__(self, encoder: Encoder, store: ArrayCache) -> None:
         self._encoder = encoder
         self._store = store
+        self._begun: set[str] = set()  # the keys of texts that are being encoded
         if encoder not in _baselines:
             _baselines[encoder] = {language: self._baseline(language) for language in LANGUAGES}
         self.baselines = _baselines[encoder]
 
     def read(self, sources: Iterable[Source]) -> Iterator[tuple[Query, Encoding]]:
         """In order. What the cache lacks is encoded on all cores."""
-        for (query, role, stored), arrays in in_parallel(self._encoded, map(self._look_up, sources)):
-            if stored is None:
-                self._store.put(_key(query.encoded, role), arrays)
-            yield query, self.baselines[query.language].centre(_restored(arrays))
+        for (query, role, _), arrays in in_parallel(self._encode_if_new, map(self._look_up, sources)):
+            if arrays:
+                self._store.put(key := _key(query.encoded, role), arrays)
+                self._begun.discard(key)
+            encoding = _restored(arrays) if arrays else self._encode(query.encoded, role)
+            yield query, self.baselines[query.language].centre(encoding)
 
     def keys_of(self, sources: Iterable[Source]) -> list[str]:
         """Under which their vectors are stored."""
@@ -83,10 +86,13 @@ class Reader:
 
     def _look_up(self, source: Source) -> _Lookup:
         query = self._query(source)
-        return _Lookup(query, source.role, self._store.get(_key(query.encoded, source.role)))
+        key = _key(query.encoded, source.role)
+        if is_new := key not in self._begun and not self._store.has(key):
+            self._begun.add(key)
+        return _Lookup(query, source.role, is_new)
 
-    def _encoded(self, found: _Lookup) -> tuple[_Lookup, Arrays]:
-        return found, found.stored or _shrink(self._encoder.encode(found.query.encoded, found.role))
+    def _encode_if_new(self, text: _Lookup) -> tuple[_Lookup, Arrays | None]:
+        return text, _shrink(self._encoder.encode(text.query.encoded, text.role)) if text.is_new else None
 
     def _query(self, source: Source) -> Query:
         text = Text(source.text)

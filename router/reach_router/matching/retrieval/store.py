@@ -59,7 +59,9 @@ class ArrayCache:
         return _unpack(data) if data else None
 
     def has(self, key: str) -> bool:
-        """Whether the file has an entry, sound or not."""
+        """Whether there is an entry, sound or not."""
+        if key in self.unsaved or key in self._pending:
+            return True
         with suppress(sqlite3.Error):
             found = self._database and self._database.execute("SELECT 1 FROM entries WHERE key = ?", (key,))
             return bool(found and found.fetchone())

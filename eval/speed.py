@@ -18,19 +18,24 @@ from generated import LONG_REQUESTS, long_request
 from run import write_project
 from suites import EVAL, SUITES
 from table import data_folder, print_header, print_row
-from timing import TEN_WORDS, Passes, in_passes, published_files
+from timing import MODEL, TEN_WORDS, Passes, in_passes
 
 from reach_router import Caller, Router
+from reach_router.matching.retrieval.encoders import DEFAULT_REVISION
 
 _MOST_REQUESTS = 1_000
 _IN_A_ROW = 25
 _WARM_UP = ("what can you do?", "你能做什么？")
 _RULES, _SYNONYMS, _RULED_TOOLS = 5_000, 20_000, 100
 _BARE_START = """
-import sys, numpy, onnxruntime, tokenizers
-ids = numpy.array([tokenizers.Tokenizer.from_file(sys.argv[1]).encode("show my orders").ids])
+import sys, huggingface_hub, numpy, onnxruntime, tokenizers
+tokenizer, graph = (
+    huggingface_hub.hf_hub_download(sys.argv[1], name, revision=sys.argv[2], local_files_only=True)
+    for name in ("tokenizer.json", "onnx/model_quantized.onnx")
+)
+ids = numpy.array([tokenizers.Tokenizer.from_file(tokenizer).encode("show my orders").ids])
 feed = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
-onnxruntime.InferenceSession(sys.argv[2]).run(None, feed)
+onnxruntime.InferenceSession(graph).run(None, feed)
 """
 
 
@@ -159,7 +164,7 @@ def start(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     route = ["-m", "reach_router", "route", "--project"]
     load = "import sys, reach_router; reach_router.Router.load(sys.argv[1]).route(sys.argv[2])"
     commands = {
-        "bare": ["-c", _BARE_START, *map(str, published_files())],
+        "bare": ["-c", _BARE_START, MODEL, DEFAULT_REVISION],
         "`reach route` on `shop`": [
             *route,
             str(scratch / "shop"),

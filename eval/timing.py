@@ -19,18 +19,14 @@ MODEL = "Xenova/all-MiniLM-L6-v2"
 TEN_WORDS = "please show me all the open orders from last week"
 
 
-def published_files() -> list[Path]:
-    names = ("tokenizer.json", "onnx/model_quantized.onnx")
-    return [
-        Path(hf_hub_download(MODEL, name, revision=DEFAULT_REVISION, local_files_only=True)) for name in names
-    ]
-
-
 class BareEncoder:
     """The default model on one thread, with none of Reach's code."""
 
     def __init__(self) -> None:
-        tokenizer, graph = published_files()
+        tokenizer, graph = (
+            Path(hf_hub_download(MODEL, name, revision=DEFAULT_REVISION, local_files_only=True))
+            for name in ("tokenizer.json", "onnx/model_quantized.onnx")
+        )
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._tokenizer.no_padding()
         options = onnxruntime.SessionOptions()

@@ -55,6 +55,7 @@ def test_no_request_waits_for_a_tagger_even_after_a_registration(shop_folder, mo
 def test_the_tools_of_a_named_plan_are_prepared_too(shop_folder, monkeypatch):
     prepared, texts_of = [], network.texts_of
     monkeypatch.setattr(network, "texts_of", lambda *texts: prepared.append(texts) or texts_of(*texts))
+    (shop_folder / ".reach/cache/schemas.sqlite").unlink()
     router = Router.load(shop_folder)
     router.register({"tool": "kettle.boil", "description": "Boil water"})
     assert len(prepared) == len(router.tools)

@@ -1,9 +1,11 @@
 """Binding requests to the tools of one catalogue."""
 
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from reach_router.catalog.catalog import Catalog
+from reach_router.catalog.tool import Tool
 from reach_router.core.progress import track
 from reach_router.language.request import Request
 from reach_router.language.text import Text
@@ -20,9 +22,10 @@ from reach_router.matching.arguments.slots import Slot
 from reach_router.matching.arguments.tagger import Taggers
 from reach_router.matching.arguments.tool_view import ToolView
 from reach_router.matching.network import network
-from reach_router.matching.network.schema_cache import SchemaCache
+from reach_router.matching.network.schema_cache import SchemaCache, SchemaText
 from reach_router.matching.passes import Passes
 from reach_router.matching.retrieval.encoding import Encoder
+from reach_router.matching.retrieval.store import digest, recipe
 
 # A read with this many examples is known better by them than by the network, which costs a second pass.
 _WELL_SHOWN = 8
@@ -66,14 +69,22 @@ class Binder:
             return
         tools = [tool for tool in tools if tool.id not in self._prepared]
         self._prepared.update(tool.id for tool in tools)
-        read = (self.knowledge(tool.id) for tool in tools if tool.leaves or not self.is_well_shown(tool.id))
-        self.schemas.prepare(text for one in read for text in network.texts_of(one.text, one.slot_texts))
+        self.schemas.prepare({self._source_of(tool): partial(self._schema_texts, tool) for tool in tools})
         for tool in track([tool for tool in tools if tool.examples], "Preparing tools"):
             by_language = {Text(example.text).language: example.text for example in tool.examples}
             if "zh" in by_language:
                 import_module("cn2an")  # slow, and the examples may have no number in characters
             for text in by_language.values() if tool.leaves else ():
                 self.bind(tool.id, Passes(Request.undated(text), self._encoder))
+
+    def _source_of(self, tool: Tool) -> str:
+        meanings = self._catalog.meanings.get(tool.id, ())
+        return digest(recipe("matching", "language"), tool.id, tool.description, tool.parameters, meanings)
+
+    def _schema_texts(self, tool: Tool) -> list[SchemaText]:
+        knowledge = self.knowledge(tool.id)
+        is_read = tool.leaves or not self.is_well_shown(tool.id)
+        return network.texts_of(knowledge.text, knowledge.slot_texts) if is_read else []
 
     def knowledge(self, tool_id: str) -> Knowledge:
         if tool_id not in self._known:

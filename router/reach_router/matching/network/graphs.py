@@ -15,12 +15,6 @@ def run(name: str, *inputs: NDArray[Any]) -> list[Vectors]:
     return outputs
 
 
-def load() -> None:
-    """Now, so that no request waits for it."""
-    for name in ("encoder", "request", "schema", "tool", "slot", "member"):
-        _graph(name)
-
-
 @cache
 def _graph(name: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()

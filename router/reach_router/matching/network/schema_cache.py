@@ -1,6 +1,6 @@
 """The encoded texts of a catalogue's schemas: kept in memory, and on disk for the next start."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -40,12 +40,17 @@ class SchemaCache:
     def __init__(self, cache_dir: Path | None) -> None:
         self._path = cache_dir / "schemas.sqlite" if cache_dir else None
 
-    def prepare(self, texts: Iterable[SchemaText]) -> None:
-        """Encode now what a request would wait for."""
+    def prepare(self, tools: Mapping[str, Callable[[], list[SchemaText]]]) -> None:
+        """Encode now what a request would wait for. A tool whose digest the file has is not even read."""
         with closing(ArrayCache(self._path, {})) as store:
-            new = [text for text in dict.fromkeys(texts) if not self._is_ready(text, store)]
+            keys = {f"tool {source} {_weights_version()}": texts for source, texts in tools.items()}
+            lacking = [key for key in keys if not store.has(key)]
+            texts = dict.fromkeys(text for key in lacking for text in keys[key]())
+            new = [text for text in texts if not (store.has(_key(text)) if store.persists else text in _kept)]
             for text, arrays in zip(track(new, "Reading schemas"), in_parallel(_encode, new), strict=True):
-                self._keep(text, arrays, store)
+                _keep(text, arrays, store)
+            for key in lacking:
+                store.put(key, {})
 
     def encoded(self, texts: Sequence[str], most: int) -> EncodedSchemas:
         with _keeping:
@@ -54,7 +59,7 @@ class SchemaCache:
             with closing(ArrayCache(self._path, {})) as store:
                 for text in lacking:
                     stored = store.get(_key((text, most)))
-                    found[text] = self._keep(
+                    found[text] = _keep(
                         (text, most), stored or _encode((text, most)), None if stored else store
                     )
         longest = max(len(own.parts) for own in found.values())
@@ -64,18 +69,14 @@ class SchemaCache:
             vectors[row, : len(own.parts)], parts[row, : len(own.parts)] = own
         return EncodedSchemas(vectors, parts)
 
-    @staticmethod
-    def _is_ready(text: SchemaText, store: ArrayCache) -> bool:
-        return store.has(_key(text)) if store.persists else text in _kept
 
-    @staticmethod
-    def _keep(text: SchemaText, arrays: Arrays, store: ArrayCache | None) -> EncodedSchemas:
-        if store and store.persists:
-            store.put(_key(text), arrays)
-        own = EncodedSchemas(arrays["vectors"].astype(np.float32), arrays["parts"])
-        with _keeping:
-            _kept[text] = own
-        return own
+def _keep(text: SchemaText, arrays: Arrays, store: ArrayCache | None) -> EncodedSchemas:
+    if store and store.persists:
+        store.put(_key(text), arrays)
+    own = EncodedSchemas(arrays["vectors"].astype(np.float32), arrays["parts"])
+    with _keeping:
+        _kept[text] = own
+    return own
 
 
 def _encode(text: SchemaText) -> Arrays:

@@ -15,6 +15,7 @@ _NAMED_BY_FORM = (
 _NAMED_OTHERWISE = {"pair": "name", "hash": "id", "glob": "pattern", "zone": "timezone", "handle": "user"}
 _TYPE_WORDS = {form: form for form in _NAMED_BY_FORM} | _NAMED_OTHERWISE
 _LONGEST_KEPT_QUOTATION = 30  # characters; a short one is often the subject, and a long one a message
+_RANKED_AT_AN_END = 2_000  # characters
 
 
 class Query(NamedTuple):
@@ -33,9 +34,11 @@ def query_of(text: Text, literals: list[Span], *, glosses: bool) -> Query:
             pieces += [text.plain[at : span.start], word]
             at = span.end
     plain = "".join([*pieces, text.plain[at:]])
+    if len(plain) > 2 * _RANKED_AT_AN_END:
+        plain = f"{plain[:_RANKED_AT_AN_END]} {plain[-_RANKED_AT_AN_END:]}"
     english = glossed(plain)
     if not grammar_of(plain).needs_gloss or not any(map(is_han, plain)) or not english:
-        return Query(plain, text.lower if not pieces else _lower(plain), "en")
+        return Query(plain, _lower(plain), "en")
     first, second = (english, plain) if glosses else (plain, english)
     return Query(first, _lower(f"{first}\n{second}"), text.language)
 

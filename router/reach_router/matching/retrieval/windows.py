@@ -12,7 +12,7 @@ from reach_router.matching.retrieval.encoding import Encoding, Role, Vectors
 
 # Attention is quadratic, so a model that could read more is still given no more than this.
 LONGEST_WINDOW = 256
-# A longer request says what it wants at its start or its end. Its middle still counts by its words.
+# A longer request says what it wants at its start or its end.
 _MOST_PIECES_OF_A_REQUEST = LONGEST_WINDOW - 2
 _PIECES_AT_AN_END = 96
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from reach_router.catalog.draft import Draft
 from reach_router.catalog.importers.client_role import grant_reads
 from reach_router.catalog.importers.credential import wanted
 from reach_router.catalog.importers.imported import Imported, Json, check_server_url, mapping
@@ -16,9 +17,13 @@ from reach_router.catalog.importers.record import (
     record_file,
     source_of,
 )
+from reach_router.catalog.layout import inline
+from reach_router.catalog.lookups import by_tool, proposed_lookups
 from reach_router.catalog.project import Project, read_project
 from reach_router.catalog.servers import SERVER_NAME
 from reach_router.core.errors import InputError, ProjectError
+
+_MOST_LOOKUPS_SHOWN = 5
 
 
 def open_project(folder: Path) -> Project:
@@ -76,7 +81,8 @@ def plan_update(
     if record != records.get(name):
         empty = {key for key in ("ids", "server", "granted") if not getattr(record, key)}
         update.texts[record_file(name)] = record.model_dump_json(indent=1, exclude=empty) + "\n"
-    check_change(update.texts, project, "the import")
+    after = check_change(update.texts, project, "the import")
+    update.notes += _lookups_to_add(after, record) if after else ()
     return update
 
 
@@ -142,15 +148,29 @@ def _shared_credentials(record: ImportRecord, earlier: ImportRecord, project: Pr
     ]
 
 
-def check_change(texts: dict[str, str], before: Project, what: str) -> None:
+def _lookups_to_add(draft: Draft, record: ImportRecord) -> list[str]:
+    tools = [tool for tool, _ in draft.tools.values()]
+    known = by_tool((lookup for lookup, _ in draft.lookups), tools)
+    entries = [inline(one) for one in proposed_lookups(tools, known) if one["from"] in record.tools]
+    if not entries:
+        return []
+    shown = entries[:_MOST_LOOKUPS_SHOWN] + ["…"] * (len(entries) > _MOST_LOOKUPS_SHOWN)
+    return [
+        "names can stand for ids once `reach rules suggest --apply` adds these lookups: " + ", ".join(shown)
+    ]
+
+
+def check_change(texts: dict[str, str], before: Project, what: str) -> Draft | None:
     """Problems that were there before are not the change's: a rule may name a registered tool."""
     if not texts:
-        return
+        return None
+    after = read_project(before.folder or Path(), pending=texts).draft
     known = {(problem.file, problem.cause.partition(";")[0]) for problem in before.draft.all_problems()}
     problems = [
         str(problem)
-        for problem in read_project(before.folder or Path(), pending=texts).draft.all_problems()
+        for problem in after.all_problems()
         if (problem.file, problem.cause.partition(";")[0]) not in known
     ]
     if problems:
         raise InputError("\n".join([f"{what} would break the project, so nothing was written:", *problems]))
+    return after

@@ -186,8 +186,9 @@ class Attempt:
 
     def begins_a_text(self, span: tuple[Any, ...]) -> bool:
         """As the new deal's title does in "open a deal called Renewal for Acme"."""
-        return any(
-            one.is_text and one.call.tool.writes and 0 <= one.start - span[0] <= 1 for one in self.bound
+        starts = (one.start for one in self.bound if one.is_text and one.call.tool.writes)
+        return any(0 <= start - span[0] <= 1 for start in starts) and not self.text.lower.startswith(
+            "'s", span[1]
         )
 
     @cached_property

@@ -121,7 +121,12 @@ class NameFinder:
         said = name_words(wording.lower[hit.start : hit.end])
         gaps = (wording.lower[hit.start + one.end : hit.start + other.start] for one, other in pairwise(said))
         is_plain = all(gap.strip() in _WITHIN_A_PART for gap in gaps)
-        return is_plain and namelike[0] and namelike[-1]
+        pieces = wording.pieces(hit.start, hit.end)
+        ends = (
+            namelike[at] or (pieces[at].word.isascii() and pieces[at].word in words("light"))
+            for at in (0, -1)
+        )
+        return is_plain and any(namelike) and all(ends)
 
     def _with_its_marks(self, hit: NameHit) -> tuple[int, int]:
         """Its quotation marks, the 's of Macy's, or a closing bracket."""

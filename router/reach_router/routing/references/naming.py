@@ -90,7 +90,7 @@ def look_up(attempt: Attempt) -> NameFinder:
         return finder
     others = attempt.lookups_of(attempt.tools) if attempt.decision.confidence < _SURE_OF_THE_TOOL else {}
     wider = NameFinder(attempt.wording, attempt.catalog, lookups | others | dict(_owners(finder, attempt)))
-    wider.open(directories, sought)
+    wider.open(directories, sought if finder.matched else attempt.guesses)
     return wider
 
 

@@ -40,14 +40,7 @@ class Resolution(NamedTuple):
     local: Local
     decision: Decision
     rewritten: Rewritten | None = None
-
-    @property
-    def is_open(self) -> bool:
-        """To an LLM, which does not know which thing is meant, and would not hear of a doubt about that."""
-        is_routed = self.decision.text == self.pipeline.request.text.original or self.rewritten is not None
-        return is_routed and [one.code for one in self.decision.issues] == [
-            one.code for one in self.local.decision.issues
-        ]
+    is_open: bool = True  # to an LLM, which would not hear of a doubt about which thing is meant
 
     def in_place_of(self, other: Decision) -> Decision:
         """Another decision about the routed text, if it too takes each id for what it is."""
@@ -64,7 +57,9 @@ def resolve(pipeline: Pipeline, route: Route) -> Resolution:
     if situation.directories and (known := _by_cached_names(pipeline, route)):
         return known
     local = route(pipeline)
-    plain = Resolution(pipeline, local, local.decision)
+    plain = Resolution(
+        pipeline, local, local.decision, None, local.decision.text == pipeline.request.text.original
+    )
     points = bool(situation.earlier or local.parts) and may_point(pipeline.request)
     if not (has_lookups or points) or any(issue.code in _FINAL for issue in local.decision.issues):
         return plain
@@ -79,7 +74,7 @@ def resolve(pipeline: Pipeline, route: Route) -> Resolution:
         return plain
     named = NamedThings(attempt, look_up(attempt)) if is_due else None
     resolver = _Resolver(attempt, route, named, pointers)
-    found = resolver.best(plain) or plain._replace(decision=resolver.doubted())
+    found = resolver.best(plain) or resolver.unresolved(plain)
     found.decision.trace.timings_ms["resolve"] = stages.ended("resolve", started)
     return found
 
@@ -130,6 +125,7 @@ class _Resolver:
         self._named = named
         self._pointers = pointers
         self._routes = 0
+        self._unrouted: Resolution | None = None  # the first reading that has its things, and no tool
 
     def best(self, plain: Resolution | None, most: int = _MOST_ROUTES) -> Resolution | None:
         """The first reading that is ready, or else the one with the fewest doubts."""
@@ -146,6 +142,12 @@ class _Resolver:
                 if local.decision.status in _DONE:
                     return self._unless_rivalled(found, choice)
                 fitting.append(found)
+            elif local.decision.tool is None and local.decision.plan is None:
+                is_clear = all(one.is_found and one.grade >= Grade.SHORT for _, one in choice)
+                self._unrouted = self._unrouted or (
+                    Resolution(pipeline, local, local.decision, rewritten) if is_clear else None
+                )
+                pending.extendleft(self._without_guesses(choice))
             elif 0 < len(dropped := rewritten.swallowed(local.decision)) < len(choice):
                 pending.appendleft(tuple(one for one in choice if one[0] not in dropped))
         return min(fitting, key=lambda one: len(one.local.decision.issues), default=None)
@@ -160,6 +162,12 @@ class _Resolver:
             if 0 < len(mentions) <= _MOST_MENTIONS:
                 for referents in islice(product(*(one.referents for one in mentions)), _MOST_ROUTES // 2):
                     yield tuple(zip(mentions, referents, strict=True))
+
+    @staticmethod
+    def _without_guesses(choice: Choice) -> list[Choice]:
+        """A word that no list has may have been no name."""
+        found = tuple(one for one in choice if one[1].is_found or one[1].source != "lookup")
+        return [found] if 0 < len(found) < len(choice) else []
 
     def _pointers_beside(self, names: list[Mention]) -> Iterator[Mention]:
         """After a customer's name, "it" is not the earlier call's customer."""
@@ -196,7 +204,8 @@ class _Resolver:
         used = [one.mention for one in rewritten.replacements]
         if self._named and (left := self._named.left_over(restored, used)):
             restored = self._unexplained(restored, left)
-        return Resolution(pipeline, local, restored, rewritten)
+        is_open = decision.text == rewritten.text and len(restored.issues) == len(decision.issues)
+        return Resolution(pipeline, local, restored, rewritten, is_open)
 
     def _unless_rivalled(self, found: Resolution, choice: Choice) -> Resolution:
         """A customer and a deal may have the same name, and "delete Phoenix" fit both."""
@@ -213,7 +222,7 @@ class _Resolver:
                 rival = rewritten and self._fitting(rewritten, *self._routed(rewritten))
                 if rival and rival.local.decision.status in _DONE:
                     either = self._either(found.decision, rival.decision, mention)
-                    return found._replace(decision=either, rewritten=None)
+                    return found._replace(decision=either, is_open=False)
         return found
 
     def _either(self, one: Decision, other: Decision, mention: Mention) -> Decision:
@@ -223,7 +232,14 @@ class _Resolver:
         rivals = [self._attempt.catalog[str(decision.tool)] for decision in (one, other)]
         return ask_which_tool(draft, rivals, self._attempt.text.language)
 
-    def doubted(self) -> Decision:
+    def unresolved(self, plain: Resolution) -> Resolution:
+        """An LLM may still find the tool for a reading whose things are clear."""
+        doubted = self._doubted()
+        if self._unrouted:
+            return self._unrouted._replace(decision=doubted)
+        return plain._replace(decision=doubted, is_open=plain.is_open and doubted is plain.decision)
+
+    def _doubted(self) -> Decision:
         """No reading fits. The first decision must not go on as if the words had not been said."""
         attempt, plain = self._attempt, self._attempt.decision
         if not calls_of(plain, attempt.catalog) or (attempt.parts and plain.issues):

@@ -18,7 +18,7 @@ from reach_router.language.words import WORDS_KEPT, stem, stems
 from reach_router.matching.arguments.profile import Profile
 from reach_router.routing.references.mention import looks_like_an_id
 
-_WITHIN_A_NAME = re.compile(r" ?[&·-]? ?")
+_WITHIN_A_NAME = re.compile(r" ?[&·-]? ?|\.(?=\w)")
 _POSSESSIVE = re.compile(r"'s?$")
 _LONGEST_NOUN = 4  # Chinese characters
 
@@ -82,7 +82,7 @@ class Wording:
 
     @cached_property
     def _cued(self) -> int:
-        """The mask of cues and of literals. Coca-Cola and 3M only look like one."""
+        """The mask of cues and of literals. Coca-Cola and Amazon.com only look like one."""
         places = [(one.start, one.end) for one in self.request.values if not self.may_be_a_name(one)]
         places += [
             (one.start, self.past(one.end, reference_words("standing_in")))
@@ -93,7 +93,8 @@ class Wording:
 
     def may_be_a_name(self, value: Span) -> bool:
         written = self.lower[value.start : value.end]
-        is_wordy = value.form in ("compound", "id") and not looks_like_an_id(written)
+        is_wordy = value.form in ("compound", "id", "dotted") and not looks_like_an_id(written)
+        is_wordy |= value.kind == "url" and "/" not in written
         return is_wordy or value.kind in ("quoted", "email")
 
     @cached_property
@@ -172,17 +173,31 @@ class Wording:
                 end = start + len(_POSSESSIVE.sub("", word))
                 runs[len(runs) - follows :] = [[runs[-1][0] if follows else start, end]]
         found = [Guess(start, end, self._is_marked(start, end)) for start, end in runs]
-        return sorted([*found, *(Guess(one.start, one.end, True) for one in whole)])
+        return sorted(
+            [
+                *found,
+                *(
+                    Guess(one.start, one.end, True)
+                    for one in whole
+                    if not self._taken & mask(one.start, one.end)
+                ),
+            ]
+        )
 
     def _is_marked(self, start: int, end: int) -> bool:
         if any(self.is_capitalized(one.start, one.end) for one in self.pieces(start, end)):
             return True
-        before = self.word_before(start)
-        is_placed = self.lower.startswith(("'s", "的"), end) or bool(
-            before
-            and (
-                before.word in reference_words("introducing")
-                or (self.is_noun(before.word) and self.is_singular(*before[1:]))
+        before, after = self.word_before(start), self.word_after(end)
+        is_labelled = after is not None and self.is_noun(after.word) and self.is_singular(*after[1:])
+        is_placed = (
+            is_labelled
+            or self.lower.startswith(("'s", "的"), end)
+            or bool(
+                before
+                and (
+                    before.word in reference_words("introducing")
+                    or (self.is_noun(before.word) and self.is_singular(*before[1:]))
+                )
             )
         )
         # 最新的 owns nothing.
@@ -243,7 +258,7 @@ class Wording:
 
     def _beside(self, position: int, way: int) -> Token | None:
         if way > 0:
-            return self.word_after(position + self.lower.startswith("-", position))
+            return self.word_after(self.past(position, ("-", " of ")))
         return self.word_before(position - self.lower.endswith("-", 0, position))
 
 

@@ -70,12 +70,16 @@ class Binder:
         tools = [tool for tool in tools if tool.id not in self._prepared]
         self._prepared.update(tool.id for tool in tools)
         self.schemas.prepare({self._source_of(tool): partial(self._schema_texts, tool) for tool in tools})
-        for tool in track([tool for tool in tools if tool.examples], "Preparing tools"):
-            by_language = {Text(example.text).language: example.text for example in tool.examples}
-            if "zh" in by_language:
-                import_module("cn2an")  # slow, and the examples may have no number in characters
-            for text in by_language.values() if tool.leaves else ():
-                self.bind(tool.id, Passes(Request.undated(text), self._encoder))
+        shown = [tool for tool in tools if tool.examples and tool.leaves]
+        for tool in track(shown, "Preparing tools"):
+            self.knowledge(tool.id)
+            self._taggers.model_of(tool.id)
+        # One request in each language loads its tables, and the network.
+        samples = {Text(one.text).language: (tool.id, one.text) for tool in shown for one in tool.examples}
+        if "zh" in samples:
+            import_module("cn2an")  # slow, and the examples may have no number in characters
+        for tool_id, text in samples.values():
+            self.bind(tool_id, Passes(Request.undated(text), self._encoder))
 
     def _source_of(self, tool: Tool) -> str:
         meanings = self._catalog.meanings.get(tool.id, ())

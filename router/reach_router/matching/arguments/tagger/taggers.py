@@ -53,15 +53,16 @@ class Taggers:
 
     def tag(self, tool_id: str, text: Text, encoding: Encoding) -> Tagging | None:
         """`encoding` is that of `text.plain`. Nothing where no example of the tool has `arguments`."""
-        tool = self._catalog[tool_id]
+        if (model := self.model_of(tool_id)) is None:
+            return None
+        return Tagging(_propose(model, self._catalog[tool_id], text, encoding), model.support)
+
+    def model_of(self, tool_id: str) -> Model | None:
         if tool_id not in self._models:
             with self._locks.setdefault(tool_id, threading.Lock()):
                 if tool_id not in self._models:
-                    self._models[tool_id] = self._load(tool)
-        model = self._models[tool_id]
-        if model is None:
-            return None
-        return Tagging(_propose(model, tool, text, encoding), model.support)
+                    self._models[tool_id] = self._load(self._catalog[tool_id])
+        return self._models[tool_id]
 
     def _load(self, tool: Tool) -> Model | None:
         if all(example.arguments is None for example in tool.examples):

@@ -117,7 +117,7 @@ def test_it_cannot_make_an_order_of_talk(router, text):
 
 
 def test_a_write_that_only_the_llm_sees_is_always_confirmed(router):
-    decision = routed(router, "sing a birthday song about user:ann:1", "store", {"key": "user:ann:1"})
+    decision = routed(router, "sing a song about /srv/a.txt", "store", {"key": "/srv/a.txt"})
     assert [issue.code for issue in decision.issues][-1:] == ["unconfirmed_call"]
 
 

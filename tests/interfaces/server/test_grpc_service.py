@@ -17,7 +17,7 @@ from google.rpc import status_pb2
 from grpc_tools import protoc
 
 from reach_router import Caller, Decision, InputError, PlanResult, Router
-from reach_router.core.decision import Candidate, Failure, Issue, Learned
+from reach_router.core.decision import Candidate, Failure, Issue, Learned, Returned
 from reach_router.interfaces.cli.serving import serve as serve_command
 from reach_router.interfaces.server import grpc as package
 from reach_router.interfaces.server.app import create_app
@@ -120,9 +120,9 @@ def test_the_server_loads_the_published_file_which_has_every_field_of_http(tmp_p
     )
     models = {"RouteRequest": RouteBody, "AskRequest": AskBody, "ExecuteRequest": CallBody}
     models |= {"SearchRequest": SearchBody, "Result": PlanResult}
-    models |= {model.__name__: model for model in (Decision, Candidate, Issue, Failure, Learned)}
+    models |= {model.__name__: model for model in (Decision, Candidate, Issue, Failure, Learned, Returned)}
     for name, model in models.items():
-        assert set(SERVICE.file.message_types_by_name[name].fields_by_name) >= set(model.model_fields), name
+        assert set(SERVICE.file.message_types_by_name[name].fields_by_name) == set(model.model_fields), name
 
 
 def test_it_answers_as_http_does_and_leaves_the_same_traces(both):
@@ -147,6 +147,20 @@ def test_a_question_is_answered_with_its_decision(both):
     assert (asked["error"]["code"], asked["decision"]["missing"]) == ("not_routed", ["orderId"])
     answered = both.call("Ask", {"text": "880123", "after": asked["decision"]})
     assert (answered["ok"], answered["decision"]["arguments"]) == (True, {"orderId": "880123"})
+
+
+def test_context_and_an_earlier_result_supply_what_is_unsaid(both):
+    routed = both.call("Route", {"text": "show the details of the order", "context": {"orderId": "880123"}})
+    assert (routed["status"], routed["arguments"]) == ("ready", {"orderId": "880123"})
+    listed = both.call("Ask", {"text": "show the orders of user 12345"})
+    second = both.call("Ask", {"text": "show the details of the second one", "after": listed["decision"]})
+    assert second["decision"]["arguments"] == {"orderId": listed["data"][1]["id"]}
+
+
+def test_a_call_teaches_what_an_earlier_request_meant(both):
+    asked = both.call("Ask", {"text": "zorble 880123"})
+    call = {"tool": "order.get", "arguments": {"orderId": "880123"}, "after": asked["request_id"]}
+    assert both.call("Execute", call)["learned"]["note"].startswith("1 of the")  # of the cases that it needs
 
 
 def test_a_failed_plan_keeps_its_steps(both):

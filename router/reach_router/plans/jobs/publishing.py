@@ -99,7 +99,7 @@ def _is_free() -> ColumnElement[bool]:
     return jobs.c.publishing_until.is_(None) | (jobs.c.publishing_until <= datetime.now(UTC))
 
 
-def _publish(executor: Executor, tool: Tool, job: Row[Any], event: dict[str, Any]) -> bool:
+def _publish(executor: Executor, tool: Tool, job: Row[Any, Any, Any, Any], event: dict[str, Any]) -> bool:
     """False if another process has taken the event."""
     database, number, this_job = executor.database, event["number"], update(jobs).where(jobs.c.id == job.id)
     longest = timedelta(milliseconds=executor.settings.execution.request_timeout_ms) + LEASE

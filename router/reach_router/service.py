@@ -59,7 +59,9 @@ class Service:
 
     @property
     def trail(self) -> RouterTrail:
-        return RouterTrail(self._live.database, self._route_unaided)
+        return RouterTrail(
+            self._live.database, self._route_unaided, self._live.snapshot.settings.audit.shipping
+        )
 
     def ask(
         self,

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Text, and_, cast, delete, func, or_, selec
 
 from reach_router.core.decision import ADMIN, Caller, ErrorCode
 from reach_router.core.errors import QUOTED_ID, InputError, suggestion
+from reach_router.core.remote_settings import ShippingSettings
 from reach_router.execution.audit.ecs import as_ecs
 from reach_router.execution.audit.held import approval_states, is_in_state, is_running
 from reach_router.execution.audit.record import (
@@ -22,7 +23,7 @@ from reach_router.execution.audit.record import (
 )
 from reach_router.execution.audit.replay import Replay, Route, replay
 from reach_router.execution.audit.resolution import resolve
-from reach_router.execution.audit.shipping.cursor import NEEDS_NO_SHIPPING
+from reach_router.execution.audit.shipping.cursor import NEEDS_NO_SHIPPING, ShippingCursor
 from reach_router.execution.audit.stats import ToolStats, by_tool
 from reach_router.storage.database import Database
 from reach_router.storage.tables import as_utc, audit
@@ -51,8 +52,8 @@ class Filters(TypedDict, total=False):
 class Trail:
     """Lists, sums up, exports and prunes audit records."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, shipping: ShippingSettings | None = None) -> None:
+        self._database, self._shipping = database, shipping
 
     def list(self, limit: int = 50, **filters: Unpack[Filters]) -> builtins.list[AuditRecord]:
         """The newest first."""
@@ -90,6 +91,8 @@ class Trail:
         """Delete and count older records. Those of unknown outcome, or not shipped yet, go on request."""
         doomed = [audit.c.created_at < _moment("before", before), *([] if unknown else [~IS_UNKNOWN])]
         doomed += [] if unshipped else [NEEDS_NO_SHIPPING]
+        if self._shipping and self._shipping.url:
+            ShippingCursor(self._database, self._shipping)  # in case nothing has been shipped yet
         batch = select(audit.c.id).where(*doomed).limit(_ROWS_AT_A_TIME)
         count = 0
         while True:  # in batches, so that calls can be recorded in between
@@ -127,8 +130,8 @@ class Trail:
 class RouterTrail(Trail):
     """A trail that can also replay requests. With a router at hand."""
 
-    def __init__(self, database: Database, route: Route) -> None:
-        super().__init__(database)
+    def __init__(self, database: Database, route: Route, shipping: ShippingSettings) -> None:
+        super().__init__(database, shipping)
         self._route = route
 
     def replay(self, **filters: Unpack[Filters]) -> Replay:

@@ -143,13 +143,7 @@ def prune(
     unshipped: Annotated[bool, typer.Option("--unshipped", help="Also those yet to be shipped.")] = False,
 ) -> None:
     """Delete old records."""
-    from reach_router.execution.audit.shipping.cursor import ShippingCursor
-    from reach_router.storage.database import Database
-
     moment, trail = _moment("--before", before), _trail(project)
-    with suppress(ProjectError):
-        if (destination := read_sections(project_folder(project), "audit").audit.shipping).url:
-            ShippingCursor(Database.of_project(project), destination)  # in case nothing has shipped yet
     deleted = trail.prune(moment, unknown=unknown, unshipped=unshipped)
     (print_json if as_json else show_fields)({"deleted": deleted})
     if kept := trail.unshipped(moment):
@@ -185,7 +179,10 @@ def _trail(project: Path) -> "Trail":
     from reach_router.execution.audit.trail import Trail
     from reach_router.storage.database import Database
 
-    return Trail(Database.of_project(project, create=False))
+    database, destination = Database.of_project(project, create=False), None
+    with suppress(ProjectError):
+        destination = read_sections(project_folder(project), "audit").audit.shipping
+    return Trail(database, destination)
 
 
 def _filters(

@@ -222,6 +222,13 @@ def test_pruning_waits_for_shipping(site, cluster):
     assert json.loads(site.reach("prune", "--before", "1s", "--unshipped")[1]) == {"deleted": 2}
 
 
+def test_pruning_from_python_waits_too(site):
+    site.add()
+    with Router.load(site.folder, prepare=False) as router:
+        now = datetime.now(UTC)
+        assert (router.audit.prune(now), router.audit.prune(now, unshipped=True)) == (0, 1)
+
+
 def test_the_template_comes_first_or_is_left_to_the_operator(site, cluster):
     site.add()
     cluster.template_status = 500

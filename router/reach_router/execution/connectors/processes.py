@@ -66,6 +66,11 @@ async def kill(process: Process) -> None:
             os.killpg(process.pid, signal.SIGKILL)
         else:
             process.kill()
+    # Closing would reap it before asyncio does, which then logs a warning.
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_SECONDS_TO_DIE):
+            while process.returncode is None:
+                await asyncio.sleep(0.002)
     # `wait` waits for the pipes too, and there is no public way to close those that hold unread output.
     process._transport.close()  # type: ignore[attr-defined]
     with suppress(TimeoutError):

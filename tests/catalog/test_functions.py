@@ -160,6 +160,14 @@ def test_any_callable():
         assert router.call("double", {"n": 4}).data == 12
 
 
+def test_a_dataclass_arrives_as_one():
+    def advance(counter: Counter):
+        return counter.add(1)
+
+    with Router([advance]) as router:
+        assert router.call("advance", {"counter": {"total": 4}}).data == 5
+
+
 def test_an_async_function_keeps_its_event_loop():
     loops = []
 

@@ -56,11 +56,11 @@ class Signature:
         fixed = {name for layer in _layers(function) if isinstance(layer, partial) for name in layer.keywords}
         # Fields are numbered, since a model cannot have one named `_id`, `json` or `model_config`.
         self._fields = {
-            f"field_{index}": one
+            f"reach_field_{index}": one
             for index, one in enumerate(self._signature.parameters.values())
             if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD) and one.name not in fixed
         }
-        if "field_0" in self._fields and self._fields["field_0"].name in ("self", "cls"):
+        if next(iter(self._signature.parameters), None) in ("self", "cls"):
             raise ValueError("it is a method without its object; give `object.method`")
         self._model = self._model_of(self._fields)
 
@@ -122,7 +122,8 @@ class Signature:
         return positional, keywords
 
     def _model_of(self, fields: dict[str, Parameter]) -> type[BaseModel]:
-        config = ConfigDict(alias_generator=lambda key: fields[key].name)
+        # It is also asked about the fields of a dataclass or TypedDict within.
+        config = ConfigDict(alias_generator=lambda key: fields[key].name if key in fields else key)
         try:
             written: dict[str, Any] = {key: self._field(one) for key, one in fields.items()}
             model: type[BaseModel] = create_model("Arguments", __config__=config, **written)
@@ -135,6 +136,8 @@ class Signature:
             if isinstance(error, NameError):
                 raise ValueError(f"the type of `{names}` cannot be found: {error} in its module") from None
             remedy = "give it a JSON, date, enum or pydantic type, or fix its value with functools.partial"
+            if isinstance(error, PydanticUserError) and error.code == "typed-dict-version":
+                remedy = "before Python 3.12, pydantic needs the TypedDict of typing_extensions"
             raise ValueError(f"no request can give `{names}`; {remedy}") from None
         return model
 

@@ -9,7 +9,7 @@ from typing import Any
 from reach_router.execution.audit.shipping.template import FIELDS, index_pattern
 from reach_router.execution.audit.stats import REFUSALS
 
-# As `reach audit stats` counts them.
+# The records that `reach audit stats` reads.
 _CALLS = "event.action:(ask OR call) AND _exists_:reach.tool.id AND NOT error.code:unknown_tool"
 _TRIED = f"{_CALLS} AND NOT error.code:({' OR '.join(REFUSALS)})"
 _ERRORS = "event.action:(ask OR call) AND _exists_:error.code"

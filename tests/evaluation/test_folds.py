@@ -1,5 +1,5 @@
 from reach_router.catalog.project import project_in_memory
-from reach_router.evaluation.folds import split
+from reach_router.evaluation.folds import split, wording
 
 
 def catalog(*tools):
@@ -23,3 +23,9 @@ def test_a_date_that_depends_on_the_day_is_not_judged():
     folds = split(catalog({"tool": "t", "parameters": schema, "examples": examples}), 2)
     labels = {case.text: case.arguments for fold in folds for case in fold.cases}
     assert labels == {"yesterday": None, "on 5 Jan 2026": {"on": "2026-01-05"}}
+
+
+def test_a_wording_ignores_punctuation_but_for_what_changes_a_number():
+    assert wording("Refund order-15, please!") == wording("refund order 15 please")
+    amounts = ["15", "1.5", "1 5", "-15", ".15", "$15", "€15", "15%", ">15", "<15"]
+    assert len({wording(f"refund {amount}") for amount in amounts}) == len(amounts)

@@ -135,3 +135,24 @@ def test_waiting_calls_are_bounded_and_expire_with_their_secrets(project, tmp_pa
             database.execute("UPDATE approvals SET expires_at = datetime('now', '-1 second')")
         assert code(router.approve(held, caller=OMAR)) == code(router.fetch(held)) == "expired"
         assert "554433" not in json.dumps(list(database.iterdump()))
+
+
+def test_the_approver_s_row_ends_as_the_call_did_and_quotes_nothing(project):
+    router = project("def run(): raise ValueError('for its author')", approval="finance")
+    assert not router.approve(router.call("job").reference, caller=OMAR).ok
+    (row,) = router.audit.list(agent="omar")
+    assert (row.action, row.outcome) == ("approve", "failed") and "for its author" not in row.message
+    assert [(one.calls, one.failed) for one in router.audit.stats()] == [(1, 1)]
+
+
+def test_the_trail_says_what_became_of_a_held_call_when_its_approval_is_forgotten(router, shop_folder):
+    held = [
+        router.call("refund.create", LARGE | {"amount": n}, caller=MIRA).reference for n in (601, 602, 603)
+    ]
+    router.approve(held[0], caller=OMAR)
+    router.reject(held[1], caller=OMAR)
+    assert [router.audit.show(one)[0].approval for one in held] == ["approved", "rejected", "waiting"]
+    assert [one.request_id for one in router.audit.list(outcome="waiting")] == held[2:]
+    with closing(sqlite3.connect(shop_folder / ".reach/reach.db")) as database, database:
+        database.execute("DELETE FROM approvals")
+    assert [router.audit.show(one)[0].approval for one in held] == ["approved", "rejected", "expired"]

@@ -128,3 +128,23 @@ def test_choosing_among_tools(answer):
     chosen = router.resume(first, answer)
     expected = first.options[1] if answer == "2" else "supplier.invoices"
     assert (chosen.status, chosen.tool, chosen.arguments) == ("ready", expected, {"year": 2025})
+
+
+@pytest.mark.parametrize(
+    ("first", "answer", "reason", "right"),
+    [
+        ("cancel my order", "banana", "does not have the form that orderId takes", "731906"),
+        ("取消我的订单", "香蕉", "不符合 orderId 的格式", "731906"),
+        ("show orders of user 7 over 500 dollars", "banana", "neither a yes nor a no", "yes"),
+    ],
+)
+def test_a_question_that_is_asked_again_says_why(shop, first, answer, reason, right):
+    again = talk(shop, first, answer, answer)
+    assert again.question.count(reason) == 1 and again.question.endswith(talk(shop, first).question)
+    assert [issue.code for issue in again.issues].count("unusable_answer") == 1
+    settled, direct = talk(shop, first, answer, right), talk(shop, first, right)
+    assert (settled.status, settled.arguments, settled.issues) == (
+        direct.status,
+        direct.arguments,
+        direct.issues,
+    )

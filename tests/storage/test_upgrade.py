@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 
 from reach_router import Caller, Router
+from reach_router.curation.inbox import read_inbox
 from reach_router.interfaces.cli.main import main
+from reach_router.matching.retrieval.store import digest
 from reach_router.storage import keys
 
 RELEASED = Path(__file__).with_name("released")
@@ -96,3 +98,14 @@ def test_a_project_moves_to_postgresql(folder, servers, monkeypatch, capsys, cap
     assert "reach storage copy" not in caplog.text
     with Router.load(folder) as router:
         assert f"{router.audit.show(APPROVED)[0].created_at:%H:%M}" == "05:59"
+
+
+def test_a_dismissed_request_with_a_decimal_stays_dismissed(folder):
+    with closing(sqlite3.connect(folder / ".reach/reach.db")) as database, database:
+        database.execute("UPDATE audit SET text = 'show order 1.5 or 2.5' WHERE id = 1")
+        database.execute("UPDATE audit SET error_code = 'not_routed', decision = '{}' WHERE id = 1")
+        database.execute("INSERT INTO dismissals VALUES ('default', ?)", [digest("showorder15or25")])
+        database.execute("DELETE FROM feedback")
+    with Router.load(folder) as router:
+        dismissed = read_inbox(router, Caller(roles=["admin"]), 0, dismissed=True).items
+    assert [item.decision.text for item in dismissed] == ["show order 1.5 or 2.5"]

@@ -30,6 +30,8 @@ _CAUSES = {
 def plain_cause(detail: Mapping[str, Any]) -> str:
     """Of one of a `ValidationError`'s `errors()`. It does not name the field."""
     kind: str = detail["type"]
+    if kind == "too_long" and isinstance(detail["input"], str):  # text that a validator has passed on
+        kind = "string_too_long"
     if kind in _CAUSES:
         return _CAUSES[kind].format_map(detail.get("ctx") or {})
     wanted, _, fault = kind.partition("_")

@@ -21,7 +21,7 @@ from sqlalchemy import (
 
 from reach_router.storage.sealing import Sealed
 
-REVISION = "0016"
+REVISION = "0017"
 LEASE = timedelta(seconds=5)  # a process that gives no sign of life for this long is taken to have died
 REMEMBERED = timedelta(days=7)  # how long an expired reference can still say so
 

@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 TOOLS = """\
 tools:
@@ -44,13 +45,21 @@ policy:
 """
 
 
+@pytest.fixture(scope="session")
+def write_project():
+    def write(folder):
+        files = {"index/tools.yaml": TOOLS, "rules/synonyms.csv": SYNONYMS, "rules/policy.yaml": POLICY}
+        for name, text in files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(text, encoding="utf-8")
+        return folder
+
+    return write
+
+
 @pytest.fixture
-def folder(tmp_path):
-    files = {"index/tools.yaml": TOOLS, "rules/synonyms.csv": SYNONYMS, "rules/policy.yaml": POLICY}
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text, encoding="utf-8")
-    return tmp_path
+def folder(write_project, tmp_path):
+    return write_project(tmp_path)
 
 
 @pytest.fixture
@@ -64,11 +73,49 @@ def browser():
     if not chromium and not os.environ.get("TEST_EVERYTHING"):
         pytest.skip("needs Chromium")
     assert chromium
-    from playwright.sync_api import expect, sync_playwright
-
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+class ConsolePage:
+    """A browser's page, and the steps that every test takes on it."""
+
+    def __init__(self, page):
+        self._page = page
+
+    def __getattr__(self, name):
+        return getattr(self._page, name)
+
+    @property
+    def top(self):
+        """The topmost dialog, or else the page."""
+        boxes = self.get_by_role("dialog")
+        return boxes.last if boxes.count() else self._page
+
+    def sign_in(self, key, view=None):
+        expect(self.get_by_label("Key")).to_be_focused()
+        self.keyboard.insert_text(key)
+        self.keyboard.press("Enter")
+        self.get_by_role("navigation").wait_for()
+        if view:
+            self.visit(view)
+
+    def push(self, name):
+        self.top.get_by_role("button", name=name).first.click()
+
+    def opens(self, button, title):
+        self.push(button)
+        box = self.get_by_role("dialog", name=title)
+        box.wait_for()
+        return box
+
+    def visit(self, name):
+        self.get_by_role("link", name=name).click()
+        expect(self.get_by_role("heading", level=1)).to_contain_text(name)
+
+    def says(self, words):
+        expect(self.locator(".notices .notice")).to_contain_text(words)
 
 
 @pytest.fixture
@@ -81,7 +128,7 @@ def page(browser, served):
     page.on("console", lambda message: trouble.append(message.text))
     page.on("request", lambda request: loaded.append(request.url))
     page.goto(served.url)
-    yield page
+    yield ConsolePage(page)
     page.close()
     assert [one for one in trouble if not one.startswith("Failed to load resource")] == []
     assert [url for url in loaded if not url.startswith(f"{served.url}/") or served.url + "/?" in url] == []

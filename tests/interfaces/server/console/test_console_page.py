@@ -10,23 +10,6 @@ STUCK = "show orders of user 7 that are stuck at the depot"
 CLERK = Caller("clerk", roles=["clerk"])
 
 
-def sign_in(page, key):
-    expect(page.get_by_label("Key")).to_be_focused()
-    page.keyboard.insert_text(key)
-    page.keyboard.press("Enter")
-    page.get_by_role("navigation").wait_for()
-
-
-def click(page, name):
-    box = page.get_by_role("dialog")
-    (box if box.count() else page).get_by_role("button", name=name).first.click()
-
-
-def visit(page, name):
-    page.get_by_role("link", name=name).click()
-    expect(page.get_by_role("heading", level=1)).to_contain_text(name)
-
-
 def tab_to(page, target, key="Tab"):
     expect(target).to_be_enabled()
     for _ in range(40):
@@ -42,10 +25,10 @@ def test_a_key_opens_what_its_roles_allow_until_it_is_revoked(page, served):
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("The key is not known")
     key = served.key("viewer")
-    sign_in(page, key)
+    page.sign_in(key)
     page.reload()
     expect(page.get_by_role("link")).to_have_text(["Try a request", "Tools", "Approvals", "Audit"])
-    visit(page, "Tools")
+    page.visit("Tools")
     expect(page.locator("main button")).to_have_text(["order.query"])
     assert key not in page.content() + page.url
     assert page.evaluate("[localStorage.length, document.cookie]") == [0, ""]
@@ -60,7 +43,7 @@ def test_a_key_opens_what_its_roles_allow_until_it_is_revoked(page, served):
 
 
 def test_trying_a_request_marks_its_arguments_and_runs_nothing(page, served):
-    sign_in(page, served.key("admin"))
+    page.sign_in(served.key("admin"))
     request = page.get_by_label("Request", exact=True)
     text = "😀😀 show orders of user 42 in transit over 500 dollars"
     request.fill(text)
@@ -95,7 +78,7 @@ def test_a_plan_shows_its_steps(page, served, folder):
     rule = {"plan": "report", "sentences": ["report on user {userId}", "make the report"]}
     (folder / "rules/plans.json").write_text(json.dumps({"plans": [plan], "rules": [rule]}))
     served.router.reload()
-    sign_in(page, served.key("admin"))
+    page.sign_in(served.key("admin"))
     request = page.get_by_label("Request", exact=True)
     request.fill("report on user 7")
     request.press("Enter")
@@ -106,7 +89,7 @@ def test_a_plan_shows_its_steps(page, served, folder):
     request.fill("make the report")
     request.press("Enter")
     expect(page.get_by_role("row", name="userId missing")).to_be_visible()
-    click(page, "Teach…")
+    page.push("Teach…")
     expect(page.get_by_role("dialog", name="Teach")).to_be_visible()
 
 
@@ -117,7 +100,7 @@ def test_a_curator_clears_the_inbox_and_approves_by_keyboard_alone(page, served,
     )
     router.ask("how tall is a giraffe")
     held = router.call("note.send", {"message": "hi", "thread": 2**63 + 1}, caller=CLERK).reference
-    sign_in(page, served.key("admin"))
+    page.sign_in(served.key("admin"))
 
     def press(role, name, key="Tab"):
         box = page.get_by_role("dialog")
@@ -171,15 +154,15 @@ def test_the_audit_shows_the_trail_s_own_figures(page, served):
     router.call("root.take")
     for user in range(59):
         router.call("order.query", {"userId": user})
-    sign_in(page, served.key("admin"))
-    visit(page, "Audit")
+    page.sign_in(served.key("admin"))
+    page.visit("Audit")
     expect(page.locator(".tile", has_text="Success rate")).to_contain_text("98.3%")
     cells = page.get_by_role("region", name="By tool").get_by_role("row", name="order.query").locator("td")
     (stats,) = router.audit.stats(tool="order.query")
     assert abs(float(cells.last.inner_text().removesuffix(" ms")) - stats.p95_ms) <= 0.5
     rows = page.locator(".listing tbody tr")
     expect(rows).to_have_count(50)
-    click(page, "Show more")
+    page.push("Show more")
     expect(rows).to_have_count(60)
     page.get_by_label("Outcome").select_option("failed")
     expect(rows).to_have_count(1)
@@ -193,7 +176,7 @@ def test_markup_stays_text_in_every_field(page, served, folder):
     router.feedback(asked.request_id, tool="order.query", arguments={"userId": "7", "status": "paid"})
     router.call("note.send", {"message": MARKUP, MARKUP: MARKUP}, caller=author)
     router.call(MARKUP, caller=author)
-    sign_in(page, served.key("admin", MARKUP, agent=f"a{MARKUP}", tenant=MARKUP))
+    page.sign_in(served.key("admin", MARKUP, agent=f"a{MARKUP}", tenant=MARKUP))
 
     def shows(selector, times=1):
         expect(page.locator(selector).first).to_contain_text(MARKUP)
@@ -205,72 +188,72 @@ def test_markup_stays_text_in_every_field(page, served, folder):
     page.keyboard.press("Enter")
     shows("mark")
 
-    visit(page, "Tools")
-    click(page, "Add a tool…")
-    click(page, "JSON")
+    page.visit("Tools")
+    page.opens("Add a tool…", "Add a tool")
+    page.push("JSON")
     page.get_by_label("Definition").fill(json.dumps({"tool": MARKUP, "description": "x"}))
-    click(page, "Save")
+    page.push("Save")
     shows("[role=alert]")
     schema = {"properties": {MARKUP: {"enum": [MARKUP], "description": MARKUP}}, "type": "object"}
     tool = {"tool": "a/b", "parameters": schema, "tags": [MARKUP], "examples": [MARKUP]}
     page.get_by_label("Definition").fill(
         json.dumps(tool | dict.fromkeys(("description", "owner", "version"), MARKUP))
     )
-    click(page, "Save")
+    page.push("Save")
     shows("tbody")
-    click(page, "a/b")
+    page.push("a/b")
     shows("dialog", 16)
-    click(page, "Unregister…")
-    click(page, "Unregister")
+    page.push("Unregister…")
+    page.push("Unregister")
     expect(page.locator("tbody tr")).to_have_count(2)
     assert "a/b" not in router.tools
 
-    visit(page, "Templates")
+    page.visit("Templates")
     shows("tbody")
     expect(page.get_by_text("active")).to_have_count(1)
-    click(page, "Export as rules…")
+    page.push("Export as rules…")
     expect(page.get_by_role("dialog")).to_be_visible()
-    click(page, "Close")
-    click(page, "Retire")
+    page.push("Close")
+    page.push("Retire")
     shows("dialog")
-    click(page, "Retire")
+    page.push("Retire")
     expect(page.get_by_text("active")).to_have_count(0)
 
-    visit(page, "Inbox")
+    page.visit("Inbox")
     shows(".request")
-    click(page, "Teach…")
+    page.push("Teach…")
     page.get_by_role("radio", name="Example").check()
     expect(page.locator("[aria-busy]")).to_have_count(0)
-    click(page, "Preview")
+    page.push("Preview")
     shows(".diff")
-    click(page, "Save")
+    page.push("Save")
     expect(page.locator("body > [role=status]")).to_have_text("Saved to index/tools.yaml.")
     assert router.tools["order.query"].examples[-1].text.endswith(MARKUP)
 
-    visit(page, "Synonyms")
-    click(page, "Add a synonym…")
+    page.visit("Synonyms")
+    page.push("Add a synonym…")
     for name, value in {"Tool": "order.*", "Phrase": MARKUP, "Parameter": "status", "Value": "paid"}.items():
         page.get_by_role("combobox", name=name).fill(value)
-    click(page, "Preview")
+    page.push("Preview")
     shows(".diff")
-    click(page, "Save")
+    page.push("Save")
     shows("tbody")
 
-    visit(page, "Approvals")
+    page.visit("Approvals")
     shows(".listing", 4)
-    click(page, "Reject…")
+    page.push("Reject…")
     page.get_by_label("Reason").fill(MARKUP)
     shows("dialog", 4)
-    click(page, "Reject")
+    page.push("Reject")
     expect(page.get_by_text("No call waits.")).to_be_visible()
 
-    visit(page, "Audit")
+    page.visit("Audit")
     shows(".listing", 8)
     page.locator(".listing tbody button").first.click()
     shows("dialog", 8)
-    click(page, "Close")
+    page.push("Close")
 
     (folder / "rules/broken.yaml").write_text(json.dumps({MARKUP: []}))
     served.client("admin").post("/v1/reload")
-    visit(page, "Tools")
+    page.visit("Tools")
     shows("[role=alert]")

@@ -43,9 +43,10 @@ def test_only_the_page_is_open_and_only_admin_curates(served):
     assert "default-src 'none'" in policy and "unsafe" not in policy
     assert nobody.get("/console/routes.py").status_code == 404
     item = "0" * 32
-    routes = [("GET", path) for path in ("inbox", "synonyms", "templates", "templates/rules")]
+    routes = [("GET", path) for path in ("inbox", "synonyms", "templates", "templates/rules", "proposals")]
     routes += [("POST", path) for path in ("proposal", "preview", "changes", "templates/ab/retire")]
-    routes += [("POST", "templates/ab/approve")]
+    routes += [("POST", "templates/ab/approve"), ("DELETE", f"proposals/lesson/{item}")]
+    routes += [("POST", f"proposals/lesson/{item}/{step}") for step in ("preview", "accept")]
     routes += [("PUT", f"dismissals/{item}"), ("DELETE", f"dismissals/{item}"), ("DELETE", "templates/ab")]
     for method, path in routes:
         statuses = [one.request(method, f"/v1/console/{path}").status_code for one in (nobody, viewer)]
@@ -247,3 +248,36 @@ def test_a_long_history_is_paged_and_its_one_affected_request_is_found(served, a
     shown = preview(admin, {"remove": TRANSIT, "add": TRANSIT | {"value": "paid"}}).json()
     assert (shown["checked"], shown["known"]) == (3, 36)
     assert "show orders of user 9 in transit" in [one["text"] for one in shown["others"]]
+
+
+def test_a_registration_is_saved_only_as_it_was_shown_and_a_rename_never_halfway(served, admin, folder):
+    router, tool = served.router, {"tool": "plants.water", "description": "Water the plants"}
+    body = {"tools": [{"definition": tool}]}
+    stamp = admin.post("/v1/console/registration/preview", json=body).json()["stamp"]
+    router.register(tool | {"description": "Someone else's"})
+    assert admin.post("/v1/console/registration", json=body | {"stamp": stamp}).status_code == 409
+    assert router.tools["plants.water"].description == "Someone else's"
+
+    plan = {"name": "morning", "steps": [{"id": "water", "tool": "plants.water"}]}
+    (folder / "rules/plans.json").write_text(json.dumps({"plans": [plan]}))
+    router.reload()
+    renamed = {"definition": tool | {"tool": "garden.water"}, "replaces": "plants.water"}
+    refused = admin.post("/v1/console/registration/preview", json={"tools": [renamed]})
+    assert "rules/plans.json" in refused.json()["error"]["message"]
+
+
+def test_an_example_takes_the_place_of_all_that_says_otherwise(served, admin):
+    router, text = served.router, "the ferns look thirsty"
+    router.register({"tool": "plants.water", "description": "Water the plants", "examples": [text.upper()]})
+    router.register({"tool": "plants.report", "description": "Report on plants", "negativeExamples": [text]})
+    router.feedback(router.ask(text).request_id, tool="plants.water", arguments={})
+    change = {"example": {"tool": "plants.report", "text": text}}
+    shown = preview(admin, change, text=text).json()
+    assert (shown["subject"]["before"]["stage"], len(shown["retires"])) == ("template", 1)
+
+    make(admin, change)
+    decision, promised = router.route(text), shown["subject"]["after"]
+    assert (decision.status, decision.tool) == (promised["status"], promised["tool"])
+    learned = router.project.snapshot_for(Caller()).catalog
+    assert (learned["plants.water"].examples, learned["plants.report"].negative_examples) == ((), ())
+    assert decision.candidates[0].tool == "plants.report"

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.importers.imported import Json, check_server_url, mapping
 from reach_router.catalog.importers.openapi import read_uploaded
 from reach_router.catalog.tool import Tool
@@ -110,9 +109,7 @@ async def route_with(body: TrialRouteBody, server: Serving, who: Admin) -> Decis
         # A name and a description are enough to route by, so the address is not checked yet.
         tool = server.project.read_tool(body.definition)
         check_not_in_a_file(server, tool.id)
-        workspace = Workspace.beside(server.router).with_catalog(
-            _catalog_with(server, [(tool, body.replaces)])
-        )
+        workspace = _workspace_with(server, [(tool, body.replaces)])
         return with_lessons(server.router, workspace, lessons_of(server.router, who.tenant), who).route(
             body.text, caller=who
         )
@@ -128,9 +125,7 @@ async def call_once(body: TrialCallBody, server: Serving, who: Admin) -> Respons
             raise InputError(
                 f"each call of {tool.id} needs approval, so it can be tested only once it is saved"
             )
-        workspace = Workspace.beside(server.router).with_catalog(
-            _catalog_with(server, [(tool, body.replaces)])
-        )
+        workspace = _workspace_with(server, [(tool, body.replaces)])
         return server.project.test_call(workspace.router.project.snapshot, tool.id, body.arguments, who)
 
     return await server.answer(called)
@@ -192,11 +187,12 @@ def _save(server: Server, body: RegistrationBody, who: Caller) -> list[str]:
 def _checked(server: Server, body: RegistrationBody) -> list[tuple[Tool, str | None]]:
     """Each tool and its former id, if all of them can be registered."""
     tools = [(admitted(server, one.definition), one.replaces) for one in body.tools]
-    _catalog_with(server, tools)
+    _workspace_with(server, tools)
     return tools
 
 
-def _catalog_with(server: Server, tools: Sequence[tuple[Tool, str | None]]) -> Catalog:
+def _workspace_with(server: Server, tools: Sequence[tuple[Tool, str | None]]) -> Workspace:
+    """Raises if a rule, plan or policy would no longer fit, so that no rename stops halfway."""
     latest_tools(server)
     draft, place = server.project.source.draft.copy(), REGISTERED
     for tool, former in tools:
@@ -211,7 +207,7 @@ def _catalog_with(server: Server, tools: Sequence[tuple[Tool, str | None]]) -> C
             *map(str, in_files),
         ]
         raise InputError("\n".join(lines))
-    return sound(draft).finish()
+    return Workspace.beside(server.router).with_catalog(sound(draft).finish())
 
 
 def _replacements(server: Server, tools: Sequence[tuple[Tool, str | None]]) -> list[Replacement]:

@@ -31,7 +31,7 @@ export async function api(method, path, body) {
   const headers = { Authorization: `Bearer ${session.key}`, "Content-Type": "application/json" };
   const request = { method, headers, body: JSON.stringify(body), cache: "no-store" };
   const response = await fetch(`v1/${path}`, request).catch(() => {
-    throw new Error("The server cannot be reached. What you typed is still here, so try again.");
+    throw new Error("The server cannot be reached. Nothing that you typed is lost, so try again.");
   });
   const reply = await response
     .text()
@@ -70,7 +70,14 @@ export function listing(read, draw, label = "Results") {
     } catch (error) {
       if (mine !== latest || !element.isConnected) return;
       clearNotices();
-      fill(element, notice("bad", error.message), h("div.more", button("Try again", () => load(pages))));
+      fill(
+        element,
+        notice("bad", error.message),
+        h(
+          "div.more",
+          button("Try again", () => load(pages)),
+        ),
+      );
       return;
     }
     if (mine !== latest) return;

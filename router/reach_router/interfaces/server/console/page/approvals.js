@@ -8,20 +8,31 @@ import { ending, resolving } from "./record.js";
 
 const UNKNOWN = "No answer says how it ended. Look in the system behind it before anyone repeats it.";
 const REPEATED = "The same call was approved before and may have happened. Resolve that one first.";
-const LOST = "The server's answer was lost, so the call may have run. Approving it again cannot run it twice.";
+const LOST =
+  "The server's answer was lost, so the call may have run. Approving it again cannot run it twice.";
 
-const words = ({ text }) => (text ? h("p.request", h("q", text)) : h("p.dim", "No request's words are on record."));
-const values = (args) => facts(Object.entries(args ?? {}).map(([name, value]) => [name, h("code", plain(value))]));
+const words = ({ text }) =>
+  text ? h("p.request", h("q", text)) : h("p.dim", "No request's words are on record.");
+const values = (args) =>
+  facts(Object.entries(args ?? {}).map(([name, value]) => [name, h("code", plain(value))]));
 
 export function approvals() {
   const list = listing(
     async () => {
-      const [{ approvals: items }, unresolved] = await Promise.all([get("approvals"), get("console/unresolved")]);
+      const [{ approvals: items }, unresolved] = await Promise.all([
+        get("approvals"),
+        get("console/unresolved"),
+      ]);
       return { items, unresolved, next: null };
     },
     (items, { unresolved }) => [
       unresolved.length > 0 && h("ul.stack", { "aria-label": "To resolve" }, unresolved.map(unresolvedCard)),
-      items.length ? h("ul.stack", items.map((held) => card(held, unresolved))) : empty("No call waits."),
+      items.length
+        ? h(
+            "ul.stack",
+            items.map((held) => card(held, unresolved)),
+          )
+        : empty("No call waits."),
     ],
   );
 
@@ -59,7 +70,11 @@ export function approvals() {
     ]);
     return h(
       "li.card",
-      h("div.row", h("div.verdict", call(tool), h("span.dim.text", `by ${agent}`)), h("div.actions", actions)),
+      h(
+        "div.row",
+        h("div.verdict", call(tool), h("span.dim.text", `by ${agent}`)),
+        h("div.actions", actions),
+      ),
       words(held),
       h("div.columns", values(args), terms),
       warning(),
@@ -84,7 +99,13 @@ function approve(held, warning, done) {
 
 function reject({ reference, agent, tool, arguments: args }, done) {
   const reason = h("input", { maxlength: 1000, autofocus: true });
-  const work = () => api("POST", `approvals/${reference}/reject`, { reason: reason.value }).then(() => "Rejected.");
+  const work = () =>
+    api("POST", `approvals/${reference}/reject`, { reason: reason.value }).then(() => "Rejected.");
   const fields = field("Reason", reason, `Optional. ${agent} will see it.`);
-  confirmFirst("Reject a call", [call(tool, args), " will not run."], { label: "Reject", work, done, fields });
+  confirmFirst("Reject a call", [call(tool, args), " will not run."], {
+    label: "Reject",
+    work,
+    done,
+    fields,
+  });
 }

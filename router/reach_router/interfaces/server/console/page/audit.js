@@ -2,11 +2,25 @@
 
 import { get, listing, searchBox, session } from "./api.js";
 import { call, STAGES } from "./decision.js";
-import { badge, bar, button, empty, field, fill, h, milliseconds, percent, select, table, time } from "./dom.js";
+import {
+  badge,
+  bar,
+  button,
+  empty,
+  field,
+  fill,
+  h,
+  milliseconds,
+  percent,
+  select,
+  table,
+  time,
+} from "./dom.js";
 import { ending, ENDINGS, resolving, showRequest } from "./record.js";
 
 const PAGE = 50;
 const TOOLS_SHOWN = 10;
+const PHONE = 704;
 const HOUR = 3_600_000;
 const PERIODS = [
   [24, "Past 24 hours"],
@@ -56,9 +70,7 @@ export function audit() {
     fill(health, !words.value.trim() && !outcome.value && summary(stats));
     const headings = ["Request.lead", "Time.key", "Agent.key", "Outcome.key", "Took.number"];
     const rows = records.map((record) => row(record, records, list.refresh));
-    return records.length
-      ? h("div.card.flush", table(headings, rows))
-      : empty("No record is found.");
+    return records.length ? h("div.card.flush", table(headings, rows)) : empty("No record is found.");
   });
   const filters = [
     field("Period", period),
@@ -66,7 +78,12 @@ export function audit() {
     session.isAdmin && field("Agent", agent),
     field("Outcome", outcome),
   ];
-  return [h("div.toolbar", words, button("Refresh", onchange)), h("div.toolbar", filters), health, list.element];
+  return [
+    h("div.toolbar", words, button("Refresh", onchange)),
+    h("div.toolbar", filters),
+    health,
+    list.element,
+  ];
 }
 
 function summary(tools) {
@@ -91,7 +108,9 @@ function summary(tools) {
     ]);
   const headings = [
     "Tool.lead",
-    ...["Calls", "Refused", "Failed", "Success rate", "Typical (P50)", "Slow (P95)"].map((name) => `${name}.number`),
+    ...["Calls", "Refused", "Failed", "Success rate", "Typical (P50)", "Slow (P95)"].map(
+      (name) => `${name}.number`,
+    ),
   ];
   const rest = rows.splice(TOOLS_SHOWN);
   return [
@@ -105,13 +124,14 @@ function summary(tools) {
       tile(
         "Success rate",
         percent(tried ? sum("ok") / tried : null),
-        `${sum("failed").toLocaleString("en")} of ${tried.toLocaleString("en")} failed`,
+        `${sum("failed").toLocaleString("en")} of ${tried.toLocaleString("en")} failed or may have`,
       ),
       tile("Slowest tool (P95)", milliseconds(slowest.p95_ms), tried > 0 && slowest.tool),
     ),
     h(
-      "section.card.flush",
-      { "aria-label": "By tool" },
+      "details.card.flush",
+      { role: "region", "aria-label": "By tool", open: innerWidth > PHONE }, // there it would bury the records
+      h("summary", "By tool"),
       table(headings, rows),
       rest.length > 0 && h("details", h("summary", `${rest.length} more`), table(headings, rest)),
     ),
@@ -133,9 +153,11 @@ function row(record, records, done) {
       step && h("small.clamp", `Step ${step} of `, link),
       record.approved_by && h("small.clamp", `approved by ${record.approved_by}`),
     ],
-    button(time(record.created_at), () => showRequest(record.reference, done, record.request_id), { kind: "link" }),
+    button(time(record.created_at), () => showRequest(record.reference, done, record.request_id), {
+      kind: "link",
+    }),
     h("span.text", record.agent),
-    h("div.verdict", ending(record), resolving(record, done)),
+    h("div.ending", ending(record), resolving(record, done)),
     milliseconds(record.duration_ms),
   ];
 }

@@ -38,7 +38,10 @@ export async function teach({ decision, tool, arguments: meant, rejected }, done
   const meaning = tool && h("p.dim", "Meant ", call(tool, meant));
   const others = decision.candidates.filter((candidate) => candidate.tool !== rejected);
   const content = [h("div", highlighted(decision), meaning), kind.element, grid];
-  reviewChange("Teach", [content, !proposal.tool && guesses(others, fields.choose)], read, done, { text, now });
+  reviewChange("Teach", [content, !proposal.tool && guesses(others, fields.choose)], read, done, {
+    text,
+    now,
+  });
 }
 
 /** Offered and not filled in, since saving a weak guess would teach a mistake. */

@@ -25,7 +25,8 @@ export function dialog(title, ...content) {
 
   // Chromium lets a second Escape through whatever `cancel` says, so the key itself is caught too.
   function escape(event) {
-    if (event.type === "keydown" ? event.key !== "Escape" || event.isComposing : event.target !== element) return;
+    if (event.type === "keydown" ? event.key !== "Escape" || event.isComposing : event.target !== element)
+      return;
     event.preventDefault();
     if (leaving.hidden) leave();
     else keepEditing();

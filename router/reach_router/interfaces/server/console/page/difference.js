@@ -25,7 +25,9 @@ function flattened(value, path = "") {
 const named = (path) =>
   Object.hasOwn(NAMES, path)
     ? NAMES[path]
-    : path.replace(/^parameters\.properties\.(.+)\.(\w+)$/s, "Parameter $1: $2").replace(/enum$/, "allowed values");
+    : path
+        .replace(/^parameters\.properties\.(.+)\.(\w+)$/s, "Parameter $1: $2")
+        .replace(/enum$/, "allowed values");
 
 /** Either may be null, for a tool that was added or removed. */
 export function difference(old, changed) {

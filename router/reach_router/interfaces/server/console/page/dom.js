@@ -30,7 +30,8 @@ export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text.repl
 export const bar = (share, label) => h("meter", { value: share, "aria-label": label });
 export const field = (label, control, hint) =>
   h("label.field", h("span", label), control, hint && h("small", hint));
-export const section = (title, ...content) => h("section.stack", { "aria-label": title }, h("h3", title), content);
+export const section = (title, ...content) =>
+  h("section.stack", { "aria-label": title }, h("h3", title), content);
 
 /** Pairs of a value and its label. A value that is chosen and not among them is added. */
 export function select(pairs, chosen = pairs[0][0], attributes = {}) {
@@ -42,7 +43,14 @@ export function select(pairs, chosen = pairs[0][0], attributes = {}) {
 /** One of a few choices, each a value, a label and a hint. `value` is the chosen one's. */
 export function choices(name, triples, chosen, onchange = () => {}) {
   const choice = ([value, label, hint]) => {
-    const radio = h("input", { type: "radio", name, value, required: true, checked: value === chosen, onchange });
+    const radio = h("input", {
+      type: "radio",
+      name,
+      value,
+      required: true,
+      checked: value === chosen,
+      onchange,
+    });
     return h("label", radio, h("b", label), h("small", hint));
   };
   const element = h("div.kinds", { role: "radiogroup", "aria-label": name }, triples.map(choice));
@@ -87,8 +95,12 @@ export function table(headings, rows) {
 
 /** The server's messages are clauses, as a log holds them. One that starts with a name is left so. */
 export const sentence = (text) =>
-  text.replace(/^(an?|the|this|these|there|it|no|only|each|someone|cannot)(?= )/, (word) => word[0].toUpperCase() + word.slice(1));
-export const notice = (tone, text) => h(`p.notice.${tone}`, { role: tone !== "good" && "alert" }, sentence(text));
+  text.replace(
+    /^(an?|the|this|these|there|it|no|only|each|someone|cannot)(?= )/,
+    (word) => word[0].toUpperCase() + word.slice(1),
+  );
+export const notice = (tone, text) =>
+  h(`p.notice.${tone}`, { role: tone !== "good" && "alert" }, sentence(text));
 export const clearNotices = () => document.querySelectorAll(".notices").forEach((within) => fill(within));
 
 /** Only the latest is shown, so that no "Saved" stands beside a later failure. */

@@ -12,6 +12,7 @@ const TROUBLES = {
   corrected: ["corrected", "info"],
   rejected: ["rejected", "bad"],
 };
+const ONLY_LEARNED = "A learned template answers this wording. Teach it to make similar ones work too.";
 
 export function inbox() {
   const dismissed = h("input", { type: "checkbox", onchange: () => (proposed.restart(), list.restart()) });
@@ -54,6 +55,7 @@ export function inbox() {
         ["Meant", item.tool && call(item.tool, item.arguments)],
         ["Doubts", decision.issues.map((issue) => issue.message).join(" ")],
       ]),
+      decision.stage === "template" && h("p.dim", ONLY_LEARNED),
     );
   }
 

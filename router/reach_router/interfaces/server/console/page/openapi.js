@@ -46,10 +46,21 @@ export async function uploadOpenApi(done) {
 
   function operation({ definition: { tool, description, effect, execution }, path, problem, exists }) {
     const onchange = (event) => (event.target.checked ? ticked.add(tool) : ticked.delete(tool));
-    const tick = h("input", { type: "checkbox", checked: !problem && ticked.has(tool), disabled: Boolean(problem), onchange });
-    const marks = [badge(effect === "read" ? "read" : "write", effect === "read" ? "plain" : "warn"), exists && badge("name taken", "info")];
+    const tick = h("input", {
+      type: "checkbox",
+      checked: !problem && ticked.has(tool),
+      disabled: Boolean(problem),
+      onchange,
+    });
+    const marks = [
+      badge(effect === "read" ? "read" : "write", effect === "read" ? "plain" : "warn"),
+      exists && badge("name taken", "info"),
+    ];
     const name = h("span.verdict", h("b.text", tool), marks, h("code.dim", `${execution.method} ${path}`));
-    return h("li", h("label", tick, name, h("span.clamp", description), problem && h("small.problem", sentence(problem))));
+    return h(
+      "li",
+      h("label", tick, name, h("span.clamp", description), problem && h("small.problem", sentence(problem))),
+    );
   }
 
   function save() {

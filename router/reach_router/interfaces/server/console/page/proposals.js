@@ -52,7 +52,11 @@ export function proposals(showsDismissed, changed) {
     return h(
       "li.card.stack",
       { "aria-label": about },
-      h("div.row", h("div.verdict", badge(kind, "info"), item.tool && call(item.tool)), h("div.actions", actions)),
+      h(
+        "div.row",
+        h("div.verdict", badge(kind, "info"), item.tool && call(item.tool)),
+        h("div.actions", actions),
+      ),
       described(item),
       facts([["Effect", effect]]),
     );
@@ -67,7 +71,10 @@ function described({ kind, message, quotes, doubts }, without) {
     const words = [kind === "lesson" ? wording(text) : h("q", text), " ", args && h("small", call("", args))];
     if (!(id && without)) return h("li.text", words);
     const oninput = (event) => (event.target.checked ? without.delete(id) : without.add(id));
-    return h("li", h("label", h("input", { type: "checkbox", checked: true, oninput }), h("span.text", words)));
+    return h(
+      "li",
+      h("label", h("input", { type: "checkbox", checked: true, oninput }), h("span.text", words)),
+    );
   }
 
   return h(

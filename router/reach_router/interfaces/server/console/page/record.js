@@ -56,7 +56,13 @@ export async function showRequest(id, done, otherwise = id) {
   const { records } = await read(id ?? otherwise).catch(() => read(otherwise));
   const instead = (work) => () => (box.close(), work());
   const open = (label, other) =>
-    other && other !== id && button(label, instead(() => showRequest(other, done)), { kind: "link" });
+    other &&
+    other !== id &&
+    button(
+      label,
+      instead(() => showRequest(other, done)),
+      { kind: "link" },
+    );
   const first = records.toSorted((a, b) => new Date(a.created_at) - new Date(b.created_at));
   const box = dialog(
     "Audit record",
@@ -78,7 +84,10 @@ function described(record, open, done) {
       ["Request", record.text && h("q", record.text)],
       ["Decision", how?.join(" · ").replaceAll("_", " ")],
       ["Step", step && [step, " ", open("Show its request", record.plan)]],
-      [definitions ? "Tool" : "Call", record.tool && call(record.tool, definitions ? null : record.arguments)],
+      [
+        definitions ? "Tool" : "Call",
+        record.tool && call(record.tool, definitions ? null : record.arguments),
+      ],
       ["Approval", step && record.approval && open("Show what became of it", record.reference)],
       ["Version", record.version],
       ["Message", (record.approval ?? "waiting") === "waiting" && record.message],

@@ -25,7 +25,8 @@ export async function register(tools, done) {
 }
 
 function described({ new: changed, old, renamed }) {
-  const gone = renamed && `No agent will be able to call it as ${renamed.tool}, and policy goes by the new name.`;
+  const gone =
+    renamed && `No agent will be able to call it as ${renamed.tool}, and policy goes by the new name.`;
   return [
     renamed && section(`Renames ${renamed.tool}`, h("p.dim", gone), difference(renamed, changed)),
     old && section(`Replaces ${old.tool}`, difference(old, changed)),

@@ -29,10 +29,7 @@ export function templates() {
     const whose = `${state === "pending" ? "proposed by" : "only for"} ${agents.join(", ")}`;
     const origin = taught ? " · taught by feedback" : agents.length > 0 && ` · ${whose}`;
     return [
-      [
-        h("p.text", wording(sentence)),
-        h("small", call(tool, Object.keys(set).length ? set : null), origin),
-      ],
+      [h("p.text", wording(sentence)), h("small", call(tool, Object.keys(set).length ? set : null), origin)],
       badge(state, TONES[state]),
       successes,
       h("small", time(used_at)),

@@ -81,5 +81,10 @@ function inOwnForm(written) {
   const flat = type === "function" ? { ...outer, ...inner } : written;
   const { name, id, inputSchema, input_schema, ...rest } = flat;
   const effect = rest.effect?.toLowerCase?.() ?? (flat.annotations?.readOnlyHint ? "read" : undefined);
-  return { tool: name ?? id, parameters: inputSchema ?? input_schema, ...rest, effect: effect ?? rest.effect };
+  return {
+    tool: name ?? id,
+    parameters: inputSchema ?? input_schema,
+    ...rest,
+    effect: effect ?? rest.effect,
+  };
 }

@@ -17,7 +17,8 @@ const oneLine = (text) => String(text).trim().replace(/\s+/g, " ");
 
 export function credentialField({ credentials }, chosen = "", none = "None") {
   const control = select([["", none], ...credentials.map((name) => [name, name])], chosen);
-  const hint = "The key that is sent with each call. The choices are set by registration.credentials in reach.yaml.";
+  const hint =
+    "The key that is sent with each call. The choices are set by registration.credentials in reach.yaml.";
   return { control, element: field("Credential", control, hint) };
 }
 
@@ -25,7 +26,11 @@ export function credentialField({ credentials }, chosen = "", none = "None") {
 export function toolForm(given, allowed, changed) {
   const name = h("input", { value: given.tool, required: true, autocomplete: "off", autofocus: true });
   const description = h("textarea", { rows: 2, required: true }, given.description);
-  const effect = choices("Read or write", EFFECTS, given.effect && (given.effect === "read" ? "read" : "write"));
+  const effect = choices(
+    "Read or write",
+    EFFECTS,
+    given.effect && (given.effect === "read" ? "read" : "write"),
+  );
   const isHttp = (given.execution?.type ?? "http") === "http";
   const address = isHttp && addressFields(given.execution ?? {}, allowed);
   const parameters = parameterTable(given.parameters, changed);
@@ -54,7 +59,9 @@ export function toolForm(given, allowed, changed) {
     effect.element,
     section(
       "Where it runs",
-      isHttp ? address.element : h("p.dim", `It runs as “${given.execution.type}”, which the JSON view shows.`),
+      isHttp
+        ? address.element
+        : h("p.dim", `It runs as “${given.execution.type}”, which the JSON view shows.`),
     ),
     section("Parameters", h("p.dim", "The values that a request gives it."), parameters.element),
     field("Example requests", examples, "One a line, as people would ask. Three or more help most."),
@@ -82,7 +89,13 @@ function addressFields(given, allowed) {
   function read() {
     if (!url.value.trim()) return undefined;
     const auth = credential.control.value || undefined;
-    const execution = { type: "http", ...given, url: url.value.trim(), method: method.value || undefined, auth };
+    const execution = {
+      type: "http",
+      ...given,
+      url: url.value.trim(),
+      method: method.value || undefined,
+      auth,
+    };
     // Another credential is presented as the one before it was.
     const { [given.auth]: way, ...others } = given.credentials ?? {};
     if (way && auth !== given.auth) execution.credentials = auth ? { ...others, [auth]: way } : others;
@@ -93,6 +106,11 @@ function addressFields(given, allowed) {
   credential.control.addEventListener("input", check);
   check();
   const hint = `Such as https://api.example/weather/{city}, where {city} is a parameter. ${hosts}`;
-  const fields = [h("div.wide", field("Address", url, hint)), verdict, field("Method", method), credential.element];
+  const fields = [
+    h("div.wide", field("Address", url, hint)),
+    verdict,
+    field("Method", method),
+    credential.element,
+  ];
   return { element: h("div.fields", fields), read };
 }

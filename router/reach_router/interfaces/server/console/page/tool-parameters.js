@@ -66,12 +66,15 @@ export function parameterTable(given = { type: "object" }, changed) {
 
 function row(name, given, isRequired) {
   const was = typeOf(given);
-  const input = (label, attributes) => h("input", { "aria-label": label, autocomplete: "off", ...attributes });
+  const input = (label, attributes) =>
+    h("input", { "aria-label": label, autocomplete: "off", ...attributes });
   const types = Object.entries(TYPES).map(([type, [label]]) => [type, label]);
   const known = ((was === "list" ? given.items : given).enum ?? []).map(plain).join(", ");
   const cells = [
     input("Parameter's name", { value: name, required: true }),
-    select(was === "other" ? [...types, ["other", "Other (see JSON)"]] : types, was, { "aria-label": "Type" }),
+    select(was === "other" ? [...types, ["other", "Other (see JSON)"]] : types, was, {
+      "aria-label": "Type",
+    }),
     input("Required", { type: "checkbox", checked: isRequired }),
     input("Allowed values", { value: known, placeholder: "any" }),
     input("Parameter's description", { value: given.description }),

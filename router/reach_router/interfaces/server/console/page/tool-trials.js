@@ -23,11 +23,17 @@ export function routeTrial(trial) {
       result,
       h("div", highlighted(decision), outcome(decision)),
       decision.question && h("p.text.dim", `Reach would ask: ${decision.question}`),
-      elsewhere && notice("warn", "This request would not go to this tool. If it should, add it as an example."),
+      elsewhere &&
+        notice("warn", "This request would not go to this tool. If it should, add it as an example."),
     );
   }
 
-  const content = [h("h3", "How would a request route?"), field("A request", text, "Nothing runs."), h("div", h("button.quiet", "Route")), result];
+  const content = [
+    h("h3", "How would a request route?"),
+    field("A request", text, "Nothing runs."),
+    h("div", h("button.quiet", "Route")),
+    result,
+  ];
   return { element: form("form.card.stack", route, content), forget: () => fill(result) };
 }
 

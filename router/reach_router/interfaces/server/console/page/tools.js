@@ -14,7 +14,12 @@ export function tools() {
   const list = listing(
     (offset) => get("console/tools", { words: words.value, offset }),
     (items, { total }) => {
-      const headings = ["Tool.key.lead", "Description", "Effect", ...(session.isAdmin ? ["Source.whole"] : [])];
+      const headings = [
+        "Tool.key.lead",
+        "Description",
+        "Effect",
+        ...(session.isAdmin ? ["Source.whole"] : []),
+      ];
       const rows = items.map((tool) => {
         const name = button(tool.tool, () => show(tool, list.refresh), { kind: "link" });
         return [

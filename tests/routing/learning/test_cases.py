@@ -103,7 +103,7 @@ def test_what_no_number_of_cases_teaches(router, wording, meant, why):
 
 
 def test_only_an_admins_cases_waive_a_condition_on_a_read(router):
-    wording = "list the orders of user {0} if there are any"
+    wording = "list the orders of user {0} if it rains"
     assert follow(router, wording, listing, caller=ANN).pending
     assert not is_learned(router, wording, listing, ANN)
     assert follow(router, wording, listing).activated
@@ -135,6 +135,17 @@ def test_an_agents_call_follows_its_request_by_itself(router, turns):
         assert not toolkit.use("call", {"tool": tool.replace(".", "_"), "arguments": arguments}, ADMIN).failed
         toolkit.use("call", {"tool": "pay"}, ADMIN)  # the next task, which no request of its own preceded
     assert is_learned(router, TWIN, copying)
+
+
+@pytest.mark.parametrize("first", ["ask", "search"])
+def test_what_the_context_supplies_need_not_stand_in_the_request(router, first):
+    toolkit = Toolkit(router, context={"target": "t_home"})
+    for number in (11, 12, 13):
+        toolkit.use(first, {"text": f"stash t_{number}"}, ADMIN)
+        meant = {"source": f"t_{number}", "target": "t_home"}
+        toolkit.use("call", {"tool": "table.copy", "arguments": meant}, ADMIN)
+    assert router.ask("stash t_7", context={"target": "t_away"}).data == {"source": "t_7", "target": "t_away"}
+    assert router.route("stash t_7").missing == ["target"]
 
 
 def test_another_conversations_call_follows_nothing(router):

@@ -100,5 +100,17 @@ def test_a_correction_that_leaves_a_question_says_so(router, teach):
     assert "target" in teach(router, "twin t_1", "table.copy", source="t_1").note
 
 
+def test_a_correction_keeps_of_the_context_only_what_the_request_states(router):
+    context = {"target": "t_home"}
+    asked = router.ask("copy table t_1", context=context)
+    assert router.feedback(asked.request_id, arguments={"source": "t_1"} | context).note is None
+    assert called(router, "copy table t_2") == ("table.copy", {"source": "t_2"})
+    asked = router.ask("copy table t_1, pronto", context=context)
+    assert (
+        "does not state target"
+        in router.feedback(asked.request_id, arguments={"source": "t_1", "target": "t_9"}).note
+    )
+
+
 def test_a_rejection_that_changes_nothing_says_so(router):
     assert "give the right call" in router.feedback(router.ask("twin t_1").request_id, correct=False).note

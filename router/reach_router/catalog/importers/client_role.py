@@ -11,7 +11,9 @@ from reach_router.catalog.project import Project
 # Its own name, so that no key which was issued before gains a tool by an import.
 CLIENT_ROLE = "mcp-client"
 
-_HEADING = "# Written by `reach import mcp`: a client may use the tools that only read. Edit freely.\n"
+_HEADING = (
+    "# Written by `reach import mcp`: a client may use and teach the tools that only read. Edit freely.\n"
+)
 
 
 def grant_reads(project: Project, name: str, earlier: ImportRecord, record: ImportRecord) -> dict[str, str]:
@@ -31,7 +33,7 @@ def grant_reads(project: Project, name: str, earlier: ImportRecord, record: Impo
     if entry is None and before:
         return {}
     if entry is None:
-        entries.append(entry := {"role": CLIENT_ROLE, "tools": [], "effect": "read"})
+        entries.append(entry := {"role": CLIENT_ROLE, "tools": [], "effect": "read", "teach": True})
     kept = [tool for tool in listed(entry.get("tools")) if tool in record.granted or tool not in before]
     entry["tools"] = kept + [tool for tool in record.granted if tool not in (*before, *kept)]
     if not entry["tools"]:

@@ -46,7 +46,7 @@ class Conversation(BaseModel):
         known = [one for one in (self.called, self.asked) if one and request_id in (None, one.request_id)]
         return known[0] if known and not known[0].question else None
 
-    def request_behind(self, tool: str, arguments: Mapping[str, Any]) -> str | Decision | None:
+    def request_behind(self, tool: str, arguments: Mapping[str, Any]) -> Decision | None:
         """What a call follows from, as `Router.call` takes it for `after`.
 
         An agent whose `ask` failed often searches in other words, and it is the first words that must be
@@ -59,7 +59,7 @@ class Conversation(BaseModel):
             self.searched and _stated(arguments, asked.text) < max(1, _stated(arguments, self.searched))
         ):
             return Decision(status="no_match", text=self.searched) if self.searched else None
-        return asked.request_id
+        return asked
 
 
 def _plain(tool: str) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from reach_router.core.decision import Caller, Decision, Result
+from reach_router.core.decision import Caller, Decision, Origin, Result, Trace
 from reach_router.core.errors import QUOTED_TEXT, InputError, StorageError, suggestion
 from reach_router.core.runs import PlanResult
 from reach_router.interfaces.agents.conversation import Conversation
@@ -106,13 +106,19 @@ class Toolkit:
         result = self.router.call(
             form.tool,
             form.arguments,
-            after=after,
+            after=after and self._with_context(after),
             caller=caller,
             traceparent=self.traceparent,
             hops=self.hops,
         )
         self._remember(lambda conversation: conversation.after_call(form.tool, form.arguments, result), owner)
         return result
+
+    def _with_context(self, request: Decision) -> Decision:
+        """An agent's call repeats what the context would supply, which is no part of the wording."""
+        supplied = dict.fromkeys(self.context or (), Origin(words="", start=0, end=0, source="context"))
+        arguments = request.arguments | dict(self.context or {})
+        return request.model_copy(update={"arguments": arguments, "trace": Trace(arguments=supplied)})
 
     def _topic(self, form: AskForm, owner: Caller) -> Decision | None:
         """What "it" would be: the request that `after` names, or else the conversation's last."""

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import takewhile
 from typing import Any
 
-from reach_router.core.decision import Decision, Learned
+from reach_router.core.decision import Decision, Learned, unstated_parameters
 from reach_router.core.plan import Plan
 from reach_router.language.words import split_name, stems
 from reach_router.matching.arguments.binding import Binding
@@ -12,7 +12,7 @@ from reach_router.matching.arguments.guards.hedges import unknown_words
 from reach_router.policy.access import Access
 from reach_router.routing.cascade import decide_locally
 from reach_router.routing.learning import promotion
-from reach_router.routing.learning.generalize import Generalization, generalize, secrets_of
+from reach_router.routing.learning.generalize import Generalization, generalize, secrets_of, without_supplied
 from reach_router.routing.learning.generalize_plan import generalize_plan
 from reach_router.routing.learning.store import TemplateCase, TemplateProposal, TemplateStore
 from reach_router.routing.learning.template import Gap, Template
@@ -42,6 +42,9 @@ def lesson_of(
         secrets_of(catalog[request.tool], request.arguments)
         if request.tool and request.tool in catalog
         else []
+    )
+    arguments = without_supplied(
+        catalog[tool], request.text, arguments, request.arguments, unstated_parameters(request)
     )
     lesson = generalize(pipeline.tool_request(tool), arguments, "case", answered, secrets)
     for name, value in lesson.template.fixed.items() if lesson.template else ():

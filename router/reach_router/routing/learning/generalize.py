@@ -1,11 +1,12 @@
 """What a request and its right call can teach: a template and an example, neither holding a secret."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from copy import deepcopy
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from reach_router.catalog.schema import value_at
+from reach_router.catalog.schema import put_value, value_at
 from reach_router.catalog.tool import Example, Tool
 from reach_router.language.lexicon import is_light
 from reach_router.language.phrases import Phrases
@@ -144,6 +145,22 @@ def _is_a_position(tool_request: ToolRequest, offer: Offer) -> bool:
     return offer.slot.sort == "identifier" and any(
         span.ordinal or (span.kind == "number" and span.weak) for span in spans
     )
+
+
+def without_supplied(
+    tool: Tool, text: str, arguments: dict[str, Any], routed: dict[str, Any], unstated: Mapping[str, str]
+) -> dict[str, Any]:
+    """The right call, less each value that the context gave the `routed` one, and will give the next."""
+    stated = deepcopy(arguments)
+    for name, leaf in tool.leaves.items():
+        value = value_at(arguments, leaf)
+        if (
+            unstated.get(name) == "context"
+            and value == value_at(routed, leaf)
+            and fold(str(value)) not in fold(text)
+        ):
+            put_value(stated, leaf, None)
+    return stated
 
 
 def is_secret(tool: Tool, name: str) -> bool:

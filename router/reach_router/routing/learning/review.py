@@ -14,10 +14,15 @@ from reach_router.matching.arguments.normalizer import normalize
 from reach_router.matching.arguments.validation import check
 from reach_router.policy.access import Access
 from reach_router.routing.cascade import decide_locally
-from reach_router.routing.context import without_context
 from reach_router.routing.intake import check_request, clock_at, known_tool
 from reach_router.routing.learning import promotion
-from reach_router.routing.learning.generalize import Evidence, Generalization, generalize, secrets_of
+from reach_router.routing.learning.generalize import (
+    Evidence,
+    Generalization,
+    generalize,
+    secrets_of,
+    without_supplied,
+)
 from reach_router.routing.learning.generalize_plan import generalize_plan
 from reach_router.routing.learning.store import TemplateProposal, TemplateStore
 from reach_router.routing.learning.template import Template
@@ -153,7 +158,10 @@ class Review:
         decision = decide_locally(again, 1).decision
         if decision.tool != self._tool.id or decision.stage != "template":
             return f"its template does not take the request, which the {decision.stage} stage still decides"
-        return f"the request is not ready even so: {decision.question}" if decision.question else None
+        is_open = decision.question and not (
+            decision.missing and self._asked.unstated.keys() >= {*decision.missing}
+        )
+        return f"the request is not ready even so: {decision.question}" if is_open else None
 
     def _needs_a_curator(self) -> bool:
         """A lesson holds for the whole tenant, whose other callers may have rights that its teacher lacks."""
@@ -226,7 +234,8 @@ class Review:
             return Generalization(note="which of this request's words are sensitive is not certain")
         if set(self._asked.unstated.values()) & set(RESOLVED):
             return Generalization(note=_RESOLVED)
-        arguments = without_context(arguments, self._asked.unstated)
+        text = self._pipeline.request.text.original
+        arguments = without_supplied(tool, text, arguments, self._routed_arguments, self._asked.unstated)
         tool_request = self._pipeline.tool_request(tool.id)
         if check(tool_request.profile, arguments).errors:
             return Generalization(note=f"the arguments do not fit the schema of {tool.id}")

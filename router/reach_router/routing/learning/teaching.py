@@ -12,6 +12,8 @@ from reach_router.core.decision import (
     Caller,
     Decision,
     Learned,
+    Origin,
+    Trace,
     answered_parameters,
     unstated_parameters,
 )
@@ -98,13 +100,10 @@ class Teacher:
             if isinstance(after, str):
                 return Learned(note=str(error))
             return self._note_case(after, (tool, arguments), caller, was_asked=False)
-        request = self._withheld.get(request_id) or (None if isinstance(after, str) else after)
+        request = self._withheld.get(request_id) if isinstance(after, str) else after
         if request is None and asked.redacted:
             return Learned(note="the audit trail withholds this request's text; give its decision as `after`")
-        request = request or Decision(
-            status="no_match", text=asked.text or "", now=asked.now, request_id=request_id
-        )
-        return self._note_case(request, (tool, arguments), caller, was_asked=True)
+        return self._note_case(request or _audited(asked), (tool, arguments), caller, was_asked=True)
 
     def _note_case(
         self,
@@ -230,6 +229,21 @@ class Teacher:
 
 def _may_review(caller: Caller, asked: Asked) -> bool:
     return caller.tenant == asked.tenant and (ADMIN in caller.roles or caller.agent == asked.agent)
+
+
+def _audited(asked: Asked) -> Decision:
+    """As much of a decision as a case needs."""
+    origins = {
+        name: Origin(words="", start=0, end=0, source=source) for name, source in asked.unstated.items()
+    }
+    return Decision(
+        status="no_match",
+        text=asked.text or "",
+        arguments=asked.arguments,
+        now=asked.now,
+        trace=Trace(arguments=origins),
+        request_id=asked.request_id,
+    )
 
 
 def _stated(decision: Decision) -> dict[str, Any]:

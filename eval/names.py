@@ -26,7 +26,7 @@ import uvicorn
 from crm import service
 
 from reach_router import Caller, Router
-from reach_router.catalog.tables import Lookup
+from reach_router.catalog.tables import LookupEntry
 from reach_router.language.text import Text
 from reach_router.routing.references.directory import Directory, name_words
 
@@ -116,7 +116,9 @@ def cost(router: Router) -> None:
     words = [(one + other).title() for one in syllables for other in syllables]
     trades = ["Mills", "Foods", "Logistics", "Health", "Trading Ltd"]
     rows = [{"id": n, "name": f"{words[n]} {trades[n % len(trades)]}"} for n in range(_NAMES)]
-    directory = Directory(Lookup.model_validate({"parameter": "customer_id", "from": "list_customers"}), rows)
+    directory = Directory(
+        LookupEntry.model_validate({"parameter": "customer_id", "from": "list_customers"}), rows
+    )
     texts = [f"show the open deals of {row['name']}" for row in rows[:: _NAMES // 100]]
     encoder = router.project.snapshot.encoder
     a_pass = _median_ms(encoder.encode, texts)

@@ -7,7 +7,7 @@ from functools import cached_property
 from reach_router.catalog.files import Place
 from reach_router.catalog.grants import Grant
 from reach_router.catalog.plans import NamedPlan
-from reach_router.catalog.tables import Lookup, Meaning, Rule
+from reach_router.catalog.tables import LookupEntry, Meaning, Rule
 from reach_router.catalog.tool import Tool
 
 
@@ -20,7 +20,7 @@ class Catalog:
     rules: Sequence[Rule] = ()
     policy: Sequence[tuple[Grant, Place]] = ()
     plans: Mapping[str, NamedPlan] = field(default_factory=dict)
-    lookups: Mapping[str, Mapping[str, Lookup]] = field(default_factory=dict)  # by tool id and parameter
+    lookups: Mapping[str, Mapping[str, LookupEntry]] = field(default_factory=dict)  # by tool id and parameter
 
     @cached_property
     def has_sensitive(self) -> bool:

@@ -21,7 +21,7 @@ from reach_router.catalog.schema import Parameter
 from reach_router.catalog.sentences import compile_regex, compile_sentence
 from reach_router.catalog.servers import McpServer
 from reach_router.catalog.spelling import Tools, as_meant, entry_of, respelled
-from reach_router.catalog.tables import Lookup, Meaning, Rule, RuleTest, Synonym
+from reach_router.catalog.tables import LookupEntry, Meaning, Rule, RuleTest, Synonym
 from reach_router.catalog.tool import Tool
 from reach_router.core.errors import Problem, ProjectError, no_such_tool, suggestion
 from reach_router.core.plan import Plan
@@ -37,7 +37,7 @@ class Draft:
     tools: dict[str, tuple[Tool, Place]] = field(default_factory=dict)
     servers: dict[str, tuple[McpServer | None, Place]] = field(default_factory=dict)
     synonyms: list[tuple[Synonym, Place]] = field(default_factory=list)
-    lookups: list[tuple[Lookup, Place]] = field(default_factory=list)
+    lookups: list[tuple[LookupEntry, Place]] = field(default_factory=list)
     rules: list[tuple[Rule, Place]] = field(default_factory=list)
     tests: list[tuple[RuleTest, Place]] = field(default_factory=list)  # those that stand under no rule
     policy: list[tuple[Grant, Place]] = field(default_factory=list)
@@ -111,7 +111,7 @@ class Draft:
                 self.problems.append(place.at("value").problem(str(error)))
 
     def add_lookup(self, data: Any, place: Place) -> None:
-        if lookup := self._entry(Lookup, data, place):
+        if lookup := self._entry(LookupEntry, data, place):
             self.lookups.append((lookup, place))
 
     def add_rule(self, data: Any, place: Place) -> None:

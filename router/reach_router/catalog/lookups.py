@@ -7,17 +7,17 @@ from typing import Any
 
 from reach_router.catalog.checks import Fault, no_such_parameter, parameter_names
 from reach_router.catalog.kinds import ID, Kind, kind_of, noun_of, reference_words, row_schema, singular
-from reach_router.catalog.tables import Lookup
+from reach_router.catalog.tables import LookupEntry
 from reach_router.catalog.tool import Tool
 from reach_router.core.errors import no_such_tool, suggestion
 from reach_router.language.words import split_name
 
-Lookups = Mapping[str, Mapping[str, Lookup]]  # by tool and parameter
+Lookups = Mapping[str, Mapping[str, LookupEntry]]  # by tool and parameter
 
 
-def by_tool(entries: Iterable[Lookup], tools: Collection[Tool]) -> Lookups:
+def by_tool(entries: Iterable[LookupEntry], tools: Collection[Tool]) -> Lookups:
     """Where two entries name a parameter, the one with the more exact `tool` holds."""
-    served: dict[str, dict[str, Lookup]] = defaultdict(dict)
+    served: dict[str, dict[str, LookupEntry]] = defaultdict(dict)
     for lookup in sorted(entries, key=lambda one: ("*" not in one.tool, len(one.tool))):
         for tool in tools:
             if lookup.parameter in tool.leaves and _covers(lookup, tool):
@@ -25,7 +25,7 @@ def by_tool(entries: Iterable[Lookup], tools: Collection[Tool]) -> Lookups:
     return dict(served)
 
 
-def lookup_faults(lookup: Lookup, tools: Mapping[str, Tool]) -> Iterator[Fault]:
+def lookup_faults(lookup: LookupEntry, tools: Mapping[str, Tool]) -> Iterator[Fault]:
     covered = [tool for tool in tools.values() if _covers(lookup, tool)]
     if not covered:
         yield ("tool",), no_such_tool(lookup.tool, tools)
@@ -79,7 +79,7 @@ def proposed_lookups(tools: Collection[Tool], known: Lookups) -> list[dict[str, 
     return proposals
 
 
-def _covers(lookup: Lookup, tool: Tool) -> bool:
+def _covers(lookup: LookupEntry, tool: Tool) -> bool:
     return tool.id == lookup.tool or fnmatchcase(tool.id, lookup.tool)
 
 

@@ -40,7 +40,7 @@ class Meaning(NamedTuple):
     phrase: str
 
 
-class Lookup(Entry):
+class LookupEntry(Entry):
     """The read that lists the things whose names may stand for a parameter's id."""
 
     tool: str = "*"  # an id or a glob

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.lookups import by_tool
-from reach_router.catalog.tables import Lookup, Meaning
+from reach_router.catalog.tables import LookupEntry, Meaning
 from reach_router.catalog.tool import Example
 from reach_router.curation.evidence import Observation
 from reach_router.curation.schema_change import SchemaChange
@@ -64,7 +64,7 @@ class Suggestion:
 
     def added_to(self, catalog: Catalog) -> Catalog:
         if self.lookup:
-            added = by_tool([Lookup.model_validate(self.lookup)], list(catalog))
+            added = by_tool([LookupEntry.model_validate(self.lookup)], list(catalog))
             united = {name: {**own, **catalog.lookups.get(name, {})} for name, own in added.items()}
             return replace(catalog, lookups={**catalog.lookups, **united})
         tool = catalog[self.tool or ""]

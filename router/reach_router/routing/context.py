@@ -17,7 +17,7 @@ from reach_router.matching.arguments.normalizer import normalize_value
 from reach_router.matching.arguments.profile import Profile
 from reach_router.matching.arguments.slots import Slot
 from reach_router.plans.check.references import literal
-from reach_router.routing.references.wording import Wording
+from reach_router.routing.references.wording import RequestWords
 
 if TYPE_CHECKING:
     from reach_router.routing.pipeline import Pipeline
@@ -104,7 +104,7 @@ def _words_for(slot: Slot, draft: Decision, profile: Profile, pipeline: "Pipelin
         if not binding.reading.is_bound(offer.start, offer.end):
             return text.words(offer.start, offer.end)
     nouns = [kind.noun, *slot.name_stems[:-1]]
-    wording = Wording(pipeline.request, [profile], nouns)
+    wording = RequestWords(pipeline.request, [profile], nouns)
     for start, end, marked in wording.guesses:
         if binding.reading.is_bound(start, end) or binding.reading.segment_at(start).talk:
             continue

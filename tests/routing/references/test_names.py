@@ -90,6 +90,8 @@ def test_nothing_runs_on_a_doubt(desk, text, code):
         (["archive Hooli", "Initech"], ["co_6"]),
         (["archive a company", "Brightwater Foods"], []),
         (["archive a company", "Acme"], ["co_1"]),
+        (["archive a company", "show Acme"], []),
+        (["archive Hooli", "show company co_1"], []),
         (["archive Acme and Northwind", "co_4"], ["co_1", "co_4"]),
     ],
 )
@@ -123,6 +125,12 @@ def test_a_request_without_a_name_is_routed_once_and_looks_nothing_up(desk, text
     monkeypatch.setattr(cascade, "decide_locally", lambda *given: routed.append(1) or decide(*given))
     assert desk.talk(text).ok
     assert (len(routed), len(desk.calls)) == (1, 1)
+
+
+def test_a_long_request_has_its_names_at_its_ends(desk):
+    subject = "Acme and Globex wrote. " * 100
+    desk.talk(f'open a ticket "{subject}" for Initech')
+    assert desk.writes == [("ticket.create", {"company_id": "co_6", "subject": subject.strip()})]
 
 
 def test_a_list_is_cached_for_its_caller_until_a_write_may_change_it(desk):

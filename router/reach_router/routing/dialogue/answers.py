@@ -6,9 +6,9 @@ from typing import Any
 from reach_router.catalog.schema import put_value, value_at
 from reach_router.core.decision import Decision, Issue, Origin, Trace, new_request_id
 from reach_router.core.plan import Plan
-from reach_router.language.lexicon import is_light, words
+from reach_router.language.lexicon import words
 from reach_router.language.request import Request
-from reach_router.language.text import Text, fold
+from reach_router.language.text import Text
 from reach_router.language.words import split_name, stems
 from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.arguments.issues import make_issue
@@ -19,29 +19,15 @@ from reach_router.matching.arguments.slots import TEMPORAL, Slot
 from reach_router.matching.arguments.tool_view import ToolView
 from reach_router.matching.judge.judge import Judge
 from reach_router.routing import cascade
-from reach_router.routing.dialogue.questions import Topic, labels_of, next_topic, options_for
+from reach_router.routing.dialogue.questions import Topic, next_topic, options_for
 from reach_router.routing.dialogue.repeating import as_first_asked, asked_again
-from reach_router.routing.dialogue.things import named_in, offered_by
+from reach_router.routing.dialogue.reply import MARKS, UserReply
+from reach_router.routing.dialogue.things import thing_meant
 from reach_router.routing.pipeline import Pipeline
-from reach_router.routing.references.directory import Thing
-from reach_router.routing.references.mention import DOUBTS, Target, items_of
+from reach_router.routing.references.mention import DOUBTS, Selection, items_of
 from reach_router.routing.references.rewriting import issue_about
 
-_HEDGES = frozenset(
-    {
-        "negation",
-        "prohibition",
-        "condition",
-        "alternative",
-        "supposition",
-        "approximation",
-        "approximation_after",
-        "min",
-        "max",
-    }
-)
 _ABOUT_THE_WHOLE_CALL = ("unconfirmed_call", "several_calls", "uncertain_tool")
-_MARKS = " .,!?;:，。、#"
 
 
 class Dialogue:
@@ -56,7 +42,7 @@ class Dialogue:
         self._access = pipeline.access
         self._request = self._pipeline.request
         self._language = Text(earlier.text).language
-        self._said = self._without_courtesies()
+        self._reply = UserReply(pipeline.request)
 
     def resume(self) -> Decision:
         earlier = self._earlier
@@ -89,8 +75,8 @@ class Dialogue:
     def _confirm(self, plan: Plan) -> Decision:
         if self._pipeline.withholds(plan):
             return self._pipeline.refuse()
-        if not self._says("yes"):
-            return self._declined() if self._says("no") else self._again()
+        if not self._reply.says("yes"):
+            return self._declined() if self._reply.says("no") else self._again()
         update = {"request_id": new_request_id(), "llm_calls": 0, "trace": Trace()}
         return self._pipeline.planned(self._earlier.model_copy(update=update), plan)
 
@@ -108,9 +94,10 @@ class Dialogue:
             if f"${{inputs.{issue.parameter}}}" in items_of(value_at(step.arguments, leaf))
         )
         profile, name = next(uses, (None, ""))
-        target = profile and self._thing_for(profile.by_name[name], issue, profile)
+        slot = profile.by_name[name] if profile else None
+        target = self._thing_for(slot, issue, profile) if profile and slot else None
         if profile is None or target is None:
-            return self._declined() if self._says("no") else self._again(profile and profile.by_name[name])
+            return self._declined() if self._reply.says("no") else self._again(slot)
         if code := target.doubt_for(profile.tool):
             if fresh := self._new_request():
                 return fresh
@@ -122,7 +109,9 @@ class Dialogue:
 
     def _again(self, slot: Slot | None = None) -> Decision:
         """The answer settled nothing: the question stands, unless this is plainly a new request."""
-        return self._new_request() or asked_again(self._earlier, self._language, slot, hedged=self._hedged())
+        return self._new_request() or asked_again(
+            self._earlier, self._language, slot, hedged=self._reply.is_hedged
+        )
 
     def _new_request(self) -> Decision | None:
         fresh = cascade.decide(self._pipeline, self._top_n, unaided=True)
@@ -139,43 +128,12 @@ class Dialogue:
         issue = make_issue("declined", self._language, words=self._request.text.original)
         return Decision(status="no_match", issues=[issue], text=self._earlier.text, now=self._clock.now)
 
-    def _without_courtesies(self) -> str:
-        kept = list(self._request.text.lower)
-        for cue in self._request.cues:
-            if "courtesy" in cue.value:
-                kept[cue.start : cue.end] = " " * (cue.end - cue.start)
-        return " ".join("".join(kept).strip(_MARKS).split())
-
-    def _says(self, answer: str) -> bool:
-        parts = [part.strip(_MARKS) for part in self._said.replace("，", ",").split(",")]
-        return all(part in words(answer) for part in parts if part) and any(parts)
-
-    def _picked(self, options: list[Any]) -> int | None:
-        """The option that the answer names, or else counts to: "2", "the second one", 第二个."""
-        for index, option in enumerate(options):
-            if self._said in (fold(str(option)), split_name(str(option))):
-                return index
-        numbers = [span for span in self._request.spans if span.kind == "number"][:1]
-        numeric = any(str(option).replace(".", "").isdigit() for option in options)
-        for span in numbers:
-            rest = (token.word for token in self._request.tokens if not span.overlaps(token.start, token.end))
-            if (
-                (span.ordinal or not numeric)
-                and span.value in range(1, len(options) + 1)
-                and all(map(is_light, rest))
-            ):
-                return None if self._hedged() else int(span.value) - 1
-        return None
-
-    def _hedged(self) -> bool:
-        return any(cue.value & _HEDGES and "courtesy" not in cue.value for cue in self._request.cues)
-
     def _choose_tool(self) -> Decision:
         options = [tool_id for tool_id in self._earlier.options if tool_id in self._snapshot.catalog]
-        picked = self._picked(self._earlier.options)
+        picked = self._reply.picked(self._earlier.options)
         chosen = None if picked is None else self._earlier.options[picked]
-        if chosen is None and not self._hedged():
-            said = set(stems(self._said))
+        if chosen is None and not self._reply.is_hedged:
+            said = set(stems(self._reply.said))
             own = {
                 tool_id: self._snapshot.binder.knowledge(tool_id).profile.own_stems & said
                 for tool_id in options
@@ -188,58 +146,39 @@ class Dialogue:
             chosen = leaders[0] if leaders and not self._request.values else None
         if chosen in options:
             return cascade.decide(self._pipeline.about(self._earlier.text), self._top_n, chosen, unaided=True)
-        return self._declined() if self._says("no") else self._again()
+        return self._declined() if self._reply.says("no") else self._again()
 
     def _answer(self, topic: Topic, profile: Profile) -> Decision:
         slot = profile.by_name.get(topic.parameter or "")
         if slot is None:
-            if topic.issue and self._says("yes"):
+            if topic.issue and self._reply.says("yes"):
                 # The question showed the whole call, so the yes confirms it too.
                 shown = [issue for issue in self._earlier.issues if issue.code in _ABOUT_THE_WHOLE_CALL]
                 return self._updated({}, [topic.issue, *shown])
-            return self._declined() if self._says("no") else self._again()
+            return self._declined() if self._reply.says("no") else self._again()
         is_about_a_thing = topic.issue is not None and topic.issue.code in DOUBTS
         if is_about_a_thing or (
             not topic.issue and slot.name in self._snapshot.catalog.lookups.get(profile.tool.id, ())
         ):
             if target := self._thing_for(slot, topic.issue, profile):
                 return self._with_thing(target, slot, topic.issue, profile)
-            if self._says("no") or (is_about_a_thing and self._said not in words("leave_out")):
-                return self._declined() if self._says("no") else self._again(slot)
+            if self._reply.says("no") or (is_about_a_thing and self._reply.said not in words("leave_out")):
+                return self._declined() if self._reply.says("no") else self._again(slot)
         values = None if is_about_a_thing else self._values_for(slot, topic.issue, profile)
         if values is None:
-            if topic.issue and not slot.parameter.required and self._said in words("leave_out"):
+            if topic.issue and not slot.parameter.required and self._reply.said in words("leave_out"):
                 return self._updated({slot: None}, [topic.issue])
-            return self._declined() if self._says("no") else self._again(slot)
+            return self._declined() if self._reply.says("no") else self._again(slot)
         settled = [issue for issue in self._earlier.issues if issue.parameter == slot.name]
         return self._updated(values, settled)
 
-    def _thing_for(self, slot: Slot, issue: Issue | None, profile: Profile) -> Target | None:
-        """By an option's name, id or position, by another name, or by another id."""
-        said, things = self._request.text.original.strip(), offered_by(issue)
-        if issue and things:
-            if len(things) == 1 and self._says("yes"):
-                return Target(said, (things[0],))
-            for thing, label in zip(things, labels_of(issue), strict=False):
-                if self._said in (fold(label).strip(_MARKS), fold(str(thing.value))):
-                    return Target(said, (thing,))
-            if (picked := self._picked([thing.value for thing in things])) is not None:
-                return Target(said, (things[picked],))
-            if self._said.isdigit() and 0 < int(self._said[:9]) <= len(things):
-                return None  # a position, or another thing's id?
-        if self._says("no") or self._says("yes") or self._said in words("leave_out"):
-            return None
-        named = named_in(self._pipeline, profile.tool, slot.name, issue)
-        if named and self._hedged():
-            return Target(said, doubt="unknown_name")
-        if named or issue is None:
-            return named
-        is_counting = any(span.ordinal for span in self._request.spans)
-        given = None if is_counting else self._values_for(slot, None, profile)
-        values = items_of(given[slot]) if given else []
-        return Target(said, (Thing(values[0]),)) if len(values) == 1 else None
+    def _thing_for(self, slot: Slot, issue: Issue | None, profile: Profile) -> Selection | None:
+        def by_id() -> list[Any]:
+            return items_of((self._values_for(slot, None, profile) or {slot: []})[slot])
 
-    def _with_thing(self, target: Target, slot: Slot, issue: Issue | None, profile: Profile) -> Decision:
+        return thing_meant(self._reply, self._pipeline, profile.tool, slot.name, issue, by_id)
+
+    def _with_thing(self, target: Selection, slot: Slot, issue: Issue | None, profile: Profile) -> Decision:
         settled = [issue] if issue else []
         if code := target.doubt_for(profile.tool):
             doubt = issue_about(target, code, slot.name, self._pipeline)
@@ -260,14 +199,14 @@ class Dialogue:
 
     def _values_for(self, slot: Slot, issue: Issue | None, profile: Profile) -> dict[Slot, Any] | None:
         options = options_for(slot, issue)
-        picked = 0 if len(options) == 1 and self._says("yes") else self._picked(options)
+        picked = 0 if len(options) == 1 and self._reply.says("yes") else self._reply.picked(options)
         if slot.kind in TEMPORAL and (
             ends := self._range_for(slot, profile, None if picked is None else options[picked])
         ):
             return ends
         if picked is not None:
             return {slot: normalize_value(profile, slot, options[picked], self._clock)}
-        if slot.kind != "boolean" and (self._says("no") or self._says("yes")):
+        if slot.kind != "boolean" and (self._reply.says("no") or self._reply.says("yes")):
             return None
         if both := self._joined_for(slot, profile):
             return both
@@ -275,17 +214,22 @@ class Dialogue:
             quoted = [
                 span.value
                 for span in self._request.spans
-                if span.kind == "quoted" and span.end - span.start >= len(self._said)
+                if span.kind == "quoted" and span.end - span.start >= len(self._reply.said)
             ]
             written = quoted[0] if quoted else self._request.text.original.strip()
             prose = slot.sort in ("prose", "title") or quoted
-            value = normalize_value(profile, slot, written if prose else written.strip(_MARKS), self._clock)
-            return {slot: value} if prose or not self._hedged() else None
+            value = normalize_value(profile, slot, written if prose else written.strip(MARKS), self._clock)
+            return {slot: value} if prose or not self._reply.is_hedged else None
         if slot.kind == "boolean" or (
-            not self._hedged() and (slot.kind != "id" or (self._said.isascii() and " " not in self._said))
+            not self._reply.is_hedged
+            and (slot.kind != "id" or (self._reply.said.isascii() and " " not in self._reply.said))
         ):
-            start = self._request.text.lower.find(self._said)
-            written = self._request.text.words(start, start + len(self._said)) if start >= 0 else self._said
+            start = self._request.text.lower.find(self._reply.said)
+            written = (
+                self._request.text.words(start, start + len(self._reply.said))
+                if start >= 0
+                else self._reply.said
+            )
             value = normalize_value(profile, slot, written, self._clock)
             if written and all(map(slot.parameter.accepts, value if slot.parameter.many else [value])):
                 return {slot: value}
@@ -298,7 +242,7 @@ class Dialogue:
         ]
         for offer in pair_offers(ToolView(self._request, profile)):
             in_order = [part.name for part in offer.values] == lacking[:2]
-            if in_order and slot in offer.values and offer.end - offer.start >= len(self._said):
+            if in_order and slot in offer.values and offer.end - offer.start >= len(self._reply.said):
                 return offer.values
         return None
 
@@ -321,6 +265,8 @@ class Dialogue:
 
     def _bound_for(self, slot: Slot, profile: Profile) -> dict[Slot, Any] | None:
         """An answer in a sentence: "it's 731906", "50 euros", 深圳仓."""
+        if slot.sort == "identifier" and self._reply.asks_to_see(profile.tool):
+            return None
         # An amount and its currency are one answer.
         beside = [
             other
@@ -328,14 +274,14 @@ class Dialogue:
             if other.sort == "currency" and other is not slot and slot.kind == "number"
         ]
         binding = self._snapshot.binder.bind_only(profile.tool.id, [slot, *beside[:1]], self._request)
-        return binding.values if binding and slot in binding.values and not self._hedged() else None
+        return binding.values if binding and slot in binding.values and not self._reply.is_hedged else None
 
     def _follow_up(self, profile: Profile) -> Decision | None:
         binding = self._pipeline.binding(profile.tool.id)
         reading = binding.reading
         length = len(self._request.text.lower)
         cued = any(
-            cue.start == 0 or cue.end >= len(self._request.text.lower.rstrip(_MARKS))
+            cue.start == 0 or cue.end >= len(self._request.text.lower.rstrip(MARKS))
             for cue in reading.cues_in(0, length, "follow_up")
         )
         cue_words = {word for cue in reading.cues for word in self._request.words_in(cue.start, cue.end)}

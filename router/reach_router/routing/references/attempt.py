@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from reach_router.catalog.kinds import Kind, noun_of, reference_words
 from reach_router.catalog.schema import Parameter
-from reach_router.catalog.tables import Lookup
+from reach_router.catalog.tables import LookupEntry
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Decision, Origin
 from reach_router.language.text import fold
@@ -22,7 +22,7 @@ from reach_router.routing.references.mention import (
     looks_like_an_id,
 )
 from reach_router.routing.references.pronouns import Antecedent, antecedents_of
-from reach_router.routing.references.wording import Guess, Wording, united
+from reach_router.routing.references.wording import NameGuess, RequestWords, united
 
 _CANDIDATES = 5
 _NOT_WORDS = ("lookup", "reference", "context", "answer", "synonym")
@@ -45,7 +45,7 @@ def overlap(one: tuple[Any, ...], other: tuple[Any, ...]) -> bool:
     return bool(one[0] < other[1] and other[0] < one[1])
 
 
-class Attempt:
+class FirstDecision:
     """A request beside its first decision. Nothing is worked out until it is needed."""
 
     def __init__(self, pipeline: Pipeline, local: Local, candidates: int = _CANDIDATES) -> None:
@@ -81,8 +81,8 @@ class Attempt:
         access = self.pipeline.access
         return [self.catalog[name] for name in dict.fromkeys(names) if name in access.tools]
 
-    def lookups_of(self, tools: list[Tool]) -> dict[Kind, Lookup]:
-        found: dict[Kind, Lookup] = {}
+    def lookups_of(self, tools: list[Tool]) -> dict[Kind, LookupEntry]:
+        found: dict[Kind, LookupEntry] = {}
         for lookup in (one for tool in tools for one in self.catalog.lookups.get(tool.id, {}).values()):
             found.setdefault(kind_listed(lookup, self.catalog), lookup)
         return found
@@ -106,11 +106,11 @@ class Attempt:
         return list(dict.fromkeys([*(kind.noun for kind in kinds), *map(noun_of, self.tools)]))
 
     @cached_property
-    def wording(self) -> Wording:
+    def wording(self) -> RequestWords:
         taken = united(one[:2] for one in self.bound if not one.is_text and not one.is_misread)
         misread = united(one[:2] for one in self.bound if one.is_misread)
         profiles = (self.pipeline.snapshot.binder.knowledge(tool.id).profile for tool in self.tools)
-        return Wording(self.pipeline.request, profiles, self.nouns, taken, misread)
+        return RequestWords(self.pipeline.request, profiles, self.nouns, taken, misread)
 
     @cached_property
     def bound(self) -> list[BoundWords]:
@@ -192,9 +192,9 @@ class Attempt:
         )
 
     @cached_property
-    def guesses(self) -> list[Guess]:
+    def guesses(self) -> list[NameGuess]:
         """With the words that were misread as an id, which are surely a name or a part of one."""
-        misread = [Guess(one.start, one.end, marked=True) for one in self.bound if one.is_misread]
+        misread = [NameGuess(one.start, one.end, marked=True) for one in self.bound if one.is_misread]
         own = self.wording.guesses
         alone = [
             one

@@ -13,14 +13,16 @@ from typing import Any, NamedTuple
 from rapidfuzz import fuzz, process
 
 from reach_router.catalog.kinds import reference_words
-from reach_router.catalog.tables import Lookup
+from reach_router.catalog.tables import LookupEntry
 from reach_router.language.text import HAN, fold, is_han
 from reach_router.language.words import split_name
 from reach_router.policy.screening import MASKED
 
 MOST_OPTIONS = 12
+_HEAD, _TAIL = 300, 100  # characters; the middle of a longer request is some text, and names no thing
 _LONGEST_NAME = 200  # characters
 _MOST_WORDS = 40  # of a name that is found
+_MOST_REPEATS = 3  # of one word in it
 _MOST_PERMUTED = 3  # fields
 _MOST_CHECKED = 200  # rows that have every character of a Chinese name, in whatever order
 _ALIKE = 80  # of 100, from which a name is offered as what a typo may have meant
@@ -74,13 +76,17 @@ def _word_pattern() -> re.Pattern[str]:
     return re.compile(rf"'s\b|{phrases}|[{HAN}]|[^\W_{HAN}]+[+#]*")
 
 
+def is_in_reach(position: int, lower: str) -> bool:
+    return position < _HEAD or position >= len(lower) - _TAIL
+
+
 def name_words(lower: str) -> list[NameWord]:
     """Without what only joins them, so that "Stark & Sons, Ltd." reads as "stark and sons limited" does."""
     forms, joining = _legal_forms(), reference_words("joining")
     return [
         NameWord(forms.get(found[0]) or _unaccented(found[0]), *found.span())
         for found in _word_pattern().finditer(lower)
-        if found[0] not in joining
+        if found[0] not in joining and is_in_reach(found.start(), lower)
     ]
 
 
@@ -111,7 +117,7 @@ def names_of(row: Any, fields: Iterable[str]) -> list[str]:
 class Directory:
     """Things by their names. It is `complete` if no row of the caller's is missing from it."""
 
-    def __init__(self, lookup: Lookup, rows: Iterable[Any], *, complete: bool = True) -> None:
+    def __init__(self, lookup: LookupEntry, rows: Iterable[Any], *, complete: bool = True) -> None:
         self.complete = complete
         self.things: list[Thing] = []
         self._fields: list[list[tuple[str, ...]]] = []
@@ -154,9 +160,11 @@ class Directory:
             rows: set[int] | None = None
             keys: tuple[str, ...] = ()
             for word in words[first : first + _MOST_WORDS]:
+                if word.end - words[first].start > _LONGEST_NAME:
+                    break
                 having = self._having.get(word.key, set())
                 rows, keys = having if rows is None else rows & having, (*keys, word.key)
-                if not rows:
+                if not rows or keys.count(word.key) > _MOST_REPEATS:
                     break
                 grade, found = self._graded(keys, rows)
                 if found and not all(key[0] == "<" for key in keys):

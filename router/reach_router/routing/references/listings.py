@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from cachetools import TLRUCache
 
 from reach_router.catalog.kinds import noun_of, reference_words, verbs_of
-from reach_router.catalog.tables import Lookup
+from reach_router.catalog.tables import LookupEntry
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Result
 from reach_router.language.words import split_name
@@ -30,7 +30,7 @@ _CHANGING_A_LIST = frozenset({"create", "delete", "rename", "merge", "copy", "im
 
 class _Kept(NamedTuple):
     directory: Directory
-    lookup: Lookup
+    lookup: LookupEntry
     tenant: str
     noun: str
 
@@ -95,7 +95,7 @@ class Directories:
         self._context = context
         self._opened: dict[Hashable, Directory | None] = {}
 
-    def cached(self, lookup: Lookup) -> Directory | None:
+    def cached(self, lookup: LookupEntry) -> Directory | None:
         return self._cache.get(self._key(lookup, None))
 
     def tools_with_a_name_in(self, lower: str) -> list[str]:
@@ -111,19 +111,19 @@ class Directories:
             tools += [tool] if any(has_one[id(lookup)] for lookup in own.values()) else []
         return tools
 
-    def open(self, lookup: Lookup, query: str | None = None) -> Directory | None:
+    def open(self, lookup: LookupEntry, query: str | None = None) -> Directory | None:
         """`None` if the caller may not read the list, or the call fails."""
         key = self._key(lookup, query)
         if key not in self._opened and not self._access.withholds(lookup.source):
             self._opened[key] = self._cache.get(key) or self._fetched(key, lookup, query)
         return self._opened.get(key)
 
-    def _key(self, lookup: Lookup, query: str | None) -> Hashable:
+    def _key(self, lookup: LookupEntry, query: str | None) -> Hashable:
         """A reload makes a new policy, and so may a change of what the caller sees."""
         listing = lookup.source, lookup.match, lookup.value, repr(self._arguments(lookup, query))
         return self._access.caller, self._snapshot.policy, listing
 
-    def _arguments(self, lookup: Lookup, query: str | None) -> dict[str, Any]:
+    def _arguments(self, lookup: LookupEntry, query: str | None) -> dict[str, Any]:
         """The largest page, and of the context only what the list cannot do without."""
         tool = self._snapshot.catalog[lookup.source]
         sizes = (tool.leaves[name] for name in _parameters(tool, "size_parameters"))
@@ -132,7 +132,7 @@ class Directories:
         arguments |= {name: self._context[name] for name in required} | lookup.arguments
         return arguments | ({lookup.search: query} if lookup.search else {})
 
-    def _fetched(self, key: Hashable, lookup: Lookup, query: str | None) -> Directory | None:
+    def _fetched(self, key: Hashable, lookup: LookupEntry, query: str | None) -> Directory | None:
         tool, changes = self._snapshot.catalog[lookup.source], self._cache.changes
         arguments = self._arguments(lookup, query)
         with cores.aside():

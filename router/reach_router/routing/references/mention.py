@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.kinds import Kind, kind_of
 from reach_router.catalog.schema import Parameter, value_at
-from reach_router.catalog.tables import Lookup
+from reach_router.catalog.tables import LookupEntry
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Decision
 from reach_router.language.glossary import glossed
@@ -26,7 +26,7 @@ _ID = re.compile(
 )
 
 
-class Target(NamedTuple):
+class Selection(NamedTuple):
     """One thing that is meant, or the things that might be."""
 
     words: str
@@ -42,7 +42,7 @@ class Referent(NamedTuple):
     """One reading of a mention. A list of names, or "them", has several targets."""
 
     kind: Kind
-    targets: tuple[Target, ...]
+    targets: tuple[Selection, ...]
     source: Literal["lookup", "reference", "step"]
     grade: Grade = Grade.WHOLE
 
@@ -51,7 +51,7 @@ class Referent(NamedTuple):
         return any(target.things for target in self.targets)
 
 
-class Mention(NamedTuple):
+class ThingMention(NamedTuple):
     """A span of the request's normal form, with its readings, the likeliest first."""
 
     start: int
@@ -83,7 +83,7 @@ def calls_of(decision: Decision, catalog: Catalog) -> list[DecidedCall]:
     return [DecidedCall("", catalog[decision.tool], decision.arguments)] if decision.tool and known else []
 
 
-def kind_listed(lookup: Lookup, catalog: Catalog) -> Kind:
+def kind_listed(lookup: LookupEntry, catalog: Catalog) -> Kind:
     """An `owner_id` from `user.list` is a user's id, and a `customer_id` from `crm.search` a customer's."""
     source = catalog[lookup.source]
     own, listed = kind_of(lookup.parameter, source), kind_of(lookup.value, source)

@@ -6,13 +6,13 @@ from itertools import pairwise
 
 from reach_router.catalog.catalog import Catalog
 from reach_router.catalog.kinds import Kind, kind_of
-from reach_router.catalog.tables import Lookup
+from reach_router.catalog.tables import LookupEntry
 from reach_router.language.lexicon import words
 from reach_router.language.text import is_han
 from reach_router.routing.references.directory import MOST_OPTIONS, Directory, Grade, NameHit, name_words
 from reach_router.routing.references.listings import Directories
-from reach_router.routing.references.mention import Mention, Referent, Target
-from reach_router.routing.references.wording import Guess, Wording
+from reach_router.routing.references.mention import Referent, Selection, ThingMention
+from reach_router.routing.references.wording import NameGuess, RequestWords
 
 _MOST_SEARCHES = 5  # names, in one request
 _MOST_LISTED = 20
@@ -24,14 +24,14 @@ _QUALIFIED = frozenset({"of", "for", "at", "with", "from"})  # "the renewal for 
 class NameFinder:
     """`lookups` are those of the tools that the request may be for, the likeliest first."""
 
-    def __init__(self, wording: Wording, catalog: Catalog, lookups: Mapping[Kind, Lookup]) -> None:
+    def __init__(self, wording: RequestWords, catalog: Catalog, lookups: Mapping[Kind, LookupEntry]) -> None:
         self._wording = wording
         self._lookups = lookups
         self._catalog = catalog
         self._opened: dict[Kind, list[Directory]] = {}
         self._has_asked = False
 
-    def open(self, directories: Directories, guesses: list[Guess]) -> None:
+    def open(self, directories: Directories, guesses: list[NameGuess]) -> None:
         self._has_asked = True
         for kind, lookup in self._lookups.items():
             found = (
@@ -63,7 +63,7 @@ class NameFinder:
         self._opened[kind] = [directory]
 
     def _searched(
-        self, directories: Directories, lookup: Lookup, guesses: list[Guess]
+        self, directories: Directories, lookup: LookupEntry, guesses: list[NameGuess]
     ) -> list[Directory | None]:
         """A name that finds nothing is tried by its first word, since the rest may be another field's."""
         found = []
@@ -84,7 +84,7 @@ class NameFinder:
         )
 
     @cached_property
-    def matched(self) -> list[Mention]:
+    def matched(self) -> list[ThingMention]:
         """The longest names that do not overlap, in order."""
         said = name_words(self._wording.lower)
         spans: dict[tuple[int, int], dict[Kind, tuple[NameHit, Directory]]] = {}
@@ -98,7 +98,7 @@ class NameFinder:
         for start, end in sorted(spans, key=lambda span: (span[0] - span[1], span[0])):
             if not any(start < last and first < end for first, last in chosen):
                 chosen.append((start, end))
-        mentions: list[Mention] = []
+        mentions: list[ThingMention] = []
         for start, end in sorted(chosen):
             first, last = self._wording.widened(start, end)
             # Where two names touch, neither is the rest of the other.
@@ -106,7 +106,7 @@ class NameFinder:
             last = end if any(end <= other < last for other, _ in chosen) else last
             referents = self._referents(spans[start, end], first, last, is_near=(first, last) != (start, end))
             if not mentions or mentions[-1].end <= first:
-                mentions.append(Mention(first, last, referents))
+                mentions.append(ThingMention(first, last, referents))
         return mentions
 
     def _is_a_name(self, hit: NameHit) -> bool:
@@ -154,7 +154,9 @@ class NameFinder:
                 doubt = "incomplete_lookup"
             # "Delete Globex" is about the customer, though only a deal with that word can be deleted.
             is_doubtful = grade < Grade.SHORT or (grade < best and grade < Grade.WHOLE)
-            target = Target(self._words(start, end), hit.things, doubt, "near_name" if is_doubtful else None)
+            target = Selection(
+                self._words(start, end), hit.things, doubt, "near_name" if is_doubtful else None
+            )
             referents.append(Referent(kind, (target,), "lookup", grade))
         return tuple(sorted(referents, key=lambda one: -one.grade))
 
@@ -166,7 +168,7 @@ class NameFinder:
             return True
         return wording.noun_before(start, kind.noun) is not None
 
-    def unmatched(self, guess: Guess) -> Mention:
+    def unmatched(self, guess: NameGuess) -> ThingMention:
         """A name that no list has, or that has not been looked up."""
         said, referents = name_words(self._wording.lower[guess.start : guess.end]), []
         named = [
@@ -181,13 +183,15 @@ class NameFinder:
                 doubt = "near_name"
             else:
                 doubt = "unknown_name" if all(one.complete for one in directories) else "incomplete_lookup"
-            target = Target(self._words(guess.start, guess.end), alike, doubt)
+            target = Selection(self._words(guess.start, guess.end), alike, doubt)
             referents.append(Referent(kind, (target,), "lookup", Grade.NEAR))
-        return Mention(guess.start, guess.end, tuple(sorted(referents, key=lambda one: not one.is_found)))
+        return ThingMention(
+            guess.start, guess.end, tuple(sorted(referents, key=lambda one: not one.is_found))
+        )
 
-    def qualified(self, mentions: list[Mention]) -> list[Mention]:
+    def qualified(self, mentions: list[ThingMention]) -> list[ThingMention]:
         """With "Globex pilot" as the pilot that is Globex's, and "the Globex deal" as its one deal."""
-        merged: list[Mention] = []
+        merged: list[ThingMention] = []
         for mention in mentions:
             gap = self._wording.lower[merged[-1].end : mention.start].split() if merged else [","]
             gap = [word for word in gap if not self._wording.is_noun(word) and word != "the"]
@@ -196,10 +200,10 @@ class NameFinder:
                 joined = tuple(self._narrowed(mention, merged[-1]))
             elif "".join(gap) in _QUALIFIED:
                 joined = tuple(self._narrowed(merged[-1], mention))
-            merged.append(Mention(merged.pop().start, mention.end, joined) if joined else mention)
+            merged.append(ThingMention(merged.pop().start, mention.end, joined) if joined else mention)
         return [self._owned(mention) or mention for mention in merged]
 
-    def _narrowed(self, thing: Mention, owner: Mention) -> Iterator[Referent]:
+    def _narrowed(self, thing: ThingMention, owner: ThingMention) -> Iterator[Referent]:
         said = self._words(min(thing.start, owner.start), max(thing.end, owner.end))
         for referent in thing.referents:
             [target] = referent.targets
@@ -211,20 +215,22 @@ class NameFinder:
                     linked = linked._replace(doubt=target.doubt)
                 yield referent._replace(targets=(linked._replace(words=said),))
 
-    def _owned(self, owner: Mention) -> Mention | None:
+    def _owned(self, owner: ThingMention) -> ThingMention | None:
         wording = self._wording
         at = wording.past(owner.end, ("'s", "的"))
         for kind, directories in self._opened.items():
             end = wording.noun_after(at, kind.noun)
             if end is None or self._lookups[kind].search or not wording.is_singular(at, end):
                 continue
-            everything = Target(self._words(owner.start, end), tuple(directories[0].things))
+            everything = Selection(self._words(owner.start, end), tuple(directories[0].things))
             if (linked := self._linked(kind, everything, owner)) and linked.things:
                 doubt = linked.doubt or (None if directories[0].complete else "incomplete_lookup")
-                return Mention(owner.start, end, (Referent(kind, (linked._replace(doubt=doubt),), "lookup"),))
+                return ThingMention(
+                    owner.start, end, (Referent(kind, (linked._replace(doubt=doubt),), "lookup"),)
+                )
         return None
 
-    def _linked(self, kind: Kind, target: Target, owner: Mention) -> Target | None:
+    def _linked(self, kind: Kind, target: Selection, owner: ThingMention) -> Selection | None:
         """The target's things whose rows hold the owner's id. `None` if they have no field for one."""
         fields = (target.things[0].row or {}) if target.things else {}
         for referent in owner.referents:
@@ -235,17 +241,17 @@ class NameFinder:
                 things = [one for one in target.things if str((one.row or {}).get(links[0])) in ids]
                 doubt = "ambiguous_name" if len(things) > 1 else own.doubt and "near_name"
                 unsure = target.doubt_of_a_write or own.doubt_of_a_write
-                return Target(target.words, tuple(things[: MOST_OPTIONS + 1]), doubt, unsure)
+                return Selection(target.words, tuple(things[: MOST_OPTIONS + 1]), doubt, unsure)
         return None
 
-    def are_listed(self, one: Mention | Guess, other: Mention | Guess) -> bool:
+    def are_listed(self, one: ThingMention | NameGuess, other: ThingMention | NameGuess) -> bool:
         gap = self._wording.lower[one.end : other.start].replace(",", " , ").split()
         gap = [word for word in gap if not self._wording.is_noun(word) and word != "the"]
         return bool(gap) and set(gap) <= words("list_separator") - {"or", "或", "或者", "/", ";"}
 
-    def listed(self, mentions: list[Mention]) -> list[Mention]:
+    def listed(self, mentions: list[ThingMention]) -> list[ThingMention]:
         """With "Acme, Globex and Initech" as one mention of three things."""
-        merged: list[Mention] = []
+        merged: list[ThingMention] = []
         for mention in mentions:
             others = {one.kind: one for one in mention.referents}
             joined = [
@@ -256,7 +262,7 @@ class NameFinder:
                 for one in (merged[-1].referents if merged and self.are_listed(merged[-1], mention) else ())
                 if one.kind in others and len(one.targets) < _MOST_LISTED
             ]
-            merged.append(Mention(merged.pop().start, mention.end, tuple(joined)) if joined else mention)
+            merged.append(ThingMention(merged.pop().start, mention.end, tuple(joined)) if joined else mention)
         return merged
 
 

@@ -5,21 +5,21 @@ from functools import cached_property
 from itertools import chain
 
 from reach_router.catalog.kinds import Kind, reference_words, verbs_of
-from reach_router.catalog.tables import Lookup
+from reach_router.catalog.tables import LookupEntry
 from reach_router.core.decision import Decision
 from reach_router.language.glossary import glossed
 from reach_router.language.words import split_name, stems
-from reach_router.routing.references.attempt import Attempt, BoundWords, overlap
+from reach_router.routing.references.attempt import BoundWords, FirstDecision, overlap
 from reach_router.routing.references.directory import Grade
-from reach_router.routing.references.mention import Mention, calls_of, kind_listed
+from reach_router.routing.references.mention import ThingMention, calls_of, kind_listed
 from reach_router.routing.references.names import NameFinder
-from reach_router.routing.references.wording import Guess
+from reach_router.routing.references.wording import NameGuess
 
 _PLAUSIBLE = 0.05  # of the leader's score
 _SURE_OF_THE_TOOL = 0.8
 
 
-def needs_a_lookup(attempt: Attempt) -> bool:
+def needs_a_lookup(attempt: FirstDecision) -> bool:
     lookups, decision = attempt.catalog.lookups, attempt.decision
     if not any(tool.id in lookups for tool in attempt.tools):
         return False
@@ -40,12 +40,12 @@ def needs_a_lookup(attempt: Attempt) -> bool:
     return any(one.marked or is_likely for one in guesses)
 
 
-def _says_a_tool(attempt: Attempt) -> bool:
+def _says_a_tool(attempt: FirstDecision) -> bool:
     own = (stems(split_name(tool.id)) for tool in attempt.tools if tool.id in attempt.catalog.lookups)
     return not set(stems(glossed(attempt.text.lower))).isdisjoint(chain.from_iterable(own))
 
 
-def _may_be_passed_over(attempt: Attempt) -> bool:
+def _may_be_passed_over(attempt: FirstDecision) -> bool:
     """A ready call may have ignored a name, searched for it, or taken the number in it for an id."""
     writes = any(call.tool.writes for call in attempt.calls)
     sources = {lookup.source for own in attempt.catalog.lookups.values() for lookup in own.values()}
@@ -62,16 +62,16 @@ def _may_be_passed_over(attempt: Attempt) -> bool:
     )
 
 
-def _touches(guess: Guess, ids: list[BoundWords], attempt: Attempt) -> bool:
+def _touches(guess: NameGuess, ids: list[BoundWords], attempt: FirstDecision) -> bool:
     gaps = (attempt.text.lower[min(guess.end, one.end) : max(guess.start, one.start)] for one in ids)
     return any(not gap.strip() for gap in gaps)
 
 
-def searches(attempt: Attempt) -> bool:
+def searches(attempt: FirstDecision) -> bool:
     return any(token.word in reference_words("searching") for token in attempt.pipeline.request.tokens)
 
 
-def look_up(attempt: Attempt) -> NameFinder:
+def look_up(attempt: FirstDecision) -> NameFinder:
     """The likeliest tools' lists are read first, and others only for a name that those do not explain."""
     # "Delete Phoenix" is only safe once each thing that can be deleted is known not to have that name.
     verbs = {verb for call in attempt.calls if call.tool.writes for verb in verbs_of(call.tool)}
@@ -94,11 +94,11 @@ def look_up(attempt: Attempt) -> NameFinder:
     return wider
 
 
-def _says_its_noun(attempt: Attempt) -> bool:
+def _says_its_noun(attempt: FirstDecision) -> bool:
     return any(attempt.wording.is_noun(token.word) for token in attempt.pipeline.request.tokens)
 
 
-def _owners(finder: NameFinder, attempt: Attempt) -> Iterator[tuple[Kind, Lookup]]:
+def _owners(finder: NameFinder, attempt: FirstDecision) -> Iterator[tuple[Kind, LookupEntry]]:
     """The lookups of the ids that the rows hold: a deal may be known by its customer."""
     linked = finder.linked_kinds()
     for lookup in (one for own in attempt.catalog.lookups.values() for one in own.values()) if linked else ():
@@ -110,7 +110,7 @@ def _owners(finder: NameFinder, attempt: Attempt) -> Iterator[tuple[Kind, Lookup
 class NamedThings:
     """The names that a list has, and the words that are plainly names though none has them."""
 
-    def __init__(self, attempt: Attempt, finder: NameFinder) -> None:
+    def __init__(self, attempt: FirstDecision, finder: NameFinder) -> None:
         self._attempt = attempt
         self.finder = finder
         self._is_lacking = any(
@@ -118,13 +118,13 @@ class NamedThings:
         )
 
     @cached_property
-    def mentions(self) -> list[Mention]:
+    def mentions(self) -> list[ThingMention]:
         attempt, matched = self._attempt, self.finder.matched
         rest = [one for one in attempt.guesses if not any(overlap(one, other) for other in matched)]
         # Any unknown word may be the name that a call lacks, if there is no likelier one.
         is_any = self._is_lacking and not matched and not any(one.marked for one in rest)
 
-        def is_a_name(guess: Guess) -> bool:
+        def is_a_name(guess: NameGuess) -> bool:
             if attempt.in_text(guess):
                 return guess.marked and (self._is_lacking or not attempt.calls)
             pairs = ((guess, one) if guess.start < one.start else (one, guess) for one in matched)
@@ -133,7 +133,7 @@ class NamedThings:
         found = (*matched, *map(self.finder.unmatched, filter(is_a_name, rest)))
         return sorted((one for one in found if one.referents), key=lambda one: one.start)
 
-    def readings(self) -> Iterator[list[Mention]]:
+    def readings(self) -> Iterator[list[ThingMention]]:
         """Sets of mentions to replace together, the likeliest first."""
         attempt = self._attempt
         creates = any("create" in verbs_of(call.tool) for call in attempt.calls)
@@ -145,7 +145,7 @@ class NamedThings:
             for way in (named, qualified) if is_loose else (qualified, named):
                 yield from (self.finder.listed(way), way)
 
-    def left_over(self, decision: Decision, used: list[Mention]) -> Mention | None:
+    def left_over(self, decision: Decision, used: list[ThingMention]) -> ThingMention | None:
         """A name that no argument has, beside one that was resolved: "archive Acme and Omar"."""
         request, taken = self._attempt.pipeline.request, [*self._attempt.bound_in(decision), *used]
         clauses = {request.clause_at(one.start) for one in used}
@@ -154,7 +154,7 @@ class NamedThings:
         near = (one for one in free if request.clause_at(one.start) in clauses)
         return next((one for one in near if writes or one.referents[0].is_found), None)
 
-    def pressing(self) -> list[Mention]:
+    def pressing(self) -> list[ThingMention]:
         """Those that the first decision may not pass over, should no reading fit."""
         attempt = self._attempt
         marked = [one for one in attempt.guesses if one.marked]

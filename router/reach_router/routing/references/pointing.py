@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from reach_router.catalog.kinds import Kind, kind_of, noun_of
 from reach_router.core.decision import Decision
 from reach_router.language.grammar import grammar_of
-from reach_router.routing.references.attempt import Attempt, overlap
-from reach_router.routing.references.mention import Mention, Referent, Target
+from reach_router.routing.references.attempt import FirstDecision, overlap
+from reach_router.routing.references.mention import Referent, Selection, ThingMention
 from reach_router.routing.references.pronouns import UNCLEAR, Pronoun, outputs_of, pointed_to, pronouns_in
 
 
-def pointers_of(attempt: Attempt) -> list[Mention]:
+def pointers_of(attempt: FirstDecision) -> list[ThingMention]:
     if attempt.decision.stage == "rule":
         return []
-    found: list[Mention] = []
+    found: list[ThingMention] = []
     has_plain = False
     starts = list(map(attempt.in_normal_form, attempt.part_starts))
     for pronoun in pronouns_in(attempt.wording, attempt.nouns):
@@ -30,13 +30,13 @@ def pointers_of(attempt: Attempt) -> list[Mention]:
     return found
 
 
-def narrows(attempt: Attempt, pointer: Mention) -> bool:
+def narrows(attempt: FirstDecision, pointer: ThingMention) -> bool:
     """Whether it asks for a filter, as "their" does. An "it" may mean nothing: "make it quick"."""
     said = attempt.text.lower[pointer.start : pointer.end]
     return not grammar_of(said).spaced or pointer.owns or " " in said or said == "they"
 
 
-def _is_wanted(attempt: Attempt, pronoun: Pronoun) -> bool:
+def _is_wanted(attempt: FirstDecision, pronoun: Pronoun) -> bool:
     """Not the "it" of "order 7 is broken, cancel it", nor the "them" of "list the deals, I need them"."""
     if any(overlap(pronoun, one) and not one.is_text for one in attempt.bound):
         return True
@@ -50,7 +50,7 @@ def _is_wanted(attempt: Attempt, pronoun: Pronoun) -> bool:
     return not is_whole or any(attempt.is_identifying(*one) for one in attempt.open)
 
 
-def _may_point_inward(attempt: Attempt, pronoun: Pronoun) -> bool:
+def _may_point_inward(attempt: FirstDecision, pronoun: Pronoun) -> bool:
     """As in "Hooli has closed, archive it", and "I have a new client, archive it"."""
     request, wording = attempt.pipeline.request, attempt.wording
     clause = request.clause_at(pronoun.start).start
@@ -62,7 +62,7 @@ def _may_point_inward(attempt: Attempt, pronoun: Pronoun) -> bool:
     return any(not any(overlap(thing, one) for one in attempt.bound) for thing in things)
 
 
-def _doubted(mention: Mention) -> Mention:
+def _doubted(mention: ThingMention) -> ThingMention:
     referents = (
         one._replace(targets=tuple(target._replace(doubt_of_a_write=UNCLEAR) for target in one.targets))
         for one in mention.referents
@@ -70,7 +70,9 @@ def _doubted(mention: Mention) -> Mention:
     return mention._replace(referents=tuple(referents))
 
 
-def _to_a_step(attempt: Attempt, pronoun: Pronoun, said: str, steps: Sequence[Decision]) -> list[Mention]:
+def _to_a_step(
+    attempt: FirstDecision, pronoun: Pronoun, said: str, steps: Sequence[Decision]
+) -> list[ThingMention]:
     """A bare "it" is what the last step is about. "Them" may be the customer of an earlier one."""
     if pronoun.position is not None or pronoun.number == "several":
         return []
@@ -83,5 +85,5 @@ def _to_a_step(attempt: Attempt, pronoun: Pronoun, said: str, steps: Sequence[De
         own = [kind for kind in (*outputs_of(tool), *taken) if kind.key]
         kinds += [kind for kind in own if kind.noun == (pronoun.noun or noun_of(tool))]
         kinds += own if pronoun.number == "any" else []
-    referents = tuple(Referent(kind, (Target(said),), "step") for kind in dict.fromkeys(kinds))
-    return [Mention(pronoun.start, pronoun.end, referents, pronoun.owns)] if referents else []
+    referents = tuple(Referent(kind, (Selection(said),), "step") for kind in dict.fromkeys(kinds))
+    return [ThingMention(pronoun.start, pronoun.end, referents, pronoun.owns)] if referents else []

@@ -14,18 +14,18 @@ from reach_router.language.phrases import Phrases, leftmost_longest
 from reach_router.language.request import Request
 from reach_router.language.text import is_han
 from reach_router.language.words import split_name
-from reach_router.routing.references.directory import MOST_OPTIONS, Thing, field_of, names_of
+from reach_router.routing.references.directory import MOST_OPTIONS, Thing, field_of, is_in_reach, names_of
 from reach_router.routing.references.listings import may_have_more, rows_of
 from reach_router.routing.references.mention import (
-    Mention,
     Referent,
-    Target,
+    Selection,
+    ThingMention,
     calls_of,
     items_of,
     kind_listed,
     kinds_taken,
 )
-from reach_router.routing.references.wording import Wording
+from reach_router.routing.references.wording import RequestWords
 
 _MOST_RETURNED = 50
 _ROLES = ("one", "any", "several", "owning_one", "owning_any", "pointing", "pointing_several", "bare", "last")
@@ -52,9 +52,11 @@ def may_point(request: Request) -> bool:
     return bool(_phrases().find_all(request.text.lower)) or any(span.ordinal for span in request.spans)
 
 
-def pronouns_in(wording: Wording, nouns: list[str]) -> list[Pronoun]:
+def pronouns_in(wording: RequestWords, nouns: list[str]) -> list[Pronoun]:
     request, found = wording.request, list(_positions(wording, nouns))
     for start, end, roles in leftmost_longest(_phrases().find_all(wording.lower)):
+        if not is_in_reach(start, wording.lower):
+            continue
         value = request.value_at(start)
         if (value and value.kind != "number") or any(one.start < end and start < one.end for one in found):
             continue
@@ -74,7 +76,7 @@ def pronouns_in(wording: Wording, nouns: list[str]) -> list[Pronoun]:
     return sorted(found, key=lambda one: one.start)
 
 
-def _stands_alone(wording: Wording, start: int, end: int, roles: frozenset[str]) -> bool:
+def _stands_alone(wording: RequestWords, start: int, end: int, roles: frozenset[str]) -> bool:
     following, before = wording.word_after(end), wording.word_before(start)
     if roles <= {"pointing", "last"}:
         return False
@@ -92,12 +94,12 @@ def _stands_alone(wording: Wording, start: int, end: int, roles: frozenset[str])
     return True
 
 
-def _noun_after(wording: Wording, position: int, nouns: list[str]) -> tuple[str | None, int]:
+def _noun_after(wording: RequestWords, position: int, nouns: list[str]) -> tuple[str | None, int]:
     ends = ((noun, wording.noun_after(position, noun)) for noun in nouns)
     return next(((noun, end) for noun, end in ends if end is not None), (None, position))
 
 
-def _positions(wording: Wording, nouns: list[str]) -> Iterator[Pronoun]:
+def _positions(wording: RequestWords, nouns: list[str]) -> Iterator[Pronoun]:
     lower, spans = wording.lower, wording.request.spans
     counted = [
         (*(one.figure or (one.start, one.end)), int(one.value) - 1)
@@ -105,7 +107,7 @@ def _positions(wording: Wording, nouns: list[str]) -> Iterator[Pronoun]:
         if one.ordinal and one.value
     ]
     counted += [(hit.start, hit.end, -1) for hit in _phrases().find(lower) if "last" in hit.value]
-    for start, end, position in counted:
+    for start, end, position in (one for one in counted if is_in_reach(one[0], lower)):
         if position >= 0:
             start, end = next(
                 (one.start, one.end) for one in spans if one.ordinal and one.overlaps(start, end)
@@ -162,7 +164,7 @@ def antecedents_of(earlier: Decision, catalog: Catalog) -> list[Antecedent]:
     return sorted(found.values(), key=lambda one: (not one.focus, one.kind.key != ID))
 
 
-def pointed_to(pronoun: Pronoun, said: str, antecedents: list[Antecedent]) -> Mention:
+def pointed_to(pronoun: Pronoun, said: str, antecedents: list[Antecedent]) -> ThingMention:
     referents = []
     for one in antecedents:
         if pronoun.noun not in (None, one.kind.noun) or (pronoun.position is not None and not one.focus):
@@ -175,9 +177,9 @@ def pointed_to(pronoun: Pronoun, said: str, antecedents: list[Antecedent]) -> Me
             things = things[pronoun.position :][:1] if is_known and (one.returned or len(things) > 1) else ()
         elif not one.complete or (len(things) > 1 and pronoun.number == "one"):
             things = ()
-        targets = tuple(Target(said, (thing,), None, unsure) for thing in things)
-        referents.append(Referent(one.kind, targets or (Target(said, offered, UNCLEAR),), "reference"))
-    return Mention(pronoun.start, pronoun.end, tuple(referents), pronoun.owns)
+        targets = tuple(Selection(said, (thing,), None, unsure) for thing in things)
+        referents.append(Referent(one.kind, targets or (Selection(said, offered, UNCLEAR),), "reference"))
+    return ThingMention(pronoun.start, pronoun.end, tuple(referents), pronoun.owns)
 
 
 def outputs_of(tool: Tool) -> dict[Kind, str]:
@@ -212,7 +214,7 @@ def returned_by(decision: Decision, result: Result, catalog: Catalog) -> list[Re
         complete &= is_one or not may_have_more(tool, call.arguments, result, len(own))
         rows += own
     kept = rows[:_MOST_RETURNED]
-    first = next(filter(is_row, kept), {})
+    first: dict[str, Any] = next(filter(is_row, kept), {})
     labels = [name for name in first if split_name(name) in reference_words("name_fields")][:1]
     labels = labels or [name for name in first if split_name(name) in reference_words("name_parts")]
     names = [" ".join(names_of(row, labels)) or None for row in kept]

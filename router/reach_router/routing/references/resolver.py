@@ -14,19 +14,20 @@ from reach_router.matching.arguments.issues import make_issue
 from reach_router.routing.dialogue.questions import ask_which_tool
 from reach_router.routing.local import Local
 from reach_router.routing.pipeline import Pipeline
-from reach_router.routing.references.attempt import Attempt, overlap
+from reach_router.routing.references.attempt import FirstDecision, overlap
 from reach_router.routing.references.directory import Grade
-from reach_router.routing.references.mention import Mention, Target, calls_of, kinds_taken
+from reach_router.routing.references.mention import Selection, ThingMention, calls_of, kinds_taken
 from reach_router.routing.references.names import NameFinder
 from reach_router.routing.references.naming import NamedThings, look_up, needs_a_lookup, searches
 from reach_router.routing.references.pointing import narrows, pointers_of
 from reach_router.routing.references.pronouns import UNCLEAR, may_point
-from reach_router.routing.references.rewriting import Rewritten, issue_about
+from reach_router.routing.references.rewriting import RewrittenRequest, issue_about
 from reach_router.routing.references.stand_ins import Choice, replacements_for
 
 Route = Callable[[Pipeline], Local]
 
 _MOST_ROUTES = 6  # of readings; each costs as much as a request
+_SHORT_REQUEST = 500  # characters
 _MOST_MENTIONS = 8
 _FINAL = frozenset({"negated_action", "hypothetical_action", "forbidden"})
 _SURE_OF_THE_TOOL = 0.5
@@ -39,7 +40,7 @@ class Resolution(NamedTuple):
     pipeline: Pipeline
     local: Local
     decision: Decision
-    rewritten: Rewritten | None = None
+    rewritten: RewrittenRequest | None = None
     is_open: bool = True  # to an LLM, which would not hear of a doubt about which thing is meant
 
     def in_place_of(self, other: Decision) -> Decision:
@@ -63,7 +64,7 @@ def resolve(pipeline: Pipeline, route: Route) -> Resolution:
     points = bool(situation.earlier or local.parts) and may_point(pipeline.request)
     if not (has_lookups or points) or any(issue.code in _FINAL for issue in local.decision.issues):
         return plain
-    started, attempt = perf_counter(), Attempt(pipeline, local)
+    started, attempt = perf_counter(), FirstDecision(pipeline, local)
     pointers = pointers_of(attempt) if points else []
     # Beside a pronoun, an unknown word in a text is hardly a name as well.
     is_due = has_lookups and needs_a_lookup(attempt)
@@ -74,7 +75,8 @@ def resolve(pipeline: Pipeline, route: Route) -> Resolution:
         return plain
     named = NamedThings(attempt, look_up(attempt)) if is_due else None
     resolver = _Resolver(attempt, route, named, pointers)
-    found = resolver.best(plain) or resolver.unresolved(plain)
+    most = _MOST_ROUTES if len(attempt.text.lower) <= _SHORT_REQUEST else 2
+    found = resolver.best(plain, most) or resolver.unresolved(plain)
     found.decision.trace.timings_ms["resolve"] = stages.ended("resolve", started)
     return found
 
@@ -90,7 +92,7 @@ def _by_cached_names(pipeline: Pipeline, route: Route) -> Resolution | None:
     if not directories or not tools or len(request.clauses[0].closing.strip(".?!。")) or may_point(request):
         return None
     candidates = [Candidate(tool=tool, score=0.0) for tool in tools]
-    attempt = Attempt(pipeline, Local(pipeline.draft(candidates=candidates)), candidates=len(tools))
+    attempt = FirstDecision(pipeline, Local(pipeline.draft(candidates=candidates)), candidates=len(tools))
     finder = NameFinder(attempt.wording, catalog, attempt.lookups_of(attempt.tools))
     finder.open_cached(directories)
     named = NamedThings(attempt, finder)
@@ -108,7 +110,7 @@ def _by_cached_names(pipeline: Pipeline, route: Route) -> Resolution | None:
     if found is None or found.decision.status != "ready":
         return None
     # The long way would read the lists of the other tools that may be meant, and might take the name as text.
-    own = Attempt(found.pipeline, found.local)
+    own = FirstDecision(found.pipeline, found.local)
     verbs = verbs_of(own.calls[0].tool) if own.calls[0].tool.writes else frozenset()
     rivals = own.lookups_of([tool for tool in own.tools if verbs & verbs_of(tool)])
     is_alone = all(kind in finder.kinds for kind in rivals) and not any(one.is_text for one in own.bound)
@@ -117,7 +119,7 @@ def _by_cached_names(pipeline: Pipeline, route: Route) -> Resolution | None:
 
 class _Resolver:
     def __init__(
-        self, attempt: Attempt, route: Route, named: NamedThings | None, pointers: list[Mention]
+        self, attempt: FirstDecision, route: Route, named: NamedThings | None, pointers: list[ThingMention]
     ) -> None:
         self._attempt = attempt
         self._pipeline = attempt.pipeline
@@ -127,7 +129,7 @@ class _Resolver:
         self._routes = 0
         self._unrouted: Resolution | None = None  # the first reading that has its things, and no tool
 
-    def best(self, plain: Resolution | None, most: int = _MOST_ROUTES) -> Resolution | None:
+    def best(self, plain: Resolution | None, most: int) -> Resolution | None:
         """The first reading that is ready, or else the one with the fewest doubts."""
         pending = deque(self._choices())
         tried: list[Choice] = []
@@ -153,7 +155,7 @@ class _Resolver:
         return min(fitting, key=lambda one: len(one.local.decision.issues), default=None)
 
     def _choices(self) -> Iterator[Choice]:
-        readings = [*(self._named.readings() if self._named else ()), []]
+        readings: list[list[ThingMention]] = [*(self._named.readings() if self._named else ()), []]
         whole = [
             sorted([*names, *self._pointers_beside(names)], key=lambda one: one.start) for names in readings
         ]
@@ -169,7 +171,7 @@ class _Resolver:
         found = tuple(one for one in choice if one[1].is_found or one[1].source != "lookup")
         return [found] if 0 < len(found) < len(choice) else []
 
-    def _pointers_beside(self, names: list[Mention]) -> Iterator[Mention]:
+    def _pointers_beside(self, names: list[ThingMention]) -> Iterator[ThingMention]:
         """After a customer's name, "it" is not the earlier call's customer."""
         for pointer in self._pointers:
             before = {name.referents[0].kind for name in names if name.end <= pointer.start}
@@ -179,16 +181,16 @@ class _Resolver:
             if referents and not any(overlap(pointer, name) for name in names):
                 yield pointer._replace(referents=referents)
 
-    def _rewritten(self, choice: Choice) -> Rewritten | None:
+    def _rewritten(self, choice: Choice) -> RewrittenRequest | None:
         replacements = replacements_for(choice, self._attempt)
-        return Rewritten(self._pipeline, replacements) if replacements else None
+        return RewrittenRequest(self._pipeline, replacements) if replacements else None
 
-    def _routed(self, rewritten: Rewritten) -> tuple[Pipeline, Local]:
+    def _routed(self, rewritten: RewrittenRequest) -> tuple[Pipeline, Local]:
         self._routes += 1
         pipeline = self._pipeline.about(rewritten.text)
         return pipeline, self._route(pipeline)
 
-    def _fitting(self, rewritten: Rewritten, pipeline: Pipeline, local: Local) -> Resolution | None:
+    def _fitting(self, rewritten: RewrittenRequest, pipeline: Pipeline, local: Local) -> Resolution | None:
         decision, plain = local.decision, self._attempt.decision
         if not rewritten.fits(decision):
             return None
@@ -225,7 +227,7 @@ class _Resolver:
                     return found._replace(decision=either, is_open=False)
         return found
 
-    def _either(self, one: Decision, other: Decision, mention: Mention) -> Decision:
+    def _either(self, one: Decision, other: Decision, mention: ThingMention) -> Decision:
         if one.plan or other.plan or one.tool == other.tool:
             return self._unexplained(one, mention)
         draft = self._pipeline.draft(confidence=one.confidence, candidates=one.candidates)
@@ -251,7 +253,7 @@ class _Resolver:
                 own = (
                     one.targets[0] for one in mention.referents if one.kind in taken and one.source != "step"
                 )
-                target = next(own, Target(attempt.text.words(mention.start, mention.end)))
+                target = next(own, Selection(attempt.text.words(mention.start, mention.end)))
                 code = target.doubt or (
                     ("near_name" if target.things else "unknown_name") if is_a_name else UNCLEAR
                 )
@@ -262,7 +264,7 @@ class _Resolver:
                 return self._unexplained(plain, mention)
         return plain
 
-    def _parameter_for(self, mention: Mention, *, is_a_name: bool) -> Parameter | None:
+    def _parameter_for(self, mention: ThingMention, *, is_a_name: bool) -> Parameter | None:
         """The one that took those words, or else an open one: of their kind, or required."""
         attempt = self._attempt
         leaves = [one.leaf for one in attempt.bound if not one.is_text and overlap(one, mention)]
@@ -287,7 +289,7 @@ class _Resolver:
         others = [one for one in draft.issues if one.parameter != leaf.name]
         return self._pipeline.conclude(draft.model_copy(update={"issues": [issue, *others], "chance": 0.0}))
 
-    def _unexplained(self, decision: Decision, mention: Mention) -> Decision:
+    def _unexplained(self, decision: Decision, mention: ThingMention) -> Decision:
         text = self._attempt.text
         said, tool = text.words(mention.start, mention.end), calls_of(decision, self._attempt.catalog)[0].tool
         if any(said in one.words for one in decision.issues):

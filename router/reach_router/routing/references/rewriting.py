@@ -23,9 +23,9 @@ from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.references.directory import MOST_OPTIONS
 from reach_router.routing.references.mention import (
     DecidedCall,
-    Mention,
     Referent,
-    Target,
+    Selection,
+    ThingMention,
     calls_of,
     items_of,
     kinds_taken,
@@ -35,10 +35,10 @@ from reach_router.routing.references.pronouns import outputs_of
 _MOST_CALLS = 20
 
 
-class Replacement(NamedTuple):
+class Substitution(NamedTuple):
     """A mention as one of its referents, and the id that stands in for it."""
 
-    mention: Mention
+    mention: ThingMention
     referent: Referent
     stand_in: str
     start: int  # in the request as it was typed
@@ -49,16 +49,16 @@ class Replacement(NamedTuple):
         return isinstance(value, str | int) and str(value).lower() == self.stand_in.lower()
 
 
-def issue_about(target: Target, code: str, parameter: str, pipeline: Pipeline) -> Issue:
+def issue_about(target: Selection, code: str, parameter: str, pipeline: Pipeline) -> Issue:
     options = [{"name": thing.name, "value": thing.value} for thing in target.things[: MOST_OPTIONS + 1]]
     language = pipeline.request.text.language
     return make_issue(code, language, words=target.words, parameter=parameter, options=options)
 
 
-class Rewritten:
+class RewrittenRequest:
     """`replacements` are in order, and do not overlap."""
 
-    def __init__(self, pipeline: Pipeline, replacements: Sequence[Replacement]) -> None:
+    def __init__(self, pipeline: Pipeline, replacements: Sequence[Substitution]) -> None:
         self._pipeline = pipeline
         self._catalog = pipeline.snapshot.catalog
         self._original = pipeline.request.text.original
@@ -76,7 +76,7 @@ class Rewritten:
             text += " " * _joins(one.phrase, self._original[copied : copied + 1])
         self.text = text + self._original[copied:]
 
-    def swallowed(self, decision: Decision) -> list[Mention]:
+    def swallowed(self, decision: Decision) -> list[ThingMention]:
         """Those that are no argument of their own: part of a text, or of no value at all."""
         calls = calls_of(decision, self._catalog)
         return [one.mention for one in self.replacements if not any(self._uses(one, calls))]
@@ -93,16 +93,16 @@ class Rewritten:
                 return False
         return True
 
-    def _uses(self, one: Replacement, calls: list[DecidedCall]) -> Iterator[tuple[int, Parameter]]:
+    def _uses(self, one: Substitution, calls: list[DecidedCall]) -> Iterator[tuple[int, Parameter]]:
         for number, call in enumerate(calls):
             yield from (
                 (number, leaf) for leaf, value in call.given() if any(map(one.is_value, items_of(value)))
             )
 
-    def _placed(self, call: DecidedCall) -> list[tuple[Replacement, Parameter]]:
+    def _placed(self, call: DecidedCall) -> list[tuple[Substitution, Parameter]]:
         return [(one, leaf) for one in self.replacements for _, leaf in self._uses(one, [call])]
 
-    def _earlier(self, one: Replacement, calls: list[DecidedCall], number: int) -> Any:
+    def _earlier(self, one: Substitution, calls: list[DecidedCall], number: int) -> Any:
         """The one thing of its kind that the steps before this have: an argument, or else an output."""
         kind, found = one.referent.kind, []
         for call in calls[:number]:
@@ -151,7 +151,7 @@ class Rewritten:
             targets = one.referent.targets
             if len(targets) > 1 and not leaf.many:  # the call is in doubt, and so is not repeated
                 things = tuple(thing for target in targets for thing in target.things)
-                targets = (Target(origins[leaf.name].words, things, "unclear_reference"),)
+                targets = (Selection(origins[leaf.name].words, things, "unclear_reference"),)
             doubts = [(target, target.doubt_for(call.tool)) for target in targets]
             issues += [
                 issue_about(target, code, leaf.name, self._pipeline) for target, code in doubts if code
@@ -171,7 +171,7 @@ class Rewritten:
         }
         return self._pipeline.conclude(draft.model_copy(update=update))
 
-    def _typed(self, call: DecidedCall, leaf: Parameter, target: Target) -> Any:
+    def _typed(self, call: DecidedCall, leaf: Parameter, target: Selection) -> Any:
         profile = self._pipeline.snapshot.binder.knowledge(call.tool.id).profile
         value, clock = target.things[0].value, self._pipeline.request.clock
         return items_of(
@@ -230,7 +230,9 @@ class Rewritten:
             variants = [_with(arguments, leaf, value) for arguments in variants for value in values]
         return variants
 
-    def _in_a_step(self, call: DecidedCall, leaf: Parameter, target: Target, doubts: dict[str, Issue]) -> Any:
+    def _in_a_step(
+        self, call: DecidedCall, leaf: Parameter, target: Selection, doubts: dict[str, Issue]
+    ) -> Any:
         code = target.doubt_for(call.tool)
         if code is None:
             return literal(self._typed(call, leaf, target))

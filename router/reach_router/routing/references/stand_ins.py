@@ -8,12 +8,12 @@ from reach_router.catalog.kinds import ID, Kind, reference_words
 from reach_router.catalog.schema import Parameter
 from reach_router.language.glossary import gloss_of, segment
 from reach_router.language.text import is_han
-from reach_router.routing.references.attempt import Attempt
-from reach_router.routing.references.mention import Mention, Referent, kinds_taken
-from reach_router.routing.references.rewriting import Replacement
-from reach_router.routing.references.wording import Wording
+from reach_router.routing.references.attempt import FirstDecision
+from reach_router.routing.references.mention import Referent, ThingMention, kinds_taken
+from reach_router.routing.references.rewriting import Substitution
+from reach_router.routing.references.wording import RequestWords
 
-Choice = tuple[tuple[Mention, Referent], ...]
+Choice = tuple[tuple[ThingMention, Referent], ...]
 
 _NUMBERS = ("417", "528", "639", "741", "852", "963", "374", "285", "196", "708", "819", "920")
 _UUID = "3a{}f1e-5b7d-4e2a-9c3f-6d8b1a0e7f52"
@@ -21,17 +21,17 @@ _LONGEST_ID = 32
 _MOST_TOOLS = 100  # in which a parameter of a kind is looked for
 
 
-def replacements_for(choice: Choice, attempt: Attempt) -> list[Replacement] | None:
+def replacements_for(choice: Choice, attempt: FirstDecision) -> list[Substitution] | None:
     """A stand-in is known again by its value, so nothing else in the decision may have that."""
     text, earlier = attempt.text, attempt.earlier
     real = {str(thing.value) for _, one in choice for target in one.targets for thing in target.things}
     used = f"{text.lower} {attempt.pipeline.situation.context} {earlier and earlier.arguments}"
     used += str([call.arguments for call in attempt.calls])
-    found: list[Replacement] = []
+    found: list[Substitution] = []
     for mention, referent in choice:
         start, end = text.source(mention.start, mention.end)
         if (own := _bound_as_it_is(attempt, mention, referent.kind)) is not None:
-            found.append(Replacement(mention, referent, own, start, end, text.original[start:end]))
+            found.append(Substitution(mention, referent, own, start, end, text.original[start:end]))
             continue
         values = _accepted(referent, _parameter(attempt, referent.kind))
         free = (one for one in values if not (one.isdigit() and (one in used or one in real)))
@@ -42,12 +42,12 @@ def replacements_for(choice: Choice, attempt: Attempt) -> list[Replacement] | No
             start, end = text.source(*_with_its_noun(attempt.wording, mention, referent))
         phrase = _phrase(attempt, referent.kind, stand_in) + "'s" * mention.owns
         found.append(
-            Replacement(mention, referent, stand_in, max([start, *(one.end for one in found)]), end, phrase)
+            Substitution(mention, referent, stand_in, max([start, *(one.end for one in found)]), end, phrase)
         )
     return found
 
 
-def _bound_as_it_is(attempt: Attempt, mention: Mention, kind: Kind) -> str | None:
+def _bound_as_it_is(attempt: FirstDecision, mention: ThingMention, kind: Kind) -> str | None:
     """The name itself, where a ready call has it in place of an id of its kind."""
     own = (one for one in attempt.bound if attempt.is_ready and one.is_misread and one[:2] == mention[:2])
     return next(
@@ -56,7 +56,7 @@ def _bound_as_it_is(attempt: Attempt, mention: Mention, kind: Kind) -> str | Non
     )
 
 
-def _parameter(attempt: Attempt, kind: Kind) -> Parameter | None:
+def _parameter(attempt: FirstDecision, kind: Kind) -> Parameter | None:
     catalog = attempt.catalog
     tools = (*attempt.tools, *(catalog[name] for name in islice(catalog.lookups, _MOST_TOOLS)))
     leaves = ((tool, leaf) for tool in tools for leaf in tool.leaves.values())
@@ -82,7 +82,7 @@ def _accepted(referent: Referent, parameter: Parameter | None) -> Iterator[str]:
             yield value
 
 
-def _phrase(attempt: Attempt, kind: Kind, stand_in: str) -> str:
+def _phrase(attempt: FirstDecision, kind: Kind, stand_in: str) -> str:
     value = f'"{stand_in}"' if " " in stand_in else stand_in
     if not kind.key:
         return value
@@ -93,7 +93,7 @@ def _phrase(attempt: Attempt, kind: Kind, stand_in: str) -> str:
     return f"{kind.noun} {value}"
 
 
-def _with_its_noun(wording: Wording, mention: Mention, referent: Referent) -> tuple[int, int]:
+def _with_its_noun(wording: RequestWords, mention: ThingMention, referent: Referent) -> tuple[int, int]:
     """Over "the", "customer" and "called", since the words that replace a name say its kind themselves."""
     (start, end), noun = mention[:2], referent.kind.noun
     before = wording.word_before(start)

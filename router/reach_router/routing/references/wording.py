@@ -16,14 +16,16 @@ from reach_router.language.spans import Span, mask
 from reach_router.language.text import Token, is_han
 from reach_router.language.words import WORDS_KEPT, stem, stems
 from reach_router.matching.arguments.profile import Profile
+from reach_router.routing.references.directory import is_in_reach
 from reach_router.routing.references.mention import looks_like_an_id
 
 _WITHIN_A_NAME = re.compile(r" ?[&·-]? ?|\.(?=\w)")
 _POSSESSIVE = re.compile(r"'s?$")
+_WIDEST = 40  # characters that are added to a name
 _LONGEST_NOUN = 4  # Chinese characters
 
 
-class Guess(NamedTuple):
+class NameGuess(NamedTuple):
     """A run of words that may be a name. It is `marked` as one by capitals, quotes or its place."""
 
     start: int
@@ -48,7 +50,7 @@ def means(word: str, noun: str) -> bool:
     )
 
 
-class Wording:
+class RequestWords:
     """A request beside the tools that it may be for.
 
     `taken` masks the words that are surely an argument, and `named` those that are surely a name.
@@ -161,23 +163,26 @@ class Wording:
         return [self.is_namelike(one.start, one.end) for one in self.pieces(start, end)]
 
     @cached_property
-    def guesses(self) -> list[Guess]:
+    def guesses(self) -> list[NameGuess]:
         whole = [one for one in self.request.values if one.kind in ("quoted", "email")]
+        whole = [
+            one for one in whole if is_in_reach(one.start, self.lower) or is_in_reach(one.end, self.lower)
+        ]
         runs: list[list[int]] = []
         for word, start, end in self.pieces(0, len(self.lower)):
-            if any(one.overlaps(start, end) for one in whole):
+            if not is_in_reach(start, self.lower) or any(one.overlaps(start, end) for one in whole):
                 continue
             follows = bool(runs) and _WITHIN_A_NAME.fullmatch(self.lower, runs[-1][1], start) is not None
             is_its_number = follows and word.isdigit() and self.is_capitalized(runs[-1][0], runs[-1][1])
             if self.is_namelike(start, end) or (is_its_number and not self._explained & mask(start, end)):
                 end = start + len(_POSSESSIVE.sub("", word))
                 runs[len(runs) - follows :] = [[runs[-1][0] if follows else start, end]]
-        found = [Guess(start, end, self._is_marked(start, end)) for start, end in runs]
+        found = [NameGuess(start, end, self._is_marked(start, end)) for start, end in runs]
         return sorted(
             [
                 *found,
                 *(
-                    Guess(one.start, one.end, True)
+                    NameGuess(one.start, one.end, True)
                     for one in whole
                     if not self._taken & mask(one.start, one.end)
                 ),
@@ -247,9 +252,14 @@ class Wording:
         """Over the words beside a name that may be the rest of another: the Foods of Brightwater Foods."""
         if (value := self.request.value_at(start)) and value.kind in ("quoted", "email"):
             return start, end
-        while (after := self._beside(end, 1)) and self.is_namelike(after.start, after.end):
+        first, last = start - _WIDEST, end + _WIDEST
+        while end < last and (after := self._beside(end, 1)) and self.is_namelike(after.start, after.end):
             end = after.start + len(_POSSESSIVE.sub("", after.word))
-        while (before := self._beside(start, -1)) and self.is_namelike(before.start, before.end):
+        while (
+            start > first
+            and (before := self._beside(start, -1))
+            and self.is_namelike(before.start, before.end)
+        ):
             is_first = not self.lower[: before.start].strip()
             if before.word.endswith("'s") or (is_first and not is_han(before.word[0])):  # or else the verb
                 break

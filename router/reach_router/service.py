@@ -28,7 +28,6 @@ from reach_router.routing import cores, intake
 from reach_router.routing.learning.teaching import Teacher
 from reach_router.routing.live import LiveCatalog
 from reach_router.routing.references.listings import Directories, DirectoryCache
-from reach_router.routing.references.mention import calls_of
 from reach_router.routing.references.pronouns import returned_by
 from reach_router.routing.situation import Situation
 from reach_router.routing.snapshot import Snapshot
@@ -97,11 +96,6 @@ class Service:
             result = self.run_plan(decision.plan, decision.now, caller, envelope, entry=entry)
         else:
             result = entry.fail(CallFailed("not_routed", _PLAN_NOT_RUN))
-        self._note_writes(
-            snapshot,
-            [call.tool.id for call in calls_of(decision, snapshot.catalog)] if result.ok or run_plans else [],
-            caller,
-        )
         if result.ok and (returned := returned_by(decision, result, snapshot.catalog)):
             result = result.model_copy(
                 update={"decision": decision.model_copy(update={"returned": returned})}
@@ -128,7 +122,6 @@ class Service:
         snapshot, entry = self._live.snapshot, AuditEntry(self._live.database, "call", caller)
         tool_id, clock = snapshot.tool_id(tool) or str(tool), intake.clock_at(snapshot.settings, now)
         result = self._executor(snapshot).call(tool_id, arguments, clock, entry, envelope)
-        self._note_writes(snapshot, [tool_id] * result.ok, caller)
         if not (after and result.ok and result.request_id == entry.request_id):
             return result
         meant = normalized(snapshot.binder.knowledge(tool_id).profile, arguments, clock)
@@ -195,11 +188,6 @@ class Service:
             directories=Directories(snapshot, access, self._names, read, situation.context)
         )
 
-    def _note_writes(self, snapshot: Snapshot, tools: list[str], caller: Caller) -> None:
-        for tool in tools if snapshot.catalog.lookups else ():
-            if snapshot.catalog[tool].writes:
-                self._names.note_write(snapshot.catalog[tool], caller.tenant)
-
     def _written_plan(self, plan: Any, caller: Caller) -> Any:
         """Text is the name of a plan of the project."""
         if not isinstance(plan, str):
@@ -229,4 +217,5 @@ class Service:
             self._live.database,
             self._dispatcher,
             snapshot.settings,
+            self._names.note_write if snapshot.catalog.lookups else None,
         )

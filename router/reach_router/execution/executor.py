@@ -49,6 +49,7 @@ class Executor:
     database: Database
     dispatcher: Dispatcher
     settings: Settings
+    after_write: Callable[[Tool, str], None] | None = None  # told the tenant too, whatever the outcome
 
     @property
     def stored_replies(self) -> references.ReplyStore:
@@ -210,8 +211,12 @@ class Executor:
             rate=permit.rate,
             deadline=envelope.deadline,
         )
-        with entry.timed("run"):
-            return project(self.dispatcher.send(order, self.settings), tool.result)
+        try:
+            with entry.timed("run"):
+                return project(self.dispatcher.send(order, self.settings), tool.result)
+        finally:
+            if tool.writes and self.after_write:
+                self.after_write(tool, permit.caller.tenant)
 
     def _keep(
         self,

@@ -86,7 +86,7 @@ def plan_with_context(plan: Plan, pipeline: "Pipeline") -> Plan:
             else ()
         ):
             value = value_for(pipeline.situation.context, leaf)
-            is_whole = isinstance(arguments.get(leaf.path[0]), str)  # a reference gives all of an object
+            is_whole = not isinstance(arguments.get(leaf.path[0], {}), dict)  # a reference gives an object
             if value is not None and not is_whole and value_at(arguments, leaf) is None:
                 put_value(arguments, leaf, literal(value))
         steps.append(step.model_copy(update={"arguments": arguments}))

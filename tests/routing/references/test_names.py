@@ -142,7 +142,7 @@ def test_a_list_is_cached_for_its_caller_until_a_write_may_change_it(desk):
     assert reads() == 1
     desk.talk("archive Acme", caller=desk.as_role("admin"))
     assert reads() == 2
-    desk.router.call("company.create", {"name": "Acme"})
+    desk.router.run_plan([{"tool": "company.create", "arguments": {"name": "Acme"}}])
     assert codes(desk.talk("archive Acme")) == ["ambiguous_name"]
 
 

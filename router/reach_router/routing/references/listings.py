@@ -43,7 +43,6 @@ class DirectoryCache:
         self._kept: TLRUCache[Hashable, _Kept] = TLRUCache(
             _MOST_NAMES, ttu=lambda _key, kept, now: now + kept.lookup.ttl_ms / 1000, getsizeof=_size
         )
-        self.changes = 0  # a list that was read during one is not kept
 
     @property
     def has_any(self) -> bool:
@@ -55,9 +54,9 @@ class DirectoryCache:
             kept = self._kept.get(key)
         return kept.directory if kept else None
 
-    def put(self, key: Hashable, kept: _Kept, changes: int) -> None:
+    def put(self, key: Hashable, kept: _Kept) -> None:
         with self._lock:
-            if changes == self.changes and _size(kept) <= _MOST_NAMES:
+            if _size(kept) <= _MOST_NAMES:
                 self._kept[key] = kept
 
     def note_write(self, tool: Tool, tenant: str) -> None:
@@ -65,7 +64,6 @@ class DirectoryCache:
         noun, changes_lists = noun_of(tool), not _CHANGING_A_LIST.isdisjoint(verbs_of(tool))
         fields = {word for name in tool.leaves for word in split_name(name).split()}
         with self._lock:
-            self.changes += 1
             for key in list(self._kept):
                 if (kept := self._kept.get(key)) and kept.tenant == tenant:
                     renames = any(split_name(name).split()[-1] in fields for name in kept.lookup.match)
@@ -133,7 +131,7 @@ class Directories:
         return arguments | ({lookup.search: query} if lookup.search else {})
 
     def _fetched(self, key: Hashable, lookup: LookupEntry, query: str | None) -> Directory | None:
-        tool, changes = self._snapshot.catalog[lookup.source], self._cache.changes
+        tool = self._snapshot.catalog[lookup.source]
         arguments = self._arguments(lookup, query)
         with cores.aside():
             result = self._read(tool.id, arguments)
@@ -145,7 +143,7 @@ class Directories:
         is_unknown = is_filtered and any(_parameters(tool, "page_parameters"))
         complete = not is_unknown and not may_have_more(tool, arguments, result, len(rows))
         directory = Directory(lookup, rows, complete=complete)
-        self._cache.put(key, _Kept(directory, lookup, self._access.caller.tenant, noun_of(tool)), changes)
+        self._cache.put(key, _Kept(directory, lookup, self._access.caller.tenant, noun_of(tool)))
         return directory
 
 

@@ -140,7 +140,10 @@ class Antecedent(NamedTuple):
 
 
 def antecedents_of(earlier: Decision, catalog: Catalog) -> list[Antecedent]:
-    calls = calls_of(earlier, catalog)[-MOST_OPTIONS:]
+    try:
+        calls = calls_of(earlier, catalog)
+    except (KeyError, ValueError):  # a plan that was handed back may hold anything
+        return []
     if not calls:
         return []
     found: dict[Kind, Antecedent] = {}
@@ -208,10 +211,12 @@ def returned_by(decision: Decision, result: Result, catalog: Catalog) -> list[Re
         return isinstance(row, dict) and any(fields(name) for name in row)
 
     for call in (call for call in calls if call.tool is tool):
-        data = result.steps[call.prefix[:-1]].data if isinstance(result, PlanResult) else result.data
+        data = (result.data or {}).get(call.prefix[:-1]) if isinstance(result, PlanResult) else result.data
         own = rows_of(data, is_row)
+        step = result.steps.get(call.prefix[:-1]) if isinstance(result, PlanResult) else None
+        shown = result.model_copy(update={"data": data, "truncated": step.truncated}) if step else result
         is_one = len(own) == 1 and own[0] is data
-        complete &= is_one or not may_have_more(tool, call.arguments, result, len(own))
+        complete &= is_one or not may_have_more(tool, call.arguments, shown, len(own))
         rows += own
     kept = rows[:_MOST_RETURNED]
     first: dict[str, Any] = next(filter(is_row, kept), {})

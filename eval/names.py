@@ -3,7 +3,8 @@
     python eval/names.py [FILE...] [--show]
 
 Each row has the `turns` of one conversation, and the `calls` that its last turn should make: none, where
-the right reply is a question. The rows are model-labelled.
+the right reply is a question. The rows are model-labelled. `written_first` was used in development;
+`written_after` was written when the code was finished, and is not for tuning.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -26,12 +27,11 @@ import uvicorn
 from crm import service
 
 from reach_router import Caller, Router
-from reach_router.catalog.tables import LookupEntry
 from reach_router.language.text import Text
-from reach_router.routing.references.directory import Directory, name_words
 
 HERE = Path(__file__).parent
 _NAMES = 10_000
+_numbers = count()  # each row has an agent of its own, and so no cached names
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def imported_crm() -> Iterator[Router]:
                 ["rules", "suggest", "--apply"],
             ):
                 reach = [sys.executable, "-m", "reach_router", *command, "--project", folder]
-                subprocess.run(reach, check=True, stdout=subprocess.DEVNULL)
+                subprocess.run(reach, check=True, capture_output=True)
             # Each row is judged alone, so nothing is learned from the rows before it.
             Path(folder, "reach.yaml").write_text("templates: {enabled: false}\n")
             with Router.load(folder) as router:
@@ -107,26 +107,27 @@ def score(router: Router, file: Path, show: bool) -> None:
 
 
 def cost(router: Router) -> None:
-    """Of finding a name among so many, in encoder passes."""
+    """What an `ask` by a cached name takes beyond the same one by id, in encoder passes."""
     syllables = [
-        first + second
-        for first in "bcdfghklmnprstvz"
-        for second in ("ar", "en", "il", "on", "ux", "ay", "ost")
+        first + rest for first in "bcdfghklmnprstvz" for rest in ("ar", "en", "il", "on", "ux", "ay", "ost")
     ]
     words = [(one + other).title() for one in syllables for other in syllables]
     trades = ["Mills", "Foods", "Logistics", "Health", "Trading Ltd"]
-    rows = [{"id": n, "name": f"{words[n]} {trades[n % len(trades)]}"} for n in range(_NAMES)]
-    directory = Directory(
-        LookupEntry.model_validate({"parameter": "customer_id", "from": "list_customers"}), rows
-    )
-    texts = [f"show the open deals of {row['name']}" for row in rows[:: _NAMES // 100]]
-    encoder = router.project.snapshot.encoder
-    a_pass = _median_ms(encoder.encode, texts)
-    finding = _median_ms(lambda text: list(directory.hits(name_words(text.lower()))), texts)
-    print(f"a name among {_NAMES:,}: {finding:.2f} ms, or {finding / a_pass:.2f} encoder passes")
+    customers = [service.Customer(id=n, name=f"{words[n]} {trades[n % len(trades)]}") for n in range(_NAMES)]
+    service.rows["customer"], sample = customers, customers[50 :: _NAMES // 100]
+
+    def ask(text: str) -> None:
+        assert router.ask(text).ok, text
+
+    named = [f"list the deals of {one.name}" for one in sample]
+    by_name = _median_ms(ask, named)
+    by_id = _median_ms(ask, [f"list the deals of customer {one.id}" for one in sample])
+    a_pass = _median_ms(router.project.snapshot.encoder.encode, named)
+    print(f"{_NAMES:,} names: {by_name:.1f} ms by name, {by_id:.1f} ms by id, {a_pass:.1f} ms a pass")
+    print(f"the lookup adds {(by_name - by_id) / a_pass:.1f} passes")
 
 
-def _median_ms(work: Any, texts: list[str]) -> float:
+def _median_ms(work: Callable[[str], object], texts: list[str]) -> float:
     times = []
     for text in texts:
         started = time.process_time()
@@ -134,8 +135,6 @@ def _median_ms(work: Any, texts: list[str]) -> float:
         times.append(1000 * (time.process_time() - started))
     return median(times)
 
-
-_numbers = count()
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

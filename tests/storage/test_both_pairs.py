@@ -111,3 +111,15 @@ def test_a_job_is_seen_and_run_once(copies):
     assert len(set(jobs)) == 1
     assert copies.load().jobs.wait(jobs[0], timeout=60).state == "done"
     assert copies.sent("pay") == 3
+
+
+def test_the_trail_is_searched_and_follows_a_held_call(copies):
+    router = copies.load()
+    router.call("rows", {"word": "Éclair 午饭"})
+    rejected, waiting = (router.call("pay", {"amount": n}, caller=JUNIOR).reference for n in (41, 42))
+    router.reject(rejected, caller=SENIOR)
+    assert [one.tool for one in router.audit.list(words="ROWS éclair 午饭")] == ["rows"]
+    assert [one.approval for one in router.audit.list(agent="jo")] == ["waiting", "rejected"]
+    assert [one.request_id for one in router.audit.list(outcome="waiting", words="JO")] == [waiting]
+    assert [one.text for one in router.approvals(caller=SENIOR)] == [None]
+    assert router.audit.list(words="\0 %_%") == []

@@ -10,6 +10,7 @@ from reach_router.core.decision import Caller, Decision
 from reach_router.curation.evidence import Observation, gather
 from reach_router.curation.history import Past, Trouble, read_history
 from reach_router.curation.lessons import lessons_of, with_lessons
+from reach_router.curation.preview import awaits_lookup
 from reach_router.curation.workspace import Workspace
 from reach_router.evaluation.folds import wording
 from reach_router.evaluation.metrics import Outcome
@@ -86,6 +87,8 @@ def _still_open(workspace: Workspace, serving: Router, waiting: _Waiting) -> Ite
     decision = workspace.router.route(case.text, now=case.now)
     if past.trouble == "rejected":
         settled = decision.status == "ready" and decision.tool != past.routed_tool
+    elif awaits_lookup(decision):
+        settled = case.tool in (None, decision.tool)
     elif waiting.observation.labelled:
         settled = Outcome(case, decision).as_labelled
     else:

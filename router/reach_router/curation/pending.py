@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field
 
+from reach_router.catalog.tool import Tool
 from reach_router.curation.applying import Edits
 from reach_router.curation.changes import Edit, workspace_after
 from reach_router.curation.drafts import DraftedExample, after_settling, pending_drafts
@@ -72,12 +73,13 @@ class PendingChanges:
             return Edit(
                 workspace, workspace, "approved a lesson", about, lessons=LessonChange(approve=source)
             )
-        edits, registrations = Edits(workspace), []
+        registrations: list[Tool] = []
         if not isinstance(source, Suggestion):
             ids = {draft.id for draft in source}
             texts, registrations = after_settling(workspace, ids - set(without), ids & set(without))
             summary = f"accepted drafted examples of {change.tool}"
         else:
+            edits = Edits(workspace)
             if source.schema and source.tool and source.tool not in workspace.draft.tools:
                 registrations = [source.added_to(workspace.catalog)[source.tool]]
             else:

@@ -23,10 +23,10 @@ from reach_router.evaluation.metrics import Outcome
 from reach_router.router import Router
 from reach_router.routing.intake import clock_at
 
-Verdict = Literal["broken", "changed", "fixed", "same"]
+Verdict = Literal["broken", "changed", "looked_up", "fixed", "same"]
 
 _MOST_CHECKED = 300  # each is routed before and after the change, while the curator waits
-_WORST_FIRST = ("broken", "changed", "fixed")
+_WORST_FIRST = ("broken", "changed", "looked_up", "fixed")
 
 
 class Shift(BaseModel):
@@ -92,6 +92,11 @@ def preview(
     )
 
 
+def awaits_lookup(decision: Decision) -> bool:
+    """Whether its only doubt is a name, which `ask` would look up."""
+    return {issue.code for issue in decision.issues} == {"lookup_due"}
+
+
 def _nearest(
     workspace: Workspace, history: list[Past], about: Sequence[str], subject: str
 ) -> tuple[list[Observation], int]:
@@ -133,7 +138,9 @@ def _shift(before: Router, after: Router, observation: Observation, now: datetim
     old, new = (Outcome(case, router.route(case.text, now=now)) for router in (before, after))
     was, becomes = (Decided.model_validate(one.decision, from_attributes=True) for one in (old, new))
     verdict: Verdict = "same" if was == becomes else "changed"
-    if observation.trusted and old.as_labelled != new.as_labelled:
+    if awaits_lookup(new.decision) and not (awaits_lookup(old.decision) or old.as_labelled):
+        verdict = "looked_up"  # whether rightly, only running the lookup could tell
+    elif observation.trusted and old.as_labelled != new.as_labelled:
         verdict = "fixed" if new.as_labelled else "broken"
     elif observation.trusted and new.ready and not (old.ready or new.as_labelled):
         verdict = "broken"  # wrong before too, but then it did not run

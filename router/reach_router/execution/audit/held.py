@@ -7,14 +7,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, case, exists, func, select
 
-from reach_router.execution.audit.record import HELD, ApprovalState
+from reach_router.execution.audit.record import HELD, IS_UNKNOWN, ApprovalState, AuditRecord
 from reach_router.storage.database import Database
 from reach_router.storage.tables import approvals, audit
 
 _IS_HELD = audit.c.error_code == HELD
 
 
-def approval_state() -> ColumnElement[str]:
+def approval_state() -> ColumnElement[ApprovalState]:
     """Of the call that a row refers to. An approval is forgotten after some days, and the trail is not."""
     later = audit.alias("later")
     follows = later.c.reference == audit.c.reference
@@ -38,11 +38,6 @@ def is_in_state(state: str) -> ColumnElement[bool]:
     return _IS_HELD & audit.c.reference.is_not(None) & (approval_state() == state)
 
 
-def is_running() -> ColumnElement[bool]:
-    alive = approvals.c.alive_until > datetime.now(UTC)
-    return exists().where(approvals.c.runner == audit.c.request_id, approvals.c.state == "running", alive)
-
-
 def approval_states(connection: Connection, rows: Sequence[Row[Any]]) -> dict[str, ApprovalState]:
     """By request id, for those of the rows that were held. A plan waits while any of its steps does."""
     held = [row.request_id for row in rows if row.error_code == HELD]
@@ -56,6 +51,16 @@ def approval_states(connection: Connection, rows: Sequence[Row[Any]]) -> dict[st
         found[request_id].append(state)
         found[plan].append(state)
     return {one: min(found[one], key=_prominence) for one in held if found[one]}
+
+
+def approved_unknown(database: Database, tenant: str, approver: str | None) -> list[AuditRecord]:
+    """The writes that this agent, or any, approved and that may have taken effect. None is still running."""
+    whose = audit.c.approved_by.is_not(None) if approver is None else audit.c.approved_by == approver
+    alive = (approvals.c.state == "running") & (approvals.c.alive_until > datetime.now(UTC))
+    running = exists().where(approvals.c.runner == audit.c.request_id, alive)
+    query = select(audit).where(audit.c.tenant == tenant, whose, IS_UNKNOWN, ~running).order_by(audit.c.id)
+    with database.transaction() as connection:
+        return list(map(AuditRecord.from_row, connection.execute(query)))
 
 
 def request_texts(database: Database, references: Sequence[str]) -> dict[str, str | None]:

@@ -13,7 +13,7 @@ from reach_router.core.decision import ADMIN, Caller, ErrorCode
 from reach_router.core.errors import QUOTED_ID, InputError, suggestion
 from reach_router.core.remote_settings import ShippingSettings
 from reach_router.execution.audit.ecs import as_ecs
-from reach_router.execution.audit.held import approval_states, is_in_state, is_running
+from reach_router.execution.audit.held import approval_states, is_in_state
 from reach_router.execution.audit.record import (
     APPROVED_UNKNOWN,
     IS_UNKNOWN,
@@ -68,11 +68,6 @@ class Trail:
         if not records:
             raise InputError(f"the audit trail has no request {str(request_id)[:QUOTED_ID]!r}")
         return records
-
-    def approved_unknown(self, tenant: str, approver: str | None = None) -> builtins.list[AuditRecord]:
-        """The approved writes that may have taken effect, the oldest first."""
-        whose = audit.c.approved_by.is_not(None) if approver is None else audit.c.approved_by == approver
-        return list(self._records([audit.c.tenant == tenant, whose, IS_UNKNOWN, ~is_running()]))
 
     def stats(self, **filters: Unpack[Filters]) -> builtins.list[ToolStats]:
         return by_tool(self._records(_conditions(filters)))

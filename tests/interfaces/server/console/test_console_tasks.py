@@ -103,7 +103,7 @@ def served(serve_for_all, write_project, tmp_path_factory, service, llm):
         {
             "tool": "customer.archive",
             "description": "Archive a customer",
-            "parameters": {"type": "object", "properties": {"customer_id": {"type": "string"}}},
+            "parameters": {"type": "object", "properties": {"customer_id": {"type": "integer"}}},
             "execution": ECHO,
         },
     ]
@@ -461,8 +461,9 @@ def test_the_inbox_holds_each_kind_of_proposal_with_its_effect(page, served, adm
     router, folder = served.router, served.router.project.folder
     asked = router.ask("xyzzy customer 4711", caller=clerk).request_id
     assert router.feedback(
-        asked, tool="customer.archive", arguments={"customer_id": "4711"}, caller=clerk
+        asked, tool="customer.archive", arguments={"customer_id": 4711}, caller=clerk
     ).pending
+    router.ask("archive the customer Globex", caller=mei)
     for _ in range(2):
         router.call("order.query", {"userId": "1", "status": "returned"}, caller=mei)
     drafts = [{"tool": "customer.list", "text": text} for text in ("who are our clients", "bake a cake")]
@@ -470,7 +471,9 @@ def test_the_inbox_holds_each_kind_of_proposal_with_its_effect(page, served, adm
     (folder / "drafts/examples.yaml").write_text(json.dumps({"examples": drafts}))
     page.sign_in(admin, "Inbox")
     cards = page.get_by_role("region", name="Proposals").locator("li.card")
-    expect(cards).to_contain_text(["fixes 1 breaks 0", "who are our clients", "customer.list", '"returned"'])
+    expect(cards).to_contain_text(
+        ["fixes 1 breaks 0", "who are our clients", "looks up a name in 1", '"returned"']
+    )
     expect(cards).to_contain_text(["labelled requests"] * 4)
 
     for left, title in [(3, "lesson"), (2, "drafted examples"), (1, "lookup")]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, StrictBool
 
 from reach_router.core.decision import ADMIN, Caller
 from reach_router.core.errors import QUOTED_ID, InputError
+from reach_router.execution.audit.held import approved_unknown
 from reach_router.execution.audit.record import UNKNOWN, AuditRecord
 from reach_router.execution.audit.stats import ToolStats
 from reach_router.execution.audit.trail import Filters
@@ -93,7 +94,7 @@ async def resolve(request_id: str, body: ResolveBody, server: Serving, who: Iden
         if all(record.outcome != UNKNOWN for record in found.records):
             raise Refusal("conflict", f"request {request_id!r} is no write of unknown outcome")
     else:
-        approved = await server.run(trail.approved_unknown, who.tenant, who.agent)
+        approved = await server.run(approved_unknown, server.project.database, who.tenant, who.agent)
         if all(request_id not in (record.request_id, record.reference) for record in approved):
             cause = f"only {ADMIN}, or the agent that approved it, resolves a write of unknown outcome"
             raise Refusal("forbidden", cause)

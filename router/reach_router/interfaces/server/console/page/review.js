@@ -4,7 +4,7 @@ import { call, outcome, wording } from "./decision.js";
 import { dialog } from "./dialog.js";
 import { badge, busy, button, count, facts, fill, form, h, json, notify, sentence } from "./dom.js";
 
-const TONES = { broken: "bad", changed: "warn", fixed: "good" };
+const TONES = { broken: "bad", changed: "warn", looked_up: "info", fixed: "good" };
 const SOURCES = { example: "a tool's example", feedback: "has feedback", audit: "was asked" };
 
 /** `preview()` gives the effect of what is in `content`, and `save(stamp)` makes the change. */
@@ -54,12 +54,13 @@ export function review(title, content, { preview, save, done, label = "Save", at
 /** In a line: what a change does to the requests whose right call is known. */
 export function tally({ others, labelled }) {
   const having = (verdict) => others.filter((one) => one.verdict === verdict).length;
-  const [fixed, broken, changed] = ["fixed", "broken", "changed"].map(having);
+  const [fixed, broken, changed, named] = ["fixed", "broken", "changed", "looked_up"].map(having);
   return [
     badge(`fixes ${fixed}`, fixed ? "good" : "plain"),
     " ",
     badge(`breaks ${broken}`, broken ? "bad" : "plain"),
     ` of ${count(labelled, "labelled request")}`,
+    named > 0 && `, looks up a name in ${count(named, "request")}`,
     changed > 0 && `, and changes ${count(changed, "other request")}`,
   ];
 }

@@ -127,7 +127,7 @@ def test_several_calls_at_once_are_a_plan(planner, provider, wire):
     router = planner(wire=wire)
     calls = [("order_get", {"orderId": "880123"}), ("refund_query", {"orderId": "880123"})]
     provider.replies = [{"calls": calls}]
-    decision = router.route("show order 880123 and list its refunds")
+    decision = router.route("show order 880123 and list the related refunds")
     assert (decision.status, decision.stage) == ("plan", "llm")
     assert [step.tool for step in decision.plan.steps] == ["order.get", "refund.query"]
 

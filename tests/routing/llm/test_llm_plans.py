@@ -123,7 +123,8 @@ def test_a_faulty_plan_gets_one_repair(planner, provider):
 
 
 @pytest.mark.parametrize("wire", ["openai", "anthropic"])
-def test_several_calls_at_once_are_a_plan(planner, provider, wire):
+def test_several_calls_at_once_are_a_plan(planner, provider, wire, monkeypatch):
+    monkeypatch.setenv("REACH_ROUTING__MIN_READ_CHANCE", "1")  # or it is planned without the LLM
     router = planner(wire=wire)
     calls = [("order_get", {"orderId": "880123"}), ("refund_query", {"orderId": "880123"})]
     provider.replies = [{"calls": calls}]

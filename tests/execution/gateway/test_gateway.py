@@ -45,6 +45,9 @@ OWN = {
         "CAST('1' AS numeric), '{\"a\": [4]}' -> 'a' ->> 0, note GLOB '1*', amount IS 5 FROM orders",
         "SELECT amount * 2 AS twice, group_concat(id, '-') FROM orders WHERE twice > 9 GROUP BY twice",
         "SELECT * FROM customers WHERE name = 'A' COLLATE NOCASE",
+        "SELECT floor(amount / 2.0) / 4, floor(NULL) FROM orders",
+        "SELECT CAST(id AS tinyint), CAST(id AS string), CAST(id AS nvarchar(9)), hex(CAST(note AS blob)), "
+        "CAST('2026-01-02' AS datetime), CAST(CAST(id AS text) AS double precision) FROM orders",
         "SELECT count(*) FROM orders WHERE note > '' AND json(note) IS NOT NULL",
     ],
     "postgresql": [
@@ -232,6 +235,16 @@ def test_a_query_that_cannot_run_says_why(gateway):
     }.items():
         error = gateway.call(query).error
         assert (error.code, cause in error.message) == ("invalid_arguments", True), (query[:50], error)
+
+
+@pytest.mark.parametrize("gateway", ["sqlite"], indirect=True)
+def test_the_habits_of_another_database_are_named(gateway):
+    for condition, advice in {
+        "note >= DATE '2026-03-01'": "write a date as text",
+        "note::date = '2026-03-01'": "write a date as text",
+        'note = "paid"': "single quotes",
+    }.items():
+        assert advice in gateway.call(f"SELECT id FROM orders WHERE {condition}").error.message
 
 
 def test_a_row_condition_that_fails_quotes_no_row(gateway):

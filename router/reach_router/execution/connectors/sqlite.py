@@ -66,12 +66,20 @@ class SqliteDriver:
         return re.split(r"(?<=JSON path)|(?<=decode to UTF-8)", str(error))[0]
 
 
+class _FileConnection(sqlite3.Connection):
+    """Keeps SQLite's own `floor`. SQLAlchemy would put Python's in its place, which fails on NULL."""
+
+    def create_function(self, name: str, *args: Any, **keywords: Any) -> None:
+        if name != "floor":
+            super().create_function(name, *args, **keywords)
+
+
 @lru_cache(maxsize=64)
 def _engine(path: Path, *, read_only: bool) -> Engine:
     location = f"{path.as_uri()}?mode={'ro' if read_only else 'rw'}"
     return create_engine(
         URL.create("sqlite"),
-        creator=lambda: sqlite3.connect(location, uri=True, check_same_thread=False),
+        creator=lambda: sqlite3.connect(location, uri=True, check_same_thread=False, factory=_FileConnection),
         poolclass=NullPool,
     )
 

@@ -19,7 +19,8 @@ _SQLITE = """
     group_concat total json_group_array json_group_object ifnull iif log2 typeof
     char format glob hex instr like printf quote unicode
     datetime julianday strftime time timediff unixepoch
-    json json_array json_extract json_object json_type json_valid
+    json json_array json_extract json_insert json_object json_patch json_quote json_remove json_replace
+    json_set json_type json_valid
 """
 _POSTGRESQL = """
     array_agg bool_and bool_or corr covar_pop covar_samp every grouping json_agg jsonb_agg json_object_agg

@@ -133,6 +133,15 @@ KEYWORDS = frozenset(
     | {"HOUR", "MINUTE", "SECOND", "MILLISECONDS", "MICROSECONDS", "EPOCH"}
 )
 
+# SQLite has five types, and takes the first whose letters are in the name. Any other name is NUMERIC.
+SQLITE_TYPES = {
+    "INT": "INTEGER",
+    "CHAR|CLOB|TEXT": "TEXT",
+    "BLOB": "BLOB",
+    "REAL|FLOA|DOUB": "REAL",
+    "": "NUMERIC",
+}
+
 _TYPE = exp.DataType.Type
 TYPES = {
     _TYPE.FLOAT: "REAL",

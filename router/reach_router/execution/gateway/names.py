@@ -48,7 +48,9 @@ class Names:
         if column.is_star and (found or not qualifier):
             return
         if name not in known or (qualifier and not all(name in names for names in found)):
-            raise self._no_column(".".join(part.name for part in column.parts), known)
+            may_be_text = not qualifier and column.this.args.get("quoted")
+            hint = ". If it is text, put it in single quotes" if may_be_text else ""
+            raise self._no_column(".".join(part.name for part in column.parts), known, hint)
 
     def check_using(self, join: exp.Join) -> None:
         known = frozenset().union(*map(self._columns, _sources(join.this)))
@@ -56,9 +58,11 @@ class Names:
             if self.key(name) not in known:
                 raise self._no_column(name.name, known)
 
-    def _no_column(self, written: str, known: frozenset[str]) -> Exception:
+    def _no_column(self, written: str, known: frozenset[str], hint: str = "") -> Exception:
         listed = f": {_listing(sorted(known))}" if known else ""
-        return not_allowed(f"{quoted(written)} is not among the columns that may be queried there{listed}")
+        return not_allowed(
+            f"{quoted(written)} is not among the columns that may be queried there{listed}{hint}"
+        )
 
     def _ctes(self, node: exp.Expr) -> Iterator[exp.CTE]:
         """Those in sight, the nearest first."""

@@ -11,6 +11,7 @@ from reach_router.execution.gateway.dialects import SqlDialect
 from reach_router.execution.gateway.refusals import not_allowed
 
 AS_WRITTEN = "as_written"  # the key of a selected expression's text, in its `meta`
+TYPE_AS_WRITTEN = "type_as_written"  # and of the type's, in that of a CAST()
 
 _SPECIAL_SYNTAX = {"sqlite": ("CAST",), "postgres": ("CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")}
 _STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN, TokenType.VALUES)
@@ -68,6 +69,15 @@ def _parser(name: str) -> type[Parser]:
             if expression:
                 expression.meta[AS_WRITTEN] = self._find_sql(first, self._prev)
             return expression
+
+        def _parse_cast(self, *args: Any, **keywords: Any) -> exp.Expr:
+            cast: exp.Expr = super()._parse_cast(*args, **keywords)
+            before = (
+                at for at in reversed(range(self._index)) if self._tokens[at].token_type == TokenType.ALIAS
+            )
+            written = self._tokens[next(before, 0) + 1 : self._index]
+            cast.meta[TYPE_AS_WRITTEN] = " ".join(token.text for token in written)
+            return cast
 
     arrows = "CONCAT_OPERATORS" if name == "sqlite" else "JSON_OPERATORS"
     setattr(AsWritten, arrows, getattr(base, arrows) | _ARROWS)

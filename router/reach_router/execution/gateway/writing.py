@@ -9,10 +9,11 @@ from typing import Any
 
 from sqlglot import ErrorLevel, exp
 
+from reach_router.execution.connectors.base import bad_argument
 from reach_router.execution.failure import CallFailed
 from reach_router.execution.gateway import grammar
 from reach_router.execution.gateway.dialects import SqlDialect
-from reach_router.execution.gateway.parsing import AS_WRITTEN
+from reach_router.execution.gateway.parsing import AS_WRITTEN, TYPE_AS_WRITTEN
 from reach_router.execution.gateway.refusals import not_allowed, quoted
 
 _FIELD = re.compile(r"\{(\w+)\}")
@@ -34,6 +35,7 @@ class SqlWriter:
             exp.Literal: self._literal,
             exp.Var: self._var,
             exp.Interval: self._interval,
+            exp.Cast: self._sqlite_cast if dialect.is_sqlite else self._fill,
             exp.DataType: self._type,
             exp.Anonymous: self._call,
             exp.Table: self._table,
@@ -107,6 +109,16 @@ class SqlWriter:
             raise self._unsupported(node)
         span = f"{node.this.name} {node.text('unit')}"
         return f"CAST({self._dialect.string(span)} AS INTERVAL)"
+
+    def _sqlite_cast(self, node: exp.Cast) -> str:
+        if type(node.to) is not exp.DataType or node.to.this == exp.DataType.Type.USERDEFINED:
+            raise self._unsupported(node.to)
+        if TYPE_AS_WRITTEN not in node.meta:  # DATE '2026-03-01' would be the number 2026
+            cause = "SQLite has no `::` or DATE '…'; write a date as text, and a cast with CAST()"
+            raise bad_argument("query", cause)
+        name = node.meta[TYPE_AS_WRITTEN].upper()
+        kind = next(kind for letters, kind in grammar.SQLITE_TYPES.items() if re.search(letters, name))
+        return self._fill(node, (f"CAST({{this}} AS {kind})",), ("to",))
 
     def _type(self, node: exp.DataType) -> str:
         if node.this == exp.DataType.Type.ARRAY:

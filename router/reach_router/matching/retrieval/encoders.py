@@ -1,6 +1,5 @@
 """Finding, downloading and loading the encoder that the settings name."""
 
-import sys
 from collections.abc import Mapping
 from hashlib import sha256
 from importlib.util import find_spec
@@ -8,6 +7,7 @@ from pathlib import Path
 from threading import Lock
 
 from reach_router.core.errors import ModelError, how_to_install
+from reach_router.core.progress import report
 from reach_router.core.settings import DEFAULT_MODEL, EncoderSettings
 from reach_router.matching.retrieval.encoding import Encoder, Role
 from reach_router.matching.retrieval.onnx_encoder import OnnxEncoder, read_config
@@ -86,7 +86,7 @@ def _fetch_default() -> Path:
         return paths[0].parent
     from huggingface_hub import hf_hub_download
 
-    print(f"Downloading {DEFAULT_MODEL} (23 MB, once)", file=sys.stderr)
+    report(f"Downloading {DEFAULT_MODEL} (23 MB, once)")
     try:
         downloaded = [
             hf_hub_download(DEFAULT_MODEL, name, revision=DEFAULT_REVISION) for name in _DEFAULT_FILES
@@ -117,7 +117,7 @@ def _load_with_torch(source: str | Path, settings: EncoderSettings) -> Encoder:
     except OSError:
         if isinstance(source, Path):
             raise
-        print(f"Downloading {source}", file=sys.stderr)
+        report(f"Downloading {source}")
         model = SentenceTransformer(source, device="cpu")
     version = _digest(source) if isinstance(source, Path) else _revision(source)
     return TorchEncoder(f"torch {version}", model, _prompts(settings, model.prompts))

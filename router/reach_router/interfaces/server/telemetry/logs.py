@@ -57,6 +57,7 @@ class JsonLog(logging.Handler):
 def log_as_json() -> None:
     logging.basicConfig(handlers=[JsonLog()], force=True)
     logging.captureWarnings(True)
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")  # of a model's first download
     logging.getLogger("reach_router").setLevel(logging.INFO)
 
 

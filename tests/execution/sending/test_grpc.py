@@ -138,8 +138,6 @@ def test_a_descriptor_set_becomes_tools(importing, protoset, tmp_path):
     report = importing(protoset)
     assert "WatchAccount streams" in report["skipped"][0]
     assert ["--read" in report["notes"][0], "--base-url" in report["notes"][1]] == [True, True]
-    assert "phrases: [frozen]" in (synonyms := (tmp_path / "project/rules/bank.yaml").read_text())
-    assert "COUNTRY" not in synonyms
     tools = tools_in(tmp_path)
     assert {tool.id: (tool.effect, tool.parameters.get("required")) for tool in tools} == {
         "Accounts.GetAccount": ("read", ["account_id"]),

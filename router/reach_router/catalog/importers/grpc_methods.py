@@ -9,7 +9,7 @@ from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.descriptor_pb2 import MethodOptions
 
 from reach_router.catalog.grpc.descriptors import DescriptorError, Descriptors
-from reach_router.catalog.importers.grpc_schemas import Comments, MessageSchema, spoken_members
+from reach_router.catalog.importers.grpc_schemas import Comments, MessageSchema
 from reach_router.catalog.importers.imported import Imported, Json, UnusableError, as_words, filled
 from reach_router.core.errors import InputError
 from reach_router.core.settings import Limits
@@ -81,12 +81,7 @@ def _add(
         "sensitive": request.sensitive,
         "execution": {"type": "grpc", "method": _path(method)},
     }
-    tool_id = imported.add(filled(tool), limits)
-    imported.synonyms += [
-        {"tool": tool_id, "parameter": parameter, "value": member, "phrases": [words]}
-        for parameter, enum in request.enums.items()
-        for member, words in spoken_members(enum).items()
-    ]
+    imported.add(filled(tool), limits)
 
 
 def _subject_ids(method: MethodDescriptor) -> list[str]:

@@ -1,7 +1,6 @@
 """Protobuf messages as JSON Schemas, of the JSON form that protobuf itself defines."""
 
 import re
-from itertools import takewhile
 from typing import Any
 
 from google.api import field_behavior_pb2
@@ -13,7 +12,6 @@ from reach_router.catalog.importers.imported import Json, filled
 
 _DEEPEST_REQUEST, _DEEPEST_REPLY = 8, 4  # past these, and in a recursion, any object is let through
 _MOST_FIELDS = 500  # of one schema
-_LONGEST_CODE = 3
 _NO_CHOICE = re.compile(r"(^|_)(UNSPECIFIED|UNKNOWN|UNDEFINED|INVALID)$")
 _SCALARS: dict[int, Json] = {
     FieldDescriptor.CPPTYPE_BOOL: {"type": "boolean"},
@@ -78,7 +76,6 @@ class MessageSchema:
         self._comments = comments
         self._of_reply = of_reply
         self._fields = 0
-        self.enums: dict[str, EnumDescriptor] = {}  # by the dotted name of their parameter
         self.sensitive: list[str] = []
 
     def of(self, message: Descriptor) -> Json:
@@ -133,8 +130,6 @@ class MessageSchema:
                 return {"type": "null"}
             if self._of_reply:
                 return {"type": ["string", "integer"]}  # a member that is newer than the import is a number
-            if path:
-                self.enums[path] = enum
             return {"type": "string", "enum": _choices(enum)}
         schema = dict(_SCALARS[field.cpp_type])
         if self._of_reply:
@@ -146,19 +141,6 @@ class MessageSchema:
     def _is_required(self, field: FieldDescriptor) -> bool:
         said = re.match(r"required[.:]", self._comments.of(field), re.IGNORECASE)
         return bool(field.is_required or said or "REQUIRED" in _behaviors(field))
-
-
-def spoken_members(enum: EnumDescriptor) -> dict[str, str]:
-    """Protobuf's style puts the enum's name before each member: people say "paid" for ORDER_STATUS_PAID."""
-    columns = zip(*(member.name.split("_") for member in enum.values), strict=False)
-    shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
-    spoken = {name: " ".join(name.lower().split("_")[shared:]).strip() for name in _choices(enum)}
-    # Codes are no words: as synonyms, COUNTRY_IN and CURRENCY_ALL would bind every "in" and "all".
-    if not shared or all(len(words) <= _LONGEST_CODE for words in spoken.values()):
-        return {}
-    return {
-        name: words for name, words in spoken.items() if len(words) >= _LONGEST_CODE and not words.isdigit()
-    }
 
 
 def _choices(enum: EnumDescriptor) -> list[str]:

@@ -2,20 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 from reach_router.catalog.tables import Meaning
 from reach_router.language.grammar import grammar_of
-from reach_router.language.lexicon import section
+from reach_router.language.lexicon import is_function, section, words
 from reach_router.language.phrases import Hit, Phrases, leftmost_longest
 from reach_router.language.request import Request
 from reach_router.language.text import fold, is_han
 from reach_router.language.units import all_units_by_word, currency_coded, unit_phrases
-from reach_router.language.words import split_name
+from reach_router.language.words import split_name, stem
 from reach_router.matching.arguments.slots import Slot, truth_values
 
 TermSource = Literal["enum", "synonym", "lexicon", "description"]
 _LONGEST_UNIT = 40  # characters
+_LONGEST_CODE = 3
 
 
 class Term(NamedTuple):
@@ -75,6 +77,8 @@ class Terms:
             for value in slot.parameter.enum:
                 for phrase in spellings(str(value)):
                     self._add(phrase, Term(slot, value, "enum"))
+            for value, phrase in _without_prefix(slot).items():
+                self._add(phrase, Term(slot, value, "enum"))
         elif truth := truth_values(slot.parameter):
             name = "".join(split_name(slot.name).split()[-1:])
             for phrase in (*section("concepts", "antonyms").get(name, ()), f"un{name}"):
@@ -85,8 +89,11 @@ class Terms:
                     self._add(phrase, Term(slot, listed, "description"))
 
     def _add_common_names(self, slot: Slot) -> None:
-        for value in slot.parameter.enum if slot.kind == "enum" else ():
-            for phrase in section("concepts", "values").get(fold(str(value)), ()):
+        if slot.kind != "enum":
+            return
+        short = _without_prefix(slot)
+        for value in slot.parameter.enum:
+            for phrase in section("concepts", "values").get(short.get(str(value)) or fold(str(value)), ()):
                 if not any(term.slot is slot for term in self.by_phrase.get(phrase, ())):
                     self._add(phrase, Term(slot, value, "lexicon"))
 
@@ -95,6 +102,29 @@ class Terms:
             known = self.by_phrase[written] if written.strip() else [term]
             if not any(other.slot is term.slot and other.value == term.value for other in known):
                 known.append(term)
+
+
+def _without_prefix(slot: Slot) -> dict[str, str]:
+    """People say "paid" for ORDER_STATUS_PAID, where each member starts with the enum's name."""
+    members = {value: value.lower().split("_") for value in slot.parameter.enum if isinstance(value, str)}
+    columns = zip(*(parts[:-1] for parts in members.values()), strict=False)
+    shared = [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
+    if named := [at for at, word in enumerate(shared, 1) if stem(word) in slot.name_stems[-1:]]:
+        shared = shared[: named[-1]]
+    elif len(members) < 2 or not all(map(str.isupper, members)) or any(map(_qualifies, shared)):
+        return {}
+    short = {value: " ".join(parts[len(shared) :]).strip() for value, parts in members.items()}
+    # Codes are no words: COUNTRY_IN and CURRENCY_ALL would bind every "in" and "all".
+    if not shared or all(len(phrase) <= _LONGEST_CODE for phrase in short.values()):
+        return {}
+    return {value: one for value, one in short.items() if len(one) >= _LONGEST_CODE and not one.isdigit()}
+
+
+def _qualifies(word: str) -> bool:
+    """Whether it is part of what a member means, as in NOT_PAID and PARTLY_PAID."""
+    states = section("states")
+    turning = (*states["turning"], *states["turning_participle"], *words("negating_prefix"))
+    return bool(word) and (word in turning or word in section("cues")["negation"] or is_function(word))
 
 
 def is_part_of_longer(request: Request, hit: Hit[list[Term]]) -> bool:

@@ -23,6 +23,7 @@ from reach_router.interfaces.server import grpc as package
 from reach_router.interfaces.server.app import create_app
 from reach_router.interfaces.server.grpc.messages import SERVICE, TYPES
 from reach_router.interfaces.server.process import Listener, listen, url_of
+from reach_router.interfaces.server.routes.approvals import FetchBody, NamedRenewBody
 from reach_router.interfaces.server.routes.requests import AskBody, CallBody, RouteBody
 from reach_router.interfaces.server.routes.tools import SearchBody
 from reach_router.storage import keys
@@ -35,6 +36,11 @@ ECHO = {
     "parameters": {"type": "object", "properties": {"id": {"type": "integer"}, "any": {}}},
     "execution": {"type": "python", "function": "builtins:dict"},
 }
+ROWS = {"type": "python", "function": f"{__name__}:rows"}
+
+
+def rows():
+    return [{"id": number, "name": "a"} for number in range(5)]
 
 
 def as_dict(message):
@@ -120,6 +126,7 @@ def test_the_server_loads_the_published_file_which_has_every_field_of_http(tmp_p
     )
     models = {"RouteRequest": RouteBody, "AskRequest": AskBody, "ExecuteRequest": CallBody}
     models |= {"SearchRequest": SearchBody, "Result": PlanResult}
+    models |= {"FetchRequest": FetchBody, "RenewRequest": NamedRenewBody}
     models |= {model.__name__: model for model in (Decision, Candidate, Issue, Failure, Learned, Returned)}
     for name, model in models.items():
         assert set(SERVICE.file.message_types_by_name[name].fields_by_name) == set(model.model_fields), name
@@ -161,6 +168,19 @@ def test_a_call_teaches_what_an_earlier_request_meant(both):
     asked = both.call("Ask", {"text": "zorble 880123"})
     call = {"tool": "order.get", "arguments": {"orderId": "880123"}, "after": asked["request_id"]}
     assert both.call("Execute", call)["learned"]["note"].startswith("1 of the")  # of the cases that it needs
+
+
+def test_a_reference_is_read_and_renewed_by_its_owner(both):
+    both.router.register(ECHO | {"tool": "rows", "execution": ROWS, "result": {"maxItems": 1}})
+    first = both.call("Execute", {"tool": "rows"})
+    named = {"reference": first["reference"]}
+    assert both.call("Fetch", named | {"offset": 1, "limit": 2, "fields": ["id"]})["data"] == [
+        {"id": 1},
+        {"id": 2},
+    ]
+    assert both.call("Renew", named | {"seconds": 80_000})["expires_at"] > first["expires_at"]
+    assert both.refusal("Renew", named | {"seconds": 0}) == ("INVALID_ARGUMENT", "invalid_request")
+    assert both.refusal("Fetch", named, both.key("viewer")) == ("NOT_FOUND", "unknown_reference")
 
 
 def test_a_failed_plan_keeps_its_steps(both):

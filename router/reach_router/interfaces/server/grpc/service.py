@@ -26,6 +26,8 @@ ROUTES = {
     "Ask": "/v1/ask",
     "Execute": "/v1/tools/execute",
     "Search": "/v1/tools/search",
+    "Fetch": "/v1/references/fetch",
+    "Renew": "/v1/references/renew",
 }
 
 _SMALL_BYTES = 16_384  # a larger message is converted off the event loop

@@ -32,6 +32,22 @@ class RenewBody(Body):
     seconds: float | None = Field(default=None, strict=True)
 
 
+class NamedRenewBody(RenewBody):
+    """A reference, and how long it is to last."""
+
+    reference: str
+
+
+class FetchBody(Body):
+    """A reference, and which of its rows and fields are wanted."""
+
+    reference: str
+    offset: int = 0
+    limit: int | None = None
+    where: str | None = None
+    fields: list[str] | None = None
+
+
 class Subject(BaseModel, extra="forbid"):
     """The caller for whom policy is explained."""
 
@@ -69,6 +85,17 @@ async def renew(reference: str, server: Serving, who: Identity, body: RenewBody 
     """Start a reference's time anew, without reading its result."""
     seconds = body.seconds if body else None
     return await server.answer(server.router.renew, reference, seconds=seconds, caller=who)
+
+
+# For gRPC, whose message is read only after its key is checked, and so cannot go into a path.
+@api.post("/references/fetch", include_in_schema=False)
+async def fetch_named(body: FetchBody, server: Serving, who: Identity) -> Response:
+    return await fetch(server=server, who=who, **dict(body))
+
+
+@api.post("/references/renew", include_in_schema=False)
+async def renew_named(body: NamedRenewBody, server: Serving, who: Identity) -> Response:
+    return await renew(body.reference, server, who, body)
 
 
 @api.get("/approvals")

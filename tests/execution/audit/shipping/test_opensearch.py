@@ -125,7 +125,7 @@ def test_refusals_changes_and_a_crash(site, search, send, opensearch):
     assert site.ship() == (1, 0, 2, 0)
     send("POST", f"{month}/_open")
     assert site.ship() == (1, 1, 0, 1)
-    assert stalled._connected().send(stale[1:]) == {}
+    assert stalled._connected().send(stale[1:], {}) == {}
     assert set(events(search(), "outcome")) == {"success"}
 
     opensearch.stop()

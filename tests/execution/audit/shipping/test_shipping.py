@@ -205,7 +205,7 @@ def test_a_process_that_died_or_stalled_with_a_batch_does_no_harm(site, cluster,
     rows = stalled.cursor.take()
     Trail(site.database).resolve(write, applied=True)
     assert other.ship().stored == 2
-    assert stalled._connected().send(rows) == {}
+    assert stalled._connected().send(rows, {}) == {}
     stalled.cursor.settle(rows)
     assert (cluster.events("outcome"), other.cursor.waiting()) == (["success", "success"], 0)
 
@@ -282,3 +282,28 @@ def test_the_dashboard_uses_the_fields_of_the_template(site):
     used = {agg["params"].get("field") for chart in charts for agg in chart["aggs"]} - {None}
     assert (len(charts), used <= fields) == (4, True)
     assert "audit.shipping.url" in site.reach("ship")[2]
+
+
+def test_a_request_that_waited_counts_once_as_in_the_stats(site, cluster):
+    def counted():
+        documents = [source for _, source in cluster.documents.values()]
+        last = [
+            one
+            for one in documents
+            if one["event"]["action"] != "approve" and "continued" not in one["reach"]
+        ]
+        return sorted((one["reach"]["tool"]["id"], one["event"]["outcome"]) for one in last)
+
+    with Router.load(site.folder, prepare=False) as router:
+        asked = router.ask("show the details of an order")
+        held = router.call(
+            "refund.create", {"orderId": 880123, "amount": 600}, caller=Caller("bo", roles=["support"])
+        )
+        site.ship()
+        assert counted() == [("order.get", "failure"), ("refund.create", "failure")]
+        assert router.ask("880123", after=asked.decision).ok
+        ran = router.approve(held.reference)
+        assert [one.calls for one in router.audit.stats()] == [1, 1]
+    for options in ((), ("--again",)):
+        site.ship(*options)
+        assert counted() == [("order.get", "success"), ("refund.create", "success" if ran.ok else "failure")]

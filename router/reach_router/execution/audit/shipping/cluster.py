@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
@@ -53,36 +53,41 @@ class SearchCluster:
             raise self._unusable(f"the index template was answered with {_described(response)}")
         return True
 
-    def send(self, rows: Sequence[Row[Any]]) -> dict[int, Rejection]:
-        """By position, the rows that were not stored."""
-        body = "".join(json.dumps(line) + "\n" for row in rows for line in self._lines(row))
+    def send(self, rows: Sequence[Row[Any]], continued: Mapping[int, Row[Any]]) -> dict[int, Rejection]:
+        """By position, the rows that were not stored. Each also marks the record that it has `continued`."""
+        documents = [(row.position, row) for row in rows]
+        documents += [(row.position, continued[row.position]) for row in rows if row.position in continued]
+        body = "".join(json.dumps(line) + "\n" for one in documents for line in self._lines(*one))
         response = self._request("POST", "_bulk", body, "application/x-ndjson")
         if response.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
             if half := len(rows) // 2:
-                return self.send(rows[:half]) | self.send(rows[half:])
+                return self.send(rows[:half], continued) | self.send(rows[half:], continued)
             return {rows[0].position: Rejection("413, too large for the cluster or its proxy", is_final=True)}
         if not response.is_success:
             raise self._unusable(f"it answered {_described(response)}")
         try:
-            items = zip(rows, response.json()["items"], strict=True)
-            return {row.position: found for row, item in items if (found := _rejection(item["index"]))}
+            items = zip(documents, response.json()["items"], strict=True)
+            return {position: found for (position, _), item in items if (found := _rejection(item["index"]))}
         except (ValueError, KeyError, TypeError):
             raise self._unusable("its answer is not that of _bulk") from None
 
     def close(self) -> None:
         self._client.close()
 
-    def _lines(self, row: Row[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _lines(self, position: int, row: Row[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """Index and id never change for a row, and an older version that arrives late replaces no newer."""
         record = AuditRecord.from_row(row)
         action = {
             "_index": f"{self._shipping.index}-{record.created_at:%Y.%m}",
             # A decision that is handed back twice has the same request id.
             "_id": f"{record.request_id}-{record.created_at:%Y%m%d%H%M%S%f}",
-            "version": row.position,
+            "version": position,
             "version_type": "external_gte",
         }
-        return {"index": action}, as_ecs(record)
+        document = as_ecs(record)
+        if position != row.position:
+            document["reach"]["continued"] = True
+        return {"index": action}, document
 
     def _request(self, method: str, path: str, body: str, media_type: str) -> httpx2.Response:
         url, headers = f"{self._shipping.url}/{path}", {"Content-Type": media_type}

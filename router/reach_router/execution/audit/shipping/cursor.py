@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from time import time_ns
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists, func, or_, select, update
 
 from reach_router.core.remote_settings import ShippingSettings
 from reach_router.storage.database import Database, insert_if_absent
@@ -22,6 +22,7 @@ RUNNING = timedelta(seconds=10)
 # It only saves work: two processes that ship the same rows do no harm.
 HELD = timedelta(seconds=10)
 
+_LONGEST_UNANSWERED = timedelta(days=1)  # so that looking for a question does not read the whole trail
 _REFUSED = -1  # the position of a row that the destination will not take
 _LOCK = "audit shipping"
 _FURTHEST = select(func.max(audit_cursors.c.position)).scalar_subquery()
@@ -77,6 +78,13 @@ class ShippingCursor:
                 connection.execute(cursor.where(behind).values(position=rows[-1].position))
             connection.execute(cursor.values(held_until=None))
 
+    def continued_by(self, rows: Sequence[Row[Any]]) -> dict[int, Row[Any]]:
+        """By position, the record that each row carries on: of a question, or of a call that was held."""
+        with self._database.transaction() as connection:
+            queries = {row.position: query for row in rows if (query := _record_before(row)) is not None}
+            found = {position: connection.execute(query).first() for position, query in queries.items()}
+        return {position: row for position, row in found.items() if row}
+
     def retry_refused(self) -> None:
         with self._database.transaction(exclusive=_LOCK) as connection:
             connection.execute(update(audit).where(audit.c.position == _REFUSED).values(position=None))
@@ -95,6 +103,19 @@ class ShippingCursor:
     def _count(self, condition: ColumnElement[bool]) -> int:
         with self._database.transaction() as connection:
             return connection.scalar(select(func.count()).select_from(audit).where(condition)) or 0
+
+
+def _record_before(row: Row[Any]) -> Select[Any] | None:
+    """As `audit stats` pairs them."""
+    if row.action == "call" and row.approved_by and row.reference:
+        same = [audit.c.reference == row.reference, audit.c.action.in_(("ask", "call"))]
+    elif row.decision and row.decision.get("resumed"):
+        same = [audit.c[name] == getattr(row, name) for name in ("tenant", "agent", "conversation", "text")]
+        same += [audit.c.error_code == "not_routed"]
+        same += [audit.c.created_at.between(row.created_at - _LONGEST_UNANSWERED, row.created_at)]
+    else:
+        return None
+    return select(audit).where(*same, audit.c.id < row.id).order_by(audit.c.created_at.desc()).limit(1)
 
 
 def _move_to_the_end(connection: Connection, chosen: ColumnElement[bool]) -> int:

@@ -10,10 +10,13 @@ from reach_router.execution.audit.shipping.template import FIELDS, index_pattern
 from reach_router.execution.audit.stats import REFUSALS
 
 # The records that `reach audit stats` reads.
-_CALLS = "event.action:(ask OR call) AND _exists_:reach.tool.id AND NOT error.code:unknown_tool"
+_ONCE = "NOT reach.continued:true"
+_CALLS = f"event.action:(ask OR call) AND {_ONCE} AND _exists_:reach.tool.id AND NOT error.code:unknown_tool"
 _TRIED = f"{_CALLS} AND NOT error.code:({' OR '.join(REFUSALS)})"
-_ERRORS = "event.action:(ask OR call) AND _exists_:error.code"
-_ROUTED = "event.action:ask AND _exists_:reach.decision.stage"
+_ERRORS = f"event.action:(ask OR call) AND {_ONCE} AND _exists_:error.code"
+# The run of a held call has no stage, so there the first record counts.
+_ANSWERED = "reach.continued:true AND error.code:not_routed"
+_ROUTED = f"event.action:ask AND _exists_:reach.decision.stage AND NOT ({_ANSWERED})"
 
 _KINDS = {"keyword": "string", "text": "string", "long": "number", "float": "number"}
 _INDEX_REFERENCE = "kibanaSavedObjectMeta.searchSourceJSON.index"

@@ -46,7 +46,7 @@ class Shipper:
         if not rows:
             return None if rows is None else Shipment()
         try:
-            rejections = self._connected().send(rows)
+            rejections = self._connected().send(rows, self.cursor.continued_by(rows))
         except BaseException:
             self.close()  # what comes back may be a new cluster, without the template
             self.cursor.settle([])

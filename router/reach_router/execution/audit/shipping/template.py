@@ -17,7 +17,7 @@ FIELDS = {
         ["event.duration", "reach.decision.llm_calls", "reach.result.total", "reach.result.bytes"], "long"
     ),
     "reach.decision.confidence": "float",
-    "reach.result.truncated": "boolean",
+    **dict.fromkeys(["reach.result.truncated", "reach.continued"], "boolean"),
 }
 _LONGEST_KEYWORD = 1_024  # a longer one is stored but not indexed, where Lucene would refuse the document
 _PRIORITY = 200  # above Elasticsearch's own template for logs-*-*, which would make a data stream

@@ -131,7 +131,7 @@ def test_the_environment_overrides_one_key_of_a_section(write, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [
-        ("REACH_LIMITS__TOOLS", "many", "valid integer"),
+        ("REACH_LIMITS__TOOLS", "many", "a whole number"),
         ("REACH_ENCODER__MODLE", "x", "did you mean 'model'"),
         ("REACH_TIMEZONE", "Mars/Olympus", "IANA"),
     ],

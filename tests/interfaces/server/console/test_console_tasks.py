@@ -114,7 +114,7 @@ def served(serve_for_all, write_project, tmp_path_factory, service, llm):
                 "name": "report",
                 "steps": [
                     {"id": "look", "tool": "order.query", "arguments": {"userId": "7"}},
-                    {"id": "tell", "tool": "note.send", "arguments": {"message": "the report"}},
+                    {"id": "tell", "tool": "note.send", "arguments": {"message": "done"}, "after": ["look"]},
                 ],
             }
         ],
@@ -364,7 +364,7 @@ def test_the_audit_follows_a_request_to_its_end_and_counts_it_once(page, served,
     expect(page.locator(".tile b").first).to_have_text("4")
     expect(page.locator(".listing")).not_to_contain_text("waiting")
     expect(rows(page).filter(has_text="make the weekly report").locator(".ending")).to_have_text(
-        ["rejected", "ok", "rejected"]
+        ["rejected", "rejected", "ok"]
     )
     rows(page).filter(has_text="Step look").get_by_role("button", name="make the weekly report").click()
     expect(page.get_by_role("dialog").locator("section")).to_have_count(3)

@@ -13,8 +13,18 @@ from reach_router.catalog.files import Key
 LISTING_QUERY = "SHOW TABLES"
 
 _PART = r'"((?:[^"]|"")+)"|([^."*]+)'
+_QUERY_START = re.compile(r"[\s(]*(select|with|values|show\s+tables)\b", re.IGNORECASE)
+_QUERY_END = re.compile(r"\s*(;|```|[.?!。？]?\s*$)")
+_QUOTES = ("`", '"', "'", "“", "「")
 _HEADING = "Tables: "
 _LISTING = re.compile(rf"\s*(One SELECT in the SQL of \w+\. )?{_HEADING}.*", re.DOTALL)
+
+
+def is_whole_query(value: str, request: str, start: int, end: int) -> bool:
+    """Whether a value from these words is a query, and all of it: a part may be valid, and mean less."""
+    is_quoted = request[start] in _QUOTES or request[:start].endswith(_QUOTES)
+    is_closed = is_quoted or value.endswith(";") or _QUERY_END.match(request, end)
+    return bool(_QUERY_START.match(value) and is_closed and not _QUERY_START.match(request[:start]))
 
 
 def name_parts(name: str) -> list[tuple[str, bool]]:

@@ -247,6 +247,18 @@ def test_the_habits_of_another_database_are_named(gateway):
         assert advice in gateway.call(f"SELECT id FROM orders WHERE {condition}").error.message
 
 
+@pytest.mark.parametrize("gateway", ["sqlite"], indirect=True)
+def test_only_sql_in_a_request_is_taken_for_the_query(gateway):
+    query = "SELECT count(*) FROM orders WHERE amount > 5"
+    for text in (f"run {query}", f'run "{query}" please', f"run `{query}` on the shop's data"):
+        assert gateway.router.route(text, tool="shop.sql").arguments == {"query": query}, text
+    for text in ("select count(*) from customers, orders", "select id from orders order by note nulls last"):
+        assert gateway.router.route(text, tool="shop.sql").arguments in ({}, {"query": text})
+    for text in ("how many orders are paid?", "query the shop's data for large orders"):
+        decision = gateway.router.route(text, tool="shop.sql")
+        assert (decision.status, decision.arguments) == ("needs_input", {})
+
+
 def test_a_row_condition_that_fails_quotes_no_row(gateway):
     failing = {"sqlite": "json_extract('{}', secret)", "postgresql": "secret::int = 1"}[gateway.kind]
     tool = gateway.add("failing", tables={"orders": {"columns": ["id"], "where": failing}})

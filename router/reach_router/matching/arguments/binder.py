@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from reach_router.catalog.catalog import Catalog
+from reach_router.catalog.gateway import is_whole_query
 from reach_router.catalog.tool import Tool
 from reach_router.core.progress import track
 from reach_router.language.request import Request
@@ -120,6 +121,13 @@ class Binder:
                 tagged.weigh(offer)
                 offer.score += coverage.reward(offer, view, parse)
                 offers.append(offer)
+        if profile.tool.execution and profile.tool.execution.is_gateway:
+            offers = [
+                one
+                for one in offers
+                if one.slot.name != "query"
+                or is_whole_query(str(one.values[one.slot]), request.text.lower, one.start, one.end)
+            ]
         beam = assign(_distinct(offers))
         beam = [
             with_objects(state, profile) for state in (coverage.without_cuts(beam, parse) if parse else beam)

@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from reach_router import Caller, Router
+from reach_router.execution.audit.shipping import dashboard
 from reach_router.execution.audit.trail import Trail
 
 pytestmark = pytest.mark.skipif(not shutil.which("opensearch"), reason="opensearch is not on the path")
@@ -105,6 +106,16 @@ def test_the_panels_count_what_the_trail_does(site, search, send):
     assert panels["p95"][0]["2"]["values"] == {"95.0": stats["steady"].p95_ms * 1e6}
     stages = [one.decision["stage"] for one in records if one.decision]
     assert counts(panels["stages"]) == {stage: stages.count(stage) for stage in stages}
+
+
+def test_an_answered_question_is_one_call(site, search):
+    with Router.load(site.folder, prepare=False) as router:
+        asked = router.ask("show the details of an order")
+        site.ship()
+        answered = router.ask("880123", after=asked.decision)
+    site.ship()
+    assert events(search("reach.continued:true")) == [asked.request_id]
+    assert events(search(dashboard._CALLS)) == events(search(dashboard._ROUTED)) == [answered.request_id]
 
 
 def test_refusals_changes_and_a_crash(site, search, send, opensearch):

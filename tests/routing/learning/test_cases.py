@@ -2,7 +2,7 @@
 
 import pytest
 
-from reach_router import Caller, InputError, Router
+from reach_router import Caller, InputError, Router, tool
 from reach_router.interfaces.agents.toolkit import Toolkit
 
 TWIN, HAUL = "let t_{0}1 be the twin of t_{0}2", "the haul of shopper {0}"
@@ -115,6 +115,18 @@ def test_cases_do_not_bring_back_what_feedback_retired(router):
     assert "retired" in follow(router, HAUL, listing).note
 
 
+def test_a_write_that_follows_a_look_does_not_become_its_meaning():
+    def get_order(order_id: int):
+        """Show an order."""
+
+    def delete_order(order_id: int):
+        """Delete an order."""
+
+    router = Router([tool(get_order, effect="read"), delete_order])
+    assert follow(router, "show order {0}", lambda n: ("delete_order", {"order_id": n})).pending
+    assert router.route("show order 77").tool == "get_order"
+
+
 def test_a_call_runs_whatever_it_follows(router):
     for after in ("0" * 32, "a\0", router.ask(HAUL.format(11), caller=BOB).request_id):
         result = router.call(*listing(11), after=after, caller=ANN)
@@ -131,8 +143,10 @@ def test_an_agents_call_follows_its_request_by_itself(router, turns):
         for name in turns:
             text = f"copy t_{number}2 to t_{number}1" if name == "search again" else TWIN.format(number)
             toolkit.use(name.split()[0], {"text": text}, ADMIN)
-        tool, arguments = copying(number)
-        assert not toolkit.use("call", {"tool": tool.replace(".", "_"), "arguments": arguments}, ADMIN).failed
+        meant, arguments = copying(number)
+        assert not toolkit.use(
+            "call", {"tool": meant.replace(".", "_"), "arguments": arguments}, ADMIN
+        ).failed
         toolkit.use("call", {"tool": "pay"}, ADMIN)  # the next task, which no request of its own preceded
     assert is_learned(router, TWIN, copying)
 

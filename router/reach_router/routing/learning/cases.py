@@ -4,8 +4,10 @@ from collections.abc import Collection
 from itertools import takewhile
 from typing import Any
 
+from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Decision, Learned, unstated_parameters
 from reach_router.core.plan import Plan
+from reach_router.language.actions import action_kinds
 from reach_router.language.words import split_name, stems
 from reach_router.matching.arguments.binding import Binding
 from reach_router.matching.arguments.guards.hedges import unknown_words
@@ -89,10 +91,15 @@ class CaseCounter:
         if local.status == "ready" or self._pipeline.favourite() not in (None, template.tool):
             template = template.model_copy(update={"overrules": True})
         if self._access.is_admin:
-            return template, is_contrary and writes and not self._was_asked
+            is_the_next_step = is_contrary and self._asks_to_see(catalog[local.tool or ""])
+            return template, is_contrary and writes and (is_the_next_step or not self._was_asked)
         return template, writes or turns or any(
             code not in _ABOUT_THE_WORDING for code, _ in template.excused
         )
+
+    def _asks_to_see(self, tool: Tool) -> bool:
+        """A delete that follows "show order 12" is what the agent did next, and not what those words mean."""
+        return not tool.writes and any("read" in action_kinds(one) for one in self._pipeline.request.stems)
 
     def enter(self, store: TemplateStore, template: Template, waits: bool) -> Learned:
         """No example comes with it: one changes how other wordings are read, which nobody has confirmed."""

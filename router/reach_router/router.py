@@ -367,6 +367,11 @@ class Router:
             return self._serving
 
 
+def snapshot_of(router: Router) -> Snapshot:
+    """For the ways in, which need more of the catalogue than the public surface gives."""
+    return router._live.snapshot
+
+
 def with_snapshot(router: Router, snapshot: Snapshot) -> Router:
     """A second router, for routing only, that reads this snapshot in place of the first's."""
     other = copy(router)

@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict
 
 from reach_router.catalog.kinds import is_an_ids_name
-from reach_router.core.decision import Decision, Result
+from reach_router.core.decision import Decision, Result, Returned
 from reach_router.language.text import fold
 
 _LONGEST_ID = 500
@@ -29,14 +29,20 @@ class Conversation(BaseModel):
     def after_search(self, text: str) -> Self:
         return self.model_copy(update={"searched": text})
 
-    def after_call(self, tool: str, arguments: Mapping[str, Any], result: Result) -> Self:
+    def after_call(
+        self, tool: str, arguments: Mapping[str, Any], result: Result, returned: list[Returned]
+    ) -> Self:
         ids = {
             name: value
             for name, value in arguments.items()
             if is_an_ids_name(name) and len(str(value)) <= _LONGEST_ID
         }
         called = Decision(
-            status="ready", tool=tool[:_LONGEST_ID], arguments=ids, request_id=result.request_id
+            status="ready",
+            tool=tool[:_LONGEST_ID],
+            arguments=ids,
+            returned=returned,
+            request_id=result.request_id,
         )
         followed = {"is_followed": self.asked is not None, "searched": None} if result.ok else {}
         return self.model_copy(update=followed | {"called": called})

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
-from reach_router.core.decision import Caller, Decision, Origin, Result, Trace
+from reach_router.core.decision import Caller, Decision, Origin, Result, Returned, Trace
 from reach_router.core.errors import QUOTED_TEXT, InputError, StorageError, suggestion
 from reach_router.core.runs import PlanResult
 from reach_router.interfaces.agents.conversation import Conversation
@@ -23,11 +23,11 @@ from reach_router.interfaces.agents.forms import (
 from reach_router.interfaces.agents.questions import Questions, QuestionsInMemory
 from reach_router.interfaces.agents.replies import AgentReply, asks, refusal, reply_to
 from reach_router.language.request import Request
-from reach_router.routing.references.pronouns import may_point
+from reach_router.router import Router, snapshot_of
+from reach_router.routing.references.pronouns import may_point, returned_by
 
 if TYPE_CHECKING:
     from reach_router.interfaces.remote.router import RemoteRouter
-    from reach_router.router import Router
 
 _MOST_FAULTS = 10  # in one reply, which the agent pays for in tokens
 _LONGEST_POINTING = 500  # characters in which a pronoun is looked for
@@ -111,8 +111,17 @@ class Toolkit:
             traceparent=self.traceparent,
             hops=self.hops,
         )
-        self._remember(lambda conversation: conversation.after_call(form.tool, form.arguments, result), owner)
+        returned = self._returned(form, result)
+        self._remember(lambda earlier: earlier.after_call(form.tool, form.arguments, result, returned), owner)
         return result
+
+    def _returned(self, form: CallForm, result: Result) -> list[Returned]:
+        """For a later "the second one". A remote catalogue would cost a request after every call."""
+        if not result.ok or not isinstance(self.router, Router):
+            return []
+        snapshot = snapshot_of(self.router)
+        called = Decision(status="ready", tool=snapshot.tool_id(form.tool), arguments=form.arguments)
+        return returned_by(called, result, snapshot.catalog)
 
     def _with_context(self, request: Decision) -> Decision:
         """An agent's call repeats what the context would supply, which is no part of the wording."""

@@ -1,17 +1,21 @@
 """The caller's context: values for the parameters that a request leaves unsaid."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import PydanticSerializationError, from_json, to_json
 
-from reach_router.catalog.kinds import ID, kind_of, noun_of
+from reach_router.catalog.kinds import ID, kind_of, noun_of, reference_words
 from reach_router.catalog.schema import Parameter, put_value, value_at
 from reach_router.core.decision import Decision, Origin
 from reach_router.core.errors import InputError
 from reach_router.core.plan import Plan
 from reach_router.core.settings import Limits
+from reach_router.language.lexicon import invert, words
+from reach_router.language.phrases import Phrases
+from reach_router.matching.arguments.binding import Binding
 from reach_router.matching.arguments.issues import make_issue
 from reach_router.matching.arguments.normalizer import normalize_value
 from reach_router.matching.arguments.profile import Profile
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
 
 _BYTES_A_CHARACTER = 4
 _LEFT_UNSAID = 0.7  # the binder's probability, below which the request may state the value after all
+_POINTING_BACK = ("there", "one", "any", "owning_one", "owning_any", "pointing")
 _FROM_CONTEXT = Origin(words="", start=0, end=0, source="context")
 
 
@@ -59,9 +64,9 @@ def with_context(draft: Decision, profile: Profile, pipeline: "Pipeline") -> Dec
         put_value(arguments, slot.parameter, value)
         origins[slot.name] = _FROM_CONTEXT
         if said := _words_for(slot, draft, profile, pipeline):
-            language = pipeline.request.text.language
+            language, options = pipeline.request.text.language, [*_earlier_value(slot, pipeline), value]
             issues.append(
-                make_issue("uncertain_value", language, words=said, parameter=slot.name, options=[value])
+                make_issue("uncertain_value", language, words=said, parameter=slot.name, options=options)
             )
     trace = draft.trace.model_copy(update={"arguments": origins})
     return draft.model_copy(update={"arguments": arguments, "issues": issues, "trace": trace})
@@ -105,6 +110,9 @@ def _words_for(slot: Slot, draft: Decision, profile: Profile, pipeline: "Pipelin
             return text.words(offer.start, offer.end)
     nouns = [kind.noun, *slot.name_stems[:-1]]
     wording = RequestWords(pipeline.request, [profile], nouns)
+    was_another = bool(_earlier_value(slot, pipeline))
+    if other := next(_other_than_the_context(wording, binding, nouns, was_another=was_another), None):
+        return text.words(*other)
     for start, end, marked in wording.guesses:
         if binding.reading.is_bound(start, end) or binding.reading.segment_at(start).talk:
             continue
@@ -115,3 +123,33 @@ def _words_for(slot: Slot, draft: Decision, profile: Profile, pipeline: "Pipelin
         if is_labelled or (kind.key == ID and (marked or is_the_object)):
             return text.words(start, end)
     return None
+
+
+def _other_than_the_context(
+    wording: RequestWords, binding: Binding, nouns: list[str], *, was_another: bool
+) -> Iterator[tuple[int, int]]:
+    """Words that name no value, and yet rule this one out: "another service", "everywhere", "there"."""
+    for start, end, roles in _phrases().find_all(wording.lower):
+        if binding.reading.is_bound(start, end) or binding.reading.segment_at(start).talk:
+            continue
+        beside = {one.word for one in (wording.word_before(start), wording.word_after(end)) if one}
+        points_back = not roles.isdisjoint(_POINTING_BACK) and beside.isdisjoint(words("copula"))
+        if "not_that_alone" in roles or (points_back and was_another):
+            yield start, end
+        elif "not_that" in roles:
+            yield from ((start, last) for noun in nouns if (last := wording.noun_after(end, noun)))
+
+
+def _earlier_value(slot: Slot, pipeline: "Pipeline") -> list[Any]:
+    """The one that the earlier call took, unless the context has the same."""
+    earlier, context = pipeline.situation.earlier, pipeline.situation.context
+    value = value_at(earlier.arguments, slot.parameter) if earlier else None
+    origin = earlier.trace.arguments.get(slot.name) if earlier else None
+    is_the_same = str(value) == str(value_for(context, slot.parameter)) or origin == _FROM_CONTEXT
+    return [] if value is None or is_the_same else [value]
+
+
+@cache
+def _phrases() -> Phrases[frozenset[str]]:
+    roles = ("not_that", "not_that_alone", *_POINTING_BACK)
+    return Phrases(invert({role: reference_words(role) for role in roles}))

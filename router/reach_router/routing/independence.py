@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 from reach_router.catalog.schema import value_at
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Decision, Origin
+from reach_router.language.actions import action_kinds
 from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import words
 from reach_router.language.request import Cue, Request
+from reach_router.language.words import stem
 from reach_router.matching.arguments.guards.hedges import unknown_words
 from reach_router.matching.arguments.guards.intent import REFUSALS, intent_findings
 from reach_router.matching.arguments.slots import CHOICES, TEMPORAL, Slot
@@ -21,6 +23,7 @@ _HEDGES = frozenset(
     | {"withdrawal", "correction", "hesitation", "mockery"}
 )
 _LIKELY = 0.5
+_LONGEST_NAME = 4  # words
 _NO_ORDER = REFUSALS | {"condition", "question", "reported_action", "doubtful_order"}
 
 
@@ -127,7 +130,7 @@ def _is_plain(whole: Pipeline, parts: list[Part], index: int) -> bool:
         return False
     if not part.given and not _is_plain_without_values(parts, index):
         return False
-    if not is_last and any(_runs_on(part, slot, origin) for slot, _, origin in part.given):
+    if not is_last and any(_runs_on(part, parts[index + 1], slot, origin) for slot, _, origin in part.given):
         return False
     if not part.tool.writes:
         # In "cancel order 7 and order 8", the second is no read.
@@ -179,13 +182,19 @@ def _opens_with_its_verb(part: Part) -> bool:
     return False
 
 
-def _runs_on(part: Part, slot: Slot, origin: Origin) -> bool:
+def _runs_on(part: Part, following: Part, slot: Slot, origin: Origin) -> bool:
     """Unquoted prose at the end of a part may go on in the next: "note that I came and paid order 7"."""
     if slot.kind != "text" or not (slot.sort in ("prose", "title") and part.tool.writes):
         return False
     request = part.pipeline.request
     quoted = any(span.kind == "quoted" and str(span.value) in origin.words for span in request.values)
-    return not quoted and not part.decision.text[origin.end :].strip()
+    if quoted or part.decision.text[origin.end :].strip():
+        return False
+    # No order goes on from a name such as Onboarding or Q3 Renewal, as one may from "Call Bob".
+    said = [one.word for one in request.tokens if request.text.source(one.start, one.end)[1] > origin.start]
+    is_short = slot.sort == "title" and 0 < len(said) <= _LONGEST_NAME and not action_kinds(stem(said[0]))
+    signs = (origin.words[:1].isupper(), "sequencing" in following.piece.connectives)
+    return not ((is_short or len(said) == 1) and (any(signs) if slot.sort == "title" else all(signs)))
 
 
 def _may_share(parts: list[Part], giver: int, taker: int) -> bool:

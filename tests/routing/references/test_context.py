@@ -54,12 +54,22 @@ def test_it_fills_each_step_and_outlasts_a_question(git):
         (["show company co_2", "archive it"], ["co_2"]),
         (["archive Hooli"], []),
         (["archive Northwind"], []),
+        (["archive another company"], []),
+        (["archive every company"], []),
+        (["归档另一个公司"], []),
         (["close ticket 11", "archive it"], []),
     ],
 )
 def test_a_name_or_a_pronoun_wins_even_when_it_fails(desk, turns, archived):
     desk.talk(*turns, context=OF_ACME)
     assert [given["company_id"] for name, given in desk.writes if name == "company.archive"] == archived
+
+
+@pytest.mark.parametrize("text", ["show the commit logs there", 'commit in that repo with the message "Fix"'])
+def test_it_does_not_replace_the_earlier_value_that_a_request_points_to(git, text):
+    assert git.resume(git.route("show the git status of /srv/a"), text, context=HERE).status == "ready"
+    asked = git.resume(git.route("show the git status of /srv/b"), text, context=HERE)
+    assert (asked.status, asked.options) == ("needs_input", ["/srv/b", "/srv/a"])
 
 
 @pytest.mark.parametrize("text", ["cancel Hooli's order", "cancel order 12"])

@@ -15,6 +15,7 @@ def codes(result):
     [
         ("archive Acme", ("company.archive", {"company_id": "co_1"})),
         ("archive globex corp.", ("company.archive", {"company_id": "co_2"})),
+        ("archive Acme's account", ("company.archive", {"company_id": "co_1"})),
         ("archive 3M", ("company.archive", {"company_id": "co_7"})),
         ("archive Macy's", ("company.archive", {"company_id": "co_8"})),
         ("archive hello@acme.example", ("company.archive", {"company_id": "co_1"})),
@@ -58,6 +59,10 @@ def test_the_trace_and_the_audit_trail_say_what_was_looked_up(desk):
         ("archive Brightwatr Mills", "near_name"),
         ("archive acme logistics", "near_name"),
         ("archive North Acme", "near_name"),
+        ("North Acme should be archived", "near_name"),
+        ("archive Acme (Europe)", "near_name"),
+        ("archive acme a", "near_name"),
+        ("archive Acme's supplier", "unexplained_words"),
         ("archive Globex Inc", "near_name"),
         ("把华信物流归档", "near_name"),
         ("close Globex's late invoice", "near_name"),

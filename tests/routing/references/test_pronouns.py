@@ -1,6 +1,8 @@
+from typing import Literal
+
 import pytest
 
-from reach_router import Caller, Router
+from reach_router import Caller, Router, tool
 from reach_router.interfaces.agents.toolkit import Toolkit
 
 COMPANY, TICKETS = "show company co_1", "list the tickets of company co_1"
@@ -27,7 +29,11 @@ def closed(*ids):
         ([COMPANY, "show its tickets", "close the second one"], closed(12)),
         ([TICKETS, "close the last ticket"], closed(12)),
         ([TICKETS, "关闭第一个"], closed(11)),
+        (["list tickets", "close the third to last one"], closed(11)),
+        (["list tickets", "close the first one from the bottom"], closed(13)),
+        (["list tickets", "关闭倒数第三个"], closed(11)),
         ([TICKETS, "close them"], closed(11, 12)),
+        ([TICKETS, "close both"], closed(11, 12)),
         ([TICKETS, "close it", "Late invoice"], closed(12)),
         ([COMPANY, "Initech has closed, archive it"], [("company.archive", {"company_id": "co_6"})]),
     ],
@@ -49,6 +55,10 @@ def test_a_pronoun_carries_the_id(desk, turns, writes):
         [TICKETS, "delete it"],
         [TICKETS, "archive it"],
         [TICKETS, "close the third one"],
+        [TICKETS, "close the third to last one"],
+        [TICKETS, "close the one after the first one"],
+        ["list tickets", "close both"],
+        [COMPANY, "archive its supplier"],
         ["list companies", "archive them"],  # which `maxItems` cut short
         ["list companies", "archive the last one"],
         ["archive it"],
@@ -85,6 +95,13 @@ def test_an_agents_conversation_knows_it(desk):
     assert desk.writes == ARCHIVED
 
 
+def test_it_knows_the_rows_that_a_call_returned(desk):
+    toolkit = Toolkit(desk.router, is_one_conversation=True)
+    toolkit.use("call", {"tool": "ticket_list"}, desk.caller)
+    toolkit.use("ask", {"text": "close the second one"}, desk.caller)
+    assert desk.writes == closed(12)
+
+
 def test_a_shared_key_must_name_the_request_or_the_conversation(desk):
     toolkit, named = Toolkit(desk.router), Caller("shared", roles=["admin"], conversation="one")
     toolkit.use("ask", {"text": COMPANY}, desk.caller)
@@ -104,6 +121,50 @@ def test_a_step_takes_the_id_that_the_one_before_gives(desk, joint):
     assert shown.decision.plan.steps[1].arguments["company_id"] == "${company_create.id}"
     assert desk.router.run_plan(shown.decision.plan).ok
     assert desk.writes[1] == ("ticket.create", {"company_id": "co_11", "subject": "Welcome"})
+
+
+@pytest.mark.parametrize(
+    ("text", "given"),
+    [
+        ("open a ticket for Acme called Welcome and then close it", {"id": "${ticket_create.id}"}),
+        ("show Initech and then archive it", {"company_id": "co_6"}),
+    ],
+)
+def test_a_step_may_end_in_a_title_or_a_name(desk, text, given):
+    shown = desk.talk(text).decision
+    assert (shown.status, shown.plan.steps[1].arguments) == ("plan", given)
+
+
+def test_an_order_is_no_filter_of_the_list_before_it():
+    def list_tickets(user_id: int | None = None, status: Literal["open", "closed"] | None = None):
+        """List tickets."""
+        return [{"id": 5}]
+
+    def close_ticket(ticket_id: int):
+        """Close a ticket."""
+
+    router = Router([tool(list_tickets, effect="read"), close_ticket])
+    listed = router.ask("list the tickets of user 8").decision
+    assert router.resume(listed, "close it").arguments == {"ticket_id": 5}
+    assert router.resume(listed, "only the closed ones").arguments == {"user_id": 8, "status": "closed"}
+
+
+def test_a_name_beside_a_pronoun_is_never_sent_as_an_id():
+    def list_users():
+        """List users."""
+        return [{"id": "asmith", "name": "Alice Smith"}, {"id": "rking", "name": "Bob Ray"}]
+
+    def lock_user(user_id: str):
+        """Lock a user's account."""
+
+    def transfer_license(from_user_id: str, to_user_id: str):
+        """Transfer a license from one user to another."""
+
+    lookups = [{"parameter": f"{end}user_id", "from": "list_users"} for end in ("", "from_", "to_")]
+    router = Router([tool(list_users, effect="read"), lock_user, transfer_license], lookups=lookups)
+    locked = router.ask("lock Alice Smith").decision
+    decision = router.ask("transfer her license to Bob Ray", after=locked).decision
+    assert decision.arguments == {"from_user_id": "asmith", "to_user_id": "rking"}
 
 
 def test_dependent_steps_become_a_template_once_they_have_succeeded(desk):
@@ -132,5 +193,5 @@ def test_steps_that_do_not_plainly_chain_are_a_question(desk, text):
 
 
 def test_without_an_output_schema_no_id_is_guessed(desk):
-    bare = Router([tool.model_copy(update={"output_schema": None}) for tool in desk.router.tools])
+    bare = Router([one.model_copy(update={"output_schema": None}) for one in desk.router.tools])
     assert bare.route(CHAINED.format("Hooli", "Welcome")).status not in ("plan", "ready")

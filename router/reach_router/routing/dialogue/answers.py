@@ -1,15 +1,18 @@
 """What a short message means after a decision: an answer, a follow-up or a new request."""
 
 from copy import deepcopy
+from itertools import pairwise
 from typing import Any
 
+from reach_router.catalog.kinds import reference_words
 from reach_router.catalog.schema import put_value, value_at
 from reach_router.core.decision import Decision, Issue, Origin, Trace, new_request_id
 from reach_router.core.plan import Plan
+from reach_router.language.actions import action_kinds
 from reach_router.language.lexicon import words
 from reach_router.language.request import Request
 from reach_router.language.text import Text
-from reach_router.language.words import split_name, stems
+from reach_router.language.words import split_name, stem, stems
 from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.arguments.issues import make_issue
 from reach_router.matching.arguments.normalizer import normalize_value
@@ -306,6 +309,13 @@ class Dialogue:
             for slot in binding.values
         ):
             return None  # "the second one" is a row of the result
+        objects = words("object") | words("determiner") | reference_words("bare") | reference_words("several")
+        if any(
+            reading.is_bound(verb.start, verb.end) and action_kinds(stem(verb.word)) and then.word in objects
+            for verb, then in pairwise(self._request.tokens)
+            if not verb.word.endswith("ed")
+        ):
+            return None  # "close them" does not ask for the closed ones
         earlier, context = self._earlier.trace.arguments, self._pipeline.situation.context
         stale = (name for name, origin in earlier.items() if origin.source == "context" and name in context)
         values: dict[Slot, Any] = {profile.by_name[name]: None for name in stale if name in profile.by_name}

@@ -3,12 +3,17 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from reach_router.catalog.kinds import Kind, kind_of, noun_of
+from reach_router.catalog.kinds import Kind, kind_of, noun_of, verbs_of
+from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Decision
 from reach_router.language.grammar import grammar_of
+from reach_router.language.spans import mask
 from reach_router.routing.references.attempt import FirstDecision, overlap
-from reach_router.routing.references.mention import Referent, Selection, ThingMention
+from reach_router.routing.references.mention import Referent, Selection, ThingMention, calls_of
 from reach_router.routing.references.pronouns import UNCLEAR, Pronoun, outputs_of, pointed_to, pronouns_in
+from reach_router.routing.references.wording import RequestWords, united
+
+_CANDIDATES = 3
 
 
 def pointers_of(attempt: FirstDecision) -> list[ThingMention]:
@@ -34,6 +39,24 @@ def narrows(attempt: FirstDecision, pointer: ThingMention) -> bool:
     """Whether it asks for a filter, as "their" does. An "it" may mean nothing: "make it quick"."""
     said = attempt.text.lower[pointer.start : pointer.end]
     return not grammar_of(said).spaced or pointer.owns or " " in said or said == "they"
+
+
+def owned_by_another(
+    attempt: FirstDecision, decision: Decision, used: list[ThingMention]
+) -> ThingMention | None:
+    """The words that turn a write from Maria to "Maria's brother". An update may name a field that way."""
+    calls = calls_of(decision, attempt.catalog)
+    writes = [call for call in calls if call.tool.writes]
+    if not writes or any("update" in verbs_of(one.tool) and len(one.arguments) > 1 for one in writes):
+        return None
+    profiles = (attempt.pipeline.snapshot.binder.knowledge(call.tool.id).profile for call in calls)
+    taken = united(one[:2] for one in attempt.bound_in(decision)) | united(one[:2] for one in used)
+    wording = RequestWords(attempt.pipeline.request, profiles, [noun_of(call.tool) for call in calls], taken)
+    for mention in used:
+        word = wording.owned_after(mention.end, owns=mention.owns)
+        if word and not taken & mask(word.start, word.end):
+            return mention._replace(end=word.end)
+    return None
 
 
 def _is_wanted(attempt: FirstDecision, pronoun: Pronoun) -> bool:
@@ -80,10 +103,17 @@ def _to_a_step(
     for step in reversed(steps[-1:] if pronoun.number == "one" and not pronoun.noun else steps):
         if not step.candidates or step.candidates[0].tool not in attempt.catalog:
             return []
-        tool = attempt.catalog[step.candidates[0].tool]
-        taken = (kind_of(name, tool) for name, leaf in tool.leaves.items() if leaf.required)
-        own = [kind for kind in (*outputs_of(tool), *taken) if kind.key]
+        # Until its name is an id, "show Acme" looks more like the list than like the one customer.
+        likely = (one.tool for one in step.candidates[: 1 if step.status == "ready" else _CANDIDATES])
+        tools = [attempt.catalog[name] for name in likely if name in attempt.catalog]
+        tool = next(filter(_ids_of, tools), tools[0])
+        own = _ids_of(tool)
         kinds += [kind for kind in own if kind.noun == (pronoun.noun or noun_of(tool))]
         kinds += own if pronoun.number == "any" else []
     referents = tuple(Referent(kind, (Selection(said),), "step") for kind in dict.fromkeys(kinds))
     return [ThingMention(pronoun.start, pronoun.end, referents, pronoun.owns)] if referents else []
+
+
+def _ids_of(tool: Tool) -> list[Kind]:
+    taken = (kind_of(name, tool) for name, leaf in tool.leaves.items() if leaf.required)
+    return [kind for kind in (*outputs_of(tool), *taken) if kind.key]

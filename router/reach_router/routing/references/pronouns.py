@@ -29,6 +29,7 @@ from reach_router.routing.references.wording import RequestWords
 
 _MOST_RETURNED = 50
 _ROLES = ("one", "any", "several", "owning_one", "owning_any", "pointing", "pointing_several", "bare", "last")
+_NO_ROW = _MOST_RETURNED  # a position
 UNCLEAR = "unclear_reference"
 
 
@@ -39,7 +40,7 @@ class Pronoun(NamedTuple):
     end: int
     number: str  # "one", "several" or "any"
     noun: str | None = None
-    position: int | None = None  # from 0, or -1 for the last
+    position: int | None = None  # from 0, or from -1 for the last
     owns: bool = False
 
 
@@ -100,19 +101,16 @@ def _noun_after(wording: RequestWords, position: int, nouns: list[str]) -> tuple
 
 
 def _positions(wording: RequestWords, nouns: list[str]) -> Iterator[Pronoun]:
-    lower, spans = wording.lower, wording.request.spans
+    lower, backwards = wording.lower, reference_words("from_the_end")
     counted = [
-        (*(one.figure or (one.start, one.end)), int(one.value) - 1)
-        for one in spans
-        if one.ordinal and one.value
+        (one.start, one.end, int(one.value) - 1) for one in wording.request.spans if one.ordinal and one.value
     ]
     counted += [(hit.start, hit.end, -1) for hit in _phrases().find(lower) if "last" in hit.value]
     for start, end, position in (one for one in counted if is_in_reach(one[0], lower)):
-        if position >= 0:
-            start, end = next(
-                (one.start, one.end) for one in spans if one.ordinal and one.overlaps(start, end)
-            )
+        said = start, end
+        start, end = wording.phrase_before(start, backwards), wording.phrase_after(end, backwards)
         following, before = wording.word_after(end), wording.word_before(start)
+        is_counted_back = (start, end) != said
         if is_han(lower[start]):
             end += lower[end : end + 1] in reference_words("standing_in")
             stands = lower[end - 1] in reference_words("standing_in")
@@ -125,8 +123,17 @@ def _positions(wording: RequestWords, nouns: list[str]) -> Iterator[Pronoun]:
             continue
         noun, end = _noun_after(wording, end, nouns)
         is_a_date = any(one.kind == "when" and one.end > end > one.start for one in wording.request.values)
-        if (stands or noun) and not is_a_date:
-            yield Pronoun(start, end, "one", noun, position)
+        if not (stands or noun) or is_a_date:
+            continue
+        last = wording.phrase_after(end, (one for one in backwards if one.startswith("from")))
+        if position >= 0 and (is_counted_back or last > end):
+            position = -1 - position
+        beside = reference_words("beside")  # "the one after the second one"
+        if is_han(lower[start]):
+            is_relative = wording.phrase_after(last, beside) > last
+        else:
+            is_relative = wording.phrase_before(start, beside) < start
+        yield Pronoun(start, last, "one", noun, _NO_ROW if is_relative else position)
 
 
 class Antecedent(NamedTuple):
@@ -177,12 +184,19 @@ def pointed_to(pronoun: Pronoun, said: str, antecedents: list[Antecedent]) -> Th
         things, offered = one.things, one.things[: MOST_OPTIONS + 1]
         if pronoun.position is not None:
             is_known = one.complete or pronoun.position >= 0
-            things = things[pronoun.position :][:1] if is_known and (one.returned or len(things) > 1) else ()
-        elif not one.complete or (len(things) > 1 and pronoun.number == "one"):
+            is_known &= -len(things) <= pronoun.position < len(things) and (one.returned or len(things) > 1)
+            things = (things[pronoun.position],) if is_known else ()
+        elif not one.complete or not _agrees(pronoun, said, len(things)):
             things = ()
         targets = tuple(Selection(said, (thing,), None, unsure) for thing in things)
         referents.append(Referent(one.kind, targets or (Selection(said, offered, UNCLEAR),), "reference"))
     return ThingMention(pronoun.start, pronoun.end, tuple(referents), pronoun.owns)
+
+
+def _agrees(pronoun: Pronoun, said: str, count: int) -> bool:
+    if said.lower().startswith(tuple(reference_words("two"))):
+        return count == 2
+    return count == 1 or pronoun.number != "one"
 
 
 def outputs_of(tool: Tool) -> dict[Kind, str]:

@@ -19,7 +19,7 @@ from reach_router.routing.references.directory import Grade
 from reach_router.routing.references.mention import Selection, ThingMention, calls_of, kinds_taken
 from reach_router.routing.references.names import NameFinder
 from reach_router.routing.references.naming import NamedThings, look_up, needs_a_lookup, searches
-from reach_router.routing.references.pointing import narrows, pointers_of
+from reach_router.routing.references.pointing import narrows, owned_by_another, pointers_of
 from reach_router.routing.references.pronouns import UNCLEAR, may_point
 from reach_router.routing.references.rewriting import RewrittenRequest, issue_about
 from reach_router.routing.references.stand_ins import Choice, replacements_for
@@ -204,8 +204,13 @@ class _Resolver:
         if restored is None:
             return None
         used = [one.mention for one in rewritten.replacements]
+        misread = (one for one in self._attempt.bound_in(restored) if one.is_misread)
+        if any(not any(overlap(one, mention) for mention in used) for one in misread):
+            return None  # a name that this reading left alone would be sent as an id
         if self._named and (left := self._named.left_over(restored, used)):
             restored = self._unexplained(restored, left)
+        if owned := owned_by_another(self._attempt, restored, used):
+            restored = self._unexplained(restored, owned)
         is_open = decision.text == rewritten.text and len(restored.issues) == len(decision.issues)
         return Resolution(pipeline, local, restored, rewritten, is_open)
 

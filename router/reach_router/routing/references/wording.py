@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from functools import cached_property, lru_cache, reduce
-from itertools import starmap
+from itertools import pairwise, starmap
 from operator import or_
 from typing import NamedTuple
 
@@ -224,6 +224,22 @@ class RequestWords:
             (len(mark) for mark in marks if self.lower.startswith(mark, position)), default=0
         )
 
+    def phrase_after(self, position: int, phrases: Iterable[str]) -> int:
+        """Where the longest of these ends that comes next, or else `position`."""
+        at = self.past(position, " -")
+        ends = (at + len(one) for one in phrases if self.lower.startswith(one, at))
+        return max(filter(self._is_an_edge, ends), default=position)
+
+    def phrase_before(self, position: int, phrases: Iterable[str]) -> int:
+        """Where the longest of these starts that comes just before, or else `position`."""
+        at = position - self.lower.endswith(" ", 0, position)
+        starts = (at - len(one) for one in phrases if self.lower.endswith(one, 0, at))
+        return min(filter(self._is_an_edge, starts), default=position)
+
+    def _is_an_edge(self, position: int) -> bool:
+        around = self.lower[max(0, position - 1) : position + 1]
+        return not (len(around) == 2 and around.isascii() and around.isalnum())
+
     def noun_after(self, position: int, noun: str) -> int | None:
         """Where that noun ends, if it comes next."""
         following = self.word_after(position)
@@ -253,22 +269,53 @@ class RequestWords:
         if (value := self.request.value_at(start)) and value.kind in ("quoted", "email"):
             return start, end
         first, last = start - _WIDEST, end + _WIDEST
-        while end < last and (after := self._beside(end, 1)) and self.is_namelike(after.start, after.end):
-            end = after.start + len(_POSSESSIVE.sub("", after.word))
+        while end < last and (after := self._beside(end, 1)) and self._goes_on_a_name(after):
+            end = self.past(after.start + len(_POSSESSIVE.sub("", after.word)), ")")
         while (
             start > first
             and (before := self._beside(start, -1))
             and self.is_namelike(before.start, before.end)
         ):
             is_first = not self.lower[: before.start].strip()
-            if before.word.endswith("'s") or (is_first and not is_han(before.word[0])):  # or else the verb
+            may_be_the_verb = is_first and not is_han(before.word[0]) and not self._has_a_verb_after(end)
+            if before.word.endswith("'s") or may_be_the_verb:
                 break
             start = before.start
         return start, end
 
+    def _goes_on_a_name(self, word: Token) -> bool:
+        """The A of "Physics A" is no article, since no noun follows."""
+        if len(word.word) == 1 and word.word.isascii() and word.word.isalpha():
+            following = self.word_after(word.end)
+            if following is None or self.request.text.plain[word.start] == "A":
+                return "'" not in self.lower[word.end : word.end + 1]
+        return self.is_namelike(word.start, word.end)
+
+    def _has_a_verb_after(self, position: int) -> bool:
+        """As the name has that opens "North Acme should be archived", or "North Acme: archive it"."""
+        following = self.word_after(position)
+        if following and following.word in words("stating") | words("wanting") | words("leading"):
+            return following.word not in words("list_separator") | reference_words("after_an_object")
+        later = self.pieces(position, min(len(self.lower), position + _WIDEST))
+        return any(
+            one.word in words("object") and action_kinds(stem(verb.word)) and self._opens_a_clause(verb)
+            for verb, one in pairwise(later)
+        )
+
+    def _opens_a_clause(self, word: Token) -> bool:
+        return not self.pieces(self.request.clause_at(word.start).start, word.start)
+
+    def owned_after(self, position: int, *, owns: bool) -> Token | None:
+        """The unknown thing that is somebody's: the brother of "Maria's brother", or of "her brother"."""
+        at = self.past(position, ("'s", "的"))
+        word = self.word_after(at) if owns or at > position else None
+        if word is None or self.lower.startswith(tuple(reference_words("itself")), word.start):
+            return None
+        return word if self.is_namelike(word.start, word.end) else None
+
     def _beside(self, position: int, way: int) -> Token | None:
         if way > 0:
-            return self.word_after(self.past(position, ("-", " of ")))
+            return self.word_after(self.past(position, ("-", " of ", " (", "(")))
         return self.word_before(position - self.lower.endswith("-", 0, position))
 
 

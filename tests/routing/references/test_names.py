@@ -1,6 +1,6 @@
 import pytest
 
-from reach_router import Result, Router
+from reach_router import Result, Router, tool
 from reach_router.catalog.tool import Tool
 from reach_router.routing import cascade
 from reach_router.routing.references.listings import may_have_more
@@ -103,6 +103,33 @@ def test_nothing_runs_on_a_doubt(desk, text, code):
 def test_an_answer_says_which(desk, turns, ids):
     desk.talk(*turns, run_plans=True)
     assert sorted(arguments["company_id"] for _, arguments in desk.writes) == ids
+
+
+def test_a_learned_wording_takes_a_name_or_a_pronoun(desk):
+    asked = desk.talk("put co_2 in the freezer")
+    desk.router.feedback(asked.request_id, tool="company.archive", arguments={"company_id": "co_2"})
+    desk.calls.clear()
+    for turns in (["put Acme in the freezer"], ["show company co_6", "put it in the freezer"]):
+        assert desk.talk(*turns).decision.stage == "template"
+    for turns in (["put Acme Foods in the freezer"], ["close ticket 11", "put it in the freezer"]):
+        assert not desk.talk(*turns).ok
+    archived = [given["company_id"] for name, given in desk.writes if name == "company.archive"]
+    assert archived == ["co_1", "co_6"]
+
+
+def test_an_id_that_the_search_does_not_find_can_be_insisted_on():
+    def search_users(q: str):
+        """Search users by name."""
+        return []
+
+    def lock_user(user_id: str):
+        """Lock a user's account."""
+
+    lookup = {"parameter": "user_id", "from": "search_users", "search": "q"}
+    router = Router([tool(search_users, effect="read"), lock_user], lookups=[lookup])
+    asked = router.ask("lock user asmith")
+    assert codes(asked) == ["unknown_name"]
+    assert router.ask("asmith", after=asked.decision).decision.arguments == {"user_id": "asmith"}
 
 
 def test_several_matches_are_options_and_a_list_keeps_its_other_names(desk):

@@ -45,7 +45,11 @@ def thing_meant(
     named = _named_in(pipeline, tool, parameter, issue)
     if named and (reply.is_hedged or reply.asks_to_see(tool)):
         return Selection(said, doubt="unknown_name")
-    if named or issue is None:
+    # A search by name does not find a login such as asmith, so one that is given again is the id.
+    is_insisted = issue is not None and issue.code == "unknown_name" and said == issue.words
+    lookup = pipeline.snapshot.catalog.lookups.get(tool.id, {}).get(parameter)
+    is_a_login = is_insisted and bool(lookup and lookup.search) and said.islower() and " " not in said
+    if (named and not is_a_login) or issue is None:
         return named
     values = [] if any(span.ordinal for span in reply.request.spans) else by_id()
     return Selection(said, (Thing(values[0]),)) if len(values) == 1 else None

@@ -11,6 +11,8 @@ from reach_router.catalog.tables import LookupEntry
 from reach_router.catalog.tool import Tool
 from reach_router.core.decision import Decision, Origin
 from reach_router.language.text import fold
+from reach_router.routing.learning.template import Template
+from reach_router.routing.learning.units import units_of
 from reach_router.routing.local import Local
 from reach_router.routing.pipeline import Pipeline
 from reach_router.routing.references.mention import (
@@ -68,6 +70,12 @@ class FirstDecision:
     def tools(self) -> list[Tool]:
         return self.tools_above(0.0)
 
+    @cached_property
+    def learned(self) -> list[Template]:
+        """The templates that may fit, once an id stands for a name or a pronoun."""
+        templates = None if self.is_ready else self.pipeline.snapshot.templates
+        return templates.within(self.pipeline.request)[:_CANDIDATES] if templates else []
+
     def tools_above(self, share: float) -> list[Tool]:
         """Those that the request may be for, with at least this share of the leader's score."""
         names = [call.tool.id for call in self.calls]
@@ -78,6 +86,7 @@ class FirstDecision:
                 if one.score >= share * decision.confidence
             )
         names += [self.earlier.tool] if self.earlier and self.earlier.tool and not self.is_ready else []
+        names += (tool for one in self.learned for tool in one.tools if tool in self.catalog)
         access = self.pipeline.access
         return [self.catalog[name] for name in dict.fromkeys(names) if name in access.tools]
 
@@ -108,6 +117,8 @@ class FirstDecision:
     @cached_property
     def wording(self) -> RequestWords:
         taken = united(one[:2] for one in self.bound if not one.is_text and not one.is_misread)
+        if keys := {key for one in self.learned for key in one.keys}:
+            taken |= united((one.start, one.end) for one in units_of(self.text) if one.key in keys)
         misread = united(one[:2] for one in self.bound if one.is_misread)
         profiles = (self.pipeline.snapshot.binder.knowledge(tool.id).profile for tool in self.tools)
         return RequestWords(self.pipeline.request, profiles, self.nouns, taken, misread)

@@ -33,7 +33,7 @@ def needs_a_lookup(attempt: FirstDecision) -> bool:
     if (
         decision.status == "no_match"
         and len({one.marked for one in guesses}) > 1
-        and not _says_a_tool(attempt)
+        and not (attempt.learned or _says_a_tool(attempt))
     ):
         return False  # "the weather in Paris" is about something else, whatever Paris is
     is_likely = any(tool.id in lookups for tool in attempt.tools_above(_PLAUSIBLE))

@@ -53,7 +53,7 @@ def owned_by_another(
     taken = united(one[:2] for one in attempt.bound_in(decision)) | united(one[:2] for one in used)
     wording = RequestWords(attempt.pipeline.request, profiles, [noun_of(call.tool) for call in calls], taken)
     for mention in used:
-        word = wording.owned_after(mention.end, owns=mention.owns)
+        word = wording.owned_after(mention.end, mention.referents[0].kind.noun, owns=mention.owns)
         if word and not taken & mask(word.start, word.end):
             return mention._replace(end=word.end)
     return None

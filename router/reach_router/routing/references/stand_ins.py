@@ -40,7 +40,8 @@ def replacements_for(choice: Choice, attempt: FirstDecision) -> list[Substitutio
             return None
         if referent.source == "lookup":
             start, end = text.source(*_with_its_noun(attempt.wording, mention, referent))
-        phrase = _phrase(attempt, referent.kind, stand_in) + "'s" * mention.owns
+        is_bare = len(choice) == 1 and _fits_a_template(attempt, start, end, stand_in)
+        phrase = (stand_in if is_bare else _phrase(attempt, referent.kind, stand_in)) + "'s" * mention.owns
         found.append(
             Substitution(mention, referent, stand_in, max([start, *(one.end for one in found)]), end, phrase)
         )
@@ -54,6 +55,14 @@ def _bound_as_it_is(attempt: FirstDecision, mention: ThingMention, kind: Kind) -
         (str(one.value) for one in own if kind in kinds_taken(one.call.tool, one.leaf.name, attempt.catalog)),
         None,
     )
+
+
+def _fits_a_template(attempt: FirstDecision, start: int, end: int, stand_in: str) -> bool:
+    """A wording may have been learned with no noun before its id: "the lowdown on 12"."""
+    templates, text = attempt.pipeline.snapshot.templates, attempt.text.original
+    if not (templates and attempt.learned):
+        return False
+    return templates.match(attempt.pipeline.about(text[:start] + stand_in + text[end:])) is not None
 
 
 def _parameter(attempt: FirstDecision, kind: Kind) -> Parameter | None:

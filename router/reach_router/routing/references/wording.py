@@ -305,12 +305,14 @@ class RequestWords:
     def _opens_a_clause(self, word: Token) -> bool:
         return not self.pieces(self.request.clause_at(word.start).start, word.start)
 
-    def owned_after(self, position: int, *, owns: bool) -> Token | None:
-        """The unknown thing that is somebody's: the brother of "Maria's brother", or of "her brother"."""
+    def owned_after(self, position: int, noun: str, *, owns: bool) -> Token | None:
+        """What belongs to a thing of that noun, and is another: "Maria's brother", "Acme's customer"."""
         at = self.past(position, ("'s", "的"))
         word = self.word_after(at) if owns or at > position else None
         if word is None or self.lower.startswith(tuple(reference_words("itself")), word.start):
             return None
+        if (end := self.noun_after(at, noun)) is not None:
+            return word if self.phrase_after(end, reference_words("itself")) == end else None
         return word if self.is_namelike(word.start, word.end) else None
 
     def _beside(self, position: int, way: int) -> Token | None:

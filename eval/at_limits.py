@@ -37,39 +37,41 @@ _QUICK_SECONDS = {"tools": 15.0}  # files must be parsed to be counted
 _USUAL_QUICK_SECONDS = 1.0
 
 
-class Refused(Exception):
-    pass
+class NotServed(Exception):
+    """The input was refused, or served wrongly."""
 
 
 @dataclass
-class Trial:
+class LimitTrial:
+    """One kind of input, ready to be tried at any size."""
+
     attempt: Callable[[int], str]  # of a size: says what was served, or raises
     pid: int = field(default_factory=os.getpid)  # the process that does the work
 
 
 def _data(result: Result) -> Any:
     if result.error:
-        raise Refused(result.error.message)
+        raise NotServed(result.error.message)
     return result.data
 
 
 def _expect(found: object, expected: object) -> None:
     if found != expected:
-        raise Refused(f"served wrongly: {found!r:.80}")
+        raise NotServed(f"served wrongly: {found!r:.80}")
 
 
 @contextmanager
-def _request(shape: str, shop: Path) -> Iterator[Trial]:
+def _request(shape: str, shop: Path) -> Iterator[LimitTrial]:
     router = Router.load(shop, prepare=False)
 
     def attempt(length: int) -> str:
         return router.route(long_request(shape, length)).status
 
-    yield Trial(attempt)
+    yield LimitTrial(attempt)
 
 
 @contextmanager
-def _body(chunked: bool, shop: Path) -> Iterator[Trial]:
+def _body(chunked: bool, shop: Path) -> Iterator[LimitTrial]:
     headers = {"Authorization": f"Bearer {new_key(shop, 'limits')}"}
 
     def attempt(size: int) -> str:
@@ -80,15 +82,15 @@ def _body(chunked: bool, shop: Path) -> Iterator[Trial]:
             connection.request("POST", "/v1/tools/execute", iter([body]) if chunked else body, headers)
         reply = connection.getresponse()
         if error := json.load(reply).get("error"):
-            raise Refused(error["message"])
+            raise NotServed(error["message"])
         return str(reply.status)
 
     with serving(shop) as (server, url):
-        yield Trial(attempt, server.pid)
+        yield LimitTrial(attempt, server.pid)
 
 
 @contextmanager
-def _catalogue(shop: Path) -> Iterator[Trial]:
+def _catalogue(shop: Path) -> Iterator[LimitTrial]:
     actions = ["list", "count", "export", "archive", "approve"]
     things = ["invoices", "parcels", "tickets", "contracts", "meters", "rooms", "badges", "loans", "tyres"]
 
@@ -106,11 +108,11 @@ def _catalogue(shop: Path) -> Iterator[Trial]:
         _expect(router.route("what is the weather forecast").candidates[0].tool, "weather.forecast")
         return f"{len(router.tools):,} tools"
 
-    yield Trial(attempt)
+    yield LimitTrial(attempt)
 
 
 @contextmanager
-def _schema(nesting: str, shop: Path) -> Iterator[Trial]:
+def _schema(nesting: str, shop: Path) -> Iterator[LimitTrial]:
     def around(inner: tuple[Any, Any], level: int) -> tuple[Any, Any]:
         schema, value = inner
         if level and nesting == "arrays":
@@ -128,11 +130,11 @@ def _schema(nesting: str, shop: Path) -> Iterator[Trial]:
         _expect(_data(router.call("box.resize", arguments)), arguments)
         return router.route("resize the box to size 7").status
 
-    yield Trial(attempt)
+    yield LimitTrial(attempt)
 
 
 @contextmanager
-def _plan(chained: bool, shop: Path) -> Iterator[Trial]:
+def _plan(chained: bool, shop: Path) -> Iterator[LimitTrial]:
     def attempt(length: int) -> str:
         orders = ["880123", *(f"${{s{n}[0].id}}" if chained else "880123" for n in range(length - 1))]
         steps = [
@@ -144,10 +146,10 @@ def _plan(chained: bool, shop: Path) -> Iterator[Trial]:
 
     with Router.load(shop, prepare=False) as router:
         router.call("order.get", {"orderId": "880123"})
-        yield Trial(attempt)
+        yield LimitTrial(attempt)
 
 
-class _Rows(BaseHTTPRequestHandler):
+class _SizedReply(BaseHTTPRequestHandler):
     """Answers /SIZE with that many bytes of JSON rows, and does not say how many will come."""
 
     ROW = b'{"id":7,"phone":"555"},'
@@ -165,13 +167,13 @@ class _Rows(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def _response(result: dict[str, Any], shop: Path) -> Iterator[Trial]:
+def _response(result: dict[str, Any], shop: Path) -> Iterator[LimitTrial]:
     def attempt(size: int) -> str:
         reply = router.call("rows.list", {"size": size})
         _expect(_data(reply)[0]["id"], 7)
         return f"{len(reply.data):,} rows"
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Rows) as downstream:
+    with ThreadingHTTPServer(("127.0.0.1", 0), _SizedReply) as downstream:
         Thread(target=downstream.serve_forever, daemon=True).start()
         tool = {
             "tool": "rows.list",
@@ -182,12 +184,12 @@ def _response(result: dict[str, Any], shop: Path) -> Iterator[Trial]:
         }
         with Router([tool | result]) as router:
             attempt(100)
-            yield Trial(attempt)
+            yield LimitTrial(attempt)
         downstream.shutdown()
 
 
 # A case's name starts with its setting.
-_CASES: dict[str, Callable[[Path], AbstractContextManager[Trial]]] = {
+_CASES: dict[str, Callable[[Path], AbstractContextManager[LimitTrial]]] = {
     **{f"request_chars: {shape}": partial(_request, shape) for shape in LONG_REQUESTS},
     "body_bytes: declared": partial(_body, False),
     "body_bytes: chunked": partial(_body, True),
@@ -209,11 +211,11 @@ def _peak_megabytes(pid: int) -> int:
     return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) // 1024
 
 
-def _measure(trial: Trial, size: int) -> tuple[bool, str, float]:
+def _measure(trial: LimitTrial, size: int) -> tuple[bool, str, float]:
     before = _cpu_seconds(trial.pid)
     try:
         served, outcome = True, trial.attempt(size)
-    except (Refused, ReachError) as refusal:
+    except (NotServed, ReachError) as refusal:
         served, outcome = False, str(refusal)
     return served, outcome, _cpu_seconds(trial.pid) - before
 

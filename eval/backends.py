@@ -34,6 +34,8 @@ class _Server:
 
 
 class Postgres(_Server):
+    """A PostgreSQL server on loopback."""
+
     @staticmethod
     def programs() -> Path | None:
         found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)

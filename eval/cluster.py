@@ -45,6 +45,8 @@ NICKNAMES = "lowdown scoop skinny rundown dope gen goss deets intel dirt"
 
 @dataclass
 class Cluster:
+    """The running servers of one project, and a client of them."""
+
     project: Path
     urls: list[str]
     first: subprocess.Popen[bytes]

@@ -65,7 +65,7 @@ def long_requests(seconds: int) -> bool:
     return crowded >= LEAST_SHARE * alone and long > 0
 
 
-class _Rows(BaseHTTPRequestHandler):
+class _LargeReply(BaseHTTPRequestHandler):
     body = json.dumps(
         [{"id": n, "name": f"user {n}", "phone": f"555{n:07}", "amount": n / 4} for n in range(113_000)]
     ).encode()
@@ -86,7 +86,7 @@ def _memory_mb(pid: int, field: str) -> float:
 
 def large_replies(_seconds: int) -> bool:
     """Through a mask, which copies every row. It reads /proc, so it needs Linux."""
-    with copy_of_shop() as project, ThreadingHTTPServer(("127.0.0.1", 0), _Rows) as rows:
+    with copy_of_shop() as project, ThreadingHTTPServer(("127.0.0.1", 0), _LargeReply) as rows:
         Thread(target=rows.serve_forever, daemon=True).start()
         tool = {
             "tool": "order.dump",
@@ -108,7 +108,7 @@ def large_replies(_seconds: int) -> bool:
             took, added = time.perf_counter() - started, _memory_mb(server.pid, "VmHWM") - before
             stop.set()
             slowest = max(bystander.result())
-    print(f"six replies of {len(_Rows.body) / 1e6:.1f} MB: {replies}, in {took:.1f} s")
+    print(f"six replies of {len(_LargeReply.body) / 1e6:.1f} MB: {replies}, in {took:.1f} s")
     print(f"memory added at the peak: {added:.0f} MB; another client's slowest request: {slowest:.2f} s")
     return added < MOST_ADDED_MB and all(status == 200 for status, _ in replies)
 

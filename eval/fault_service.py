@@ -15,7 +15,9 @@ WORKERS = 32
 WORK_SECONDS = 0.1
 
 
-class Service:
+class FaultyService:
+    """Answers calls or fails them, and counts what it received and applied."""
+
     def __init__(self) -> None:
         self._random = random.Random(0)
         self._workers = asyncio.Semaphore(WORKERS)
@@ -57,7 +59,7 @@ def _hang_up(request: web.Request, *, reset: bool) -> None:
 
 
 def main() -> None:
-    service, app = Service(), web.Application()
+    service, app = FaultyService(), web.Application()
     app.add_routes([web.get("/counts", service.counts), web.route("*", "/{mode}/{name}", service.serve)])
     listener = socket.create_server(("127.0.0.1", 0))
     print(listener.getsockname()[1], flush=True)

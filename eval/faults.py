@@ -28,7 +28,7 @@ _TIMEOUT_MS = 500  # of the flaky service's tools, and below its delay
 
 
 @dataclass
-class Stage:
+class Fixture:
     """A service, and a project with a tool of each effect on it."""
 
     url: str
@@ -44,7 +44,7 @@ class Stage:
 
 
 @contextmanager
-def _stage(mode: str, timeout_ms: int | None = None) -> Iterator[Stage]:
+def _stage(mode: str, timeout_ms: int | None = None) -> Iterator[Fixture]:
     command = [sys.executable, str(Path(__file__).with_name("fault_service.py"))]
     with (
         subprocess.Popen(command, stdout=subprocess.PIPE) as service,
@@ -52,7 +52,7 @@ def _stage(mode: str, timeout_ms: int | None = None) -> Iterator[Stage]:
     ):
         try:
             assert service.stdout
-            stage = Stage(f"http://127.0.0.1:{int(service.stdout.readline())}", Path(folder))
+            stage = Fixture(f"http://127.0.0.1:{int(service.stdout.readline())}", Path(folder))
             execution = {"type": "http", "url": f"{stage.url}/{mode}/{{name}}", "timeoutMs": timeout_ms}
             tools = [
                 {

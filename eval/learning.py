@@ -25,7 +25,9 @@ STEP = 1_000
 WINDOW = 500
 
 
-class Outcome(NamedTuple):
+class LlmTurn(NamedTuple):
+    """How one request was decided, with an LLM at hand."""
+
     reached_llm: bool
     ready: bool  # locally
     right: bool
@@ -43,7 +45,7 @@ def stream(data: Path, split: str) -> list[OpenCase]:
     return cases[:REQUESTS] if split == "test" else cases[REQUESTS : 2 * REQUESTS]
 
 
-def run(tools: list[dict[str, Any]], cases: Sequence[OpenCase]) -> Iterator[Outcome]:
+def run(tools: list[dict[str, Any]], cases: Sequence[OpenCase]) -> Iterator[LlmTurn]:
     router = Router(tools, settings={"llm": {"model": "labels"}})
     for case in track(cases, "Asking"):
         with replying(case.tool, case.arguments):
@@ -55,10 +57,10 @@ def run(tools: list[dict[str, Any]], cases: Sequence[OpenCase]) -> Iterator[Outc
         elif decision.llm_calls:  # the guards cut the labelled call down, or its tool was not offered
             router.feedback(result.request_id, tool=case.tool, arguments=case.arguments)
         local = decision.status == "ready" and not decision.llm_calls
-        yield Outcome(decision.llm_calls > 0, local, local and right, decision.stage == "template")
+        yield LlmTurn(decision.llm_calls > 0, local, local and right, decision.stage == "template")
 
 
-def figures(outcomes: Sequence[Outcome]) -> dict[str, float]:
+def figures(outcomes: Sequence[LlmTurn]) -> dict[str, float]:
     reached, ready, right, by_template = (sum(column) for column in zip(*outcomes, strict=True))
     share = 100 / len(outcomes)
     return {
@@ -70,7 +72,7 @@ def figures(outcomes: Sequence[Outcome]) -> dict[str, float]:
     }
 
 
-def plot(outcomes: Sequence[Outcome], file: Path) -> None:
+def plot(outcomes: Sequence[LlmTurn], file: Path) -> None:
     from matplotlib.figure import Figure
 
     ends = range(100, len(outcomes) + 1, 50)
@@ -96,7 +98,7 @@ def main() -> None:
     options = parser.parse_args()
     (part,) = snips(options.data, "test")
     tools = [spec | {"examples": []} for spec in part.catalogue]
-    outcomes: list[Outcome] = []
+    outcomes: list[LlmTurn] = []
     for outcome in run(tools, stream(options.data, options.split)):
         outcomes.append(outcome)
         if len(outcomes) == STEP:

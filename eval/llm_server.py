@@ -10,7 +10,9 @@ from typing import Any
 _MOST_TOKENS = 64
 
 
-class Model:
+class ChatModel:
+    """A local model that answers a chat completion request."""
+
     def __init__(self, name: str) -> None:
         from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -55,9 +57,11 @@ class Model:
 @contextmanager
 def serving(name: str) -> Iterator[str]:
     """Yields the `api_base`."""
-    model = Model(name)
+    model = ChatModel(name)
 
     class Handler(BaseHTTPRequestHandler):
+        """Passes each POST to the model."""
+
         def do_POST(self) -> None:
             reply = model.complete(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             self.send_response(200)

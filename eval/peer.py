@@ -13,7 +13,7 @@ from typing import Any
 from semantic_router import IndexedRouter, Route
 from semantic_router.encoders import DenseEncoder
 from suites import SUITES
-from suites.suite import Part
+from suites.suite import SuitePart
 from table import print_header, print_row, suite_options
 
 from reach_router.catalog.project import read_project
@@ -36,11 +36,13 @@ def _vector(text: str) -> Vectors:
 
 
 class SameEncoder(DenseEncoder):
+    """Reach's default encoder, as semantic-router takes one."""
+
     def __call__(self, docs: list[Any]) -> list[list[float]]:
         return [_vector(text).tolist() for text in docs]
 
 
-def _routes(part: Part) -> list[Route]:
+def _routes(part: SuitePart) -> list[Route]:
     if isinstance(part.catalogue, Path):
         tools = list(read_project(part.catalogue).draft.finish())
     else:
@@ -51,11 +53,11 @@ def _routes(part: Part) -> list[Route]:
     ]
 
 
-def open_peer(part: Part, aggregation: str) -> IndexedRouter:
+def open_peer(part: SuitePart, aggregation: str) -> IndexedRouter:
     return IndexedRouter(SameEncoder(name="reach"), _routes(part), aggregation=aggregation)
 
 
-def _run(parts: Sequence[Part], aggregation: str) -> list[Outcome]:
+def _run(parts: Sequence[SuitePart], aggregation: str) -> list[Outcome]:
     outcomes = []
     for part in parts:
         router = open_peer(part, aggregation)

@@ -117,7 +117,7 @@ def _worker(folder: Path) -> Iterator[None]:
             process.kill()
 
 
-class _Trial:
+class _WatchedJob:
     """A job of 100 writes. This process only watches it."""
 
     def __init__(self, service: _Service, router: Router, concurrency: int) -> None:
@@ -163,7 +163,7 @@ def killed(kills: int, concurrency: int, most_writes: int, seed: int) -> Figures
     """Each life of the worker ends by SIGKILL, at a random moment after up to `most_writes` more."""
     chance, found, pauses = random.Random(seed), Counter[str](), []
     with _stage(0.005) as (service, folder, router):
-        trial = _Trial(service, router, concurrency)
+        trial = _WatchedJob(service, router, concurrency)
         while True:
             with _worker(folder):
                 began = time.monotonic()
@@ -177,7 +177,7 @@ def killed(kills: int, concurrency: int, most_writes: int, seed: int) -> Figures
                     if trial.reaches(len(service.applied) + writes) and len(service.applied) < _WRITES - 1:
                         break
                     found.update(trial.judge())
-                    trial = _Trial(service, router, concurrency)
+                    trial = _WatchedJob(service, router, concurrency)
                     trial.reaches(1)
                 # Anywhere in the time that a write takes, from one arrival to the next.
                 time.sleep(chance.uniform(0, (time.monotonic() - began) / writes))

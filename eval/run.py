@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from suites import EVAL, SUITES
-from suites.suite import Part, ToolSpec
+from suites.suite import SuitePart, ToolSpec
 from table import print_header, print_row, suite_options
 
 from reach_router import Router
@@ -23,7 +23,7 @@ def write_project(folder: Path, tools: list[ToolSpec]) -> Path:
     return folder
 
 
-def run_parts(parts: Sequence[Part], name: str) -> list[Outcome]:
+def run_parts(parts: Sequence[SuitePart], name: str) -> list[Outcome]:
     outcomes = []
     for part in track(parts, name) if len(parts) > 1 else parts:
         if isinstance(part.catalogue, Path):

@@ -34,7 +34,9 @@ _SCRIPT = Path(__file__).with_name("serving.lua")
 
 
 @dataclass
-class Target:
+class LoadedServer:
+    """A running server, for wrk to put load on."""
+
     project: Path
     url: str
     key: str
@@ -68,7 +70,7 @@ def _in_process(router: Router, first: int, seconds: float) -> float:
     return count / elapsed
 
 
-def throughput(target: Target, seconds: int) -> bool:
+def throughput(target: LoadedServer, seconds: int) -> bool:
     """In turns, so that both sides meet the same machine."""
     router, shares, failures = Router.load(target.project), [], 0
     _in_process(router, 1_000_000, 1)
@@ -85,13 +87,13 @@ def throughput(target: Target, seconds: int) -> bool:
     return statistics.median(shares) >= LEAST_SHARE and not failures
 
 
-def overload(target: Target, seconds: int) -> bool:
+def overload(target: LoadedServer, seconds: int) -> bool:
     return _sheds([_report(target.load(500, seconds))])
 
 
-def soak(target: Target, seconds: int) -> bool:
+def soak(target: LoadedServer, seconds: int) -> bool:
     """500 clients, of which 50 run their requests. Memory is read by an agent that keeps its own share."""
-    watcher = Target(target.project, target.url, new_key(target.project, "watcher"))
+    watcher = LoadedServer(target.project, target.url, new_key(target.project, "watcher"))
     loads, sizes = [target.load(450, seconds), target.load(50, seconds, "/v1/ask")], []
     for _ in range(20):
         time.sleep(seconds / 21)
@@ -125,7 +127,7 @@ def main() -> None:
         sys.exit("this needs wrk, as in `apt-get install wrk`")
     measure, seconds = measures[options.measure]
     with copy_of_shop() as project, serving(project) as (_, url):
-        target = Target(project, url, new_key(project, "load"))
+        target = LoadedServer(project, url, new_key(project, "load"))
         _report(target.load(8, 2))
         met = measure(target, options.seconds or seconds)
     sys.exit(0 if met else "the figure was not met")

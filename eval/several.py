@@ -18,7 +18,9 @@ from reach_router.core.progress import track
 _ROWS = {"test": slice(1, None, 2), "dev": slice(0, None, 2), "all": slice(None)}
 
 
-class Routed(NamedTuple):
+class RoutedRow(NamedTuple):
+    """The tools that a request needs, and what Reach decided."""
+
     wanted: set[str]
     decision: Decision
 
@@ -33,15 +35,15 @@ class Routed(NamedTuple):
         return self.planned or set(next(listed, ()))
 
 
-def toole(data: Path, rows: slice) -> Iterator[Routed]:
+def toole(data: Path, rows: slice) -> Iterator[RoutedRow]:
     [part] = SUITES["toole"](data, "test")
     assert isinstance(part.catalogue, list)
     router = Router.load(write_project(EVAL / ".reach" / "toole-test", part.catalogue))
     for row in track(read_json(data / "toole/multi_tool_query_golden.json")[rows], "toole"):
-        yield Routed(set(map(tool_id, row["tool"])), router.route(row["query"]))
+        yield RoutedRow(set(map(tool_id, row["tool"])), router.route(row["query"]))
 
 
-def bfcl(data: Path, rows: slice) -> Iterator[Routed]:
+def bfcl(data: Path, rows: slice) -> Iterator[RoutedRow]:
     name = "BFCL_v4_parallel_multiple.json"
     answers = {
         row["id"]: row["ground_truth"] for row in read_json_lines(data / "bfcl/possible_answer" / name)
@@ -50,7 +52,7 @@ def bfcl(data: Path, rows: slice) -> Iterator[Routed]:
         text = row["question"][0][0]["content"]
         tools = call_part(text, row["function"], None, None).catalogue
         assert isinstance(tools, list)
-        yield Routed(
+        yield RoutedRow(
             {tool_id(name) for call in answers[row["id"]] for name in call}, Router(tools).route(text)
         )
 

@@ -18,7 +18,7 @@ from generated import LONG_REQUESTS, long_request
 from run import write_project
 from suites import EVAL, SUITES
 from table import data_folder, print_header, print_row
-from timing import MODEL, TEN_WORDS, Passes, in_passes
+from timing import MODEL, TEN_WORDS, PassTimes, in_passes
 
 from reach_router import Caller, Router
 from reach_router.matching.retrieval.encoders import DEFAULT_REVISION
@@ -51,14 +51,16 @@ def _open(suite: str, data: Path) -> tuple[Router, list[str]]:
     return router, texts[:: max(1, len(texts) // _MOST_REQUESTS)]
 
 
-def _both_ways(texts: list[str], works: dict[str, Callable[[str], object]]) -> Iterator[tuple[str, Passes]]:
+def _both_ways(
+    texts: list[str], works: dict[str, Callable[[str], object]]
+) -> Iterator[tuple[str, PassTimes]]:
     """On a half each, so that no text is seen twice."""
     yield from in_passes(texts[::2], works).items()
     for name, passes in in_passes(texts[1::2], works, _IN_A_ROW).items():
         yield f"{name}, {_IN_A_ROW} in a row", passes
 
 
-def routing(data: Path, _: Path) -> Iterator[tuple[str, Passes]]:
+def routing(data: Path, _: Path) -> Iterator[tuple[str, PassTimes]]:
     for suite in ("clinc-10", "snips-70", "shop"):
         router, texts = _open(suite, data)
         works: dict[str, Callable[[str], object]] = {f"`route` on `{suite}`": router.route}
@@ -74,7 +76,7 @@ def _github(data: Path, scratch: Path) -> tuple[Path, list[str]]:
     return write_project(scratch / "github", part.catalogue), [case.text for case in part.cases]
 
 
-def imported(data: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
+def imported(data: Path, scratch: Path) -> Iterator[tuple[str, PassTimes]]:
     project, texts = _github(data, scratch)
     with Router.load(project) as router:
         for text in _WARM_UP:
@@ -82,7 +84,7 @@ def imported(data: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
         yield from in_passes(texts, {"`route` on GitHub's server": router.route}, unit_text=TEN_WORDS).items()
 
 
-def long(data: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
+def long(data: Path, scratch: Path) -> Iterator[tuple[str, PassTimes]]:
     """The slowest shape of request, each by the median of three lengths near the limit."""
     for name, project in (("`shop`", EVAL.parent), ("GitHub's server", _github(data, scratch)[0])):
         with Router.load(project) as router:
@@ -94,7 +96,7 @@ def long(data: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
         yield f"8,000 characters on {name}, at worst ({worst})", shapes[worst]
 
 
-def tables(_: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
+def tables(_: Path, scratch: Path) -> Iterator[tuple[str, PassTimes]]:
     project = write_project(scratch / "tables", generated.tools(_RULED_TOOLS, examples=2, free_text=True))
     written = {
         "rules": generated.rules(_RULES, _RULED_TOOLS),
@@ -115,7 +117,7 @@ def tables(_: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
                 sys.exit(f"no {stage} decided {stray[0]!r}")
 
 
-def executor(_: Path, scratch: Path) -> Iterator[tuple[str, Passes]]:
+def executor(_: Path, scratch: Path) -> Iterator[tuple[str, PassTimes]]:
     tool = {
         "tool": "name.split",
         "description": "Split a file name",
@@ -205,7 +207,7 @@ def main() -> None:
             for work, figures in parts[name](options.data, Path(scratch)):
                 cells = (
                     [f"{figure:.2f}" for figure in figures]
-                    if isinstance(figures, Passes)
+                    if isinstance(figures, PassTimes)
                     else [figures, "", ""]
                 )
                 print_row([work, *cells])

@@ -40,7 +40,9 @@ class BareEncoder:
         return vector / np.linalg.norm(vector)
 
 
-class Passes(NamedTuple):
+class PassTimes(NamedTuple):
+    """How long some work takes, in passes of the bare encoder."""
+
     median: float
     p99: float
     pass_ms: float
@@ -59,7 +61,7 @@ def in_passes(
     works: Mapping[str, Callable[[str], object]],
     in_a_row: int = 1,
     unit_text: str | None = None,
-) -> dict[str, Passes]:
+) -> dict[str, PassTimes]:
     """The works and the bare encoder take turns. With one text a turn, none finds the CPU's caches warm.
 
     The encoder reads the same texts, or `unit_text` each time.
@@ -75,5 +77,6 @@ def in_passes(
                 seconds[name].append(perf_counter() - started)
     unit = statistics.median(seconds.pop(""))
     return {
-        name: Passes(*(np.percentile(times, [50, 99]) / unit), 1000 * unit) for name, times in seconds.items()
+        name: PassTimes(*(np.percentile(times, [50, 99]) / unit), 1000 * unit)
+        for name, times in seconds.items()
     }

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from suites.servers import servers
-from suites.suite import Part
+from suites.suite import SuitePart
 from table import data_folder, print_header, print_row
 
 from reach_router import Caller, Router
@@ -48,7 +48,9 @@ FRAMES = {
 }
 
 
-class Outcome(NamedTuple):
+class AgentTurn(NamedTuple):
+    """What came of an agent's first `ask` for one request."""
+
     settled: bool  # the first `ask` ran the right call
     wrong: bool  # or another
 
@@ -80,7 +82,7 @@ def varied(case: Case, pool: dict[Any, list[str]], choices: set[str], chance: ra
     return case.model_copy(update={"text": frame.format(text), "arguments": arguments})
 
 
-def traffic(parts: Sequence[Part], count: int) -> Iterator[tuple[int, Case]]:
+def traffic(parts: Sequence[SuitePart], count: int) -> Iterator[tuple[int, Case]]:
     chance, pools = random.Random(0), [defaultdict(list) for _ in parts]
     wordings = [
         (n, case) for n, part in enumerate(parts) for case in part.cases if case.tool and not case.missing
@@ -102,7 +104,7 @@ def traffic(parts: Sequence[Part], count: int) -> Iterator[tuple[int, Case]]:
         yield number, varied(case, pools[number], choices, chance)
 
 
-def converse(toolkit: Toolkit, caller: Caller, case: Case) -> Outcome:
+def converse(toolkit: Toolkit, caller: Caller, case: Case) -> AgentTurn:
     def is_right(reply: dict[str, Any]) -> bool:
         return reply.get("tool") == case.tool and case.tally(reply.get("arguments", {})).exact
 
@@ -111,10 +113,10 @@ def converse(toolkit: Toolkit, caller: Caller, case: Case) -> Outcome:
         reply = toolkit.use("ask", {"text": "yes", "after": reply["request_id"]}, caller).content
     if not (reply["ok"] and is_right(reply)):
         toolkit.use("call", {"tool": case.tool, "arguments": case.arguments}, caller)
-    return Outcome(first["ok"] and is_right(first), first["ok"] and not is_right(first))
+    return AgentTurn(first["ok"] and is_right(first), first["ok"] and not is_right(first))
 
 
-def replay(parts: Sequence[Part], requests: Sequence[tuple[int, Case]], name: str) -> list[Outcome]:
+def replay(parts: Sequence[SuitePart], requests: Sequence[tuple[int, Case]], name: str) -> list[AgentTurn]:
     role, learns = RUNS[name]
     options = {"policy": [{"role": "agent", "tools": ["*"]}], "settings": {"templates": {"enabled": learns}}}
     toolkits = [Toolkit(Router([tool | ECHO for tool in part.catalogue], **options)) for part in parts]
@@ -134,7 +136,7 @@ def percent(flags: Iterator[bool]) -> float:
     return 100.0 * mean(flags)
 
 
-def plot(runs: dict[str, list[Outcome]], file: Path) -> None:
+def plot(runs: dict[str, list[AgentTurn]], file: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 4), layout="constrained")
@@ -159,7 +161,7 @@ def main() -> None:
     parts = servers(options.data)
     requests = list(traffic(parts, options.requests))
     runs = {name: replay(parts, requests, name) for name in RUNS}
-    print_header(["Requests", *(f"{name}: {figure}" for name in runs for figure in Outcome._fields)])
+    print_header(["Requests", *(f"{name}: {figure}" for name in runs for figure in AgentTurn._fields)])
     for start in range(0, len(requests), STEP):
         columns = (
             column

@@ -13,7 +13,7 @@ from typing import Any
 from suites.suite import object_schema, read_json_lines, tool
 
 from fitting import markup
-from fitting.markup import Piece
+from fitting.markup import MarkedWords
 from reach_router.catalog.project import read_project
 from reach_router.evaluation.dataset import Case
 
@@ -29,7 +29,7 @@ class Row:
     """A request. It has `pieces` if it is marked up, and else `arguments`."""
 
     tool: str | None
-    pieces: list[Piece]
+    pieces: list[MarkedWords]
     arguments: dict[str, Any] | None = None
     now: datetime = NOW
 
@@ -159,13 +159,16 @@ def _seal_tool(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def _plain(tool_id: str | None, case: dict[str, Any], now: str) -> Row:
-    return Row(tool_id, [Piece(case["text"])], case.get("arguments") or {}, datetime.fromisoformat(now))
+    return Row(tool_id, [MarkedWords(case["text"])], case.get("arguments") or {}, datetime.fromisoformat(now))
 
 
-def clauses() -> Iterator[tuple[str, list[Piece]]]:
+def clauses() -> Iterator[tuple[str, list[MarkedWords]]]:
     """An order, and the clauses that may stand beside it."""
     for path in sorted(TRAINING.glob("clauses/*.txt")):
         for block in re.split(r"^> ", path.read_text(encoding="utf-8"), flags=re.MULTILINE)[1:]:
             order, *lines = block.strip().splitlines()
             marked = (line.partition(" ") for line in lines)
-            yield order, [Piece(text, role=role) for role, _, text in marked if role in markup.ROLES and text]
+            yield (
+                order,
+                [MarkedWords(text, role=role) for role, _, text in marked if role in markup.ROLES and text],
+            )

@@ -11,7 +11,7 @@ import numpy as np
 
 from fitting.corpus import NOW
 from fitting.small_models import fit_choice
-from fitting.trials import UNKNOWN, Ask, Trial
+from fitting.trials import UNKNOWN, Ask, FittingSet
 from reach_router.catalog.project import project_in_memory
 from reach_router.core.errors import ProjectError
 from reach_router.language.clock import Clock
@@ -29,10 +29,10 @@ SIZES = {"ranker": (8, 1e-3), "reranker": (8, 5e-3), "judge": (6, 5e-3)}
 
 
 @dataclass
-class Routed:
+class RoutedAsk:
     """One request on its way, with the features of each model so far."""
 
-    trial: Trial
+    trial: FittingSet
     ask: Ask
     pipeline: Pipeline
     contenders: list[str]
@@ -44,7 +44,7 @@ class Routed:
         return self.contenders.index(self.ask.about) if self.ask.about in self.contenders else -1
 
 
-def retrieve(trials: Iterable[Trial], cache: Path) -> list[Routed]:
+def retrieve(trials: Iterable[FittingSet], cache: Path) -> list[RoutedAsk]:
     routed = []
     for trial in trials:
         try:
@@ -65,7 +65,7 @@ def retrieve(trials: Iterable[Trial], cache: Path) -> list[Routed]:
             query = snapshot.retriever.query(pipeline.request.text, pipeline.request.literals)
             evidence = snapshot.retriever.gather(query, pipeline.match.encode())
             contenders = [ids[tool] for tool in evidence.shortlist[: len(evidence.sizes)]]
-            routed.append(Routed(trial, ask, pipeline, contenders, ranker.features_of(evidence, len(ids))))
+            routed.append(RoutedAsk(trial, ask, pipeline, contenders, ranker.features_of(evidence, len(ids))))
     return routed
 
 
@@ -76,16 +76,16 @@ def _save(package: str, name: str, rows: list[Vectors], right: list[int]) -> Non
     dense.fitted.cache_clear()
 
 
-def _ranked(routed: list[Routed]) -> list[Routed]:
+def _ranked(routed: list[RoutedAsk]) -> list[RoutedAsk]:
     return [one for one in routed if one.ask.about != UNKNOWN and not one.trial.tool_given]
 
 
-def fit_ranker(routed: list[Routed]) -> None:
+def fit_ranker(routed: list[RoutedAsk]) -> None:
     rows = _ranked(routed)
     _save(RETRIEVAL, "ranker", [one.features for one in rows], [one.right for one in rows])
 
 
-def fit_reranker(routed: list[Routed]) -> None:
+def fit_reranker(routed: list[RoutedAsk]) -> None:
     for one in _ranked(routed):
         one.examined = one.pipeline.match.examine(one.contenders, ranker.logits_of(one.features))
     rows = [one for one in routed if one.examined is not None]
@@ -93,7 +93,7 @@ def fit_reranker(routed: list[Routed]) -> None:
     _save(RETRIEVAL, "reranker", features, [one.right for one in rows])
 
 
-def judged(one: Routed) -> tuple[str, Judge, bool] | None:
+def judged(one: RoutedAsk) -> tuple[str, Judge, bool] | None:
     """The tool that is put to the judge, and whether its call is right."""
     match, case = one.pipeline.match, one.ask.case
     tool, chances = one.ask.about, [1.0, 0.0]
@@ -124,7 +124,7 @@ def _folded(value: Any) -> Any:
     return value.lower().replace("+00:00", "z") if isinstance(value, str) else value
 
 
-def fit_judge(routed: list[Routed]) -> None:
+def fit_judge(routed: list[RoutedAsk]) -> None:
     """On the calls that break no rule, since it is never asked about the others."""
     calls = [call for call in map(judged, routed) if call and not call[1].broken_rules()]
     _save(

@@ -21,7 +21,7 @@ _MARK = re.compile(r"«([^«»→]+)→([^«»]+)»")
 
 
 @dataclass(frozen=True)
-class Piece:
+class MarkedWords:
     """Some words of a request, with the values that they state or the role that they have."""
 
     text: str
@@ -31,9 +31,11 @@ class Piece:
 
 @dataclass
 class Catalogue:
+    """The tools and marked-up requests of one file, and the faults in it."""
+
     name: str
     tools: list[dict[str, Any]] = field(default_factory=list)
-    requests: list[tuple[str, list[Piece]]] = field(default_factory=list)
+    requests: list[tuple[str, list[MarkedWords]]] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
 
 
@@ -82,17 +84,19 @@ def _add_parameter(match: re.Match[str], parent: Schema) -> None:
         parent.setdefault("required", []).append(name)
 
 
-def _pieces(line: str, schema: Schema) -> list[Piece]:
+def _pieces(line: str, schema: Schema) -> list[MarkedWords]:
     pieces, at = [], 0
     for match in _MARK.finditer(line):
-        pieces.append(Piece(line[at : match.start()]))
+        pieces.append(MarkedWords(line[at : match.start()]))
         words, labels = match.groups()
         if labels in ROLES:
-            pieces.append(Piece(words, role=labels))
+            pieces.append(MarkedWords(words, role=labels))
         else:
-            pieces.append(Piece(words, tuple(_stated(words, label, schema) for label in labels.split("→"))))
+            pieces.append(
+                MarkedWords(words, tuple(_stated(words, label, schema) for label in labels.split("→")))
+            )
         at = match.end()
-    pieces.append(Piece(line[at:]))
+    pieces.append(MarkedWords(line[at:]))
     if any(sign in piece.text for piece in pieces for sign in "«»→"):
         raise ValueError("a mark is broken or nested")
     return [piece for piece in pieces if piece.text]

@@ -50,7 +50,7 @@ def product(left: Tensor, right: Tensor) -> Tensor:
         return left.float() @ right.float()
 
 
-class Encoder(nn.Module):
+class TunedEncoder(nn.Module):
     """MiniLM without dropout, which on a processor costs a quarter of a step."""
 
     def __init__(self) -> None:
@@ -91,6 +91,8 @@ class Encoder(nn.Module):
 
 
 class Features(nn.Module):
+    """Embeds several categorical features as one vector."""
+
     def __init__(self, sizes: tuple[int, ...]) -> None:
         super().__init__()
         self.register_buffer("starts", torch.tensor([0, *sizes[:-1]]).cumsum(0))
@@ -277,8 +279,10 @@ class SchemaHead(nn.Module):
 
 
 class Network(nn.Module):
+    """The encoder and all its heads, as they are trained."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.encoder = Encoder()
+        self.encoder = TunedEncoder()
         self.request, self.schema = RequestHead(), SchemaHead()
         self.tool, self.slot, self.member = ToolHead(), SlotHead(), MemberHead()

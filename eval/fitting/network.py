@@ -8,7 +8,7 @@ import torch
 
 from fitting import corpus
 from fitting.corpus import Group, Row
-from fitting.markup import Piece
+from fitting.markup import MarkedWords
 from fitting.model import Network
 from fitting.samples import samples_of
 from fitting.training import Batch, batches, train
@@ -23,7 +23,7 @@ _VALIDATED = 5  # one held-out catalogue in this many is scored as the fit goes
 def clause_rows(number: int, *, held_out: bool) -> Group:
     chance = Random(number)
     rows = [
-        Row(None, with_clause([Piece(order)], clause, chance))
+        Row(None, with_clause([MarkedWords(order)], clause, chance))
         for index, (order, clauses) in enumerate(corpus.clauses())
         if (index % _CLAUSES_HELD_OUT == 0) == held_out
         for clause in clauses

@@ -37,6 +37,8 @@ Pieces = tuple[list[int], list[int]]
 
 @dataclass
 class ToolArrays:
+    """A tool, its slots and their enum members, as the network takes them."""
+
     text: Pieces
     slots: list[Pieces]
     features: NDArray[np.int64]
@@ -45,7 +47,9 @@ class ToolArrays:
 
 
 @dataclass
-class Sample:
+class RequestArrays:
+    """A request as the network takes it, with its labels."""
+
     pieces: Pieces
     features: NDArray[np.int64]
     edges: NDArray[np.bool_]
@@ -63,8 +67,10 @@ class Sample:
 
 @dataclass
 class Samples:
+    """The tools and requests of one catalogue, as arrays."""
+
     tools: list[ToolArrays]
-    samples: list[Sample]
+    samples: list[RequestArrays]
 
 
 def samples_of(group: Group) -> Samples:
@@ -92,7 +98,7 @@ def _arrays(tool: ToolText, slots: SlotTexts) -> ToolArrays:
     )
 
 
-def _sample(row: Row, tools: list[ToolText], slots: list[SlotTexts], nearest: int | None) -> Sample:
+def _sample(row: Row, tools: list[ToolText], slots: list[SlotTexts], nearest: int | None) -> RequestArrays:
     request = Request(Text(row.text), Clock(row.now))
     words = words_of(request)
     roles = np.zeros((len(words), len(Role)), dtype=bool)
@@ -113,7 +119,7 @@ def _sample(row: Row, tools: list[ToolText], slots: list[SlotTexts], nearest: in
             own = covered(words, start, end)
             roles[own] = np.isin(range(len(Role)), _ROLES[piece.role])
             unserved[own] = piece.role == "!extra", piece.role == "!other"
-    sample = Sample(pieces.request_pieces(words), features_of(request, words), edges_of(words), roles)
+    sample = RequestArrays(pieces.request_pieces(words), features_of(request, words), edges_of(words), roles)
     if nearest is None:
         return sample
     sample.nearest, sample.unserved = nearest, unserved
@@ -126,7 +132,7 @@ def _sample(row: Row, tools: list[ToolText], slots: list[SlotTexts], nearest: in
 
 
 def _label_slots(
-    sample: Sample,
+    sample: RequestArrays,
     row: Row,
     request: Request,
     words: list[Word],

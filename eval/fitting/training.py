@@ -15,9 +15,9 @@ from torch import Tensor
 from torch.nn import functional as fn
 
 from fitting.model import NARROW, WIDE, Network
-from fitting.samples import NO_TOOL, UNKNOWN, Pieces, Sample, Samples, ToolArrays
+from fitting.samples import NO_TOOL, UNKNOWN, Pieces, RequestArrays, Samples, ToolArrays
 
-Batch = tuple[list[ToolArrays], list[Sample]]
+Batch = tuple[list[ToolArrays], list[RequestArrays]]
 
 _BATCH = 44
 _HEAD_RATE, _ENCODER_RATE = 2e-3, 1e-4
@@ -52,7 +52,7 @@ def _joined(arrays: Sequence[Any], length: int) -> Tensor:
     return torch.from_numpy(np.concatenate(wide)).bfloat16()
 
 
-class Step:
+class BatchLosses:
     """The losses of one batch, and counts of what it got right."""
 
     def __init__(self, network: Network, batch: Batch, cache: dict[Any, Tensor] | None) -> None:
@@ -247,7 +247,7 @@ def validate(network: Network, held_out: list[Batch]) -> str:
     counts: Counter[str] = Counter()
     with torch.no_grad(), torch.autocast("cpu"):
         for batch in held_out:
-            counts += Step(network, batch, None).counts
+            counts += BatchLosses(network, batch, None).counts
     names = (name[3:] for name in counts if name.startswith("of_"))
     return " ".join(f"{name} {100 * counts[name] / counts[f'of_{name}']:.1f}" for name in names)
 
@@ -294,7 +294,7 @@ def train(network: Network, steps: list[Batch], held_out: list[Batch], saved: Pa
         for group, rate in groups:
             group["lr"] = rate * min(number / 60, 1, 0.02 + 1.5 * (1 - number / len(steps)))
         with torch.autocast("cpu"):
-            losses = Step(network, batch, cache).losses
+            losses = BatchLosses(network, batch, cache).losses
         sum(_WEIGHTS[name] * loss for name, loss in losses.items()).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
         for optimizer in optimizers:

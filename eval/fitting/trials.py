@@ -29,7 +29,7 @@ class Ask:
 
 
 @dataclass(frozen=True)
-class Trial:
+class FittingSet:
     """One catalogue and the requests that are put to it. `source` keeps like ones together in validation."""
 
     source: str
@@ -38,7 +38,9 @@ class Trial:
     synonyms: list[dict[str, Any]]
     tool_given: bool = False
 
-    def only(self, tools: list[ToolSpec], chance: Random, most: int, out_of_scope: float = 0.25) -> "Trial":
+    def only(
+        self, tools: list[ToolSpec], chance: Random, most: int, out_of_scope: float = 0.25
+    ) -> "FittingSet":
         """With fewer tools. Some requests for the others stay, as out of scope."""
         kept = {tool["tool"] for tool in tools}
         inside = [ask for ask in self.asks if ask.about in kept]
@@ -51,14 +53,14 @@ class Trial:
         )
 
 
-def public(data: Path) -> Iterator[Trial]:
+def public(data: Path) -> Iterator[FittingSet]:
     """Development rows of the public suites: whole, with tools withheld, and as small catalogues."""
     for name in _PUBLIC:
         chance = Random(name)
         (part,) = SUITES[name](data, "dev")
         assert isinstance(part.catalogue, list)
         tools = part.catalogue
-        whole = Trial(name, tools, [Ask(case, case.tool) for case in part.cases], [])
+        whole = FittingSet(name, tools, [Ask(case, case.tool) for case in part.cases], [])
         yield whole.only(tools, chance, _MOST_PUBLIC_ROWS)
         yield whole.only(chance.sample(tools, len(tools) * 3 // 4), chance, _MOST_PUBLIC_ROWS // 3, 0.33)
         for _ in range(0 if name.endswith("-10") else _SMALL_CATALOGUES):
@@ -75,7 +77,7 @@ def _with_examples(tool: ToolSpec, count: int, chance: Random) -> ToolSpec:
     return kept | {"examples": chance.sample(examples, min(count, len(examples)))}
 
 
-def _tools_only(trial: Trial) -> Trial:
+def _tools_only(trial: FittingSet) -> FittingSet:
     return replace(
         trial, asks=[Ask(Case(text=ask.case.text, tool=ask.case.tool), ask.about) for ask in trial.asks]
     )
@@ -89,11 +91,11 @@ def _ask(group: Group, row: Row) -> Ask:
     return Ask(case, None if "!other" in row.roles or is_general_question else row.tool)
 
 
-def _trial(group: Group) -> Trial:
-    return Trial(group.name, group.tools, [_ask(group, row) for row in group.rows], group.synonyms)
+def _trial(group: Group) -> FittingSet:
+    return FittingSet(group.name, group.tools, [_ask(group, row) for row in group.rows], group.synonyms)
 
 
-def written(data: Path) -> Iterator[Trial]:
+def written(data: Path) -> Iterator[FittingSet]:
     """The held-out catalogues: as imported, with examples, small, and among many other tools."""
     groups = [group for group in corpus.catalogues() if group.held_out]
     variants = Variants(groups, corpus.seal_parameters(data))
@@ -144,7 +146,7 @@ def _only_values(group: Group, chance: Random) -> Ask:
     return Ask(Case(text=" ".join(chance.choices(numbers, k=chance.randint(1, 3))), tool=None), None)
 
 
-def _shown_by_examples(trial: Trial, chance: Random) -> Trial:
+def _shown_by_examples(trial: FittingSet, chance: Random) -> FittingSet:
     most, labelled = chance.choice([1, 2, 3, 5]), chance.random() < 0.5
     tools, taken = [], []
     for tool in trial.tools:

@@ -10,7 +10,7 @@ from random import Random
 from typing import Any
 
 from fitting.corpus import Group, Row
-from fitting.markup import Piece
+from fitting.markup import MarkedWords
 from reach_router.language.words import split_name
 
 _ALIKE = [
@@ -40,7 +40,7 @@ def _sort_of(path: str, text: str) -> tuple[str, str, bool]:
     return split_name(path).split()[-1], marks, is_chinese(text)
 
 
-def with_clause(pieces: list[Piece], clause: Piece, chance: Random) -> list[Piece]:
+def with_clause(pieces: list[MarkedWords], clause: MarkedWords, chance: Random) -> list[MarkedWords]:
     """A clause of its own before or after a request, with or without a mark between them."""
     chinese = is_chinese(clause.text)
     words = clause.text.strip(" ,.;，。；-—")
@@ -50,7 +50,7 @@ def with_clause(pieces: list[Piece], clause: Piece, chance: Random) -> list[Piec
         and clause.role in ("~", "!back")
         and chance.random() < (0.4 if clause.role == "~" else 0.15)
     ):
-        return [replace(clause, text=words), Piece(mark if words[-1] not in "?!？！" else " "), *pieces]
+        return [replace(clause, text=words), MarkedWords(mark if words[-1] not in "?!？！" else " "), *pieces]
     *rest, last = pieces
     last = last if last.values else replace(last, text=last.text.rstrip(".。") or " ")
     if not chinese and mark == ", " and chance.random() < 0.7 and not words.startswith("I"):
@@ -58,10 +58,12 @@ def with_clause(pieces: list[Piece], clause: Piece, chance: Random) -> list[Piec
     if clause.role in ("!if", "!also") and not chinese:
         mark = chance.choice([" ", ", "])
     closing = chance.choice(["", "。" if chinese else "."])
-    return [*rest, last, Piece(mark), replace(clause, text=words + closing)]
+    return [*rest, last, MarkedWords(mark), replace(clause, text=words + closing)]
 
 
 class Variants:
+    """Varies a catalogue with the values and parameters of the others."""
+
     def __init__(
         self, groups: Iterable[Group], spare_parameters: Iterable[tuple[str, dict[str, Any]]]
     ) -> None:
@@ -94,7 +96,7 @@ class Variants:
             pieces = _vary_quotes(pieces, chance)
             fitting = [aside for aside in asides if is_chinese(aside.text) == is_chinese(row.text)]
             if fitting and chance.random() < 0.04 and not any(piece.role for piece in pieces):
-                pieces = [replace(chance.choice(fitting)), Piece(" "), *pieces]
+                pieces = [replace(chance.choice(fitting)), MarkedWords(" "), *pieces]
             if chance.random() < 0.1:
                 pieces = [
                     piece if piece.values else replace(piece, text=piece.text.lower()) for piece in pieces
@@ -129,15 +131,15 @@ class Variants:
         }
         schema["properties"] = _reordered(properties, chance)
 
-    def _vary_piece(self, piece: Piece, schema: dict[str, Any], chance: Random) -> Piece:
+    def _vary_piece(self, piece: MarkedWords, schema: dict[str, Any], chance: Random) -> MarkedWords:
         values = []
         for path, value in piece.values:
             head, dot, rest = path.partition(".")
             own = schema["properties"].get(schema["was"][head])
             if own is None:
-                return Piece(piece.text, role="!extra")
+                return MarkedWords(piece.text, role="!extra")
             if not rest and value not in own.get("enum", [value]):
-                return Piece(piece.text, ((schema["was"][head], None),), "!extra")
+                return MarkedWords(piece.text, ((schema["was"][head], None),), "!extra")
             values.append((schema["was"][head] + dot + rest, value))
         text = piece.text
         if _is_verbatim(piece) and not _is_listed(schema, values[0][0]):
@@ -153,10 +155,10 @@ class Variants:
         elif len(values) == 1 and text.isdigit() and values[0][1] == int(text) and len(text) > 1:
             text = _other_digits(text, chance)
             values = [(values[0][0], int(text))]
-        return Piece(text, tuple(values), piece.role)
+        return MarkedWords(text, tuple(values), piece.role)
 
 
-def _is_verbatim(piece: Piece) -> bool:
+def _is_verbatim(piece: MarkedWords) -> bool:
     return len(piece.values) == 1 and piece.values[0][1] == piece.text
 
 
@@ -191,14 +193,14 @@ def _renamed(name: str, chance: Random) -> str:
     return name
 
 
-def _vary_capital(pieces: list[Piece], chance: Random) -> list[Piece]:
+def _vary_capital(pieces: list[MarkedWords], chance: Random) -> list[MarkedWords]:
     first = pieces[0]
     if first.values or chance.random() > 0.25 or first.text[1:2].isupper():
         return pieces
     return [replace(first, text=first.text[0].swapcase() + first.text[1:]), *pieces[1:]]
 
 
-def _with_correction(pieces: list[Piece], chance: Random) -> list[Piece]:
+def _with_correction(pieces: list[MarkedWords], chance: Random) -> list[MarkedWords]:
     """Now and then a number is mistyped and corrected: "417, sorry, 471"."""
     places = [
         at for at, piece in enumerate(pieces) if piece.values and re.fullmatch(r"[A-Z]*-?\d{2,9}", piece.text)
@@ -209,12 +211,12 @@ def _with_correction(pieces: list[Piece], chance: Random) -> list[Piece]:
     at = chance.choice(places)
     words = chance.choice(_CORRECTIONS[any(is_chinese(piece.text) for piece in pieces)])
     slip = pieces[at].text[:-1] + chance.choice(string.digits.replace(pieces[at].text[-1], ""))
-    return [*pieces[:at], Piece(slip + words, role="~"), *pieces[at:]]
+    return [*pieces[:at], MarkedWords(slip + words, role="~"), *pieces[at:]]
 
 
-def _vary_quotes(pieces: list[Piece], chance: Random) -> list[Piece]:
+def _vary_quotes(pieces: list[MarkedWords], chance: Random) -> list[MarkedWords]:
     """A short value gains or loses its quotation marks."""
-    pieces = [Piece(""), *pieces, Piece("")]
+    pieces = [MarkedWords(""), *pieces, MarkedWords("")]
     for at in range(1, len(pieces) - 1):
         before, piece, after = pieces[at - 1 : at + 2]
         if not _is_verbatim(piece) or before.values or after.values or re.search(r"[\"'`,，.?!]", piece.text):

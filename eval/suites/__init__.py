@@ -11,22 +11,22 @@ from suites.intents import banking, clinc, toole
 from suites.servers import servers
 from suites.sgd import sgd
 from suites.slots import smp, snips
-from suites.suite import Part, Split, read_json_lines
+from suites.suite import Split, SuitePart, read_json_lines
 
 # A builder gives no parts for a split that its set does not have.
-Builder = Callable[[Path, Split], list[Part]]
+Builder = Callable[[Path, Split], list[SuitePart]]
 
 EVAL = Path(__file__).resolve().parents[1]
 
 
-def _test_only(build: Callable[[Path], list[Part]]) -> Builder:
+def _test_only(build: Callable[[Path], list[SuitePart]]) -> Builder:
     return lambda data, split: build(data) if split == "test" else []
 
 
 def _project(name: str, folder: Path | None = None) -> Builder:
-    def build(data: Path) -> list[Part]:
+    def build(data: Path) -> list[SuitePart]:
         rows = read_json_lines(EVAL / "projects" / name / "cases.jsonl")
-        return [Part(folder or EVAL / "projects" / name, [Case.model_validate(row) for row in rows])]
+        return [SuitePart(folder or EVAL / "projects" / name, [Case.model_validate(row) for row in rows])]
 
     return _test_only(build)
 
@@ -34,12 +34,12 @@ def _project(name: str, folder: Path | None = None) -> Builder:
 def _withheld(build: Builder) -> Builder:
     """The suite without every fourth tool, whose requests become out of scope."""
 
-    def without_a_quarter(data: Path, split: Split) -> list[Part]:
+    def without_a_quarter(data: Path, split: Split) -> list[SuitePart]:
         (part,) = build(data, split)
         assert isinstance(part.catalogue, list)
         gone = set(sorted(spec["tool"] for spec in part.catalogue)[::4])
         cases = [Case(text=case.text, tool=None) if case.tool in gone else case for case in part.cases]
-        return [Part([spec for spec in part.catalogue if spec["tool"] not in gone], cases)]
+        return [SuitePart([spec for spec in part.catalogue if spec["tool"] not in gone], cases)]
 
     return without_a_quarter
 

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from reach_router.evaluation.dataset import Case
-from suites.suite import OpenCase, Part, Reading, read_json_lines, tool, tool_id
+from suites.suite import OpenCase, Reading, SuitePart, read_json_lines, tool, tool_id
 
 _TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 
 
-def bfcl(data: Path) -> list[Part]:
+def bfcl(data: Path) -> list[SuitePart]:
     parts = []
     for kind in ("simple_python", "multiple", "irrelevance"):
         name = f"BFCL_v4_{kind}.json"
@@ -23,15 +23,15 @@ def bfcl(data: Path) -> list[Part]:
 
 def call_part(
     text: str, functions: list[Any], called: str | None, answers: Reading | None, kind: str | None = None
-) -> Part:
+) -> SuitePart:
     """One request in BFCL's terms. `called` is `None` where no function fits."""
     tools = [
         tool(function["name"], function.get("description"), parameters=_json_schema(function["parameters"]))
         for function in functions
     ]
     if called is None:
-        return Part(tools, [Case(text=text, tool=None, kind=kind)])
-    return Part(tools, [OpenCase.of(text, tool_id(called), [answers or {}], kind=kind)])
+        return SuitePart(tools, [Case(text=text, tool=None, kind=kind)])
+    return SuitePart(tools, [OpenCase.of(text, tool_id(called), [answers or {}], kind=kind)])
 
 
 def _json_schema(written: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from reach_router.evaluation.dataset import Case
-from suites.suite import OpenCase, Part, Reading, object_schema, read_json, tool
+from suites.suite import OpenCase, Reading, SuitePart, object_schema, read_json, tool
 
 _DAY = {"type": "string", "format": "date"}
 _TOOLS = {
@@ -14,7 +14,7 @@ _TOOLS = {
 }
 
 
-def dates(data: Path) -> list[Part]:
+def dates(data: Path) -> list[SuitePart]:
     cases: dict[str, list[Case]] = {kind: [] for kind in _TOOLS}
     for language in ("English", "Chinese"):
         for spec in read_json(data / "recognizers" / language / "DateTimeModel.json"):
@@ -27,7 +27,7 @@ def dates(data: Path) -> list[Part]:
                 now = spec.get("Context", {}).get("ReferenceDateTime")
                 case = OpenCase.of(spec["Input"], _TOOLS[kind]["tool"], readings, now=now, kind=language)
                 cases[kind].append(case)
-    return [Part([_TOOLS[kind]], cases[kind], tool_given=True) for kind in _TOOLS]
+    return [SuitePart([_TOOLS[kind]], cases[kind], tool_given=True) for kind in _TOOLS]
 
 
 def _reading(value: dict[str, Any]) -> Reading | None:

@@ -6,35 +6,35 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from reach_router.evaluation.dataset import Case
-from suites.suite import Part, Split, ToolSpec, read_json, tool, tool_id
+from suites.suite import Split, SuitePart, ToolSpec, read_json, tool, tool_id
 
 Row = tuple[str, str]  # a text and its label
 
 
-def clinc(data: Path, split: Split, *, full: bool) -> list[Part]:
+def clinc(data: Path, split: Split, *, full: bool) -> list[SuitePart]:
     rows = read_json(data / "clinc150/data_full.json")
     name = "test" if split == "test" else "val"
     out_of_scope = [Case(text=text, tool=None) for text, _ in rows[f"oos_{name}"]]
     examples = rows["train"] if full else _ten_each(data / "clinc150")
-    return [Part(_tools(examples), _cases(rows[name]) + out_of_scope)]
+    return [SuitePart(_tools(examples), _cases(rows[name]) + out_of_scope)]
 
 
-def banking(data: Path, split: Split, *, full: bool) -> list[Part]:
+def banking(data: Path, split: Split, *, full: bool) -> list[SuitePart]:
     train = _csv_rows(data / "banking77/train.csv")
     examples = train if full else _ten_each(data / "banking77")
     if split == "test":
-        return [Part(_tools(examples), _cases(_csv_rows(data / "banking77/test.csv")))]
+        return [SuitePart(_tools(examples), _cases(_csv_rows(data / "banking77/test.csv")))]
     if full:
         examples = [row for index, row in enumerate(train) if index % 5]
-    return [Part(_tools(examples), _cases(_unseen(train[::5], examples)))]
+    return [SuitePart(_tools(examples), _cases(_unseen(train[::5], examples)))]
 
 
-def toole(data: Path, split: Split) -> list[Part]:
+def toole(data: Path, split: Split) -> list[SuitePart]:
     tools = [
         tool(name, description) for name, description in read_json(data / "toole/plugin_des.json").items()
     ]
     rows = _csv_rows(data / "toole/all_clean_data.csv")
-    return [Part(tools, _cases(rows[::7] if split == "test" else _unseen(rows[3::7], rows[::7])))]
+    return [SuitePart(tools, _cases(rows[::7] if split == "test" else _unseen(rows[3::7], rows[::7])))]
 
 
 def _csv_rows(path: Path) -> list[Row]:

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from reach_router.evaluation.dataset import Case
-from suites.suite import OpenCase, Part, Split, ToolSpec, object_schema, read_json, tool
+from suites.suite import OpenCase, Split, SuitePart, ToolSpec, object_schema, read_json, tool
 
 _NOW = datetime(2019, 3, 1)
 
 
-def sgd(data: Path, split: Split) -> list[Part]:
+def sgd(data: Path, split: Split) -> list[SuitePart]:
     folder = data / "sgd/dev"
     turns = [
         dialogue["turns"][0]
@@ -30,7 +30,7 @@ def sgd(data: Path, split: Split) -> list[Part]:
         for spec in _tools(service)
     }
     cases = [_case(turn, tools) for turn in turns if turn["frames"][0]["service"] in asked]
-    return [Part(list(tools.values()), cases)]
+    return [SuitePart(list(tools.values()), cases)]
 
 
 def _tools(service: dict[str, Any]) -> list[ToolSpec]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from reach_router.evaluation.dataset import Case
-from suites.suite import OpenCase, Part, Split, ToolSpec, object_schema, read_json, tool
+from suites.suite import OpenCase, Split, SuitePart, ToolSpec, object_schema, read_json, tool
 
 Row = tuple[str, dict[str, str]]  # a text and its slots
 
@@ -18,7 +18,7 @@ _SNIPS_DEV_ROWS = 200
 _FEWEST_SMP_ROWS = 20
 
 
-def snips(data: Path, split: Split) -> list[Part]:
+def snips(data: Path, split: Split) -> list[SuitePart]:
     tools, cases = [], []
     for intent in SNIPS_INTENTS:
         folder = data / "snips" / intent
@@ -30,10 +30,10 @@ def snips(data: Path, split: Split) -> list[Part]:
             rest = snips_rows(folder / f"train_{intent}_full.json")
             requests = [row for row in rest if row[0].strip().lower() not in seen][-_SNIPS_DEV_ROWS:]
         cases += _cases(intent, requests)
-    return [Part(tools, cases)]
+    return [SuitePart(tools, cases)]
 
 
-def smp(data: Path, split: Split) -> list[Part]:
+def smp(data: Path, split: Split) -> list[SuitePart]:
     pairs: dict[str, list[Row]] = defaultdict(list)
     for row in read_json(data / "smp2019/train.json"):
         pairs[f"{row['domain']}.{row['intent']}"].append((row["text"], row["slots"]))
@@ -47,7 +47,7 @@ def smp(data: Path, split: Split) -> list[Part]:
             requests, rest = _every(4, rest)
         tools.append(_tool(name, rest[:_EXAMPLES], rows))
         cases += _cases(name, requests)
-    return [Part(tools, cases)]
+    return [SuitePart(tools, cases)]
 
 
 def _every(step: int, rows: list[Row]) -> tuple[list[Row], list[Row]]:

@@ -18,7 +18,7 @@ _IGNORED = re.compile(r"[\s,./\-_*^]")
 
 
 @dataclass(frozen=True)
-class Part:
+class SuitePart:
     """A catalogue, as tools or a project's folder, and the requests that are put to it."""
 
     catalogue: list[ToolSpec] | Path

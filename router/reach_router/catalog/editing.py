@@ -58,7 +58,7 @@ class EditedFile:
             lines += block(self.data)
         else:
             root = YAML(typ="safe", pure=True).compose(self._text)
-            whole = _Part(lines, 0, root)
+            whole = _Excerpt(lines, 0, root)
             lines = _changed(whole, self._old, self.data) or _afresh(self.data, 0, whole)
         text = "\n".join(lines) + "\n"
         if not self._reads_back(text):
@@ -106,7 +106,7 @@ def write_setting(folder: Path, section: str, key: str, value: str | float) -> N
         raise InputError(f"{error}; set {section}.{key} to {inline(value)} yourself") from None
 
 
-class _Part(NamedTuple):
+class _Excerpt(NamedTuple):
     """Some lines of the file, the number of the first, and the value that they hold."""
 
     lines: list[str]
@@ -114,7 +114,7 @@ class _Part(NamedTuple):
     node: Node
 
 
-def _changed(part: _Part, old: Any, new: Any) -> list[str] | None:
+def _changed(part: _Excerpt, old: Any, new: Any) -> list[str] | None:
     """The part's lines with a new value, or `None` where they have to be written afresh."""
     node = part.node
     if node.start_mark.line < part.first:  # an alias, whose node is that of its anchor
@@ -126,7 +126,7 @@ def _changed(part: _Part, old: Any, new: Any) -> list[str] | None:
     return _changed_block(part, old, new)
 
 
-def _changed_inline(part: _Part, old: Any, new: Any) -> list[str] | None:
+def _changed_inline(part: _Excerpt, old: Any, new: Any) -> list[str] | None:
     node = part.node
     start, end = node.start_mark, node.end_mark
     if isinstance(node, ScalarNode) and (node.style in ("|", ">") or not node.value):
@@ -142,7 +142,7 @@ def _changed_inline(part: _Part, old: Any, new: Any) -> list[str] | None:
     return [*part.lines[:top], line, *part.lines[bottom + 1 :]]
 
 
-def _changed_block(part: _Part, old: Any, new: Any) -> list[str] | None:
+def _changed_block(part: _Excerpt, old: Any, new: Any) -> list[str] | None:
     node, lines = part.node, list(part.lines)
     if isinstance(node, MappingNode):
         column = node.value[0][0].start_mark.column
@@ -165,7 +165,7 @@ def _changed_block(part: _Part, old: Any, new: Any) -> list[str] | None:
         while re.fullmatch(rf"\s*| {{0,{column}}}#.*|\.\.\.", lines[end - 1]):
             end -= 1
         value = child if isinstance(node, SequenceNode) else child[1]
-        entries.append(_Part(lines[start:end], part.first + start, value))
+        entries.append(_Excerpt(lines[start:end], part.first + start, value))
         gaps.append(lines[end:limit])
     if isinstance(node, MappingNode):
         rewritten = _changed_keys(entries, [key.value for key, _ in node.value], old, new, column)
@@ -178,7 +178,7 @@ def _changed_block(part: _Part, old: Any, new: Any) -> list[str] | None:
 
 
 def _changed_keys(
-    entries: list[_Part], keys: list[str], old: dict[str, Any], new: dict[str, Any], column: int
+    entries: list[_Excerpt], keys: list[str], old: dict[str, Any], new: dict[str, Any], column: int
 ) -> list[list[str]]:
     rewritten = []
     for entry, key in zip(entries, keys, strict=True):
@@ -194,7 +194,7 @@ def _changed_keys(
     return rewritten
 
 
-def _changed_items(entries: list[_Part], old: list[Any], new: list[Any], column: int) -> list[list[str]]:
+def _changed_items(entries: list[_Excerpt], old: list[Any], new: list[Any], column: int) -> list[list[str]]:
     rewritten: list[list[str]] = [[] for _ in entries]
     last = 0
     for before, after in _pairs(old, new):
@@ -226,13 +226,13 @@ def _pairs(old: list[Any], new: list[Any]) -> Iterator[tuple[int | None, int | N
         yield from zip_longest(range(old_start, old_end), range(new_start, new_end))
 
 
-def _afresh(value: dict[str, Any] | list[Any], column: int, replaced: _Part | None = None) -> list[str]:
+def _afresh(value: dict[str, Any] | list[Any], column: int, replaced: _Excerpt | None = None) -> list[str]:
     """New lines for an entry. The comments of the old one go above them."""
     lines = [*(_comments(replaced) if replaced else ()), *block(value)]
     return [" " * column + line if line else line for line in lines]
 
 
-def _comments(part: _Part) -> list[str]:
+def _comments(part: _Excerpt) -> list[str]:
     is_prose = isinstance(part.node, ScalarNode) and part.node.style in ("|", ">")
     found = (_COMMENT.search(line) for line in part.lines[: 1 if is_prose else None])
     return [comment[0].strip() for comment in found if comment]

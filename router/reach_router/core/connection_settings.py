@@ -10,11 +10,11 @@ _SERVER = r"(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\]):([0-9]{1,5})"
 _PORTS = range(1, 65_536)
 
 
-class _Section(BaseModel):
+class _ConnectionSection(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
 
-class TlsFiles(_Section):
+class TlsFiles(_ConnectionSection):
     """PEM files, from the project's folder: the authorities to trust, and the client's own identity."""
 
     ca: str | None = None
@@ -28,7 +28,7 @@ class TlsFiles(_Section):
         return self
 
 
-class Endpoint(_Section):
+class Endpoint(_ConnectionSection):
     """A `url` of one or more servers. A scheme that ends in `s` asks for TLS."""
 
     url: str

@@ -23,11 +23,11 @@ _DEFAULT_PORTS = {"http": 80, "https": 443, "postgresql": 5432, "redis": 6379, "
 _KEYS_OF_TYPE = {"header": ("name",), "basic": ("username",), "oauth2": ("token_url", "client_id")}
 
 
-class _Section(BaseModel):
+class _ExecutionSection(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
 
-class Protection(_Section):
+class Protection(_ExecutionSection):
     """What shields one downstream."""
 
     max_concurrent: PositiveInt = 32
@@ -55,7 +55,7 @@ class ExecutionSettings(Protection):
         return self.model_copy(update=own.model_dump(exclude_unset=True)) if own else self
 
 
-class Credential(_Section):
+class Credential(_ExecutionSection):
     """Where a secret is read from, how it is presented, and where it may go."""
 
     type: Literal["bearer", "header", "basic", "oauth2"] = "bearer"

@@ -19,11 +19,11 @@ JobErrorCode = Literal["unknown_job", "forbidden", "conflict", "overloaded", "in
 REMINDER_SHARE = 1 / 3  # of a reference's time is left when whoever listens is reminded
 
 
-class _Value(BaseModel):
+class _RunValue(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class CallResult(_Value):
+class CallResult(_RunValue):
     """The state and reply of one call of a plan."""
 
     state: StepState = "pending"
@@ -57,7 +57,7 @@ class PlanResult(Result):
     faults: list[Fault] = Field(default_factory=list)
 
 
-class Wait(_Value):
+class Wait(_RunValue):
     """A call that a job is parked on. Its `sensitive` values are redacted."""
 
     step: str
@@ -68,7 +68,7 @@ class Wait(_Value):
     arguments: dict[str, Any]
 
 
-class Job(_Value):
+class Job(_RunValue):
     """A plan that runs in the background, and how far it has come."""
 
     id: str
@@ -85,7 +85,7 @@ class Job(_Value):
     waits: list[Wait] = Field(default_factory=list)
 
 
-class JobEvent(_Value):
+class JobEvent(_RunValue):
     """A change of state: of the job, a `step` or one `item` of a loop. Or a `reference` is `expiring`."""
 
     number: int

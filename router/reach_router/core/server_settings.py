@@ -7,11 +7,11 @@ from pydantic import BaseModel, ConfigDict, PositiveInt, field_validator
 from reach_router.core.execution_settings import plain_hosts
 
 
-class _Section(BaseModel):
+class _ServerSection(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class ServerSettings(_Section):
+class ServerSettings(_ServerSection):
     """`server`: how much load it takes, and how long it waits at shutdown."""
 
     max_requests: PositiveInt = 256
@@ -19,7 +19,7 @@ class ServerSettings(_Section):
     shutdown_seconds: PositiveInt = 30
 
 
-class RegistrationSettings(_Section):
+class RegistrationSettings(_ServerSection):
     """What a tool that is registered over HTTP may reach."""
 
     hosts: tuple[str, ...] = ()

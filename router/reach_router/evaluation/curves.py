@@ -23,6 +23,8 @@ class Point(NamedTuple):
 
 
 class Bin(NamedTuple):
+    """The requests of one range of confidence, with their mean confidence and accuracy."""
+
     requests: int
     confidence: float
     accuracy: float

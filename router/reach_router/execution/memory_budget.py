@@ -42,12 +42,12 @@ class _Budget:
             self._changed.notify_all()
 
 
-class _Held(local):
+class _HeldMemory(local):
     depth = 0
     size = 0
 
 
-_received, _unpacked, _held = _Budget(), _Budget(), _Held()
+_received, _unpacked, _held = _Budget(), _Budget(), _HeldMemory()
 if hasattr(os, "register_at_fork"):
     for _budget in (_received, _unpacked):
         os.register_at_fork(after_in_child=_budget.reset)

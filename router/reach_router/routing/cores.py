@@ -79,13 +79,13 @@ class Cores:
             lane.leave(agent, seconds)
 
 
-class _Held(local):
+class _HeldTurn(local):
     chars = 0
     turn: ExitStack | None = None
 
 
 shared: ContextVar[tuple[Cores, Agent] | None] = ContextVar("cores", default=None)
-_held = _Held()
+_held = _HeldTurn()
 
 
 def turn(chars: int = 0) -> AbstractContextManager[None]:

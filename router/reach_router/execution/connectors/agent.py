@@ -22,7 +22,7 @@ _WITHOUT_EFFECT = ("rate_limited", "overloaded", "circuit_open", "timeout", "net
 _PASSED_ON = (*_WITHOUT_EFFECT, "protocol", "outcome_unknown")
 
 
-class _Options(Options):
+class _AgentOptions(Options):
     url: str
     text: str = "{text}"
 
@@ -66,7 +66,7 @@ class AgentConnector(HttpConnector):
 
 
 def _request(call: Call) -> HttpRequest:
-    options, most = call.options(_Options), call.settings.execution.max_hops
+    options, most = call.options(_AgentOptions), call.settings.execution.max_hops
     if call.hops >= most:
         cause = f"the request has been handed on {most} times, which is the limit (execution.max_hops)"
         raise CallFailed("protocol", cause, refused=True)

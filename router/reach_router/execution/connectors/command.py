@@ -12,7 +12,7 @@ from reach_router.execution.connectors.streams import last_words, read_at_most, 
 from reach_router.execution.failure import CallFailed
 
 
-class _Options(ProcessOptions):
+class _CommandOptions(ProcessOptions):
     command: str | list[str | list[str]]
     args: tuple[str | list[str], ...] = ()
     stdin: str = ""
@@ -24,7 +24,7 @@ class CommandConnector(Connector):
     takes_credentials = False
 
     async def send(self, call: Call) -> Any:
-        options = call.options(_Options)
+        options = call.options(_CommandOptions)
         given = fill(call, options.stdin).encode()
         async with running(call, _words(call, options), options) as process:
             output, complaint = await _communicate(process, given, call)
@@ -37,7 +37,7 @@ class CommandConnector(Connector):
         return Unread(len(output), lambda: structured(output.decode(errors="replace")))
 
 
-def _words(call: Call, options: _Options) -> list[str]:
+def _words(call: Call, options: _CommandOptions) -> list[str]:
     written = [options.command] if isinstance(options.command, str) else options.command
     if not written or not isinstance(written[0], str) or names_in(call, written[0]):
         raise call.misconfigured("its `command` must start with a program, which no argument may choose")

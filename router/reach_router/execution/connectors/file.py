@@ -13,7 +13,7 @@ from reach_router.execution.failure import CallFailed
 from reach_router.execution.threads import in_thread
 
 
-class _Options(Options):
+class _FileOptions(Options):
     root: str
     operation: Literal["read", "list", "write", "append", "delete"] = "read"
     path: str = "{path}"
@@ -26,16 +26,16 @@ class FileConnector(Connector):
     takes_credentials = False
 
     def downstream(self, call: Call) -> str:
-        return call.options(_Options).root
+        return call.options(_FileOptions).root
 
     async def send(self, call: Call) -> Any:
-        options = call.options(_Options)
+        options = call.options(_FileOptions)
         if options.operation not in ("read", "list") and not call.tool.writes:
             raise call.misconfigured(f"a `read` tool cannot {options.operation} a file")
         return await in_thread(lambda: _run(call, options))
 
 
-def _run(call: Call, options: _Options) -> Any:
+def _run(call: Call, options: _FileOptions) -> Any:
     root = (call.folder / options.root).resolve()
     if not root.is_dir():
         raise call.misconfigured(f"its root {options.root} is not a folder")
@@ -58,7 +58,7 @@ def _run(call: Call, options: _Options) -> Any:
         raise CallFailed("business", f"{call.tool.id} failed", detail=f"{name}: {error.strerror}") from None
 
 
-def _name(call: Call, options: _Options) -> str:
+def _name(call: Call, options: _FileOptions) -> str:
     def inside(name: str, value: Any) -> str:
         parts = PureWindowsPath(as_text(value))  # which knows both separators
         if parts.root or ".." in parts.parts or "\0" in as_text(value):
@@ -76,7 +76,7 @@ def _name(call: Call, options: _Options) -> str:
     return name
 
 
-def _blamed(call: Call, options: _Options) -> str:
+def _blamed(call: Call, options: _FileOptions) -> str:
     return ", ".join(names_in(call, options.path)) or "path"
 
 
@@ -108,7 +108,7 @@ def _read(path: Path, call: Call) -> Any:
     return structured(text) if path.suffix.lower() == ".json" else text
 
 
-def _write(path: Path, call: Call, options: _Options) -> int:
+def _write(path: Path, call: Call, options: _FileOptions) -> int:
     if options.content == "{content}" and not names_in(call, options.content):
         raise call.misconfigured("it needs a `content`, or the tool a parameter of that name")
     content = fill(call, options.content).encode()

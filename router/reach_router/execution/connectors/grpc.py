@@ -33,7 +33,7 @@ _METADATA_NAME = re.compile(r"(?!grpc-)[a-z0-9_.-]+(?<!-bin)")
 _State = grpc.ChannelConnectivity
 
 
-class _Options(GrpcEndpoint):
+class _GrpcOptions(GrpcEndpoint):
     method: str
     descriptors: str | None = None
     metadata: dict[str, str] = Field(default_factory=dict)
@@ -55,7 +55,7 @@ class GrpcConnector(Connector):
         self._reflected: TTLCache[tuple[str, str], Descriptors] = TTLCache(_MOST_SETS, _REFLECTED_SECONDS)
 
     async def send(self, call: Call) -> Any:
-        options = call.options(_Options)
+        options = call.options(_GrpcOptions)
         may_renew = call.tool.effect != "write"
         while True:
             with call.connecting():
@@ -74,7 +74,7 @@ class GrpcConnector(Connector):
         for channel in self._channels.values():
             await channel.close()
 
-    async def _once(self, call: Call, options: _Options, metadata: Metadata) -> Unread:
+    async def _once(self, call: Call, options: _GrpcOptions, metadata: Metadata) -> Unread:
         async with self._connected(call, options) as channel:
             with call.connecting():
                 descriptors = await self._descriptors(call, options, Reflection(channel, metadata))
@@ -86,7 +86,7 @@ class GrpcConnector(Connector):
         return Unread(len(reply), partial(_data, call, descriptors, method, reply))
 
     @asynccontextmanager
-    async def _connected(self, call: Call, options: _Options) -> AsyncIterator[grpc.aio.Channel]:
+    async def _connected(self, call: Call, options: _GrpcOptions) -> AsyncIterator[grpc.aio.Channel]:
         """Connects first, since the status of a call does not say whether it left."""
         key = options.url, options.tls, call.max_bytes
         with call.connecting():
@@ -110,7 +110,7 @@ class GrpcConnector(Connector):
                 del self._users[channel]
                 await channel.close()
 
-    async def _descriptors(self, call: Call, options: _Options, reflection: Reflection) -> Descriptors:
+    async def _descriptors(self, call: Call, options: _GrpcOptions, reflection: Reflection) -> Descriptors:
         if options.descriptors:
             path = call.folder / options.descriptors
             try:
@@ -138,7 +138,7 @@ async def _why_not(channel: grpc.aio.Channel) -> str:
     return ""
 
 
-def _metadata(call: Call, options: _Options, secret: Secret | None) -> Metadata:
+def _metadata(call: Call, options: _GrpcOptions, secret: Secret | None) -> Metadata:
     def printable(name: str, value: Any) -> str:
         if not ((text := as_text(value)).isascii() and text.isprintable()):
             raise bad_argument(name, "gRPC metadata holds only printable ASCII")
@@ -156,7 +156,7 @@ def _metadata(call: Call, options: _Options, secret: Secret | None) -> Metadata:
     return list(metadata.items())
 
 
-def _request(call: Call, options: _Options, descriptors: Descriptors, method: MethodDescriptor) -> bytes:
+def _request(call: Call, options: _GrpcOptions, descriptors: Descriptors, method: MethodDescriptor) -> bytes:
     only_metadata = {name for template in options.metadata.values() for name in names_in(call, template)}
     only_metadata -= set(method.input_type.fields_by_name)
     fields = {name: value for name, value in call.arguments.items() if name not in only_metadata}

@@ -20,7 +20,7 @@ _TOPIC = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
 _IDLE_SECONDS = 300
 
 
-class _Options(KafkaCluster):
+class _KafkaOptions(KafkaCluster):
     topic: str
     key: str | None = None
     headers: dict[str, str] = Field(default_factory=dict)
@@ -36,10 +36,10 @@ class KafkaConnector(Connector):
         self._idle: dict[object, deque[tuple[KafkaProducer, float]]] = defaultdict(deque)
 
     def downstream(self, call: Call) -> str:
-        return call.options(_Options).servers[0]
+        return call.options(_KafkaOptions).servers[0]
 
     async def send(self, call: Call) -> Any:
-        options = call.options(_Options)
+        options = call.options(_KafkaOptions)
         if not call.tool.writes:
             raise call.misconfigured("a `read` tool cannot publish")
         message = _message(call, options)
@@ -69,7 +69,7 @@ class KafkaConnector(Connector):
         return self._idle[key].pop()[0] if key in self._idle else None
 
 
-def _message(call: Call, options: _Options) -> KafkaMessage:
+def _message(call: Call, options: _KafkaOptions) -> KafkaMessage:
     def part_of_topic(name: str, value: Any) -> str:
         if not re.fullmatch(r"[A-Za-z0-9-][A-Za-z0-9_-]*", text := as_text(value)):
             raise bad_argument(name, "in a topic's name it may hold only letters, digits, - and _")
@@ -85,7 +85,7 @@ def _message(call: Call, options: _Options) -> KafkaMessage:
     return KafkaMessage(topic, as_text(call.arguments), key, headers)
 
 
-async def _config(call: Call, options: _Options) -> dict[str, str]:
+async def _config(call: Call, options: _KafkaOptions) -> dict[str, str]:
     config = {
         "bootstrap.servers": ",".join(options.servers),
         "security.protocol": "SSL" if options.secure else "PLAINTEXT",

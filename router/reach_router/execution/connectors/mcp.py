@@ -28,7 +28,7 @@ from reach_router.execution.credentials import Secret
 from reach_router.execution.failure import CallFailed
 
 
-class _Options(McpServer):
+class _McpOptions(McpServer):
     """Of a tool. With `server`, the keys of that server have been put beside its own."""
 
     model_config = ConfigDict(extra="ignore")
@@ -51,7 +51,7 @@ class _Shape(Options):
 class _Session:
     """The SDK's client must be entered and left by one task, so each has a task of its own."""
 
-    def __init__(self, call: Call, options: _Options, launch: Launch) -> None:
+    def __init__(self, call: Call, options: _McpOptions, launch: Launch) -> None:
         self.options, self.launch = options, launch
         self.link = Link()
         self.client: Client | None = None
@@ -108,11 +108,11 @@ class McpConnector(Connector):
     """`type: mcp`: calls a tool of an MCP server."""
 
     def __init__(self) -> None:
-        self._current: dict[tuple[_Options, str | None], _Session] = {}
+        self._current: dict[tuple[_McpOptions, str | None], _Session] = {}
         self._open: set[_Session] = set()
 
     def downstream(self, call: Call) -> str:
-        options = call.options(_Options)
+        options = call.options(_McpOptions)
         if call.execution.auth and not options.url:
             raise call.misconfigured("`auth` goes with a `url`; a command is passed variables by `env`")
         if not options.url:
@@ -120,7 +120,7 @@ class McpConnector(Connector):
         return options.server if options.server and "${" in options.url else super().downstream(call)
 
     async def send(self, call: Call) -> Any:
-        options = call.options(_Options)
+        options = call.options(_McpOptions)
         launch = options.launch(call)
         for name, value in launch.headers.items():
             for part in secret_parts(value) if SECRET_NAME.search(name) else ():
@@ -166,7 +166,7 @@ class McpConnector(Connector):
                 session.task.cancel()
         await asyncio.gather(*(session.task for session in self._open), return_exceptions=True)
 
-    def _session(self, call: Call, options: _Options, launch: Launch) -> _Session:
+    def _session(self, call: Call, options: _McpOptions, launch: Launch) -> _Session:
         """A server whose command or secrets have changed is started afresh."""
         key = options, call.execution.auth
         session = self._current.get(key)

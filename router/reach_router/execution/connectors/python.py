@@ -29,7 +29,7 @@ from reach_router.execution.replies import encode
 from reach_router.execution.threads import AWAITING_LOOP, in_thread
 
 
-class _Options(Options):
+class _PythonOptions(Options):
     function: str
     convert: bool = False
 
@@ -89,10 +89,10 @@ class PythonConnector(Connector):
     takes_credentials = False
 
     def __init__(self) -> None:
-        self._functions: dict[_Options, tuple[object, _Function]] = {}
+        self._functions: dict[_PythonOptions, tuple[object, _Function]] = {}
 
     async def send(self, call: Call) -> Any:
-        options = call.options(_Options)
+        options = call.options(_PythonOptions)
         given = call.execution.target if isinstance(call.execution, FunctionExecution) else None
         key = options.model_copy(update={"function": call.tool.id}) if given else options
         known = self._functions.get(key)

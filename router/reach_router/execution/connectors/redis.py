@@ -34,7 +34,7 @@ WRITES = frozenset(
 )
 
 
-class _Options(Options):
+class _RedisOptions(Options):
     url: str
     command: str | list[str | list[str]] = ""
     args: tuple[str | list[str], ...] = ()
@@ -53,7 +53,7 @@ class RedisConnector(Connector):
             raise missing_extra("Redis", "redis")
         from redis import exceptions
 
-        options = call.options(_Options)
+        options = call.options(_RedisOptions)
         words = _words(call, options)
         try:
             with call.connecting():
@@ -96,7 +96,7 @@ class RedisConnector(Connector):
         return self._pools[url, username, password]
 
 
-def _words(call: Call, options: _Options) -> list[str]:
+def _words(call: Call, options: _RedisOptions) -> list[str]:
     written = options.command.split() if isinstance(options.command, str) else options.command
     if bool(written) == bool(options.stream):
         raise call.misconfigured("it needs either `command` or `stream`")

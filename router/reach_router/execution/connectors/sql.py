@@ -33,7 +33,7 @@ class _Location(Options):
     url: str
 
 
-class _Options(_Location):
+class _SqlOptions(_Location):
     query: str
 
 
@@ -61,7 +61,7 @@ class SqlConnector(Connector):
         database = self._sqlite if url.drivername == "sqlite" else self._postgresql
         if call.execution.is_gateway:
             return await _send_callers_query(database, url, call)
-        statement = _bound(call.options(_Options).query, call, database)
+        statement = _bound(call.options(_SqlOptions).query, call, database)
         connection = await database.connect(call, url)
         return await in_thread(lambda: _run(database, connection, statement, call))
 

@@ -52,6 +52,8 @@ def _parser(name: str) -> type[Parser]:
     base: Any = Dialect.get_or_raise(name).parser_class
 
     class AsWritten(base):  # type: ignore[misc]
+        """Parses a query, and leaves its functions as they were written."""
+
         FUNCTIONS = LAMBDAS = {}  # type: ignore[var-annotated]  # noqa: RUF012
         FUNCTION_PARSERS = {key: base.FUNCTION_PARSERS[key] for key in _SPECIAL_SYNTAX[name]}  # noqa: RUF012
         NO_PAREN_FUNCTION_PARSERS = {key: base.NO_PAREN_FUNCTION_PARSERS[key] for key in ("ANY", "CASE")}  # noqa: RUF012

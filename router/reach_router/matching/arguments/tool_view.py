@@ -1,7 +1,6 @@
 """A request as one tool sees it: what stands around each span that could be a value."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -29,10 +28,7 @@ class Surroundings(NamedTuple):
     before: list[tuple[int, Links]]  # mentions of slots, each with the number of words between
     after: list[tuple[int, Links]]
     poles: list[str]  # such as "from0": a cue, and the number of words between
-    previous: str  # the word before and after, if it is a function word
-    following: str
     negation: Cue | None
-    correction: Cue | None
 
 
 class ToolView:
@@ -178,10 +174,7 @@ class ToolView:
             before=[mention for mention in before if mention[0] <= _MOST_WORDS_BETWEEN + 1],
             after=[mention for mention in after if mention[0] <= _MOST_WORDS_BETWEEN],
             poles=self._poles(start, end, left, right),
-            previous=self._function_word(list(self.request.words_in(max(0, start - _REACH), start))[::-1]),
-            following=self._function_word(self.request.words_in(end, end + _REACH)),
             negation=self.negation_before(start, 0) or self.negation_after(end),
-            correction=self.correction_before(start),
         )
 
     def _poles(self, start: int, end: int, left: int, right: int) -> list[str]:
@@ -254,13 +247,6 @@ class ToolView:
             between = [word for word in self.request.words_in(cue.end, start) if not is_light(word)]
             return cue if len(between) <= 3 and not self.request.values_in(cue.end, start) else None
         return None
-
-    @staticmethod
-    def _function_word(neighbours: Iterable[str]) -> str:
-        word = next((word for word in neighbours if word not in words("article")), None)
-        return (
-            "edge" if word is None else word if is_function(word) else "light" if is_light(word) else "word"
-        )
 
 
 def _ends_in_daypart(span: Span) -> bool:

@@ -23,6 +23,8 @@ from reach_router.plans.check.rewriting import inlined, with_expressions
 
 
 class StatedStep(NamedTuple):
+    """One step of a plan, with where the request states its arguments."""
+
     tool_request: ToolRequest
     offers: list[Offer]  # of the arguments that became inputs
     inputs: dict[str, str]  # by parameter

@@ -119,21 +119,24 @@ def cost(router: Router) -> None:
     def ask(text: str) -> None:
         assert router.ask(text).ok, text
 
-    named = [f"list the deals of {one.name}" for one in sample]
-    by_name = _median_ms(ask, named)
-    by_id = _median_ms(ask, [f"list the deals of customer {one.id}" for one in sample])
-    a_pass = _median_ms(router.project.snapshot.encoder.encode, named)
+    # In turn, so that a change in the machine's load weighs on all three alike.
+    times = [
+        (
+            _cpu_ms(ask, f"list the deals of {one.name}"),
+            _cpu_ms(ask, f"list the deals of customer {one.id}"),
+            _cpu_ms(router.project.snapshot.encoder.encode, f"show the deals of {one.name}"),
+        )
+        for one in sample
+    ]
+    by_name, by_id, a_pass = map(median, zip(*times, strict=True))
     print(f"{_NAMES:,} names: {by_name:.1f} ms by name, {by_id:.1f} ms by id, {a_pass:.1f} ms a pass")
     print(f"the lookup adds {(by_name - by_id) / a_pass:.1f} passes")
 
 
-def _median_ms(work: Callable[[str], object], texts: list[str]) -> float:
-    times = []
-    for text in texts:
-        started = time.process_time()
-        work(text)
-        times.append(1000 * (time.process_time() - started))
-    return median(times)
+def _cpu_ms(work: Callable[[str], object], text: str) -> float:
+    started = time.process_time()
+    work(text)
+    return 1000 * (time.process_time() - started)
 
 
 if __name__ == "__main__":

@@ -149,3 +149,22 @@ def test_tools_known_by_description_alone():
     assert router.route("what's the weather like in Paris").status == "ready"
     assert calls(router.route("tell me the weather and the news")) == [("weather", {}), ("news", {})]
     assert router.route("what is the weather forecast, and can you book my holiday?").status != "ready"
+
+
+@pytest.mark.parametrize("marks", ['""', "“”", "''"])
+def test_marks_around_a_whole_request_make_no_value_of_it(shop, marks):
+    assert calls(shop.route(f"{marks[0]}{BOTH}{marks[1]}")) == [STOCK, TRACK]
+    ticket = shop.route(f"{marks[0]}open a ticket about the late parcel{marks[1]}")
+    assert ticket.arguments == shop.route("open a ticket about the late parcel").arguments
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Show the paid orders of user 7. Also, show the paid orders of user 9.",
+        "Show order 880123. Then get the moon's phase.",
+        "What is the moon's phase? And show order 880123.",
+    ],
+)
+def test_no_demand_is_dropped_from_a_read(shop, text):
+    assert shop.route(text).status != "ready"

@@ -31,6 +31,11 @@ class Piece(NamedTuple):
     wishes: bool  # or with "I need", which may be only the background of what follows
     new_sentence: bool
 
+    @property
+    def adds(self) -> bool:
+        """Whether its words say outright that there is more: "also", "then", "secondly"."""
+        return not self.connectives.isdisjoint(_ADDING)
+
     def until(self, end: int) -> "Piece":
         return self._replace(end=end)
 
@@ -62,7 +67,7 @@ def demands_of(request: Request, pieces: list[Piece]) -> list[Piece]:
     for piece in pieces:
         says_something = has_substance(request, piece.head, piece.end)
         if piece.connectives:
-            further = asked and (piece.demands or piece.wishes or bool(piece.connectives & _ADDING))
+            further = asked and (piece.demands or piece.wishes or piece.adds)
         else:
             further = ordered and piece.demands
         if not demands or (further and says_something):

@@ -47,6 +47,15 @@ class Part(NamedTuple):
             self.piece.demands or bool(self.piece.connectives or self.given)
         )
 
+    def leans_to(self, tool: str) -> bool:
+        return self.leader == tool and self.decision.confidence >= _LIKELY
+
+    def contradicts(self, whole: Decision) -> bool:
+        """Whether it is a whole call of the same tool, with another value."""
+        own = self.decision
+        differs = (whole.arguments.get(name, value) != value for name, value in own.arguments.items())
+        return own.status == "ready" and own.tool == whole.tool and self.piece.demands and any(differs)
+
     @property
     def tool(self) -> Tool:
         return self.pipeline.tool_request(self.decision.tool or "").profile.tool

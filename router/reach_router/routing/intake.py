@@ -13,6 +13,7 @@ from reach_router.core.decision import Caller, Decision
 from reach_router.core.errors import InputError, no_such_tool
 from reach_router.core.settings import WEEKDAYS, Settings
 from reach_router.language.clock import Clock
+from reach_router.language.literals import unwrapped
 from reach_router.language.text import Text
 from reach_router.matching.retrieval.encoding import Encoding
 from reach_router.policy.access import Access
@@ -39,6 +40,7 @@ def route(
 ) -> Decision:
     check_request(snapshot.settings, text, top_n)
     access = snapshot.policy.access(caller)
+    text = unwrapped(text) if tool is None else text
     pipeline = Pipeline(snapshot, text, clock_at(snapshot.settings, now), access, encoded, situation)
     tool_id = None if tool is None else known_tool(snapshot, tool, access)
     return _for_caller(snapshot, cascade.decide(pipeline, top_n, tool_id), access)

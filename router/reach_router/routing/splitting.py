@@ -41,20 +41,19 @@ def split(pipeline: Pipeline, whole: Local, route: Route) -> Local:
     decision = whole.decision
     if decision.stage != "retrieval" or any(issue.code in REFUSALS for issue in decision.issues):
         return whole
-    if (
-        not decision.candidates
-        or pipeline.match.request.unread
-        or _is_surely_one_call(pipeline, decision)
-        or len(pieces := pieces_of(pipeline.request)) < 2
-    ):
+    if not decision.candidates or pipeline.match.request.unread:
+        return whole
+    if len(pieces := pieces_of(pipeline.request)) < 2 or _is_surely_one_call(pipeline, decision, pieces):
         return whole
     started = perf_counter()
     local = _Splitter(pipeline, whole, pieces, route).decide(len(decision.candidates))
     return local.timed(decision.trace.timings_ms | {"split": stages.ended("split", started)})
 
 
-def _is_surely_one_call(pipeline: Pipeline, decision: Decision) -> bool:
+def _is_surely_one_call(pipeline: Pipeline, decision: Decision, pieces: list[Piece]) -> bool:
     if decision.tool is None or decision.status != "ready" or not decision.arguments:
+        return False
+    if any(piece.demands and piece.connectives for piece in pieces[1:]):
         return False
     leftovers = Leftovers(pipeline.binding(decision.tool))
     return (
@@ -77,9 +76,7 @@ class _Splitter:
     def decide(self, top_n: int) -> Local:
         whole = self._whole.decision
         parts = [finer for part in self._demands() for finer in self._refined(part)]
-        if len(parts) < 2 or (
-            whole.status == "ready" and not any(one.is_not_for(whole.tool) for one in parts)
-        ):
+        if len(parts) < 2 or (whole.status == "ready" and not self._unserved(parts)):
             return self._local
         decision = None
         if len(self._routed) <= _MOST_PARTS and are_independent(self._pipeline, parts):
@@ -90,6 +87,26 @@ class _Splitter:
             may_mean_withheld=any(one.may_mean_withheld for one in (self._local, *self._routed)),
             parts=tuple(part.decision for part in parts),
         )
+
+    def _unserved(self, parts: list[Part]) -> list[Part]:
+        """Those that the one call would drop."""
+        whole = self._whole.decision
+        if whole.status != "ready" or whole.tool is None:
+            return [part for part in parts if part.is_not_for(whole.tool)]
+        reading = self._pipeline.binding(whole.tool).reading
+        # After an "also" or a "then", each part is a demand, and not the background of another.
+        is_a_list = any(part.piece.adds and (part.piece.demands or part.piece.wishes) for part in parts[1:])
+        return [
+            part
+            for part in parts
+            if part.is_not_for(whole.tool)
+            or part.contradicts(whole)
+            or (
+                is_a_list
+                and not part.leans_to(whole.tool)
+                and not reading.is_bound(part.piece.start, part.piece.end)
+            )
+        ]
 
     def _demands(self) -> list[Part]:
         # What a sure call takes as a value, or explains by its own words, asks for nothing more.
@@ -113,7 +130,7 @@ class _Splitter:
             return True
         # "Create a company called Hooli and open a ticket for company 7" must not lose its first half.
         first = self._pieces[0]
-        is_second = reading.strict and first.demands and piece.demands and piece.connectives
+        is_second = first.demands and piece.demands and piece.connectives
         if is_second and unknown_words(reading, first.head, first.end):
             return False
         # "Show order 7 and list pending refunds" is two calls, though one can bind all its values.
@@ -270,7 +287,7 @@ class _Splitter:
     def _doubted(self, parts: list[Part]) -> Decision:
         """Lest an answer about the one call complete it, and the other be forgotten."""
         whole = self._whole.decision
-        others = [part for part in parts if part.is_not_for(whole.tool)]
+        others = self._unserved(parts)
         tools = list(dict.fromkeys(part.leader for part in parts if part.leader))
         if not others or (whole.status != "ready" and len(tools) < 2):
             return whole

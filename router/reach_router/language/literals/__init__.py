@@ -8,7 +8,7 @@ from reach_router.language.literals.words import find_words
 from reach_router.language.spans import Span
 from reach_router.language.text import Text
 
-__all__ = ["find_literals", "find_tuples", "hides_values"]
+__all__ = ["find_literals", "find_tuples", "hides_values", "unwrapped"]
 
 # Every literal has one of these: a mark that prose does without, or one that is glued to a word.
 _SIGN = re.compile(
@@ -39,6 +39,16 @@ def find_literals(text: Text) -> list[Span]:
             found += [inner] if inner and (inner.start, inner.end) == span.figure else []
         at = span.end
     return found + list(find_words(text, at, len(text.plain), len(text.plain)))
+
+
+def unwrapped(written: str) -> str:
+    """With spaces for the marks around a whole request. As one quotation, it could be taken for a value."""
+    inner = written.strip()
+    if inner[:1] not in "\"'“「":
+        return written
+    first = next(find_quoted(text := Text(inner)), None)
+    is_all = first and (first.start, first.end) == (0, len(text.plain))
+    return written.replace(inner, f" {inner[1:-1]} ") if is_all else written
 
 
 def hides_values(literal: Span) -> bool:

@@ -53,9 +53,12 @@ def split(pipeline: Pipeline, whole: Local, route: Route) -> Local:
 def _is_surely_one_call(pipeline: Pipeline, decision: Decision, pieces: list[Piece]) -> bool:
     if decision.tool is None or decision.status != "ready" or not decision.arguments:
         return False
-    if any(piece.demands and piece.connectives for piece in pieces[1:]):
-        return False
-    leftovers = Leftovers(pipeline.binding(decision.tool))
+    binding = pipeline.binding(decision.tool)
+    for piece in (piece for piece in pieces[1:] if piece.demands and piece.connectives):
+        # "…and give me page 3" only goes on with the call.
+        if piece.adds or piece.new_sentence or not binding.reading.is_bound(piece.head, piece.end):
+            return False
+    leftovers = Leftovers(binding)
     return (
         bool(leftovers.words)
         and leftovers.chances(Role.SECOND_ACTION, Role.CONDITION).max() < _NO_SECOND_ACTION
@@ -93,19 +96,20 @@ class _Splitter:
         whole = self._whole.decision
         if whole.status != "ready" or whole.tool is None:
             return [part for part in parts if part.is_not_for(whole.tool)]
-        reading = self._pipeline.binding(whole.tool).reading
-        # After an "also" or a "then", each part is a demand, and not the background of another.
-        is_a_list = any(part.piece.adds and (part.piece.demands or part.piece.wishes) for part in parts[1:])
+        tool, reading = whole.tool, self._pipeline.binding(whole.tool).reading
+        # After an "also", or an order and an "and", each part is a demand and not the background of another.
+        pieces = [part.piece for part in parts]
+        is_a_list = any(one.adds and (one.demands or one.wishes) for one in pieces[1:]) or (
+            pieces[0].demands and any(one.demands and one.connectives for one in pieces[1:])
+        )
+
+        def is_foreign(part: Part) -> bool:
+            return not part.leans_to(tool) and not reading.is_bound(part.piece.start, part.piece.end)
+
         return [
             part
             for part in parts
-            if part.is_not_for(whole.tool)
-            or part.contradicts(whole)
-            or (
-                is_a_list
-                and not part.leans_to(whole.tool)
-                and not reading.is_bound(part.piece.start, part.piece.end)
-            )
+            if part.is_not_for(tool) or part.contradicts(whole) or (is_a_list and is_foreign(part))
         ]
 
     def _demands(self) -> list[Part]:

@@ -90,3 +90,64 @@ def test_a_choice_of_one_is_put_as_yes_or_no():
     decision = router.route("export the report")
     assert (decision.question, decision.options) == ('Should format be "csv"?', ["yes", "no"])
     assert router.resume(decision, "yes").arguments == {"format": "csv"}
+
+
+@pytest.fixture(scope="module")
+def school():
+    def write(name, description, parameter):
+        schema = {"type": "object", "properties": {parameter: {"type": "integer"}}, "required": [parameter]}
+        return {"tool": name, "description": description, "parameters": schema}
+
+    return Router(
+        [
+            write("suspend_student", "Suspend a student", "student_id"),
+            write("cancel_course", "Cancel a course", "course_id"),
+            write("quarantine_laptop", "Quarantine a laptop", "laptop_id"),
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "is student 3 suspended?",
+        "Hi, was course 103 cancelled",
+        "course 103 cancelled?",
+        "did anyone cancel course 103",
+        "is laptop 8 quarantined?",
+        "课程103取消了吗",
+        "课程103是不是取消了",
+        "课程103取消了没有",
+    ],
+)
+def test_asking_whether_a_write_was_done_does_not_do_it(school, text):
+    decision = school.route(text)
+    assert decision.status != "ready"
+    assert "question" in [issue.code for issue in decision.issues]
+
+
+@pytest.mark.parametrize(
+    "text", ["can you cancel course 103?", "I need course 103 cancelled", "把课程103取消了"]
+)
+def test_a_polite_order_is_no_such_question(school, text):
+    assert school.route(text).status == "ready"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "course 103 cancelled",
+        "Sam keeps cancelling course 103",
+        "cancel course 103 lol jk",
+        "我差点取消课程103",
+        "取消课程103是个错误",
+        "remind me to cancel course 103",
+        "提醒我取消课程103",
+        "suspend student 1's brother",
+        "cancel the exam of course 103",
+        "cancel my enrollment in course 103",
+        "取消课程103的考试",
+    ],
+)
+def test_a_report_a_reminder_or_another_object_is_no_order_for_the_write(school, text):
+    assert school.route(text).status != "ready"

@@ -48,7 +48,8 @@ class Knowledge:
             (finding.code, finding.trigger)
             for request, values in examples
             for finding in intent_findings(Reading(ToolView(request, profile), self.action, values))
-            if not self.action.changes_things or finding.code in _HABITS_OF_WRITES
+            if not self.action.changes_things
+            or (finding.code in _HABITS_OF_WRITES and finding.trigger != "past")
         )
 
     @cached_property

@@ -10,6 +10,7 @@ from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.arguments.guards.reading import GuardHit
 from reach_router.matching.judge.asides import asides
 from reach_router.matching.judge.leftovers import Leftovers
+from reach_router.matching.judge.writes import is_no_order
 from reach_router.matching.network.network import ToolScore
 from reach_router.matching.network.roles import Role
 from reach_router.matching.network.schemas import covered
@@ -67,6 +68,8 @@ def is_rule(finding: GuardHit, binding: Binding, leftovers: Leftovers, score: To
         and binding.reading.strict
         and _is_a_demand(finding, binding, leftovers)
     ):
+        return True
+    if is_no_order(finding, binding):
         return True
     roles = _ROLES_BEHIND.get(finding.code)
     if roles is None or not leftovers.words:

@@ -105,12 +105,15 @@ def _not_an_order(reading: Reading) -> Iterator[GuardHit]:
     live = [verb for verb in reading.own_verbs if not verb.past]
     if not live or (all(verb.noun for verb in live) and len(live) < len(reading.own_verbs)):
         if past := [verb for verb in reading.own_verbs if verb.past]:
-            yield GuardHit("reported_action", past[0].start, past[0].end, "past")
+            reported = GuardHit("reported_action", past[0].start, past[0].end, "past")
+            yield _question_about(reading, past[0]) or reported
         elif question := _question(reading, 0, len(reading.view.text.lower)):
             yield question
         elif reading.action.kinds and not _values_give_the_order(reading):
             yield GuardHit("no_action", 0, len(reading.view.text.lower), "none")
         return
+    if all(reading.phrase(verb).endswith("ing") and not verb.commands and not verb.noun for verb in live):
+        yield GuardHit("reported_action", live[0].start, live[0].end, "ongoing")
     questions = [_question(reading, verb.start, verb.end) for verb in live]
     if all(questions):
         yield from filter(None, questions[:1])
@@ -140,6 +143,13 @@ def _doubtful_order(reading: Reading) -> Iterator[GuardHit]:
         follows_order = segment.talk and reading.bound and not reading.bound >> segment.start
         if follows_order and (question := _question(reading, segment.start, segment.end)):
             yield question._replace(code="doubtful_order")
+
+
+def _question_about(reading: Reading, verb: Verb) -> GuardHit | None:
+    """What is told of the past orders nothing, so here a question mark is enough: "order 7 cancelled?"."""
+    clause = reading.request.clause_at(verb.start)
+    asks = "?" in clause.closing or _question(reading, verb.start, verb.end)
+    return GuardHit("question", clause.start, clause.end, "past") if asks else None
 
 
 def _question(reading: Reading, start: int, end: int) -> GuardHit | None:

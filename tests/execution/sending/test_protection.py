@@ -95,6 +95,7 @@ def test_a_tool_that_is_pushed_back_leaves_its_hosts_slots_to_the_others(bench, 
     until(lambda: len(service.requests) == 2)
     assert bench.send(other) == {"path": "/"}
     assert not hanging.done()
+    service.released.set()
 
 
 async def through(gate, tenant="t", weight=1, code=None, served=None, deadline=NEVER):

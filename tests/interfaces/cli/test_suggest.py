@@ -203,7 +203,7 @@ def test_no_secret_is_quoted(folder, suggest, declared_later):
     login = LOGIN.replace("    sensitive: [password]\n", "") if declared_later else LOGIN
     (folder / "index/tools.yaml").write_text(TOOLS + login)
     router = Router.load(folder)
-    arguments = {"password": "hunter2", "mode": "hard"}
+    arguments = {"password": "hunter2", "mode": "soft"}
     for text in (
         "forcibly unlock my account with password hunter2",
         "unlock account forcibly, password hunter2",

@@ -69,7 +69,7 @@ def settled(outcome):
     ("local", "mirror", "only_local"),
     [
         (Router, RemoteRouter, {"load", "project"}),
-        (RouterTrail, RemoteTrail, {"export", "prune", "replay"}),
+        (RouterTrail, RemoteTrail, {"export", "prune", "replay", "unshipped"}),
         (Jobs, RemoteJobs, {"start", "close"}),
     ],
 )

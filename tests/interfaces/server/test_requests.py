@@ -49,7 +49,8 @@ def test_the_public_routes(served_shop):
     routes = {f"{method.upper()} {path}" for path, methods in document["paths"].items() for method in methods}
     posts = """route resume ask feedback explain reload tools/execute tools/search tools/register plans/check
         plans/run approvals/{reference}/approve approvals/{reference}/reject audit/{request_id}/resolve jobs
-        jobs/{job_id}/cancel jobs/{job_id}/resume jobs/{job_id}/resolve callbacks/{token}"""
+        jobs/{job_id}/cancel jobs/{job_id}/resume jobs/{job_id}/resolve callbacks/{token}
+        references/{reference}/renew"""
     gets = """tools tools/{tool} references/{reference} approvals audit audit/stats audit/{request_id} jobs
         jobs/{job_id} jobs/{job_id}/events jobs/{job_id}/history whoami status"""
     assert {route for route in routes if "/console" not in route} == {

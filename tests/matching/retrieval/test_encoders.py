@@ -145,8 +145,8 @@ def test_a_missing_extra_says_what_to_install(monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("text", ["  unbelievable giraffes eat leaves" * 120, "查询订单，" * 300, "", " \n"])
-def test_every_piece_of_any_text_has_a_vector(encoder, text):
-    encoding = encoder.encode(text)
+def test_every_piece_of_any_passage_has_a_vector(encoder, text):
+    encoding = encoder.encode(text, "passage")
     assert "".join(text[start:end] for start, end in encoding.offsets) == "".join(text.split())
     assert encoding.token_vectors.shape == (len(encoding.offsets), 384)
     assert np.linalg.norm(encoding.vector) == pytest.approx(1, abs=1e-4)

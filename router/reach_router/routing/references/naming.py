@@ -25,7 +25,7 @@ def needs_a_lookup(attempt: FirstDecision) -> bool:
         return False
     if any(one.is_misread for one in attempt.bound):
         return True
-    if decision.stage == "rule":
+    if decision.stage in ("rule", "template"):  # each of its words is accounted for
         return False
     if attempt.is_ready:
         return _may_be_passed_over(attempt)

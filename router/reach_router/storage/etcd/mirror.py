@@ -50,7 +50,8 @@ class EtcdMirror:
 
     def before(self, name: str, value: Stored) -> Stored | None:
         """What the key held until then. Raises if etcd has compacted that away."""
-        return values_in(self._client.read(value.revision - 1)[1]).get(name)
+        with self._reading:
+            return values_in(self._client.read(value.revision - 1)[1]).get(name)
 
     @property
     def is_following(self) -> bool:
@@ -62,11 +63,11 @@ class EtcdMirror:
     def store(self, tool_id: str, tool: Tool | None) -> None:
         """Add or replace a registered tool, or with `None` remove it."""
         key = registered_key(tool_id)
-        if tool:
-            definition = tool.model_dump_json(exclude_defaults=True).encode()
-            self._client.commit([self._client.put(key, definition)])
-        else:
-            self._client.commit([self._client.delete(key)])
+        definition = tool and tool.model_dump_json(exclude_defaults=True).encode()
+        with self._reading:
+            self._client.commit(
+                [self._client.put(key, definition) if definition else self._client.delete(key)]
+            )
         self.read()
 
     def follow(self, take: Callable[[], None]) -> None:
@@ -101,5 +102,6 @@ class EtcdMirror:
                 logger.exception("a change in etcd could not be taken in")
             if self.values is known and not is_quiet:  # a watch that fails at once must not spin
                 stopping.wait(_PAUSE_SECONDS)
-        if self._stopping is None:
-            self._client.close()
+        with self._reading:  # a closed mirror may still be read
+            if self._stopping is None:
+                self._client.close()

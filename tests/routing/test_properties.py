@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reach_router.language import request
+
 NOW = datetime.fromisoformat("2026-03-11T10:00:00+08:00")
 WORDS = """cancel refund move show disable create order orders user coupon ticket stock payments from to on
 and or not if sorry , . ? " 731906 408817 50 -3 1e9 0.001 99999 20% $ euros PEN-12 FLASH40 berlin
@@ -84,3 +86,12 @@ def test_the_same_request_gets_the_same_decision_alone_in_a_batch_and_under_load
     with ThreadPoolExecutor(4) as pool:
         loaded = list(pool.map(lambda text: shop.route(text, now=NOW), texts))
     assert list(map(essence, shop.route_many(texts, now=NOW))) == list(map(essence, loaded)) == alone
+
+
+def test_the_middle_of_a_long_request_is_never_parsed(shop, monkeypatch):
+    lengths, find_dates = [], request.find_dates
+    monkeypatch.setattr(
+        request, "find_dates", lambda text, clock: lengths.append(len(text.tokens)) or find_dates(text, clock)
+    )
+    shop.ask("Priya Raman 的订单" + "上个月三号到下周五下午三点" * 600, context={"status": "paid"})
+    assert 0 < max(lengths) < 300

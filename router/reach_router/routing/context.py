@@ -100,7 +100,7 @@ def plan_with_context(plan: Plan, pipeline: "Pipeline") -> Plan:
 
 def _words_for(slot: Slot, draft: Decision, profile: Profile, pipeline: "Pipeline") -> str | None:
     """Words that no argument took and that may be this one's, such as the Hooli of "archive Hooli"."""
-    text = pipeline.request.text
+    text = pipeline.match.request.text
     if draft.stage != "retrieval" or draft.text != text.original:
         return None
     binding, kind = pipeline.binding(profile.tool.id), kind_of(slot.name, profile.tool)
@@ -109,7 +109,7 @@ def _words_for(slot: Slot, draft: Decision, profile: Profile, pipeline: "Pipelin
         if not binding.reading.is_bound(offer.start, offer.end):
             return text.words(offer.start, offer.end)
     nouns = [kind.noun, *slot.name_stems[:-1]]
-    wording = RequestWords(pipeline.request, [profile], nouns)
+    wording = RequestWords(pipeline.match.request, [profile], nouns)
     was_another = bool(_earlier_value(slot, pipeline))
     if other := next(_other_than_the_context(wording, binding, nouns, was_another=was_another), None):
         return text.words(*other)

@@ -166,7 +166,7 @@ def _is_plain_without_values(parts: list[Part], index: int) -> bool:
     reading = part.pipeline.binding(part.tool.id).reading
     if part.decision.stage != "retrieval":
         return True
-    request = part.pipeline.request
+    request = part.pipeline.match.request
     if part.decision.confidence < _LIKELY or request.values:
         return False
     opening = request.tokens[0].word
@@ -182,9 +182,9 @@ def _opens_with_its_verb(part: Part) -> bool:
     reading = part.pipeline.binding(part.tool.id).reading
     for verb in reading.own_verbs:
         if verb.commands:
-            start = part.pipeline.request.clause_at(verb.start).start
+            start = part.pipeline.match.request.clause_at(verb.start).start
             cues = reading.cues_in(start, verb.start, "courtesy")
-            before = part.pipeline.request.tokens_in(start, verb.start)
+            before = part.pipeline.match.request.tokens_in(start, verb.start)
             rest = [one for one in before if not any(cue.start <= one.start < cue.end for cue in cues)]
             said = [one.word for one in rest if one.word.isalnum()]
             return set(said) <= words("leading") or said[0] in words("commanding")
@@ -195,7 +195,7 @@ def _runs_on(part: Part, following: Part, slot: Slot, origin: Origin) -> bool:
     """Unquoted prose at the end of a part may go on in the next: "note that I came and paid order 7"."""
     if slot.kind != "text" or not (slot.sort in ("prose", "title") and part.tool.writes):
         return False
-    request = part.pipeline.request
+    request = part.pipeline.match.request
     quoted = any(span.kind == "quoted" and str(span.value) in origin.words for span in request.values)
     if quoted or part.decision.text[origin.end :].strip():
         return False

@@ -43,7 +43,8 @@ def split(pipeline: Pipeline, whole: Local, route: Route) -> Local:
         return whole
     if not decision.candidates or pipeline.match.request.unread:
         return whole
-    if len(pieces := pieces_of(pipeline.request)) < 2 or _is_surely_one_call(pipeline, decision, pieces):
+    pieces = pieces_of(pipeline.match.request)
+    if len(pieces) < 2 or _is_surely_one_call(pipeline, decision, pieces):
         return whole
     started = perf_counter()
     local = _Splitter(pipeline, whole, pieces, route).decide(len(decision.candidates))
@@ -69,7 +70,7 @@ class _Splitter:
     def __init__(self, pipeline: Pipeline, whole: Local, pieces: list[Piece], route: Route) -> None:
         self._snapshot = pipeline.snapshot
         self._pipeline = pipeline
-        self._request = pipeline.request
+        self._request = pipeline.match.request
         self._local = whole
         self._whole = Part(pieces[0].until(pieces[-1].end), pipeline, whole.decision, 0)
         self._pieces = pieces
@@ -173,7 +174,7 @@ class _Splitter:
             return False
         reading = part.pipeline.binding(part.decision.candidates[0].tool).reading
         first_at, last_at = (at - part.offset for at in request.text.source(piece.head, piece.end))
-        own = part.pipeline.request
+        own = part.pipeline.match.request
         tokens = [one for one in own.tokens if first_at <= own.text.source(one.start, one.end)[0] < last_at]
         if not tokens:
             return False

@@ -74,7 +74,7 @@ class FirstDecision:
     def learned(self) -> list[Template]:
         """The templates that may fit, once an id stands for a name or a pronoun."""
         templates = None if self.is_ready else self.pipeline.snapshot.templates
-        return templates.within(self.pipeline.request)[:_CANDIDATES] if templates else []
+        return templates.within(self.pipeline.match.request)[:_CANDIDATES] if templates else []
 
     def tools_above(self, share: float) -> list[Tool]:
         """Those that the request may be for, with at least this share of the leader's score."""
@@ -121,7 +121,7 @@ class FirstDecision:
             taken |= united((one.start, one.end) for one in units_of(self.text) if one.key in keys)
         misread = united(one[:2] for one in self.bound if one.is_misread)
         profiles = (self.pipeline.snapshot.binder.knowledge(tool.id).profile for tool in self.tools)
-        return RequestWords(self.pipeline.request, profiles, self.nouns, taken, misread)
+        return RequestWords(self.pipeline.match.request, profiles, self.nouns, taken, misread)
 
     @cached_property
     def bound(self) -> list[BoundWords]:

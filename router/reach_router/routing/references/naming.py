@@ -68,7 +68,7 @@ def _touches(guess: NameGuess, ids: list[BoundWords], attempt: FirstDecision) ->
 
 
 def searches(attempt: FirstDecision) -> bool:
-    return any(token.word in reference_words("searching") for token in attempt.pipeline.request.tokens)
+    return any(token.word in reference_words("searching") for token in attempt.pipeline.match.request.tokens)
 
 
 def look_up(attempt: FirstDecision) -> NameFinder:
@@ -95,7 +95,7 @@ def look_up(attempt: FirstDecision) -> NameFinder:
 
 
 def _says_its_noun(attempt: FirstDecision) -> bool:
-    return any(attempt.wording.is_noun(token.word) for token in attempt.pipeline.request.tokens)
+    return any(attempt.wording.is_noun(token.word) for token in attempt.pipeline.match.request.tokens)
 
 
 def _owners(finder: NameFinder, attempt: FirstDecision) -> Iterator[tuple[Kind, LookupEntry]]:
@@ -147,7 +147,7 @@ class NamedThings:
 
     def left_over(self, decision: Decision, used: list[ThingMention]) -> ThingMention | None:
         """A name that no argument has, beside one that was resolved: "archive Acme and Omar"."""
-        request, taken = self._attempt.pipeline.request, [*self._attempt.bound_in(decision), *used]
+        request, taken = self._attempt.pipeline.match.request, [*self._attempt.bound_in(decision), *used]
         clauses = {request.clause_at(one.start) for one in used}
         writes = any(call.tool.writes for call in calls_of(decision, self._attempt.catalog))
         free = (one for one in self.mentions if not any(overlap(one, other) for other in taken))

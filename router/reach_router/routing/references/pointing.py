@@ -51,7 +51,9 @@ def owned_by_another(
         return None
     profiles = (attempt.pipeline.snapshot.binder.knowledge(call.tool.id).profile for call in calls)
     taken = united(one[:2] for one in attempt.bound_in(decision)) | united(one[:2] for one in used)
-    wording = RequestWords(attempt.pipeline.request, profiles, [noun_of(call.tool) for call in calls], taken)
+    wording = RequestWords(
+        attempt.pipeline.match.request, profiles, [noun_of(call.tool) for call in calls], taken
+    )
     for mention in used:
         word = wording.owned_after(mention.end, mention.referents[0].kind.noun, owns=mention.owns)
         if word and not taken & mask(word.start, word.end):
@@ -64,7 +66,7 @@ def _is_wanted(attempt: FirstDecision, pronoun: Pronoun) -> bool:
     if any(overlap(pronoun, one) and not one.is_text for one in attempt.bound):
         return True
     if attempt.is_ready:
-        is_later = attempt.pipeline.request.clause_at(pronoun.start).start > 0
+        is_later = attempt.pipeline.match.request.clause_at(pronoun.start).start > 0
         before = attempt.wording.pieces(0, pronoun.start) if is_later else []
         if attempt.in_text(pronoun) or any(attempt.wording.is_noun(one.word) for one in before):
             return False
@@ -75,7 +77,7 @@ def _is_wanted(attempt: FirstDecision, pronoun: Pronoun) -> bool:
 
 def _may_point_inward(attempt: FirstDecision, pronoun: Pronoun) -> bool:
     """As in "Hooli has closed, archive it", and "I have a new client, archive it"."""
-    request, wording = attempt.pipeline.request, attempt.wording
+    request, wording = attempt.pipeline.match.request, attempt.wording
     clause = request.clause_at(pronoun.start).start
     things: list[tuple[int, int]] = [
         *((one.start, one.end) for one in request.values_in(0, pronoun.start) if one.kind != "when"),

@@ -61,7 +61,7 @@ def resolve(pipeline: Pipeline, route: Route) -> Resolution:
     plain = Resolution(
         pipeline, local, local.decision, None, local.decision.text == pipeline.request.text.original
     )
-    points = bool(situation.earlier or local.parts) and may_point(pipeline.request)
+    points = bool(situation.earlier or local.parts) and may_point(pipeline.match.request)
     if not (has_lookups or points) or any(issue.code in _FINAL for issue in local.decision.issues):
         return plain
     started, attempt = perf_counter(), FirstDecision(pipeline, local)
@@ -76,7 +76,7 @@ def resolve(pipeline: Pipeline, route: Route) -> Resolution:
     named = NamedThings(attempt, look_up(attempt)) if is_due else None
     resolver = _Resolver(attempt, route, named, pointers)
     most = _MOST_ROUTES if len(attempt.text.lower) <= _SHORT_REQUEST else 2
-    found = resolver.best(plain, most) or resolver.unresolved(plain)
+    found = resolver.best(plain, 1 if pipeline.match.request.unread else most) or resolver.unresolved(plain)
     found.decision.trace.timings_ms["resolve"] = stages.ended("resolve", started)
     return found
 
@@ -86,7 +86,7 @@ def _by_cached_names(pipeline: Pipeline, route: Route) -> Resolution | None:
     directories, catalog, request = (
         pipeline.situation.directories,
         pipeline.snapshot.catalog,
-        pipeline.request,
+        pipeline.match.request,
     )
     tools = directories.tools_with_a_name_in(request.text.lower) if directories else []
     if not directories or not tools or len(request.clauses[0].closing.strip(".?!。")) or may_point(request):

@@ -65,6 +65,9 @@ def resolve(pipeline: Pipeline, route: Route) -> Resolution:
     if not (has_lookups or points) or any(issue.code in _FINAL for issue in local.decision.issues):
         return plain
     started, attempt = perf_counter(), FirstDecision(pipeline, local)
+    unread = pipeline.match.request.unread
+    if unread and not attempt.in_text(unread):
+        return plain  # it is a question, whatever its names stand for
     pointers = pointers_of(attempt) if points else []
     # Beside a pronoun, an unknown word in a text is hardly a name as well.
     is_due = has_lookups and needs_a_lookup(attempt)
@@ -76,7 +79,7 @@ def resolve(pipeline: Pipeline, route: Route) -> Resolution:
     named = NamedThings(attempt, look_up(attempt)) if is_due else None
     resolver = _Resolver(attempt, route, named, pointers)
     most = _MOST_ROUTES if len(attempt.text.lower) <= _SHORT_REQUEST else 2
-    found = resolver.best(plain, 1 if pipeline.match.request.unread else most) or resolver.unresolved(plain)
+    found = resolver.best(plain, 1 if unread else most) or resolver.unresolved(plain)
     found.decision.trace.timings_ms["resolve"] = stages.ended("resolve", started)
     return found
 

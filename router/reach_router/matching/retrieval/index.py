@@ -76,16 +76,17 @@ class Index:
         self._negative_terms = Postings([profile.negative_terms for profile in profiles])
         self._negative_ends = np.cumsum([len(profile.negative_vectors) for profile in profiles])
 
-        exact = self._sizes.sum() <= MOST_EXACT_TEXTS and len(profiles) <= MOST_TOOLS_FITTED
+        texts = np.arange(self._sizes.sum())
+        exact = len(texts) <= MOST_EXACT_TEXTS and len(profiles) <= MOST_TOOLS_FITTED
         fitted = store.get(key)
         if fitted is None:
             fitted = dict(vars(Discriminants.fit(self._vectors.by_tool)))
             if exact:
-                fitted["coefficients"] = fit_exactly(self._vectors.rows(), self._sizes, self._terms)
+                fitted["coefficients"] = fit_exactly(self._vectors.rows(texts), self._sizes, self._terms)
             store.put(key, fitted)
         self._discriminants = Discriminants(fitted["directions"], fitted["weights"], fitted["squares"])
         self._head = (
-            ExactHead(self._vectors.rows(), self._sizes, fitted["coefficients"])
+            ExactHead(self._vectors.rows(texts), self._sizes, fitted["coefficients"])
             if exact
             else LocalHead(self._vectors, self._sizes, self._terms, profiles)
         )

@@ -22,12 +22,9 @@ class TextVectors:
         self._all = np.concatenate(by_tool, dtype=np.float32) if sizes.sum() <= _MOST_COPIED else None
         self.by_tool = by_tool if self._all is None else np.split(self._all, self._starts[1:])
 
-    def rows(self, numbers: Indices | None = None) -> Vectors:
-        """Those of these texts, or all."""
+    def rows(self, numbers: Indices) -> Vectors:
         if self._all is not None:
-            return self._all if numbers is None else self._all[numbers]
-        if numbers is None:
-            return np.concatenate(self.by_tool, dtype=np.float32)
+            return self._all[numbers]
         tools = self._starts.searchsorted(numbers, side="right") - 1
         places = zip(tools.tolist(), (numbers - self._starts[tools]).tolist(), strict=True)
         return np.array([self.by_tool[tool][row] for tool, row in places]).astype(np.float32)

@@ -10,6 +10,7 @@ from sqlalchemy import update
 
 from reach_router import Caller
 from reach_router.execution.approved import Approved
+from reach_router.execution.audit.writing import AuditEntry
 from reach_router.storage import approvals, tables
 
 BOSS = Caller("omar", roles=["boss"])
@@ -74,6 +75,19 @@ def test_an_approved_write_is_sent_or_listed_wherever_its_process_is_killed(work
     assert {record.approved_by for record in router.audit.list(outcome="ok") if record.action == "call"} == {
         "omar"
     }
+
+
+def test_the_approver_s_row_ends_together_with_the_call(works, router):
+    reference, database = router.call("guarded", {"name": "a"}).reference, router._live.database
+    assert approvals.approve(database, reference, "omar", "0" * 32)
+    entry = AuditEntry(database, "approve", BOSS)
+    entry.note(reference=reference)
+    entry.begin()
+    assert (
+        Approved(router.jobs._runner.executor()).run(approvals.find(database, reference), "omar", "0" * 32).ok
+    )
+    # Had the process died here, nothing would have come back to the row.
+    assert [record.outcome for record in router.audit.list(agent="omar")] == ["ok"]
 
 
 @pytest.mark.parametrize("look", ["fetch", "approvals"])

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Row, update
+from sqlalchemy import Row, Update, update
 
 from reach_router.core.decision import Failure, Result, new_request_id
 from reach_router.core.errors import StorageError
@@ -13,9 +13,8 @@ from reach_router.execution.audit.record import UNKNOWN
 from reach_router.execution.audit.writing import AuditEntry
 from reach_router.execution.executor import Executor
 from reach_router.execution.threads import heartbeat
-from reach_router.storage import approvals
+from reach_router.storage import approvals, tables
 from reach_router.storage.approvals import HeldCall
-from reach_router.storage.tables import audit
 
 # A write that may have been sent fails with none of these, but with `outcome_unknown`.
 NEVER_SENT = ("rate_limited", "overloaded", "circuit_open", "network", "timeout")
@@ -59,29 +58,33 @@ class Approved:
             runner = new_request_id()
             match approvals.take_over(self.executor.database, reference, runner):
                 case (held, None):
-                    self._tell_approver(reference, self.run(held, held.approved_by, runner).error)
+                    self.run(held, held.approved_by, runner)
                 case (_, record) if record is not None:
                     self._conclude(reference, record.request_id, _failure(record))
-                    self._tell_approver(reference, _failure(record))
-
-    def _tell_approver(self, reference: str, failure: Failure | None) -> None:
-        """The process that died has left the approver's row open."""
-        ending = {
-            "outcome": "failed" if failure else "ok",
-            "error_code": failure and failure.code,
-            "message": failure and told_to_approver(failure),
-        }
-        left_open = update(audit).filter_by(reference=reference, action="approve", outcome="started")
-        with self.executor.database.transaction() as connection:
-            connection.execute(left_open.values(ending))
 
     def _conclude(self, reference: str, runner: str, failure: Failure | None) -> None:
-        if failure and failure.code in NEVER_SENT:
-            approvals.reopen(self.executor.database, reference, runner)
-            return
-        if failure:
+        """The approver's row ends in the same transaction, since nothing recovers a call that has ended."""
+        waits_again = failure is not None and failure.code in NEVER_SENT
+        if failure and not waits_again:
             self.executor.keys.conclude(reference, Result(request_id=runner, ok=False, error=failure))
-        approvals.conclude(self.executor.database, reference, runner, failure)
+        with self.executor.database.transaction(
+            durable=waits_again, exclusive=tables.approvals.name
+        ) as connection:
+            if waits_again:
+                is_own = approvals.reopen(connection, reference, runner)
+            else:
+                is_own = approvals.conclude(connection, reference, runner, failure)
+            if is_own:
+                connection.execute(_ending_of_approval(reference, failure))
+
+
+def _ending_of_approval(reference: str, failure: Failure | None) -> Update:
+    still_open = update(tables.audit).filter_by(reference=reference, action="approve", outcome="started")
+    return still_open.values(
+        outcome="failed" if failure else "ok",
+        error_code=failure and failure.code,
+        message=failure and told_to_approver(failure),
+    )
 
 
 def told_to_approver(failure: Failure) -> str:

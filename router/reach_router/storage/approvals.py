@@ -78,14 +78,13 @@ def keep_alive(connection: Connection, reference: str, runner: str) -> bool:
     return _change(connection, reference, {"alive_until": _lease_end()}, _run_by(runner))
 
 
-def conclude(database: Database, reference: str, runner: str, failure: Failure | None) -> None:
-    with database.transaction(exclusive=approvals.name) as connection:
-        _change(connection, reference, _ended("approved", failure), _run_by(runner))
+def conclude(connection: Connection, reference: str, runner: str, failure: Failure | None) -> bool:
+    """Like `reopen`, false if another run has taken its place."""
+    return _change(connection, reference, _ended("approved", failure), _run_by(runner))
 
 
-def reopen(database: Database, reference: str, runner: str) -> None:
-    with database.transaction(durable=True, exclusive=approvals.name) as connection:
-        _change(connection, reference, {"state": "pending", "approved_by": None}, _run_by(runner))
+def reopen(connection: Connection, reference: str, runner: str) -> bool:
+    return _change(connection, reference, {"state": "pending", "approved_by": None}, _run_by(runner))
 
 
 def interrupted(database: Database, **having: str) -> list[str]:

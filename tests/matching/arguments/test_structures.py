@@ -75,3 +75,36 @@ def test_a_docstring_describes_parameters_that_the_schema_does_not():
         [{"tool": "wait", "description": description, "parameters": {"properties": {"span": COUNT}}}]
     )
     assert router.route("wait 3 minutes").arguments == {"span": 180}
+
+
+def decided(text, **properties):
+    parameters = {"properties": properties, "required": list(properties)}
+    tool = {"tool": text.split()[0], "description": text.split()[0], "parameters": parameters}
+    return Router([tool]).route(text, tool=tool["tool"], now=NOW)
+
+
+@pytest.mark.parametrize(
+    ("stated", "zone"),
+    [
+        ("15:00 Europe/Dublin", "Europe/Dublin"),
+        ("3pm New York time", "America/New_York"),
+        ("15:00 UTC", "UTC"),
+    ],
+)
+def test_the_zone_of_a_time_fills_a_parameter_of_its_own(stated, zone):
+    zones = {f"{end}_zone": described(f"IANA name to convert {end}") for end in ("from", "to")}
+    decision = decided(f"convert {stated} to Asia/Tokyo", time=described("HH:MM"), **zones)
+    assert decision.arguments == {"time": "15:00", "from_zone": zone, "to_zone": "Asia/Tokyo"}
+
+
+@pytest.mark.parametrize(("zone", "is_lost"), [("Tokyo time", True), ("UTC", False)])
+def test_a_zone_that_a_bare_time_would_lose_is_a_question(zone, is_lost):
+    decision = decided(f"ring at 3pm {zone}", time=described("HH:MM"))
+    assert ("unbound_value" in [issue.code for issue in decision.issues]) == is_lost
+
+
+@pytest.mark.parametrize("unit", ["m/s", "km/h"])
+def test_a_unit_with_a_slash_is_no_literal_that_its_number_cuts(unit):
+    decision = decided(f"drive at a speed of 25 {unit}", speed=described(f"Speed in {unit}", COUNT))
+    assert decision.arguments == {"speed": 25}
+    assert "uncertain_value" not in [issue.code for issue in decision.issues]

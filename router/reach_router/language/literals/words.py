@@ -8,6 +8,7 @@ from reach_router.language.actions import action_kinds
 from reach_router.language.lexicon import is_function, is_light, words
 from reach_router.language.spans import Form, Span
 from reach_router.language.text import HAN, Text, is_han
+from reach_router.language.units import units_by_word
 
 _CHAR = rf"""[^\s"“”‘`<>|，。、「」『』《》【】…—–{HAN}]"""
 _RUN = re.compile(f"{_CHAR}+")
@@ -18,6 +19,7 @@ _ROOTED = re.compile(rf"{_ROOT}(?![0-9]+$)\S")
 _LIST_OF_ROOTED = re.compile(rf"[,;](?={_ROOT}|[a-z]+://)")
 _EMAIL = re.compile(r"[\w][\w.%+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63})*\.[a-z]{2,24}")
 _ASSIGNMENT = re.compile(r"[a-z_][\w.-]{0,60}(?:=(?=[^=\s,.;?!])|:(?=[/~][^/]|[a-z]+://))", re.ASCII)
+_TWO_DECIMALS = re.compile(r"-?\d+\.\d+(?=,\d+\.\d)")  # 40.71,74.00
 _BRACKETS = {")": "(", "]": "[", "}": "{"}
 # The rest of a Windows path, whose folders often have spaces: "Files\app\a.ini".
 _MORE_OF_A_PATH = re.compile(rf"((?: {_CHAR}+){{0,2}}?) (?![a-z]:|[\\.%]){_CHAR}*\\{_CHAR}+")
@@ -48,6 +50,8 @@ _FORMS = re.compile(
     r"|(?P<compound>[a-z]+(?:-[a-z]+)+)"
 )
 _EXTENSION = re.compile(r"\.[a-z0-9]{1,5}\Z")
+_QUALIFIED_NAME = re.compile(r"(?:[a-z_]\w*\.){1,3}([a-z]{4,5})")
+_LONGEST_SYMBOL = 3  # of a unit
 _LONGEST_TYPED = 200  # characters; some of the forms are quadratic
 
 
@@ -86,6 +90,8 @@ def _extent(lower: str, start: int, run_end: int, end: int, stop: int) -> int:
     if not (is_url or _ROOTED.match(lower, start, end)):
         # A comma parts two values, unless it is a number's or stands in brackets.
         mark = re.search(r"(?<!\d),|,(?!\d)|;|(?<=\w)\((?![^()]*\)[\w.])|\.\.\.|[?!](?!\w)", written)
+        if decimals := _TWO_DECIMALS.match(written):
+            return start + decimals.end()
         if mark and not re.search(r"[{\[]", written[: mark.start()]):
             return start + mark.start()
         if "/" not in written and "\\" not in written:
@@ -144,6 +150,10 @@ def _typed(text: Text, start: int, end: int) -> Span | None:
     form = cast(Form, typed.lastgroup if typed else "id")
     if (form != "glob" and _ROOTED.match(written)) or (form == "pair" and _is_relative_file(written)):
         form = "path"
+    elif form == "file" and _is_qualified_name(written):
+        form = "dotted"
+    elif form == "pair" and _is_a_rate(text.lower, start, end):
+        form = "id"
     open_ended = form == "path" and _runs_on(text, start, end)
     return Span("code", start, end, value, weak=form == "compound", form=form, open_ended=open_ended)
 
@@ -156,6 +166,19 @@ def _as_typed(text: Text, start: int, end: int) -> str:
 
 def _is_relative_file(written: str) -> bool:
     return _EXTENSION.search(written) is not None and not re.search(r"\.\d+\Z|[#@:!]", written)
+
+
+def _is_qualified_name(written: str) -> bool:
+    """crm.leads is no file: few extensions have more than three letters."""
+    name = _QUALIFIED_NAME.fullmatch(written)
+    return name is not None and name[1] not in words("long_extension")
+
+
+def _is_a_rate(lower: str, start: int, end: int) -> bool:
+    """The km/h of 53 km/h."""
+    above, _, below = lower[start:end].partition("/")
+    follows_number = lower[max(0, start - 2) : start].removesuffix(" ").isdigit()
+    return follows_number and above in units_by_word() and len(below) <= _LONGEST_SYMBOL
 
 
 def _runs_on(text: Text, start: int, end: int) -> bool:

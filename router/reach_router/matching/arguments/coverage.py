@@ -102,10 +102,11 @@ def cut_literals(state: Assignment, words: Sequence[Word], text: Text) -> Iterat
             [offer for offer in state.offers if literal.overlaps(offer.start, offer.end)] if literal else []
         )
         if literal and takers:
+            taken = state.occupied
+            for offer in takers:  # the m/s of 25 m/s goes with its number
+                taken |= mask(offer.start, offer.end) if offer.source == "number" else 0
             rest = [
-                text.lower[part.start : part.end]
-                for part in parts
-                if not state.occupied & mask(part.start, part.end)
+                text.lower[part.start : part.end] for part in parts if not taken & mask(part.start, part.end)
             ]
             lacks_its_name = text.lower[literal.start] == "." and takers[0].start == literal.start > 0
             if (

@@ -10,6 +10,7 @@ from reach_router.language.dates import Period, When
 from reach_router.language.lexicon import section, words
 from reach_router.language.spans import Span, mask
 from reach_router.matching.arguments.offers.offer import Doubt, Offer
+from reach_router.matching.arguments.offers.zones import with_its_zone
 from reach_router.matching.arguments.slots import (
     HIGH_POLES,
     ISO_UTC,
@@ -33,7 +34,7 @@ def date_offers(view: ToolView) -> Iterator[Offer]:
         for group in _groups(view, slots):
             if offer := _offer(view, span, group, alone=len(spans) == 1):
                 offer.occupies = occupies & ~mask(offer.end, span.end)
-                yield offer
+                yield from with_its_zone(view, span, offer)
     for span in spans:
         yield from _calendar_numbers(view, span)
 

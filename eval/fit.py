@@ -16,7 +16,12 @@ from reach_router.routing import blas
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that download.py fills")
-    parser.add_argument("--keep-network", action="store_true", help="fit all but the network")
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--keep-network", action="store_true", help="fit all but the network")
+    start.add_argument(
+        "--new", type=Path, nargs="+", default=[], metavar="FILE",
+        help="catalogues that were added: go on from the network that ships, and show it these twice",
+    )  # fmt: skip
     parser.add_argument(
         "--work", type=Path, default=Path(__file__).parent / ".reach/fit",
         help="where a fit is saved as it goes. A stopped one goes on from there; empty it to start again",
@@ -24,7 +29,7 @@ def main() -> None:
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     if not options.keep_network:
-        export(fit_network(options.data, options.work))
+        export(fit_network(options.data, options.work, {path.stem for path in options.new}))
     write_fused_graph()
     fit_asides()
     with blas.one_thread:  # as when routing; on such small matrices, more threads only wait

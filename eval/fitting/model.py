@@ -17,6 +17,9 @@ from reach_router.matching.network.words import FEATURE_SIZES
 BASE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 WIDE, NARROW, FEATURES, HEADS = 384, 128, 48, 12
 FROZEN_LAYERS = 2
+# A processor without instructions for bfloat16 only imitates it, which is slower than float32.
+HAS_BFLOAT = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+PRECISION = torch.bfloat16 if HAS_BFLOAT else torch.float32
 _SHARPNESS = 12  # of attention by cosine
 
 
@@ -69,25 +72,44 @@ class TunedEncoder(nn.Module):
         tables = self.embeddings
         places = tables.position_embeddings.weight[: ids.shape[1]] + tables.token_type_embeddings.weight[0]
         states = tables.LayerNorm(tables.word_embeddings(ids) + places)
-        padding = (ids == 0)[:, None, None].bfloat16() * -1e4 if padded else None
+        rows = _Unpadded(ids) if padded else None
+        states = rows.pack(states) if rows else states
         for layer in self.layers:
             own, out = layer.attention.self, layer.attention.output
+            parts = (part(states) for part in (own.query, own.key, own.value))
             query, key, value = (
-                part(states).reshape(ids.shape[0], -1, HEADS, WIDE // HEADS).transpose(1, 2)
-                for part in (own.query, own.key, own.value)
+                (rows.unpack(part) if rows else part)
+                .reshape(ids.shape[0], -1, HEADS, WIDE // HEADS)
+                .transpose(1, 2)
+                for part in parts
             )
             # By hand, since torch's own attention is several times slower on a processor in bfloat16.
             scores = product(query * (WIDE // HEADS) ** (-0.5), key.transpose(2, 3))
             mixed = (
-                (product(torch.softmax(scores + padding if padded else scores, -1), value))
+                (product(torch.softmax(scores + rows.padding if rows else scores, -1), value))
                 .transpose(1, 2)
                 .flatten(2)
             )
-            states = out.LayerNorm(states + out.dense(mixed))
+            states = out.LayerNorm(states + out.dense(rows.pack(mixed) if rows else mixed))
             states = layer.output.LayerNorm(
                 states + layer.output.dense(fn.gelu(layer.intermediate.dense(states)))
             )
-        return states
+        return rows.unpack(states) if rows else states
+
+
+class _Unpadded:
+    """The pieces of a batch in one row without the padding, which only attention needs."""
+
+    def __init__(self, ids: Tensor) -> None:
+        self.padding = (ids == 0)[:, None, None] * -1e4
+        self._shape, self._kept = ids.shape, ids.flatten().nonzero()[:, 0]
+
+    def pack(self, states: Tensor) -> Tensor:
+        return states.flatten(0, 1).index_select(0, self._kept)
+
+    def unpack(self, states: Tensor) -> Tensor:
+        blank = states.new_zeros(self._shape.numel(), WIDE)
+        return blank.index_copy_(0, self._kept, states).unflatten(0, self._shape)
 
 
 class Features(nn.Module):

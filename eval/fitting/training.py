@@ -4,6 +4,8 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -14,12 +16,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as fn
 
-from fitting.model import NARROW, WIDE, Network
+from fitting.model import HAS_BFLOAT, NARROW, PRECISION, WIDE, Network
 from fitting.samples import NO_TOOL, UNKNOWN, Pieces, RequestArrays, Samples, ToolArrays
 
 Batch = tuple[list[ToolArrays], list[RequestArrays]]
 
 _BATCH = 44
+BATCHES_A_STEP = 2  # each on a thread of its own, since their matrices are too small to share out
 _HEAD_RATE, _ENCODER_RATE = 2e-3, 1e-4
 _WEIGHTS = {"roles": 5.0, "tool": 1.0, "unserved": 6.0, "places": 0.7, "members": 1.0}
 _MASK, _MASKED_SHARE = 103, 0.03
@@ -49,7 +52,7 @@ def _padded(arrays: Sequence[Any], length: int, axis: int = 0) -> NDArray:
 def _joined(arrays: Sequence[Any], length: int) -> Tensor:
     """Arrays by row and word, as one."""
     wide = [np.pad(array, ((0, 0), (0, length - array.shape[1]), (0, 0))) for array in arrays]
-    return torch.from_numpy(np.concatenate(wide)).bfloat16()
+    return torch.from_numpy(np.concatenate(wide)).to(PRECISION)
 
 
 class BatchLosses:
@@ -82,7 +85,7 @@ class BatchLosses:
         if self._network.training:
             ids = ids.masked_fill((torch.rand(ids.shape) < _MASKED_SHARE) & (owners > 0), _MASK)
         pooling = (owners[:, None] == torch.arange(1, self._length + 1)[:, None]).float()
-        self._mask = pooling.amax(-1).bfloat16()
+        self._mask = pooling.amax(-1).to(PRECISION)
         pooling /= pooling.sum(-1, keepdim=True).clamp(min=1)
         self._meanings, self._states, roles = self._network.request(
             self._encode(ids), pooling, self._stack("features")
@@ -101,12 +104,12 @@ class BatchLosses:
         wanted = sorted(set(keys) - known.keys(), key=len)
         half = len(wanted) // 2 if len(wanted) > 24 else 0  # short texts apart, for less padding
         for some in filter(None, (wanted[:half], wanted[half:])):
-            states = self._encode(torch.from_numpy(_padded(some, len(some[-1])))).bfloat16()
+            states = self._encode(torch.from_numpy(_padded(some, len(some[-1])))).to(PRECISION)
             known |= {key: own[: len(key)] for key, own in zip(some, states.unbind(), strict=True)}
         distinct = {key: row for row, key in enumerate(dict.fromkeys(keys))}
         states = torch.nn.utils.rnn.pad_sequence([known[key] for key in distinct], batch_first=True)
         parts = torch.from_numpy(_padded([parts for _, parts in texts], states.shape[1]))
-        return self._network.schema(states).bfloat16().index_select(
+        return self._network.schema(states).to(PRECISION).index_select(
             0, torch.tensor([distinct[key] for key in keys])
         ), parts
 
@@ -136,7 +139,7 @@ class BatchLosses:
             self._mask[request],
             pieces.index_select(0, tool),
             parts[tool],
-            matches[request, tool].bfloat16(),
+            matches[request, tool].to(PRECISION),
             shares[request, tool],
         )
         fits = fn.pad(fits.float().reshape(chosen.shape), (0, 1))  # the last is no tool
@@ -169,7 +172,7 @@ class BatchLosses:
         matches = torch.cat(
             [_joined(shared, length), _joined([one.slot_matches for one in samples], length)], -1
         )
-        others = (request[:, None] == request).bfloat16() - torch.eye(len(request)).bfloat16()
+        others = (request[:, None] == request).to(PRECISION) - torch.eye(len(request)).to(PRECISION)
         meanings, mask = self._meanings.index_select(0, request), self._mask[request]
         words, logits = self._network.slot(
             meanings,
@@ -245,7 +248,7 @@ class BatchLosses:
 def validate(network: Network, held_out: list[Batch]) -> str:
     network.eval()
     counts: Counter[str] = Counter()
-    with torch.no_grad(), torch.autocast("cpu"):
+    with torch.no_grad(), torch.autocast("cpu", enabled=HAS_BFLOAT):
         for batch in held_out:
             counts += BatchLosses(network, batch, None).counts
     names = (name[3:] for name in counts if name.startswith("of_"))
@@ -268,10 +271,20 @@ def _optimizers(network: Network, *, frozen: bool) -> list[torch.optim.Optimizer
     ]
 
 
-def train(network: Network, steps: list[Batch], held_out: list[Batch], saved: Path, *, frozen: bool) -> None:
+def _learn_from(network: Network, cache: dict[Any, Tensor] | None, batch: Batch) -> dict[str, float]:
+    """Adds the batch's gradients to the network's."""
+    with torch.autocast("cpu", enabled=HAS_BFLOAT):
+        losses = BatchLosses(network, batch, cache).losses
+    sum(_WEIGHTS[name] * loss for name, loss in losses.items()).backward()
+    return {name: loss.item() for name, loss in losses.items()}
+
+
+def train(
+    network: Network, all_batches: list[Batch], held_out: list[Batch], saved: Path, *, frozen: bool
+) -> None:
     """Goes on from `saved` if an earlier run was stopped."""
     optimizers = _optimizers(network, frozen=frozen)
-    groups = [(group, group["lr"]) for optimizer in optimizers for group in optimizer.param_groups]
+    rates = [group["lr"] for optimizer in optimizers for group in optimizer.param_groups]
     done = 0
     if saved.exists():
         state = torch.load(saved)
@@ -279,38 +292,26 @@ def train(network: Network, steps: list[Batch], held_out: list[Batch], saved: Pa
         network.load_state_dict(state["network"])
         for optimizer, own in zip(optimizers, state["optimizers"], strict=True):
             optimizer.load_state_dict(own)
-        groups = list(
-            zip(
-                (group for one in optimizers for group in one.param_groups),
-                (rate for _, rate in groups),
-                strict=True,
-            )
-        )
-    cache: dict[Any, Tensor] | None = {} if frozen else None
+    groups = [group for optimizer in optimizers for group in optimizer.param_groups]
+    steps = [all_batches[at : at + BATCHES_A_STEP] for at in range(0, len(all_batches), BATCHES_A_STEP)]
+    learn = partial(_learn_from, network, {} if frozen else None)
     totals: Counter[str] = Counter()
     started = time.monotonic()
-    for number, batch in enumerate(steps[done:], done + 1):
-        network.train()
-        for group, rate in groups:
-            group["lr"] = rate * min(number / 60, 1, 0.02 + 1.5 * (1 - number / len(steps)))
-        with torch.autocast("cpu"):
-            losses = BatchLosses(network, batch, cache).losses
-        sum(_WEIGHTS[name] * loss for name, loss in losses.items()).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
-        for optimizer in optimizers:
-            optimizer.step()
-        network.zero_grad()
-        totals.update({name: loss.item() / _SAVE_EVERY for name, loss in losses.items()})
-        if number % _SAVE_EVERY == 0 or number == len(steps):
-            torch.save(
-                {
-                    "done": number,
-                    "network": network.state_dict(),
-                    "optimizers": [one.state_dict() for one in optimizers],
-                },
-                saved,
-            )
-            shown = " ".join(f"{name} {total:.2f}" for name, total in totals.items())
-            progress = f"{number}/{len(steps)} {time.monotonic() - started:.0f} s"
-            print(f"{progress}: {shown}; held out: {validate(network, held_out)}", file=sys.stderr)
-            totals.clear()
+    with ThreadPoolExecutor(BATCHES_A_STEP) as pool:
+        for number, step in enumerate(steps[done:], done + 1):
+            network.train()
+            for group, rate in zip(groups, rates, strict=True):
+                group["lr"] = rate * min(number / 60, 1, 0.02 + 1.5 * (1 - number / len(steps)))
+            for losses in pool.map(learn, step):
+                totals.update({name: loss / _SAVE_EVERY / len(step) for name, loss in losses.items()})
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0 * len(step))
+            for optimizer in optimizers:
+                optimizer.step()
+            network.zero_grad()
+            if number % _SAVE_EVERY == 0 or number == len(steps):
+                states = [one.state_dict() for one in optimizers]
+                torch.save({"done": number, "network": network.state_dict(), "optimizers": states}, saved)
+                shown = " ".join(f"{name} {total:.2f}" for name, total in totals.items())
+                progress = f"{number}/{len(steps)} {time.monotonic() - started:.0f} s"
+                print(f"{progress}: {shown}; held out: {validate(network, held_out)}", file=sys.stderr)
+                totals.clear()

@@ -14,6 +14,7 @@ _LOOK_BACK = 8  # characters: the longest currency before a number
 _CODE = re.compile(r"[a-z]{3}(?![a-z0-9'_-])")
 _NEXT_WORD = re.compile(r"[ -]?([^\W\d]+)")
 _LEADING = re.compile(r"[^\s\d]{1,4}(?P<space> )?(?P<number>[0-9][0-9.,]{0,40})")
+_PER_UNIT = re.compile(r"/(?!day)[a-z]{1,3}(?:\^?[23]|[²³])?(?![a-z0-9/])")
 _FEWEST_BYTES = 256  # below this, 12B is a seat or a flat
 
 
@@ -53,6 +54,9 @@ def unit_after(text: Text, end: int, value: Decimal | None) -> tuple[tuple[Unit,
     if word == "b" and (text.plain[start] != "B" or (start == end and (value or 0) < _FEWEST_BYTES)):
         return (), end
     units = all_units_by_word()[word] if word else ()
+    if units and not units[0].currency and (below := _PER_UNIT.match(lower, start + len(word or ""))):
+        rate = lower[start : below.end()]
+        return (Unit(rate, rate, 1),), below.end()  # kg/m³ is no mass, and converts to nothing
     if start == end and len(word or "") < 2 and (timed := _time_letter(text, start, value)):
         return (*units, timed), start + 1
     return (units, start + len(word)) if word else ((), end)

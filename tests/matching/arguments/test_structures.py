@@ -31,6 +31,13 @@ def described(description, schema=TEXT):
             {"labels": {"type": "object"}},
             {"labels": {"env": "prod", "replicas": 3}},
         ),
+        (
+            "deploy with the labels env=prod tier=web",
+            {"labels": {"type": "object"}},
+            {"labels": {"env": "prod", "tier": "web"}},
+        ),
+        ("price a room of 420 square feet", {"square_feet": COUNT}, {"square_feet": 420}),
+        ("schedule it in the time zone of Berlin", {"timeZone": TEXT}, {"timeZone": "Europe/Berlin"}),
         ("show acme/api#12", CHANGE, {"owner": "acme", "repo": "api", "number": 12}),
         (
             "show https://forge.example/acme/api/pull/12",
@@ -103,8 +110,14 @@ def test_a_zone_that_a_bare_time_would_lose_is_a_question(zone, is_lost):
     assert ("unbound_value" in [issue.code for issue in decision.issues]) == is_lost
 
 
-@pytest.mark.parametrize("unit", ["m/s", "km/h"])
+@pytest.mark.parametrize("unit", ["m/s", "km/h", "ft/min"])
 def test_a_unit_with_a_slash_is_no_literal_that_its_number_cuts(unit):
     decision = decided(f"drive at a speed of 25 {unit}", speed=described(f"Speed in {unit}", COUNT))
     assert decision.arguments == {"speed": 25}
     assert "uncertain_value" not in [issue.code for issue in decision.issues]
+
+
+def test_the_tense_of_a_reason_does_not_choose_the_year_of_a_write():
+    decision = decided("pause the ads until 23 March, their shop had a fire", until=TEXT | {"format": "date"})
+    assert decision.arguments.get("until") != "2025-03-23"
+    assert "2026-03-23" in [decision.arguments.get("until"), *decision.issues[0].options]

@@ -120,6 +120,7 @@ def _gists(values: dict[Slot, Any]) -> dict[Slot, str]:
 
 
 def _gist(value: Any) -> str:
-    """Values that differ only in case or an article are no cause for a question."""
-    first, _, rest = str(value).lower().partition(" ")
-    return rest if rest and first in words("article") else str(value).lower()
+    """Values that differ only in case, an article or the sign of #general are no cause for a question."""
+    written = str(value).lower().lstrip("#@")
+    first, _, rest = written.partition(" ")
+    return rest if rest and first in words("article") else written

@@ -70,7 +70,7 @@ class Slot:
     @cached_property
     def wants_zone(self) -> bool:
         """Whether it takes the IANA name of a time zone."""
-        named = "".join(self.name_stems).endswith(("timezon", "tz"))
+        named = split_name(self.name).replace(" ", "").removesuffix("s").endswith(("timezone", "tz"))
         return self.kind in ("text", "id") and (named or "iana" in self.description.lower())
 
     @cached_property
@@ -284,7 +284,7 @@ def _unit(name_words: list[str], described: str) -> Unit | None:
     known = units_by_word()
     if len(name_words) > 1 and name_words[-1] in ("m", "s", "g"):  # radius_m
         return known.get({"m": "meters", "s": "seconds", "g": "grams"}[name_words[-1]], (None,))[-1]
-    for word in reversed(name_words):
+    for word in (" ".join(name_words[-2:]), *reversed(name_words)):  # square_feet is no length
         if (
             word in known
             and len(word) > 1

@@ -35,5 +35,7 @@ def swallows_a_demand(request: Request, offer: Offer) -> bool:
 
 
 def unknown_words(reading: Reading, start: int, end: int) -> list[str]:
-    known = reading.view.profile.vocabulary | {verb.key for verb in reading.own_verbs}
+    known = reading.view.profile.vocabulary | {
+        word for verb in reading.own_verbs for word in verb.key.split()
+    }
     return [word for word in reading.weighty_words(start, end) if stem(word) not in known]

@@ -226,8 +226,11 @@ def _is_named(view: ToolView, span: Span, slot: Slot, partner: Slot) -> bool:
 def _narrow(view: ToolView, when: When, slot: Slot) -> tuple[Period, ...]:
     """The readings that remain. A read takes the likeliest where a write must ask."""
     if when.doubt == "direction":
-        tenses = {tense for cue in view.cues for tense in cue.value & {"past", "future"}}
-        # The tense may be that of a reason ("I was promoted"), so it alone does not overrule the parameter.
+        # The tense may be that of a reason ("I was promoted"), so it alone does not overrule the parameter,
+        # and a write heeds it only in the date's own clause.
+        clause = view.request.clause_at(when.start)
+        cues = view.cues_in(clause.start, clause.end) if view.profile.tool.writes else view.cues
+        tenses = {tense for cue in cues for tense in cue.value & {"past", "future"}}
         ways = {view.profile.direction[slot], tenses.pop() if len(tenses) == 1 else None} - {None}
         way = ways.pop() if len(ways) == 1 else None
         if way is not None:

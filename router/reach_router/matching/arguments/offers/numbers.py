@@ -121,6 +121,8 @@ def _unit_is_usual(view: ToolView, span: Span, slot: Slot) -> bool:
         return True
     assert span.figure is not None
     unit = view.text.lower[span.figure[1] : span.end].strip(" -")
+    if "/" in unit and unit in slot.description.lower():
+        return True
     return stem(unit) in view.profile.vocabulary or any(
         value.lower().endswith(unit) for value in view.profile.example_stats.values.get(slot, ())
     )

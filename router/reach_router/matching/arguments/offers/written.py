@@ -13,7 +13,10 @@ from reach_router.matching.arguments.offers.offer import Doubt, Offer
 from reach_router.matching.arguments.slots import Slot
 from reach_router.matching.arguments.tool_view import ToolView
 
-_ENTRY = re.compile(r"""["']?([^\s=:"']+)["']?(?: ?[=:] ?| (?:set to|to|of|is|as) | )["']?(.*?)["']?""")
+_ENTRY = re.compile(
+    r"""["']?([^\s=:"']+)["']?(?: ?(?:->|=>|::|[=:]) ?| (?:set to|to|of|is|as) | )["']?(.*?)["']?"""
+)
+_BETWEEN_ENTRIES = re.compile(r"(?:[,，、;]| and)+ ?| (?=[\w.-]+=)")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]{1,15})?")
 _CRON = re.compile(r"^cron |cron (?:expression|schedule|string|syntax)|field cron", re.IGNORECASE)
 
@@ -66,7 +69,7 @@ def _converted(slot: Slot, words: str, spans: list[Span], *, is_quoted: bool) ->
     if slot.kind == "structure":
         if "array" in types:
             return [_scalar(cell.strip(" \"'")) for cell in re.split(r"[,，、]", words)]
-        entries = [_ENTRY.fullmatch(part) for part in re.split(r"(?:[,，、;]| and)+ ?", words)]
+        entries = [_ENTRY.fullmatch(part) for part in _BETWEEN_ENTRIES.split(words)]
         values = slot.parameter.schema.get("additionalProperties")
         as_text = isinstance(values, dict) and values.get("type") == "string"
         found = {entry[1]: entry[2] if as_text else _scalar(entry[2]) for entry in entries if entry}

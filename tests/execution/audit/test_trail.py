@@ -6,8 +6,9 @@ import pytest
 from alembic import command, config
 from sqlalchemy import create_engine, update
 
-from reach_router import Caller, InputError, Router
+from reach_router import Caller, InputError, Result, Router
 from reach_router.execution.audit import trail
+from reach_router.execution.audit.writing import AuditEntry
 from reach_router.storage.tables import audit
 
 MIRA = Caller("mira", "acme", ["support"])
@@ -36,6 +37,15 @@ def test_a_record_says_what_happened_and_why(router):
     assert (refused.error_code, refused.policy) == ("forbidden", "rules/policy.yaml:12")
     assert refused.arguments == {"orderId": "880123", "amount": 9000}
     assert (empty.error_code, empty.message) == ("not_routed", "the request is empty")
+
+
+def test_pages_miss_no_record_that_ended_before_an_older_one(router):
+    entries = [AuditEntry(router._live.database, "call", MIRA) for _ in range(4)]
+    for entry in reversed(entries):  # as a plan ends after its steps
+        entry.finish(Result(request_id=entry.request_id, ok=True))
+    first = router.audit.list(limit=2)
+    both = [*first, *router.audit.list(until=first[-1].created_at)]
+    assert [record.request_id for record in both] == [entry.request_id for entry in reversed(entries)]
 
 
 def test_filters_and_pruning(router, monkeypatch):

@@ -110,8 +110,9 @@ class Trail:
         self, conditions: builtins.list[ColumnElement[bool]], *, newest_first: bool = False
     ) -> Iterator[AuditRecord]:
         """No transaction stays open while the reader works."""
-        order = audit.c.id.desc() if newest_first else audit.c.id
-        first = query = select(audit).where(*conditions).order_by(order).limit(_ROWS_AT_A_TIME)
+        # A list is paged by `until`, so it goes by when a request began. Ids go by when it was stored.
+        order = (audit.c.created_at.desc(), audit.c.id.desc()) if newest_first else (audit.c.id,)
+        first = query = select(audit).where(*conditions).order_by(*order).limit(_ROWS_AT_A_TIME)
         while True:
             with self._database.transaction() as connection:
                 rows = connection.execute(query).all()
@@ -119,7 +120,9 @@ class Trail:
             yield from (AuditRecord.from_row(row, states.get(row.request_id)) for row in rows)
             if len(rows) < _ROWS_AT_A_TIME:
                 return
-            query = first.where(audit.c.id < rows[-1].id if newest_first else audit.c.id > rows[-1].id)
+            last, began = rows[-1], as_utc(rows[-1].created_at)
+            is_older = (audit.c.created_at <= began) & ((audit.c.created_at < began) | (audit.c.id < last.id))
+            query = first.where(is_older if newest_first else audit.c.id > last.id)
 
 
 class RouterTrail(Trail):

@@ -166,4 +166,5 @@ class Journal:
                 continue  # another process took it, or it waits for the next round
             except (ValueError, KeyError, TypeError):  # as a power cut may leave it
                 logger.error("%s is no audit record, and is left as .broken", file)
-                file.replace(file.with_suffix(".broken"))
+                with suppress(FileNotFoundError):  # another process has read it too, and was first
+                    file.replace(file.with_suffix(".broken"))

@@ -127,14 +127,14 @@ def test_waiting_calls_are_bounded_and_expire_with_their_secrets(project, tmp_pa
     router = project(
         "def run(pin): return 1", {"pin": {"type": "string"}}, approval="finance", sensitive=["pin"]
     )
-    held = router.call("job", {"pin": "554433"}).reference
+    held = router.call("job", {"pin": "hunter2-4711"}).reference
     assert code(router.call("job", {"pin": "1"})) == "overloaded"
     assert router.approvals(caller=OMAR)[0].arguments == {"pin": "[redacted]"}
     with closing(sqlite3.connect(tmp_path / ".reach/reach.db")) as database:
         with database:
             database.execute("UPDATE approvals SET expires_at = datetime('now', '-1 second')")
         assert code(router.approve(held, caller=OMAR)) == code(router.fetch(held)) == "expired"
-        assert "554433" not in json.dumps(list(database.iterdump()))
+        assert "hunter2-4711" not in json.dumps(list(database.iterdump()))
 
 
 def test_the_approver_s_row_ends_as_the_call_did_and_quotes_nothing(project):

@@ -94,6 +94,10 @@ class Works:
     def set_policy(self, policy):
         (self.folder / "rules/policy.json").write_text(json.dumps({"policy": policy}))
 
+    def set_timeout(self, milliseconds):
+        tools = [one | {"execution": one["execution"] | {"timeoutMs": milliseconds}} for one in TOOLS]
+        (self.folder / "index/tools.json").write_text(json.dumps(tools))
+
     def load(self, **settings):
         if settings:
             (self.folder / "reach.yaml").write_text(json.dumps(settings))

@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from threading import Event
 
 import pytest
 
@@ -33,9 +34,10 @@ def later(monkeypatch):
 
 
 @pytest.fixture(params=["sqlite", "postgresql and redis"])
-def router(request, works):
+def router(request, works, monkeypatch):
     storage = {}
     if request.param != "sqlite":
+        monkeypatch.setattr("reach_router.storage.redis._TIMEOUT_SECONDS", 30)  # a stall is no outage
         storage = {
             "database": request.getfixturevalue("postgres_server").new_database(),
             "redis": request.getfixturevalue("redis_server").url,
@@ -47,7 +49,7 @@ def seconds(start, end):
     return round((end - start).total_seconds(), -2)
 
 
-def test_a_reference_lasts_while_its_job_does_and_then_the_events_warn(router, step, later):
+def test_a_reference_lasts_while_its_job_does_and_then_the_events_warn(router, step, later, monkeypatch):
     def warnings():
         return [event for event in router.jobs.events(job.id) if event.state == "expiring"]
 
@@ -59,8 +61,11 @@ def test_a_reference_lasts_while_its_job_does_and_then_the_events_warn(router, s
     assert (job.state, warnings()) == ("waiting", [])
     assert seconds(now, router.jobs.get(job.id).steps["rows"].expires_at) == 900
 
+    moved, take = Event(), router.jobs._runner.take  # the job must not end before the clock has moved
+    monkeypatch.setattr(router.jobs._runner, "take", lambda job_id: moved.wait(60) and take(job_id))
     assert router.approve(job.waits[0].request_id, caller=BOSS).ok
     now = later(3_000)
+    moved.set()
     job = router.jobs.wait(job.id)
     assert (job.state, seconds(now, job.steps["rows"].expires_at), warnings()) == ("done", 900, [])
 

@@ -1,9 +1,11 @@
 import logging
+from datetime import timedelta
 from logging.handlers import BufferingHandler
 
 import pytest
 
 from reach_router import Caller, InputError, JobError, Router
+from reach_router.plans.jobs import store
 
 CLERK = Caller("ann", roles=["clerk"])
 BOSS = Caller("bob", roles=["boss"])
@@ -89,9 +91,18 @@ def test_parked_jobs_hold_no_worker(works, step, states):
     assert works.written == ["a", ["next", "***"]]
     router.reject(b.waits[0].request_id, "no", caller=BOSS)
     assert router.jobs.wait(b.id).error.code == "rejected"
-    assert router.jobs.cancel(c.id).steps["c"].state == "cancelled" and not router.approvals()
+    router.jobs.cancel(c.id)  # whose run the worker may take first
+    assert router.jobs.wait(c.id).steps["c"].state == "cancelled" and not router.approvals()
     [again] = router.jobs.wait(router.jobs.resume(c.id).id).waits
     assert router.approve(again.request_id, caller=BOSS).ok and router.jobs.wait(c.id).state == "done"
+
+
+def test_with_no_worker_cancelling_withdraws_the_approval_at_once(router, step):
+    router.project.worker.autostart = False
+    job = router.jobs.submit([step("a", "guarded")], caller=CLERK)
+    router.jobs._runner.take(job.id)
+    assert router.approvals()
+    assert router.jobs.cancel(job.id).steps["a"].state == "cancelled" and not router.approvals()
 
 
 def test_an_approval_takes_effect_while_another_branch_runs(works, router, step):
@@ -103,8 +114,10 @@ def test_an_approval_takes_effect_while_another_branch_runs(works, router, step)
 
 
 def test_the_deadline_ends_a_parked_job(works, router, step):
-    finished(router, [step("warm", "read")])
-    job = finished(router, {"timeoutMs": 1500, "steps": [step("a", "guarded")]}, caller=CLERK)
+    job = finished(router, {"timeoutMs": 200_000, "steps": [step("a", "guarded")]}, caller=CLERK)
+    with router._live.database.transaction(durable=True) as connection:  # as if that time had passed
+        deadline = store.find(connection, job.id).deadline
+        store.change(connection, job.id, deadline=deadline - timedelta(seconds=200))
     works.until(lambda: router.jobs.get(job.id).state == "failed")
     assert router.jobs.get(job.id).error.code == "timeout" and not router.approvals()
     assert ("a", "waiting") in [(event.step, event.state) for event in router.jobs.events(job.id)]
@@ -130,8 +143,6 @@ def test_a_callback_is_screened_like_a_reply(works, step):
 
 
 def test_a_callback_may_come_before_its_call_returns(works, router, step):
-    from reach_router.plans.jobs import store
-
     works.set("hold-a")
     job = router.jobs.submit([step("a", value="${callback.token}", callback=True)])
     works.until(lambda: works.log("tried"))
@@ -155,6 +166,8 @@ def in_doubt(works, router, step, **keys):
 @pytest.mark.parametrize("through", ["job", "audit"])
 def test_a_write_in_doubt_waits_for_a_person(works, router, step, applied, written, through):
     job = in_doubt(works, router, step, retry=3)
+    works.set_timeout(30_000)  # the call that is made again must not be late too
+    router.reload()
     assert refusal(router.jobs.resume, job.id) == "conflict"
     router.jobs.cancel(job.id)
     assert router.jobs.wait(router.jobs.resume(job.id).id).state == "waiting" and works.written == ["a"]

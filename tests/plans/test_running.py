@@ -1,9 +1,12 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from time import monotonic
 
 import pytest
 
 from reach_router import Caller
+from reach_router.execution.sender import Cutoff
+from reach_router.plans.run import ledger
 from reach_router.plans.run.expansion import sign_of_more
 
 CLERK = Caller("ann", roles=["clerk"])
@@ -108,11 +111,17 @@ def test_a_loop_with_a_bad_item_makes_no_call(works, router, step):
     assert "item 1" in result.error.message and not works.written
 
 
-def test_the_deadline_ends_the_plan(works, router, step, states):
-    router.call("read"), router.call("write", {"name": "warm"})
+def test_the_deadline_ends_the_plan(works, router, step, states, monkeypatch):
+    def under_way():
+        return {"r", "w"} <= set(works.log("tried"))
+
+    # However slow the machine, the deadline passes only once both calls have begun.
+    began, cut_off = monotonic(), Cutoff.result
+    monkeypatch.setattr(ledger, "monotonic", lambda: monotonic() if under_way() else began)
+    monkeypatch.setattr(Cutoff, "result", lambda *given: works.until(under_way) or cut_off(*given))
     works.set("hold-r"), works.set("hold-w")
     loop = step("each", "read", name="${item}", forEach=["r", "late"], concurrency=1)
-    result = router.run_plan({"timeoutMs": 1500, "steps": [loop, step("w"), step("z", after="w")]})
+    result = router.run_plan({"timeoutMs": 500, "steps": [loop, step("w"), step("z", after="w")]})
     assert states(result) == {"each": "failed", "w": "outcome_unknown", "z": "skipped"}
     assert result.steps["each"].error.code == "timeout" and "late" not in works.log("tried")
     assert result.error.code == "outcome_unknown"

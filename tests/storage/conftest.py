@@ -108,10 +108,11 @@ def database_url(postgres_server):
 
 
 @pytest.fixture
-def servers(tmp_path, postgres_server, database_url, redis_server):
+def servers(tmp_path, postgres_server, database_url, redis_server, monkeypatch):
     import psycopg
     import redis
 
+    monkeypatch.setattr("reach_router.storage.redis._TIMEOUT_SECONDS", 30)  # a stall is no outage
     with psycopg.connect(database_url) as connection:
         connection.execute("DROP SCHEMA IF EXISTS public, dbos CASCADE; CREATE SCHEMA public")
     with redis.Redis.from_url(redis_server.url) as client:

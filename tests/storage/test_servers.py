@@ -147,10 +147,11 @@ def test_records_that_an_ended_process_set_aside_arrive(servers, until):
     router, spool = servers.load(), servers.folder / ".reach/unrecorded"
     first = router.call("rows").request_id
     [record] = router.audit.list()
-    spool.mkdir()
-    (spool / "cut.json").write_text('{"request')
-    (spool / "again.json").write_text(record.model_dump_json())
-    (spool / "new.json").write_text(record.model_copy(update={"request_id": "left"}).model_dump_json())
+    (draft := servers.folder / "draft").mkdir()
+    (draft / "cut.json").write_text('{"request')
+    (draft / "again.json").write_text(record.model_dump_json())
+    (draft / "new.json").write_text(record.model_copy(update={"request_id": "left"}).model_dump_json())
+    draft.rename(spool)  # at once, since the first router's thread may yet be looking
     last = servers.load().call("rows").request_id
     until(lambda: [file.name for file in spool.iterdir()] == ["cut.broken"])
     assert sorted(record.request_id for record in router.audit.list()) == sorted([first, last, "left"])

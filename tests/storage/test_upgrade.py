@@ -71,7 +71,9 @@ def test_upgrading_leaves_no_secret_in_clear_and_ties_work_to_its_key(folder):
     file.chmod(0o644)
     assert b"pin-waiting" in file.read_bytes()
     with Router.load(folder) as router:
-        assert not any(b"pin-" in one.read_bytes() for one in file.parent.glob("reach.db*"))
+        pins = set(re.findall(rb"pin-\w+", (RELEASED / "reach.sql").read_bytes()))
+        # Whole, since base64 ciphertext spells "pin-" now and then.
+        assert not any(pin in one.read_bytes() for one in file.parent.glob("reach.db*") for pin in pins)
         assert file.stat().st_mode & 0o077 == 0
         keys.revoke(router._live.database, KEY)
         assert router.approvals(caller=BOSS) == []

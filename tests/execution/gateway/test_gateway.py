@@ -298,10 +298,11 @@ ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELEC
 def test_rows_and_time_are_limited(gateway):
     result = gateway.call(ENDLESS.format("i"))
     assert (len(result.data), result.truncated, result.partial) == (1_000, True, True)
-    tool = gateway.add("small", maxRows=6, timeoutMs=500)
+    tool = gateway.add("small", maxRows=6)
     assert not gateway.call("SELECT * FROM orders", tool=tool).truncated
     assert len(gateway.rows("SELECT * FROM orders, products", tool=tool)) == 6
-    assert code(gateway.call(ENDLESS.format("count(*)"), tool=tool)) == "timeout"
+    hasty = gateway.add("hasty", maxRows=6, timeoutMs=500)
+    assert code(gateway.call(ENDLESS.format("count(*)"), tool=hasty)) == "timeout"
 
 
 @pytest.mark.parametrize("gateway", ["postgresql"], indirect=True)

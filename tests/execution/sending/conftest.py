@@ -56,6 +56,18 @@ def bench(tmp_path):
 
 
 @pytest.fixture
+def let_pass(bench):
+    """Moves a dispatcher's clock on, so that a timeout can be long, and end just when the test is ready."""
+
+    def move(seconds, dispatcher=bench.dispatcher):
+        loop = dispatcher._sender._loop
+        clock = loop.time
+        loop.call_soon_threadsafe(setattr, loop, "time", lambda: clock() + seconds)
+
+    return move
+
+
+@pytest.fixture
 def pool():
     with ThreadPoolExecutor(64) as pool:
         yield pool

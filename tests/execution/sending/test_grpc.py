@@ -281,17 +281,23 @@ def test_a_status_becomes_a_code_and_a_write_is_sent_once(bench, bank, answer, o
     assert (bench.failure(write).code, len(bank.calls)) == (of_write, tries + 1)
 
 
-def test_a_write_is_in_doubt_only_once_it_has_left(bench, banks, protoset):
+def test_a_write_is_in_doubt_only_once_it_has_left(bench, banks, protoset, let_pass):
     bank = banks()
     execution = bank.execution("Transfer", descriptors=str(protoset))
-    bank.script = [lambda _: bank.released.wait(60) and {}, lambda _: bank.server.stop(0).wait(60) and {}]
-    late = bench.failure(bench.tool(execution | {"timeoutMs": 500}, effect="write"))
+    bank.script = [
+        lambda _: let_pass(20) or (bank.released.wait(60) and {}),
+        lambda _: bank.server.stop(0).wait(60) and {},
+    ]
+    late = bench.failure(bench.tool(execution | {"timeoutMs": 20_000}, effect="write"))
     write = bench.tool(execution, effect="write")
-    assert (late.code, bench.failure(write).code, len(bank.calls)) == ("outcome_unknown",) * 2 + (2,)
-    bank.stop()
-    down = bench.failure(write)
-    assert (down.code, down.refused, "refused" in str(down)) == ("network", True, True)
-    banks(port=bank.port)
+    with socket.socket() as keeper:  # of the port, which another process could take while the bank is down
+        keeper.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        keeper.bind(("127.0.0.1", bank.port))
+        assert (late.code, bench.failure(write).code, len(bank.calls)) == ("outcome_unknown",) * 2 + (2,)
+        bank.stop()
+        down = bench.failure(write)
+        assert (down.code, down.refused, "refused" in str(down)) == ("network", True, True)
+        banks(port=bank.port)
     assert bench.send(write) == {"source": 0, "target": 0}
 
 

@@ -105,19 +105,22 @@ def test_a_lost_acknowledgement_is_resent_only_under_the_same_sequence_number(be
     assert first == second and first[0] >= 0 and first[2] == 0
 
 
-def test_a_message_without_an_answer_is_in_doubt_and_never_sent_again(bench, cluster):
+def test_a_message_without_an_answer_is_in_doubt_and_never_sent_again(bench, cluster, pool, until, let_pass):
     cluster.script = ["silence"]
-    hasty = bench.tool(cluster.execution(timeoutMs=1_000), "id", effect="idempotent")
-    assert bench.failure(hasty, {"id": 1}).code == "outcome_unknown"
+    hasty = bench.tool(cluster.execution(timeoutMs=20_000), "id", effect="idempotent")
+    unanswered = pool.submit(bench.failure, hasty, {"id": 1})
+    until(lambda: not cluster.script)
+    let_pass(20)
+    assert unanswered.result().code == "outcome_unknown"
     bench.send(bench.tool(cluster.execution(), "id", effect="write"), {"id": 2})
     assert sorted(json.loads(one.value())["id"] for one in cluster.messages()) == [1, 2]
     assert len({stamp_of(request)[0] for request in cluster.produced}) == 2  # the first producer is gone
 
 
 def test_with_the_cluster_down_a_write_is_known_not_to_be_sent(bench, cluster):
-    bench.configure(connect_timeout_ms=1_000, attempts=1)
     tool = bench.tool(cluster.execution(), effect="write")
     bench.send(tool)
+    bench.configure(connect_timeout_ms=1_000, attempts=1)
     cluster.is_down = True
     failure = bench.failure(tool)
     assert (failure.code, failure.refused, len(cluster.produced)) == ("network", True, 1)
@@ -127,7 +130,7 @@ def test_what_cannot_be_published_is_refused(bench, cluster, monkeypatch):
     monkeypatch.setenv("PASSWORD", "kafka-s3cret")
     basic = {"type": "basic", "username": "reach", "env": "PASSWORD", "hosts": [f"127.0.0.1:{cluster.port}"]}
     bench.configure(
-        {"sasl": basic, "token": basic | {"type": "bearer"}}, attempts=1, connect_timeout_ms=1_000
+        {"sasl": basic, "token": basic | {"type": "bearer"}}, attempts=1, connect_timeout_ms=10_000
     )
     for keys, arguments, code, cause in [
         ({"topic": "absent"}, {}, "business", "Unknown topic"),
@@ -161,7 +164,7 @@ def project(tmp_path, cluster):
     }
     (tmp_path / "index").mkdir()
     (tmp_path / "index/echo.json").write_text(json.dumps(tool))
-    limits = {"connect_timeout_ms": 1_000, "attempts": 1, "call_timeout_ms": 2_000}
+    limits = {"connect_timeout_ms": 10_000, "attempts": 1, "call_timeout_ms": 30_000}
     settings = {"jobs": {"kafka": {"url": cluster.url, "topic": "orders"}}, "execution": limits}
     (tmp_path / "reach.yaml").write_text(json.dumps(settings))
     return tmp_path
@@ -171,9 +174,12 @@ def outcomes(router):
     return [record.error_code or record.outcome for record in router.audit.list(tool="jobs.kafka")]
 
 
-def test_events_outlast_an_outage_and_two_workers_publish_each_once(project, cluster, until):
+def test_events_outlast_an_outage_and_two_workers_publish_each_once(project, cluster, until, monkeypatch):
     cluster.is_down = True
-    with Router.load(project) as router:
+    with monkeypatch.context() as patch:
+        patch.setenv("REACH_EXECUTION__CONNECT_TIMEOUT_MS", "1000")
+        router = Router.load(project)
+    with router:
         job = router.jobs.wait(router.jobs.submit({"tool": "echo"}).id)
         until(lambda: "network" in outcomes(router))
         events = [event.model_dump(mode="json") for event in router.jobs.events(job.id)]
@@ -188,10 +194,12 @@ def test_events_outlast_an_outage_and_two_workers_publish_each_once(project, clu
     assert published == [(job.id, whose | event) for event in events]
 
 
-def test_an_event_in_doubt_is_on_record_and_not_repeated(project, cluster, until):
+def test_an_event_in_doubt_is_on_record_and_not_repeated(project, cluster, until, let_pass):
     cluster.script = ["silence"]
     with Router.load(project) as router:
         job = router.jobs.wait(router.jobs.submit({"tool": "echo"}).id)
+        until(lambda: not cluster.script)
+        let_pass(30, router.jobs._runner.executor().dispatcher)
         until(lambda: "ok" in outcomes(router))
         count = len(router.jobs.events(job.id))
     assert sorted(outcomes(router)) == ["ok"] * (count - 1) + ["outcome_unknown"]

@@ -106,16 +106,20 @@ def test_endless_output_is_cut_off(bench, command):
     assert "response_bytes" in str(bench.failure(command("while True: print('x' * 1000)")))
 
 
-def test_a_late_program_is_ended_with_its_children(bench, command, tmp_path):
+def test_a_late_program_is_ended_with_its_children(bench, command, tmp_path, pool, until, let_pass):
     code = """
 import fcntl, os, signal, time
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
 held = open('held', 'w')
 fcntl.flock(held, fcntl.LOCK_EX)
 os.fork()
+open('forked', 'w')
 time.sleep(100)
 """
-    assert bench.failure(command(code, effect="write", timeoutMs=1500)).code == "outcome_unknown"
+    late = pool.submit(bench.failure, command(code, effect="write", timeoutMs=20_000))
+    until((tmp_path / "forked").exists)
+    let_pass(20)
+    assert late.result().code == "outcome_unknown"
     assert (tmp_path / "held").exists()
     with FileLock(tmp_path / "held", timeout=30):  # free only once both processes are gone
         pass

@@ -28,17 +28,17 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("name", FAULTS)
-def test_a_read_is_tried_three_times_and_a_write_once(bench, service, until, name):
+def test_a_read_is_tried_three_times_and_a_write_once(bench, service, until, let_pass, name):
     fault, of_read, of_write = FAULTS[name]
     # PUT, which HTTP clients take the liberty of repeating.
     execution = {
         "type": "http",
         "method": "PUT",
         "url": service.url,
-        "timeoutMs": 300 if name == "late" else None,
+        "timeoutMs": 10_000 if name == "late" else None,
     }
     bench.send(bench.tool(execution | {"timeoutMs": None}))
-    service.usual = fault
+    service.usual = (lambda request: (let_pass(10), fault(request))) if name == "late" else fault
     assert bench.failure(bench.tool(execution | {"retry": 5}, effect="write")).code == of_write
     assert bench.failure(bench.tool(execution)).code == of_read
     until(lambda: len(service.requests) >= 5)
@@ -91,7 +91,7 @@ def test_backoff_grows_with_jitter_and_honours_retry_after(bench, service, monke
 
 
 @pytest.mark.parametrize(
-    "header", ["7200", format_datetime(datetime.now(UTC) + timedelta(hours=3), True)], ids=["seconds", "date"]
+    "header", ["7200", format_datetime(datetime.now(UTC) + timedelta(days=1), True)], ids=["seconds", "date"]
 )
 def test_a_wait_longer_than_the_request_is_left_to_the_caller(bench, service, header):
     service.usual = status(429, Retry_After=header)

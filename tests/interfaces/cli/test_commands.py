@@ -20,10 +20,16 @@ def in_the_shop(shop_folder, monkeypatch):
     monkeypatch.chdir(shop_folder)
 
 
+@pytest.fixture
+def seeded(reach):
+    """Before the request reads the clock, or at midnight the newest order would be of its tomorrow."""
+    assert reach("call", "order.get", '{"orderId": "880123"}').status == 0
+
+
 @pytest.mark.parametrize(
     "text", [README_REQUEST, "any orders awaiting shipment for customer 12345 in the past 7 days?"]
 )
-def test_a_request_returns_rows(reach, text):
+def test_a_request_returns_rows(reach, seeded, text):
     run = reach("ask", text, "--json")
     result = json.loads(run.out)
     today = date.fromisoformat(result["decision"]["now"][:10])
@@ -33,7 +39,7 @@ def test_a_request_returns_rows(reach, text):
     assert [row["id"] for row in result["data"]] == ["880123", "880119"]
 
 
-def test_the_view_shows_the_call_its_words_the_runners_up_and_the_rows(reach):
+def test_the_view_shows_the_call_its_words_the_runners_up_and_the_rows(reach, seeded):
     shown = reach("ask", README_REQUEST).out
     for line in (
         "^ready +order.query",

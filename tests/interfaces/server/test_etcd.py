@@ -69,7 +69,9 @@ class Site:
 
     def compact(self):
         body = {"revision": self.client.read()[0], "physical": True}
-        httpx.post(f"{self.etcd.url}/v3/kv/compaction", json=body, trust_env=False).raise_for_status()
+        httpx.post(
+            f"{self.etcd.url}/v3/kv/compaction", json=body, timeout=60, trust_env=False
+        ).raise_for_status()
 
 
 @pytest.fixture(scope="module")
@@ -165,14 +167,15 @@ def test_a_watch_that_starts_behind_a_compaction_loses_nothing(site, until):
         until(lambda: usable(router) == ["cat.feed"])
 
 
-def test_a_watch_tells_a_quiet_prefix_from_a_changed_or_restored_one(site, monkeypatch):
+def test_a_watch_tells_a_quiet_prefix_from_a_changed_or_restored_one(site, monkeypatch, until):
     monkeypatch.setattr(etcd_client, "_QUIET_SECONDS", 0.5)
     revision = site.client.read()[0]
     beside = EtcdClient(
         Settings(etcd=site.settings["etcd"] | {"prefix": site.settings["etcd"]["prefix"] + "2"}), site.root
     )
     beside.commit([beside.put("rules/deny.yaml", b"")])
-    assert not site.client.has_changed(revision)
+    until(lambda: not site.client.has_changed(revision))  # a watch that etcd is slow to grant counts as lost
+    monkeypatch.setattr(etcd_client, "_QUIET_SECONDS", 60)
     assert site.client.has_changed(revision + 100)
     site.put(rules_deny=DENY)
     assert site.client.has_changed(revision)

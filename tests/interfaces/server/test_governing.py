@@ -71,7 +71,7 @@ def test_a_write_of_unknown_outcome_is_listed_and_resolved(serve):
     slow = {"tool": "slow", "description": "Wait", "parameters": {"properties": {"delay": {}}}}
     served = serve(Router([slow | {"execution": execution}]))
     admin, finding = served.client("admin"), {"applied": False, "note": "not in the ledger"}
-    lost = admin.post("/v1/tools/execute", json={"tool": "slow", "arguments": {"delay": 1}})
+    lost = admin.post("/v1/tools/execute", json={"tool": "slow", "arguments": {"delay": 60}})
     assert (lost.status_code, lost.json()["error"]["code"]) == (502, "outcome_unknown")
 
     def unknown():

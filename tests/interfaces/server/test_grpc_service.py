@@ -93,7 +93,12 @@ class Both:
     def http(self, path, body):
         headers = {"Authorization": f"Bearer {self.admin}"}
         return httpx.request(
-            "POST" if body else "GET", self.url + path, json=body, headers=headers, trust_env=False
+            "POST" if body else "GET",
+            self.url + path,
+            json=body,
+            headers=headers,
+            timeout=60,
+            trust_env=False,
         )
 
 
@@ -260,6 +265,7 @@ def test_an_abandoned_call_is_still_load_and_a_shutdown_finishes_the_rest(start,
 
 
 def test_a_call_that_outlasts_the_shutdown_is_of_unknown_outcome(start, monkeypatch):
+    monkeypatch.setattr("reach_router.interfaces.server.grpc.service._LAST_WORDS_SECONDS", 60)
     served, entered, release = (
         start(Router([ECHO], settings={"server": {"shutdown_seconds": 1}})),
         Event(),

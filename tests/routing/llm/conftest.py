@@ -31,7 +31,8 @@ class Provider(ThreadingHTTPServer):
 
     def settings(self, wire="openai", **more):
         base = f"http://127.0.0.1:{self.server_port}" + "/v1" * (wire == "openai")
-        return {"model": MODELS[wire], "api_base": base, "api_key_env": "TEST_LLM_KEY"} | more
+        usual = {"model": MODELS[wire], "api_base": base, "api_key_env": "TEST_LLM_KEY", "timeout_ms": 60_000}
+        return usual | more
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -7,6 +7,7 @@ from datetime import datetime
 import pytest
 
 from reach_router import Caller
+from reach_router.routing.llm.client import Client
 
 UNBOUND = "show orders of user 7 with the courier"
 SHIPPED = ("order_query", {"userId": 7, "status": "Shipped"})
@@ -123,7 +124,10 @@ def test_a_tool_that_was_not_offered_cannot_be_chosen(provider, router_with):
 
 
 @both_wires
-def test_the_deadline_holds_against_a_trickle_and_calls_are_limited(provider, router_with, wire):
+def test_the_deadline_holds_against_a_trickle_and_calls_are_limited(provider, router_with, wire, monkeypatch):
+    # The socket gets longer, so that a stall neither keeps the first request back nor frees its place.
+    send = Client._send
+    monkeypatch.setattr(Client, "_send", lambda *given: send(*given[:-1], given[-1] + 60))
     provider.replies = [{"hold": True, "calls": [SHIPPED]}]
     router = router_with(wire, timeout_ms=1_000, max_concurrent=1)
     with ThreadPoolExecutor() as pool:

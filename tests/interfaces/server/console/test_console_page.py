@@ -20,7 +20,7 @@ def tab_to(page, target, key="Tab"):
     raise AssertionError(f"the keyboard does not reach {target}")
 
 
-def test_a_key_opens_what_its_roles_allow_until_it_is_revoked(page, served):
+def test_a_key_opens_what_its_roles_allow_until_it_is_revoked(page, served, until):
     page.get_by_label("Key").fill("wrong")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("The key is not known")
@@ -35,10 +35,11 @@ def test_a_key_opens_what_its_roles_allow_until_it_is_revoked(page, served):
 
     database = served.server.project.database
     keys.revoke(database, keys.listed(database)[0].id)
-    while page.get_by_role("navigation").count():  # the server takes up to a second to notice
-        page.reload()
-        page.locator("main").wait_for()
+    client = served.client(key=key)
+    until(lambda: client.get("/v1/whoami").status_code == 401)  # the server takes up to a second to notice
+    page.reload()
     expect(page.get_by_role("alert")).to_contain_text("revoked")
+    expect(page.get_by_role("navigation")).to_have_count(0)
     assert page.evaluate("sessionStorage.length") == 0
 
 

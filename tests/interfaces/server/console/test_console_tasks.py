@@ -399,7 +399,7 @@ def test_what_the_llm_decided_shows_in_inbox_audit_and_templates(page, served, a
 
 
 def try_request(page, text):
-    page.visit("Try a request")
+    """In the view that is open: a visit to it would draw it anew, perhaps after the typing."""
     page.get_by_label("Request", exact=True).fill(text)
     page.keyboard.press("Enter")
     expect(page.locator(".request")).to_have_text(text)
@@ -444,6 +444,7 @@ def test_relabelling_moves_the_example_and_no_weak_guess_is_filled_in(page, serv
     expect(box.get_by_role("button", name="Save")).to_be_disabled()
     page.push("Close")
 
+    page.visit("Try a request")
     try_request(page, text)
     box = page.opens("Teach…", "Teach")
     expect(box.locator("[aria-busy]")).to_have_count(0)

@@ -83,6 +83,7 @@ tools:
     examples:
       - {text: list overdue orders, arguments: {}}
       - {text: which orders are late to ship, arguments: {}}
+      - {text: 看看订单里有没有超时还没发货的, arguments: {}}
       - text: overdue orders from 2026-01-05 to 2026-01-20
         arguments: {startDate: '2026-01-05', endDate: '2026-01-20'}
       - {text: find overdue unshipped orders, arguments: {}}

@@ -23,6 +23,7 @@ Batch = tuple[list[ToolArrays], list[RequestArrays]]
 
 _BATCH = 44
 BATCHES_A_STEP = 2  # each on a thread of its own, since their matrices are too small to share out
+_NEIGHBOURS = 24
 _HEAD_RATE, _ENCODER_RATE = 2e-3, 1e-4
 _WEIGHTS = {"roles": 5.0, "tool": 1.0, "unserved": 6.0, "places": 0.7, "members": 1.0}
 _MASK, _MASKED_SHARE = 103, 0.03
@@ -271,6 +272,19 @@ def _optimizers(network: Network, *, frozen: bool) -> list[torch.optim.Optimizer
     ]
 
 
+def _steps(all_batches: list[Batch]) -> Iterator[list[Batch]]:
+    """Neighbours of like size go together, so that no thread waits long for another."""
+    for first in range(0, len(all_batches), _NEIGHBOURS):
+        near = sorted(all_batches[first : first + _NEIGHBOURS], key=_size)
+        yield from (near[at : at + BATCHES_A_STEP] for at in range(0, len(near), BATCHES_A_STEP))
+
+
+def _size(batch: Batch) -> int:
+    tools, samples = batch
+    texts = {tuple(ids) for tool in tools for ids, _ in (tool.text, *tool.slots)}
+    return sum(map(len, texts)) + sum(len(sample.pieces[0]) for sample in samples)
+
+
 def _learn_from(network: Network, cache: dict[Any, Tensor] | None, batch: Batch) -> dict[str, float]:
     """Adds the batch's gradients to the network's."""
     with torch.autocast("cpu", enabled=HAS_BFLOAT):
@@ -293,7 +307,7 @@ def train(
         for optimizer, own in zip(optimizers, state["optimizers"], strict=True):
             optimizer.load_state_dict(own)
     groups = [group for optimizer in optimizers for group in optimizer.param_groups]
-    steps = [all_batches[at : at + BATCHES_A_STEP] for at in range(0, len(all_batches), BATCHES_A_STEP)]
+    steps = list(_steps(all_batches))
     learn = partial(_learn_from, network, {} if frozen else None)
     totals: Counter[str] = Counter()
     started = time.monotonic()

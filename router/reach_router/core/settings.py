@@ -52,7 +52,7 @@ class RoutingSettings(_Section):
 
     min_confidence: float = Field(default=0.0, ge=0, le=1)
     min_read_chance: float = Field(default=0.6, ge=0, le=1)
-    min_write_chance: float = Field(default=0.9, ge=0, le=1)
+    min_write_chance: float = Field(default=0.85, ge=0, le=1)
 
 
 class LlmSettings(_Section):

@@ -39,9 +39,9 @@ def test_three_cases_make_a_wording_ready(tmp_path, need, need_program):
                 return (await client.call_tool(name, given)).structured_content
 
             for place, zone in PLACES.items():
-                assert not (await use("ask", text=f"is anybody awake in {place}"))["ok"]
+                assert not (await use("ask", text=f"are the owls out in {place}"))["ok"]
                 assert (await use("call", tool="get_current_time", arguments={"timezone": zone}))["ok"]
-            assert "Australia/Sydney" in str((await use("ask", text="is anybody awake in Sydney?"))["data"])
+            assert "Australia/Sydney" in str((await use("ask", text="are the owls out in Sydney?"))["data"])
 
             assert not (await use("ask", text=f"sprout trial in {repo}"))["ok"]
             for branch in ("fix/12", "spike", "feat/login"):

@@ -38,6 +38,8 @@ def described(description, schema=TEXT):
         ),
         ("price a room of 420 square feet", {"square_feet": COUNT}, {"square_feet": 420}),
         ("schedule it in the time zone of Berlin", {"timeZone": TEXT}, {"timeZone": "Europe/Berlin"}),
+        ('react with ":wave:"', {"emoji": described("Its name, without colons")}, {"emoji": "wave"}),
+        ("join #ops", {"channel": described("Name without the leading #")}, {"channel": "ops"}),
         ("show acme/api#12", CHANGE, {"owner": "acme", "repo": "api", "number": 12}),
         (
             "show https://forge.example/acme/api/pull/12",
@@ -121,3 +123,8 @@ def test_the_tense_of_a_reason_does_not_choose_the_year_of_a_write():
     decision = decided("pause the ads until 23 March, their shop had a fire", until=TEXT | {"format": "date"})
     assert decision.arguments.get("until") != "2025-03-23"
     assert "2026-03-23" in [decision.arguments.get("until"), *decision.issues[0].options]
+
+
+def test_a_text_keeps_the_bracket_that_it_opened():
+    query = "query Item($id: ID!) { item(id: $id) { title } }"
+    assert decided(f"send this: {query}", query=TEXT).arguments["query"].endswith("{ title } }")

@@ -1,5 +1,6 @@
 """One request bound to one tool: its arguments, and the other readings that it may have."""
 
+import math
 from collections import defaultdict
 from functools import cached_property
 from typing import Any
@@ -78,10 +79,11 @@ class Binding:
         readings = ((chance, state.values()) for chance, state in likely)
         return [(chance, values, _gists(values)) for chance, values in readings]
 
-    def odds_of(self, values: dict[Slot, Any]) -> float:
-        """The probability that the request states just these values."""
+    def odds_of(self, values: dict[Slot, Any], temperature: float = 1.0) -> float:
+        """The probability that the request states just these values. A higher temperature doubts more."""
         wanted = _gists(values)
-        return sum(chance for chance, _, gists in self._readings if gists == wanted)
+        masses = [(chance ** (1 / temperature), gists == wanted) for chance, _, gists in self._readings]
+        return math.fsum(mass for mass, is_wanted in masses if is_wanted) / sum(mass for mass, _ in masses)
 
     @cached_property
     def alternatives(self) -> dict[Slot, list[tuple[float, Any]]]:

@@ -26,7 +26,7 @@ _NUMBER = 1.0  # for text that keeps the number at its end, which would else be 
 _ZONE = 8.0  # for Europe/Paris in a slot that takes a time zone
 _SHAPE = 1.5  # for a value that looks like those of the examples, and against one that does not
 _CORRECTED = 5.0  # for the 471 of "417, sorry, 471", and three times that against the 417
-_CUT = -6.0  # for each literal that is cut
+_CUT = -6.0  # for each literal that is cut, and for a text that leaves a bracket open
 _OTHER_END = {"from": "to", "to": "from", "min": "max", "max": "min"}
 
 
@@ -39,6 +39,8 @@ def reward(offer: Offer, view: ToolView, parse: Parse) -> float:
         cued += _NUMBER * any(
             span.kind == "number" for span in view.request.values_in(offer.end - 1, offer.end)
         )
+        written = view.text.plain[offer.start : offer.end]
+        cued += _CUT * (sum(map(written.count, "([{")) > sum(map(written.count, ")]}")))
     cued += _ZONE * (
         offer.slot.wants_zone
         and any(span.form == "zone" for span in view.request.values_in(offer.start, offer.end))
@@ -47,7 +49,9 @@ def reward(offer: Offer, view: ToolView, parse: Parse) -> float:
     if offer.slot.kind in CHOICES:
         told = float(roles[:, Role.ASIDE].sum()) / max(len(roles), 1)
         opening = view.cues_in(offer.start, offer.end)[:1]
-        told = max(told, any("courtesy" in cue.value and cue.start == offer.start for cue in opening))
+        for cue in opening:
+            if "courtesy" in cue.value and cue.start == offer.start:
+                told = 1 + (cue.end == offer.end)  # nothing but "when you get a chance" chooses nothing
         return cued + _CHOICE * float(roles[:, Role.CHOICE].max(initial=0)) + _TOLD * told
     strays = 0.0 if offer.source == "quoted" else (1 - roles[:, Role.VALUE] - roles[:, Role.CHOICE]).sum()
     return cued + _VALUE * float(roles[:, Role.VALUE].sum() - strays)
@@ -57,7 +61,7 @@ def _pole_agreement(offer: Offer, view: ToolView) -> int:
     slot = offer.slot
     if len(offer.values) > 1:  # "from last week" is all of that week, unless another date ends it
         dates = sum(span.kind == "when" for span in view.request.values)
-        return offer.source == "date" and dates == 1 and len(set(map(str, offer.values.values()))) > 1
+        return 2 * (offer.source == "date" and dates == 1 and len(set(map(str, offer.values.values()))) > 1)
     if slot.pole is None:
         return 0
     poles = view.around(offer.start, offer.end).poles

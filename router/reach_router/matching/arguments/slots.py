@@ -35,6 +35,10 @@ _FORMAT_SORTS = {"email": "email", "idn-email": "email", "uri": "url", "url": "u
 _LAYOUT = re.compile(r"yyyy([-/.])mm\1dd|(?:dd([-/.])mm|mm([-/.])dd)[-/.]yyyy|yyyy-mm|hh:mm(?::ss)?")
 _LAYOUT_CODES = (("hh:mm", "%H:%M"), (":ss", ":%S"), ("yyyy", "%Y"), ("mm", "%m"), ("dd", "%d"))
 _SAMPLES = {"%Y-%m-%d": "2026-03-04", "%H:%M": "15:30", "%H:%M:%S": "15:30:00", "%Y-%m": "2026-03"}
+_WITHOUT_MARKS = re.compile(
+    r"\b(?:without|no|omit|excluding|not include) "
+    r"(?:(?:the|a|any|leading|surrounding) ){0,2}['\"`]?([#@:]|colon)"
+)
 _LONGEST_DOCSTRING = 4_000
 _QUOTED_VALUE = re.compile(r"(?<!\w)['\"`]([^'\"`]{1,40})['\"`](?!\w)")
 
@@ -66,6 +70,12 @@ class Slot:
     @cached_property
     def states_a_reason(self) -> bool:
         return any("reason" in concepts_of(word) for word in self.name_stems[-1:])
+
+    @cached_property
+    def unwanted_marks(self) -> str:
+        """Those that its description says to leave off: "without the leading #"."""
+        said = "".join(_WITHOUT_MARKS.findall(self.description.lower()))
+        return "".join(mark for mark in "#@:" if mark in said.replace("colon", ":"))
 
     @cached_property
     def wants_zone(self) -> bool:

@@ -22,7 +22,13 @@ class SpanReader:
     def parsed(self) -> list[Offer]:
         """Every reading of a declared phrase, currency, number, date or pair of names."""
         view = self.view
-        found = [*typed_offers(view), *pair_offers(view)]
+        # Where someone else names the values, a zone is placed apart from its time.
+        typed = (
+            offer
+            for offer in typed_offers(view)
+            if offer.source != "date" or not any(slot.wants_zone for slot in offer.values)
+        )
+        found = [*typed, *pair_offers(view)]
         offers = [
             offer for offer in found if offer.slot not in view.profile.list_of and offer.source != "unit"
         ]

@@ -1,11 +1,13 @@
 """All that the judge knows of a call, as numbers."""
 
 import math
+from collections import Counter
 
 import numpy as np
 
 from reach_router.language.grammar import grammar_of
 from reach_router.language.lexicon import is_light
+from reach_router.language.spans import mask
 from reach_router.language.words import stem
 from reach_router.matching.arguments.binding import Binding
 from reach_router.matching.arguments.guards.reading import GuardHit
@@ -25,6 +27,7 @@ _GUARDS = (
 )  # fmt: skip
 _SOURCES = ("text", "meaning", "flag", "tagger", "date", "object", "entry")
 _NO_ASIDE = -8.0  # log odds
+_TEMPERATURE = 2.0  # the network is surer of its values than it is right on catalogues that it has not seen
 _LIMITING = ("restriction", "negation", "hesitation", "inquiry")
 _STOPPING = tuple(role for role in Role if role > Role.ASIDE)
 
@@ -60,7 +63,32 @@ def features_of(
         *(code in codes for code in _GUARDS),
         *(any(offer.source == source for offer in offers) for source in _SOURCES),
     ]  # fmt: skip
-    return np.array([*features, *_network_features(leftovers, score)], dtype=np.float32)
+    return np.array(
+        [*features, *_value_features(binding), *_network_features(leftovers, score)], dtype=np.float32
+    )
+
+
+def _value_features(binding: Binding) -> list[float]:
+    """How easily the values could have been swapped, or cut in the wrong place."""
+    offers, view = binding.best.offers, binding.view
+    kinds = Counter(slot.kind for slot in view.profile.slots)
+    twins = [offer for offer in offers if offer.slot.kind not in CHOICES and kinds[offer.slot.kind] > 1]
+    delimited = {(span.start, span.end) for span in view.request.values}
+    return [
+        log_odds(binding.odds_of(binding.values, _TEMPERATURE)),
+        min(len(twins), 5),
+        min(sum(not _is_named(binding, offer) for offer in twins), 4),
+        min(sum(offer.source == "text" and (offer.start, offer.end) not in delimited for offer in offers), 3),
+        min(sum(not slot.parameter.required for slot in binding.values), 4),
+        any(slot.kind == "structure" for slot in binding.values),
+    ]
+
+
+def _is_named(binding: Binding, offer: Offer) -> bool:
+    """Whether a word beside a value names its slot, or its end of a range or a move."""
+    around = binding.view.around(offer.start, offer.end)
+    is_mentioned = any(offer.slot in links for _, links in (*around.before, *around.after))
+    return is_mentioned or bool(around.poles and offer.slot.pole)
 
 
 def _is_cued(binding: Binding, role: str) -> bool:
@@ -83,7 +111,7 @@ def _open_choices(binding: Binding) -> float:
 
 def _network_features(leftovers: Leftovers, score: ToolScore | None) -> list[float]:
     if score is None or not leftovers.words:
-        return [0.0] * (len(Role) + len(CLAUSE_ROLES) + 9)
+        return [0.0] * (len(Role) + len(CLAUSE_ROLES) + 12)
     unquoted = leftovers.bound & [word.quotation is None for word in leftovers.words]
     chances = [
         *(leftovers.chances(role).max() for role in (Role.VALUE, Role.CHOICE, *_STOPPING)),
@@ -95,6 +123,7 @@ def _network_features(leftovers: Leftovers, score: ToolScore | None) -> list[flo
         (leftovers.roles[:, Role.ASIDE :].sum(axis=1) * unquoted).max(),
         (leftovers.roles[:, Role.CALL] * unquoted).max(),
     ]
+    as_values = leftovers.roles[leftovers.bound][:, [Role.VALUE, Role.CHOICE]].sum(axis=1)
     aside = math.log1p(float(leftovers.chances(Role.ASIDE).sum()))
     return [
         1.0,
@@ -102,6 +131,9 @@ def _network_features(leftovers: Leftovers, score: ToolScore | None) -> list[flo
         score.cosine,
         *score.shares,
         aside,
+        float(leftovers.roles[leftovers.free, Role.CALL].min(initial=1)),
+        float(as_values.mean()) if len(as_values) else 1.0,
+        min(float((score.other * leftovers.free).sum()), 4),
         *(log_odds(float(one)) + 7 for one in chances),
     ]
 
@@ -112,11 +144,13 @@ def unknown_words(binding: Binding) -> list[str]:
     known = binding.view.profile.vocabulary
     if binding.parse is None:
         return [word for word in reading.weighty_words(0, len(plain)) if stem(word) not in known]
+    polite = sum(mask(cue.start, cue.end) for cue in reading.cues_in(0, len(plain), "courtesy"))
     return [
         plain[word.start : word.end] if index else word.english
         for index, (word, roles) in enumerate(zip(binding.parse.words, binding.parse.roles, strict=True))
         if roles[Role.ASIDE] < 0.5 and not reading.is_bound(word.start, word.end)
-        if not grammar_of(word.english).needs_gloss
+        if not polite & mask(word.start, word.end)
+        and not grammar_of(word.english).needs_gloss
         and not is_light(word.english)
         and known.isdisjoint(word.stems)
     ]

@@ -15,6 +15,7 @@ from reach_router.matching.dense import fitted
 from reach_router.matching.judge import rules
 from reach_router.matching.judge.features import features_of
 from reach_router.matching.judge.leftovers import Leftovers
+from reach_router.matching.judge.values import suspect_values
 from reach_router.matching.judge.writes import strange_words
 from reach_router.matching.network.network import ToolScore
 from reach_router.matching.network.roles import Role
@@ -59,6 +60,7 @@ class Judge:
         found = [finding for finding in self._guarded if rules.is_rule(finding, binding, leftovers, score)]
         learned = list(rules.learned_findings(binding, leftovers, score)) if score else []
         learned += (*rules.lacking_its_start(binding), *rules.unread_words(binding), *strange_words(binding))
+        learned += suspect_values(binding)
         if refusals := [finding for finding in (*found, *learned) if finding.code in REFUSALS]:
             return refusals[:1]
         is_about_a_value = [finding.code in ("unbound_value", "unsupported_filter") for finding in found]

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from reach_router.language.lexicon import is_function, is_light, words
 from reach_router.language.words import stem
 from reach_router.matching.arguments.binding import Binding
 from reach_router.matching.arguments.coverage import cut_literals
 from reach_router.matching.arguments.guards.intent import REFUSALS
 from reach_router.matching.arguments.guards.reading import GuardHit
+from reach_router.matching.arguments.slots import CHOICES
 from reach_router.matching.judge.asides import asides
 from reach_router.matching.judge.leftovers import Leftovers
 from reach_router.matching.judge.writes import is_no_order
@@ -56,7 +59,7 @@ def is_rule(finding: GuardHit, binding: Binding, leftovers: Leftovers, score: To
     if finding.code == "opposite_action":
         return score is None or score.fit < _SUITS
     if finding.code == "no_action":
-        return _only_names_slots(binding)
+        return _only_names_slots(binding) and not _chooses_its_action(binding, score)
     if (
         finding.code in ("other_action", "second_action")
         and score
@@ -81,6 +84,13 @@ def is_rule(finding: GuardHit, binding: Binding, leftovers: Leftovers, score: To
     # The 3 of "we had 3 outages this week" is a value, and no part of the call.
     is_background = leftovers.around(finding.start, finding.end, Role.ASIDE) > 0.5
     return leftovers.within(finding.start, finding.end, roles) >= _SEEN_AS_A_VALUE and not is_background
+
+
+def _chooses_its_action(binding: Binding, score: ToolScore | None) -> bool:
+    """In "pause monitor 7", the verb may be a member of the enum that says what the tool is to do."""
+    choices = (one.slot for one in binding.best.offers if one.slot.kind in CHOICES)
+    is_chosen = any(slot.parameter.required and not slot.states_a_reason for slot in choices)
+    return is_chosen and score is not None and score.fit >= _SUITS
 
 
 def _is_a_demand(finding: GuardHit, binding: Binding, leftovers: Leftovers) -> bool:
@@ -110,6 +120,7 @@ def _further_demands(binding: Binding, leftovers: Leftovers) -> Iterator[GuardHi
             and is_new
             and (not talk or _acts_on_it(binding, start, end))
             and _is_a_demand(finding, binding, leftovers)
+            and not _is_the_only_order(binding, finding)
         ):
             yield finding
 
@@ -142,9 +153,12 @@ def learned_findings(binding: Binding, leftovers: Leftovers, score: ToolScore) -
         if aside.odds > _HARMLESS:
             yield GuardHit("doubtful_order", aside.start, aside.end)
     empty = words("article") | words("linking")
-    narrowing = score.extra * leftovers.free * [word.english not in empty for word in leftovers.words]
+    verbs = {verb.start for verb in binding.reading.own_verbs}  # a misspelt one is strange to the network
+    may_narrow = [word.english not in empty and word.start not in verbs for word in leftovers.words]
+    narrowing = score.extra * leftovers.free * may_narrow
     if binding.view.profile.slots and narrowing.max(initial=0) >= _NARROWING:
-        yield narrowing_finding(binding, *leftovers.phrase(narrowing))
+        with_its_phrase = np.maximum(narrowing, narrowing.max() * leftovers.chances(Role.CHOICE) / 2)
+        yield narrowing_finding(binding, *leftovers.phrase(with_its_phrase))
     unserved = score.other * leftovers.free
     if (
         not binding.view.profile.tool.examples
@@ -195,7 +209,7 @@ def _negated_names(binding: Binding, leftovers: Leftovers, score: ToolScore) -> 
     for offer in binding.best.offers:
         cue = offer.slot.kind in ("text", "id") and binding.view.negation_before(offer.start, reach=0)
         if cue:
-            unserved = score.extra * leftovers.free + leftovers.chances(Role.NEGATION)
+            unserved = score.extra * leftovers.free + leftovers.chances(Role.NEGATION, Role.CHOICE)
             if unserved[covered(leftovers.words, cue.start, cue.end)].max(initial=0) >= _HARMFUL:
                 yield GuardHit("negated_value", cue.start, offer.end)
 
@@ -220,7 +234,17 @@ def _is_ordinary(finding: GuardHit, binding: Binding) -> bool:
     reading = binding.reading
     if finding.code == "question":  # as most reads are; only one that gives none of the values may be idle
         return not reading.strict and bool(binding.values or not binding.lacking)
+    if finding.code == "second_action":
+        return _is_the_only_order(binding, finding)
     return finding.code in REFUSALS and _order_follows(binding, finding.end)
+
+
+def _is_the_only_order(binding: Binding, finding: GuardHit) -> bool:
+    """As in "FLASH40 has leaked, switch it off"."""
+    reading = binding.reading
+    orders = [verb for verb in reading.verbs if verb.commands]
+    is_own = len(orders) == 1 and orders[0].own and finding.start <= orders[0].start < finding.end
+    return is_own and not reading.cues_in(0, finding.end, "conjunction", "addition")
 
 
 def _order_follows(binding: Binding, end: int) -> bool:

@@ -23,6 +23,8 @@ def is_no_order(finding: GuardHit, binding: Binding) -> bool:
         return is_declared or is_named or finding.trigger == "past"
     if finding.code == "reported_action":  # "order 7 cancelled", with no call in another clause
         return finding.trigger in ("past", "ongoing") and not reading.bound & ~mask(clause.start, clause.end)
+    if finding.code == "doubtful_order":  # "oh sure, cancel order 7"
+        return bool(reading.cues_in(finding.start, finding.end, "mockery"))
     if finding.code == "other_action":  # "remind me to cancel order 7"
         own = next((verb for verb in reading.own_verbs if not verb.noun), None)
         return own is not None and finding.end <= own.start < clause.end

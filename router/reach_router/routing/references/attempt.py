@@ -27,6 +27,7 @@ from reach_router.routing.references.pronouns import Antecedent, antecedents_of
 from reach_router.routing.references.wording import NameGuess, RequestWords, united
 
 _CANDIDATES = 5
+_WEAKEST_LEADER = 0.2  # where nothing fits, being near the best says nothing
 _NOT_WORDS = ("lookup", "reference", "context", "answer", "synonym")
 
 
@@ -83,7 +84,7 @@ class FirstDecision:
             names += (
                 one.tool
                 for one in decision.candidates[: self._candidates]
-                if one.score >= share * decision.confidence
+                if one.score >= share * max(decision.confidence, _WEAKEST_LEADER)
             )
         names += [self.earlier.tool] if self.earlier and self.earlier.tool and not self.is_ready else []
         names += (tool for one in self.learned for tool in one.tools if tool in self.catalog)

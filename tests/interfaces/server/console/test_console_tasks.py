@@ -364,7 +364,7 @@ def test_the_audit_follows_a_request_to_its_end_and_counts_it_once(page, served,
     expect(page.locator(".tile b").first).to_have_text("4")
     expect(page.locator(".listing")).not_to_contain_text("waiting")
     expect(rows(page).filter(has_text="make the weekly report").locator(".ending")).to_have_text(
-        ["rejected", "rejected", "ok"]
+        ["rejected", "ok", "rejected"]
     )
     rows(page).filter(has_text="Step look").get_by_role("button", name="make the weekly report").click()
     expect(page.get_by_role("dialog").locator("section")).to_have_count(3)

@@ -81,7 +81,8 @@ def _is_unmet_bound(reading: Reading, offer: Offer, cue: Cue) -> bool:
     if ("min" in poles) == ("max" in poles) or ("update" in reading.action.kinds and "to" in poles):
         return False
     if "max" in poles:
-        return slot.pole not in HIGH_POLES and slot.sort != "limit"
+        is_a_bound = not set(slot.name_stems).isdisjoint(map(stem, words("bound_name")))  # "within" a radius
+        return slot.pole not in HIGH_POLES and slot.sort != "limit" and not is_a_bound
     # "over 60 months" gives a term.
     is_duration = slot.sort == "duration" or (slot.unit is not None and slot.unit.dimension in DURATIONS)
     return slot.pole not in LOW_POLES and not (is_duration and reading.phrase(cue) in words("function"))

@@ -30,7 +30,7 @@ HOPELESS = -5.0
 _SYNONYM = 3.0  # the least for a project's own synonym, which must work untrained
 _DECLARED = 1.5  # and for any other value that needs no model to be seen
 _STATED_WHOLE = 4.0  # for each key of inline JSON that names a slot
-_FILLS_BOTH = 6.0  # added to the score of acme/api as one value, where it can be two
+_FILLS_BOTH = 3.0  # added to the score of acme/api as one value, where it can be two
 _LEFT_OVER = 1.0  # about the least for a date, which is seldom idle, and makes a question if it is left over
 _UNREADABLE = -2.0  # added where a slot is stated in words that give it no value
 _PLACES_A_SLOT, _PLACES_A_LIST = 8, 60
@@ -77,9 +77,19 @@ class Scored:
     def _pairs(self) -> Iterator[Offer]:
         related = related_pair(self._view.profile) if "/" in self._view.text.plain else None
         for offer in pair_offers(self._view) if related else ():
-            if tuple(offer.values) == related:
+            if tuple(offer.values) == related and not self._prefers_the_reverse(offer):
                 as_one = max(self._score_at(slot, offer.start, offer.end) for slot in offer.values)
                 yield replace(offer, score=max(as_one, 0) + _FILLS_BOTH)
+
+    def _prefers_the_reverse(self, pair: Offer) -> bool:
+        """A schema only hints at which half is which, so the network may know better."""
+        slash = self._view.text.plain.index("/", pair.start)
+        halves = (pair.start, slash), (slash + 1, pair.end)
+        in_order, reverse = (
+            sum(self._score_at(slot, *half) for slot, half in zip(pair.values, order, strict=True))
+            for order in (halves, halves[::-1])
+        )
+        return reverse > max(in_order, 0)
 
     def _plain(self) -> Iterator[Offer]:
         """Values whose slot is plain without the network: an id right after its name, and JSON that fits."""

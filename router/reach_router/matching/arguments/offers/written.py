@@ -74,6 +74,8 @@ def _converted(slot: Slot, words: str, spans: list[Span], *, is_quoted: bool) ->
         as_text = isinstance(values, dict) and values.get("type") == "string"
         found = {entry[1]: entry[2] if as_text else _scalar(entry[2]) for entry in entries if entry}
         return found if len(found) == len(entries) else None
+    if slot.unwanted_marks:
+        words = words.strip(slot.unwanted_marks) or words
     if slot.wants_code:
         return code_of(words, slot.wants_code)
     if _CRON.search(f"{slot.name} {slot.description}") and not re.search(r"[*@]", words):

@@ -128,3 +128,17 @@ def test_the_tense_of_a_reason_does_not_choose_the_year_of_a_write():
 def test_a_text_keeps_the_bracket_that_it_opened():
     query = "query Item($id: ID!) { item(id: $id) { title } }"
     assert decided(f"send this: {query}", query=TEXT).arguments["query"].endswith("{ title } }")
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments"), [("check my balance", {}), ("check my checking balance", {"account": "checking"})]
+)
+def test_a_word_of_the_tool_s_name_chooses_no_member_that_only_looks_like_it(text, arguments):
+    parameters = {"properties": {"account": {"enum": ["checking", "savings"]}}, "required": ["account"]}
+    tool = {
+        "tool": "check_balance",
+        "description": "Check a balance",
+        "effect": "read",
+        "parameters": parameters,
+    }
+    assert Router([tool]).route(text).arguments == arguments

@@ -91,7 +91,7 @@ TOOLS = [
         "write",
         ["id", "assignee_id"],
         id=NUMBER,
-        assignee_id=NUMBER | {"description": "The agent who takes it"},
+        assignee_id=NUMBER | {"description": "ID of the agent"},
     ),
     _tool("agent.search", "Search agents by name", "read", ["q"], q=TEXT),
 ]

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from reach_router.language.spans import Span, mask
 from reach_router.language.text import Text, is_han
-from reach_router.language.words import stem
+from reach_router.language.words import split_name, stem
 from reach_router.matching.arguments.assignment import Assignment
 from reach_router.matching.arguments.example_stats import shape_of
 from reach_router.matching.arguments.offers.offer import Offer
@@ -25,6 +25,8 @@ _POLE = 2.0  # for the end of a range or a move that "from" or "at least" points
 _NUMBER = 1.0  # for text that keeps the number at its end, which would else be left over
 _ZONE = 8.0  # for Europe/Paris in a slot that takes a time zone
 _SHAPE = 1.5  # for a value that looks like those of the examples, and against one that does not
+_OWN_WORD = -15.0  # for reading the check of "check my balance" as the member checking
+_NAMED = 3.0  # for the 7 of "agent 7", in the one numeric id whose words have "agent"
 _CORRECTED = 5.0  # for the 471 of "417, sorry, 471", and three times that against the 417
 _CUT = -6.0  # for each literal that is cut, and for a text that leaves a bracket open
 _OTHER_END = {"from": "to", "to": "from", "min": "max", "max": "min"}
@@ -45,13 +47,14 @@ def reward(offer: Offer, view: ToolView, parse: Parse) -> float:
         offer.slot.wants_zone
         and any(span.form == "zone" for span in view.request.values_in(offer.start, offer.end))
     )
-    cued += _SHAPE * _shape_agreement(offer, view)
+    cued += _SHAPE * _shape_agreement(offer, view) + _NAMED * _is_a_named_id(offer, view)
     if offer.slot.kind in CHOICES:
         told = float(roles[:, Role.ASIDE].sum()) / max(len(roles), 1)
         opening = view.cues_in(offer.start, offer.end)[:1]
         for cue in opening:
             if "courtesy" in cue.value and cue.start == offer.start:
                 told = 1 + (cue.end == offer.end)  # nothing but "when you get a chance" chooses nothing
+        cued += _OWN_WORD * _only_names_the_tool(offer, view)
         return cued + _CHOICE * float(roles[:, Role.CHOICE].max(initial=0)) + _TOLD * told
     strays = 0.0 if offer.source == "quoted" else (1 - roles[:, Role.VALUE] - roles[:, Role.CHOICE]).sum()
     return cued + _VALUE * float(roles[:, Role.VALUE].sum() - strays)
@@ -76,6 +79,20 @@ def _shape_agreement(offer: Offer, view: ToolView) -> int:
     if not shapes or not isinstance(value, str) or offer.slot.kind not in ("text", "id"):
         return 0
     return (1 if shape_of(value) in shapes else -1) * all("9" in shape for shape in shapes)
+
+
+def _only_names_the_tool(offer: Offer, view: ToolView) -> bool:
+    written, member = view.text.lower[offer.start : offer.end], str(offer.values[offer.slot]).lower()
+    is_inflected = member != written and stem(member) == stem(written)
+    return is_inflected and written in split_name(view.profile.tool.id).split()
+
+
+def _is_a_named_id(offer: Offer, view: ToolView) -> bool:
+    if offer.source != "number" or offer.slot.sort != "identifier":
+        return False
+    return any(
+        not gap and links.keys() == {offer.slot} for gap, links in view.around(offer.start, offer.end).before
+    )
 
 
 def _corrects(offer: Offer, view: ToolView) -> bool:

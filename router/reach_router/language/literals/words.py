@@ -88,10 +88,10 @@ def _extent(lower: str, start: int, run_end: int, end: int, stop: int) -> int:
     written = lower[start:run_end]
     is_url = _URL.match(written) is not None
     if not (is_url or _ROOTED.match(lower, start, end)):
-        # A comma parts two values, unless it is a number's or stands in brackets.
-        mark = re.search(r"(?<!\d),|,(?!\d)|;|(?<=\w)\((?![^()]*\)[\w.])|\.\.\.|[?!](?!\w)", written)
         if decimals := _TWO_DECIMALS.match(written):
             return start + decimals.end()
+        # A comma parts two values, unless it is a number's or stands in brackets.
+        mark = re.search(r"(?<!\d),|,(?!\d)|;|(?<=\w)\((?![^()]*\)[\w.])|\.\.\.|[?!](?!\w)", written)
         if mark and not re.search(r"[{\[]", written[: mark.start()]):
             return start + mark.start()
         if "/" not in written and "\\" not in written:

@@ -24,8 +24,7 @@ def with_its_zone(view: ToolView, span: Span, offer: Offer) -> Iterator[Offer]:
     now = view.request.clock.now
     noon = datetime.combine(period.first or now.date(), time(12))
     is_elsewhere = noon.replace(tzinfo=period.zone) != noon.replace(tzinfo=now.tzinfo)
-    bare = next((slot for slot in offer.values if slot.kind == "time" and slot.layout), None)
-    if is_elsewhere and bare:
+    if is_elsewhere and any(slot.kind == "time" and slot.layout for slot in offer.values):
         offer.doubt = Doubt("unbound_value")
     yield offer
 
